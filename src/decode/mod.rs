@@ -1,0 +1,1 @@
+//! The formats that applications store values in, decoded into one tree.
