@@ -1,0 +1,139 @@
+//! Turns a parser's graph into a tree: what is reached a second time becomes a reference.
+
+use super::error::{Fault, Result};
+use super::limits::{MAX_VALUES, check_size, deeper};
+use super::tree::{Document, Id, Node, Tree};
+
+/// Serializers share equal strings to save space, and readers want them spelled out. One this
+/// short always is.
+const SHORT_STRING: usize = 128;
+/// Longer strings are spelled out again until the repeats add up to this many bytes.
+const REPEAT_ALLOWANCE: usize = 16_000_000;
+/// Pointers are cut to about this many bytes, so that a reference is always cheap.
+const MAX_POINTER: usize = 200;
+
+pub fn link(tree: Tree, root: Id) -> Result<Document> {
+    let places = vec![None; tree.node_count()];
+    let mut linker = Linker { tree, root, places, values: 0, repeated: 0 };
+    linker.visit(root, Place { parent: root, position: 0, in_pairs: false, reference: None }, 0)?;
+    Ok(Document { tree: linker.tree, root })
+}
+
+/// Where a node is shown in full.
+#[derive(Clone, Copy)]
+struct Place {
+    parent: Id,
+    /// Among the parent's children; a map's keys and values take turns.
+    position: u32,
+    /// Whether JSON shows the parent as a list of pairs.
+    in_pairs: bool,
+    reference: Option<Id>,
+}
+
+struct Linker {
+    tree: Tree,
+    root: Id,
+    places: Vec<Option<Place>>,
+    values: usize,
+    /// Bytes of strings and references that are shown more than once.
+    repeated: usize,
+}
+
+impl Linker {
+    /// Returns the node to show at `place`: `id` itself, or a reference to it.
+    fn visit(&mut self, id: Id, place: Place, depth: usize) -> Result<Id> {
+        self.values += 1;
+        if self.values > MAX_VALUES {
+            return Err(Fault::TooManyValues);
+        }
+        if let Some(first) = self.places[id.index()] {
+            return self.revisit(id, first);
+        }
+        self.places[id.index()] = Some(place);
+        let (count, in_pairs) = match &self.tree[id] {
+            Node::List(items) => (items.len(), false),
+            Node::Map(entries) => (2 * entries.len(), !self.tree.has_json_keys(entries)),
+            _ => return Ok(id),
+        };
+        let depth = deeper(depth)?;
+        for position in 0..count {
+            let child = self.children(id)[position];
+            let place = Place { parent: id, position: position as u32, in_pairs, reference: None };
+            let shown = self.visit(child, place, depth)?;
+            self.children(id)[position] = shown;
+        }
+        Ok(id)
+    }
+
+    fn children(&mut self, id: Id) -> &mut [Id] {
+        match &mut self.tree[id] {
+            Node::List(items) => items,
+            Node::Map(entries) => entries.as_flattened_mut(),
+            _ => &mut [],
+        }
+    }
+
+    fn revisit(&mut self, id: Id, first: Place) -> Result<Id> {
+        let size = self.string_size(id);
+        let is_cheap = size <= SHORT_STRING || self.repeated + size <= REPEAT_ALLOWANCE;
+        let shown = match first.reference {
+            Some(reference) => reference,
+            None if is_cheap && self.children(id).is_empty() => id,
+            None => {
+                let pointer = self.tree.store(&self.pointer_to(id))?;
+                let reference = self.tree.add(Node::Reference(pointer))?;
+                self.places[id.index()] = Some(Place { reference: Some(reference), ..first });
+                reference
+            }
+        };
+        self.repeated += self.string_size(shown);
+        check_size(self.repeated)?;
+        Ok(shown)
+    }
+
+    fn string_size(&self, id: Id) -> usize {
+        match self.tree[id] {
+            Node::Number(span) | Node::Text(span) | Node::Bytes(span) | Node::Reference(span) => {
+                span.range().len()
+            }
+            _ => 0,
+        }
+    }
+
+    fn pointer_to(&self, mut id: Id) -> String {
+        let mut steps = Vec::new();
+        let mut length = 0;
+        while id != self.root
+            && length < MAX_POINTER
+            && let Some(place) = self.places[id.index()]
+        {
+            let step = self.step_to(place);
+            length += step.len() + 1;
+            steps.push(step);
+            id = place.parent;
+        }
+        steps.push(if id == self.root { "#" } else { "#/…" }.to_owned());
+        steps.reverse();
+        steps.join("/")
+    }
+
+    fn step_to(&self, place: Place) -> String {
+        let position = place.position as usize;
+        let Node::Map(entries) = &self.tree[place.parent] else {
+            return position.to_string();
+        };
+        if place.in_pairs {
+            return format!("{}/{}", position / 2, position % 2);
+        }
+        match self.tree[entries[position / 2][0]] {
+            Node::Text(span) | Node::Number(span) => {
+                let key = self.tree.text_at(span);
+                key[..key.floor_char_boundary(MAX_POINTER)].replace('~', "~0").replace('/', "~1")
+            }
+            Node::Int(key) => key.to_string(),
+            Node::Float(key) => format!("{key:?}"),
+            Node::Bool(key) => key.to_string(),
+            _ => "null".to_owned(),
+        }
+    }
+}

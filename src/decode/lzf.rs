@@ -1,0 +1,71 @@
+//! LZF and FastLZ. Level 1 of FastLZ is LZF's format, and level 2 adds longer, farther matches.
+
+use super::error::Result;
+use super::limits::check_size;
+use super::reader::Reader;
+
+const LOW_BITS: u8 = 0x1f;
+/// The largest distance that fits a match's 13 bits.
+const NEAR: usize = 0x1fff;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Level {
+    One,
+    Two,
+}
+
+pub fn unpack_lzf(bytes: &[u8]) -> Result<Vec<u8>> {
+    let mut input = Reader::new(bytes);
+    unpack(input.byte()?, input, Level::One)
+}
+
+pub fn unpack_fastlz(bytes: &[u8]) -> Result<Vec<u8>> {
+    let mut input = Reader::new(bytes);
+    let first = input.byte()?;
+    let level = match first >> 5 {
+        0 => Level::One,
+        1 => Level::Two,
+        _ => return Err(input.fault("an unknown level")),
+    };
+    unpack(first & LOW_BITS, input, level)
+}
+
+fn unpack(mut control: u8, mut input: Reader, level: Level) -> Result<Vec<u8>> {
+    let mut output = Vec::new();
+    loop {
+        if control <= LOW_BITS {
+            output.extend_from_slice(input.take(usize::from(control) + 1)?);
+        } else {
+            let (length, distance) = read_match(control, &mut input, level)?;
+            let start = output.len().checked_sub(distance);
+            let start = start.ok_or_else(|| input.fault("a match before the start"))?;
+            let end = output.len() + length;
+            check_size(end)?;
+            // A match may overlap its own output, which then repeats.
+            while output.len() < end {
+                let count = (end - output.len()).min(output.len() - start);
+                output.extend_from_within(start..start + count);
+            }
+        }
+        if input.is_empty() {
+            return Ok(output);
+        }
+        control = input.byte()?;
+    }
+}
+
+/// Reads a match's length and distance.
+fn read_match(control: u8, input: &mut Reader, level: Level) -> Result<(usize, usize)> {
+    let mut length = usize::from(control >> 5);
+    let mut is_longer = length == 7;
+    while is_longer {
+        let more = input.byte()?;
+        length += usize::from(more);
+        is_longer = level == Level::Two && more == u8::MAX;
+    }
+    let mut distance = usize::from(control & LOW_BITS) << 8 | usize::from(input.byte()?);
+    if level == Level::Two && distance == NEAR {
+        distance += input.big_endian(2)? as usize;
+    }
+    Ok((length + 2, distance + 1))
+}

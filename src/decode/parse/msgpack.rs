@@ -1,0 +1,193 @@
+//! MessagePack.
+
+use rmp::Marker;
+
+use super::{scalar, text_evidence};
+use crate::decode::error::Result;
+use crate::decode::limits::deeper;
+use crate::decode::reader::Reader;
+use crate::decode::tree::{Document, Id, Node, Tree};
+
+/// The evidence, in bits, that a guess needs. `{"a":1}` and `[1,2,3]` have just enough.
+const CONVINCING: i64 = 16;
+const TIMESTAMP: i8 = -1;
+
+/// A whole scalar, or the head of a container.
+enum Token<'a> {
+    Nil,
+    Bool(bool),
+    Int(i128),
+    Float32(f32),
+    Float64(f64),
+    Str(&'a [u8]),
+    Bin(&'a [u8]),
+    Extension(i8, &'a [u8]),
+    Array(u64),
+    Map(u64),
+}
+
+pub fn parse(bytes: &[u8]) -> Result<Document> {
+    let (mut input, mut tree) = (Reader::new(bytes), Tree::new()?);
+    let root = value(&mut input, &mut tree, 0)?;
+    input.finish()?;
+    Ok(Document { tree, root })
+}
+
+/// Whether the bytes are exactly one value, and too orderly to be that by chance.
+pub fn resembles(bytes: &[u8]) -> bool {
+    let mut input = Reader::new(bytes);
+    let (mut pending, mut evidence, mut is_first_key) = (1_u64, 0, false);
+    while pending > 0 {
+        let before = input.rest().len();
+        let Ok(token) = token(&mut input) else {
+            return false;
+        };
+        evidence += token.evidence(before - input.rest().len());
+        evidence += match token {
+            _ if !is_first_key => 0,
+            Token::Str(_) => 4,
+            Token::Int(0..) | Token::Nil | Token::Bin(_) => 0,
+            _ => -8,
+        };
+        is_first_key = matches!(token, Token::Map(1..));
+        pending = (pending - 1).saturating_add(match token {
+            Token::Array(count) => count,
+            Token::Map(count) => 2 * count,
+            _ => 0,
+        });
+    }
+    input.is_empty() && evidence >= CONVINCING
+}
+
+impl Token<'_> {
+    /// Bits for or against this token of `size` bytes being meant.
+    fn evidence(&self, size: usize) -> i64 {
+        match *self {
+            Self::Nil | Self::Bool(_) => 5,
+            Self::Int(0..16) => 4,
+            Self::Int(..0) if size == 1 => -1,
+            Self::Int(_) if size == 1 => 0,
+            Self::Int(_) => 4,
+            Self::Float32(_) => 3,
+            Self::Float64(value) => {
+                if value == 0.0 || (1e-9..1e15).contains(&value.abs()) {
+                    9
+                } else {
+                    0
+                }
+            }
+            Self::Str(bytes) => text_evidence(bytes).map_or(-12, |bits| bits + 3),
+            Self::Bin(bytes) => text_evidence(bytes).unwrap_or(0) + 2,
+            Self::Extension(TIMESTAMP, _) => 12,
+            Self::Extension(..) => 0,
+            Self::Array(0) | Self::Map(0) => 2,
+            Self::Array(_) | Self::Map(_) => {
+                if size == 1 {
+                    4
+                } else {
+                    12
+                }
+            }
+        }
+    }
+}
+
+fn token<'a>(input: &mut Reader<'a>) -> Result<Token<'a>> {
+    let byte = input.byte()?;
+    // The markers of one family count up as their widths double.
+    let width = |narrowest: Marker| 1_usize << (byte - narrowest.to_u8());
+    Ok(match Marker::from_u8(byte) {
+        Marker::Null => Token::Nil,
+        Marker::True => Token::Bool(true),
+        Marker::False => Token::Bool(false),
+        Marker::FixPos(value) => Token::Int(value.into()),
+        Marker::FixNeg(value) => Token::Int(value.into()),
+        Marker::U8 | Marker::U16 | Marker::U32 | Marker::U64 => {
+            Token::Int(input.big_endian(width(Marker::U8))?.into())
+        }
+        Marker::I8 | Marker::I16 | Marker::I32 | Marker::I64 => {
+            Token::Int(input.signed(width(Marker::I8))?.into())
+        }
+        Marker::F32 => Token::Float32(f32::from_bits(input.big_endian(4)? as u32)),
+        Marker::F64 => Token::Float64(f64::from_bits(input.big_endian(8)?)),
+        Marker::FixStr(length) => Token::Str(input.take(length.into())?),
+        Marker::Str8 | Marker::Str16 | Marker::Str32 => {
+            Token::Str(input.sized(width(Marker::Str8))?)
+        }
+        Marker::Bin8 | Marker::Bin16 | Marker::Bin32 => {
+            Token::Bin(input.sized(width(Marker::Bin8))?)
+        }
+        Marker::FixArray(count) => Token::Array(count.into()),
+        Marker::Array16 | Marker::Array32 => {
+            Token::Array(input.big_endian(2 * width(Marker::Array16))?)
+        }
+        Marker::FixMap(count) => Token::Map(count.into()),
+        Marker::Map16 | Marker::Map32 => Token::Map(input.big_endian(2 * width(Marker::Map16))?),
+        Marker::FixExt1
+        | Marker::FixExt2
+        | Marker::FixExt4
+        | Marker::FixExt8
+        | Marker::FixExt16 => {
+            Token::Extension(input.byte()?.cast_signed(), input.take(width(Marker::FixExt1))?)
+        }
+        Marker::Ext8 | Marker::Ext16 | Marker::Ext32 => {
+            let length = input.big_endian(width(Marker::Ext8))?;
+            Token::Extension(input.byte()?.cast_signed(), input.take(length as usize)?)
+        }
+        Marker::Reserved => return Err(input.fault("an unknown type")),
+    })
+}
+
+fn value(input: &mut Reader, tree: &mut Tree, depth: usize) -> Result<Id> {
+    match token(input)? {
+        Token::Nil => tree.add(Node::Null),
+        Token::Bool(value) => tree.add(Node::Bool(value)),
+        Token::Int(value) => tree.integer(value),
+        Token::Float32(value) => tree.float32(value),
+        Token::Float64(value) => tree.float(value),
+        Token::Str(bytes) | Token::Bin(bytes) => tree.string(bytes),
+        Token::Extension(kind, data) => extension(tree, kind, data),
+        Token::Array(count) => {
+            let (depth, mut items) = (deeper(depth)?, Vec::new());
+            for _ in 0..count {
+                items.push(value(input, tree, depth)?);
+            }
+            tree.add(Node::List(items))
+        }
+        Token::Map(count) => {
+            let (depth, mut entries) = (deeper(depth)?, Vec::new());
+            for _ in 0..count {
+                entries.push([value(input, tree, depth)?, value(input, tree, depth)?]);
+            }
+            // PHP writes an object as a map that starts with nil and the class name.
+            if let Some([key, class]) = entries.first_mut()
+                && matches!((&tree[*key], &tree[*class]), (Node::Null, Node::Text(_)))
+            {
+                *key = Id::CLASS;
+                super::php::name_properties(tree, &mut entries)?;
+            }
+            tree.add(Node::Map(entries))
+        }
+    }
+}
+
+fn extension(tree: &mut Tree, kind: i8, data: &[u8]) -> Result<Id> {
+    if kind == TIMESTAMP
+        && let Some(time) = timestamp(data)
+    {
+        return tree.text(&time);
+    }
+    let fields = [("$extension", tree.integer(kind)?), ("$data", tree.string(data)?)];
+    tree.record(None, &fields)
+}
+
+fn timestamp(data: &[u8]) -> Option<String> {
+    let mut input = Reader::new(data);
+    let (nanos, seconds) = match data.len() {
+        4 => (0, input.big_endian(4).ok()?),
+        8 => input.big_endian(8).ok().map(|bits| (bits >> 34, bits & ((1 << 34) - 1)))?,
+        12 => (input.big_endian(4).ok()?, input.big_endian(8).ok()?),
+        _ => return None,
+    };
+    scalar::timestamp(seconds.cast_signed(), nanos.cast_signed())
+}

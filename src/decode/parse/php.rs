@@ -1,0 +1,214 @@
+//! PHP's `serialize`, and the sessions that are made of it.
+
+use std::collections::HashSet;
+
+use super::scalar;
+use crate::decode::Format;
+use crate::decode::error::Result;
+use crate::decode::limits::deeper;
+use crate::decode::link::link;
+use crate::decode::reader::Reader;
+use crate::decode::tree::{Document, Entry, Id, Node, Tree};
+
+/// Longer property and session variable names are not looked into.
+const MAX_NAME: usize = 256;
+
+/// The format, if the bytes start as only a serialized array, object or string does.
+pub fn announced(bytes: &[u8]) -> Option<Format> {
+    let (format, value) = split_session_name(bytes);
+    let [kind, b':', rest @ ..] = value else {
+        return None;
+    };
+    let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let opens = matches!(
+        (kind, &rest[digits..]),
+        (b'a', [b':', b'{', ..]) | (b'O' | b'C' | b'E' | b's', [b':', b'"', ..])
+    );
+    (digits > 0 && opens).then_some(format)
+}
+
+/// The format, if the bytes start and end as any serialized value does.
+pub fn resembles(bytes: &[u8]) -> Option<Format> {
+    if !matches!(bytes.last(), Some(b';' | b'}')) {
+        return None;
+    }
+    let (format, value) = split_session_name(bytes);
+    matches!(value, [b'N', b';', ..] | [_, b':', ..]).then_some(format)
+}
+
+fn split_session_name(bytes: &[u8]) -> (Format, &[u8]) {
+    let is_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
+    match bytes.split_at(bytes.iter().take(MAX_NAME).take_while(is_name).count()) {
+        ([_, ..], [b'|', value @ ..]) => (Format::PhpSession, value),
+        _ => (Format::Php, bytes),
+    }
+}
+
+pub fn parse(bytes: &[u8]) -> Result<Document> {
+    let mut parser = Parser::new(bytes)?;
+    let root = parser.value(0)?;
+    parser.input.finish()?;
+    link(parser.tree, root)
+}
+
+/// Reads `name|value` pairs.
+pub fn parse_session(bytes: &[u8]) -> Result<Document> {
+    let mut parser = Parser::new(bytes)?;
+    let mut entries = Vec::new();
+    while !parser.input.is_empty() {
+        entries.push([parser.tree.string(parser.input.until(b'|')?)?, parser.value(1)?]);
+    }
+    let root = parser.tree.add(Node::Map(entries))?;
+    link(parser.tree, root)
+}
+
+/// An array as `json_encode` would show it: a list if its keys count up from 0.
+pub fn array(tree: &Tree, entries: Vec<Entry>) -> Node {
+    if entries.iter().zip(0..).all(|(&[key, _], index)| tree.as_int(key) == Some(index)) {
+        Node::List(entries.iter().map(|&[_, value]| value).collect())
+    } else {
+        Node::Map(entries)
+    }
+}
+
+pub fn object(tree: &mut Tree, class: Id, mut properties: Vec<Entry>) -> Result<Node> {
+    name_properties(tree, &mut properties)?;
+    properties.insert(0, [Id::CLASS, class]);
+    Ok(Node::Map(properties))
+}
+
+/// Takes `\0*\0` off protected names and `\0Class\0` off private ones. A private name that is
+/// already taken becomes `Class::name`.
+pub fn name_properties(tree: &mut Tree, properties: &mut [Entry]) -> Result<()> {
+    let name_of = |key| tree.as_text(key).filter(|name| name.len() <= MAX_NAME);
+    let names = || {
+        properties.iter().enumerate().filter_map(|(index, &[key, _])| Some((index, name_of(key)?)))
+    };
+    let hidden: Vec<_> = names()
+        .filter_map(|(index, name)| Some((index, name.strip_prefix('\0')?.split_once('\0')?)))
+        .collect();
+    if hidden.is_empty() {
+        return Ok(());
+    }
+    let mut taken: HashSet<_> = names().map(|(_, name)| name).collect();
+    let renamed = hidden.into_iter().rev().map(|(index, (class, name))| {
+        (index, if taken.insert(name) { name.to_owned() } else { format!("{class}::{name}") })
+    });
+    for (index, name) in renamed.collect::<Vec<_>>() {
+        properties[index][0] = tree.text(&name)?;
+    }
+    Ok(())
+}
+
+struct Parser<'a> {
+    input: Reader<'a>,
+    tree: Tree,
+    /// Every value so far, which `r:` and `R:` count from 1.
+    slots: Vec<Id>,
+    is_in_custom_data: bool,
+}
+
+impl<'a> Parser<'a> {
+    fn new(bytes: &'a [u8]) -> Result<Self> {
+        Ok(Self {
+            input: Reader::new(bytes),
+            tree: Tree::new()?,
+            slots: Vec::new(),
+            is_in_custom_data: false,
+        })
+    }
+
+    fn value(&mut self, depth: usize) -> Result<Id> {
+        if self.input.skip(b"R:") {
+            return self.slot();
+        }
+        let Some(kind @ (b'a' | b'O' | b'C')) = self.input.peek() else {
+            let id = self.scalar()?;
+            self.slots.push(id);
+            return Ok(id);
+        };
+        let (id, depth) = (self.tree.add(Node::Null)?, deeper(depth)?);
+        self.slots.push(id);
+        self.input.expect(&[kind, b':'])?;
+        self.tree[id] = if kind == b'a' {
+            let entries = self.entries(depth)?;
+            array(&self.tree, entries)
+        } else {
+            let class = self.string(b':')?;
+            let properties =
+                if kind == b'O' { self.entries(depth) } else { self.custom_data(depth) }?;
+            object(&mut self.tree, class, properties)?
+        };
+        Ok(id)
+    }
+
+    fn scalar(&mut self) -> Result<Id> {
+        let unknown = self.input.fault("an unknown type");
+        match self.input.take(2)? {
+            b"N;" => Ok(Id::NULL),
+            b"b:" => self.tree.add(Node::Bool(self.input.number_until::<u8>(b';')? != 0)),
+            b"i:" => self.tree.integer(self.input.number_until::<i128>(b';')?),
+            b"d:" => scalar::number(&mut self.tree, self.input.until(b';')?),
+            b"s:" => self.string(b';'),
+            b"E:" => {
+                let case = String::from_utf8_lossy(self.quoted(b';')?).replacen(':', "::", 1);
+                self.tree.text(&case)
+            }
+            b"r:" => self.slot(),
+            _ => Err(unknown),
+        }
+    }
+
+    fn slot(&mut self) -> Result<Id> {
+        let number: usize = self.input.number_until(b';')?;
+        let slot = number.checked_sub(1).and_then(|index| self.slots.get(index));
+        slot.copied().ok_or_else(|| self.input.fault("a reference to nothing"))
+    }
+
+    fn string(&mut self, end: u8) -> Result<Id> {
+        let bytes = self.quoted(end)?;
+        self.tree.string(bytes)
+    }
+
+    fn quoted(&mut self, end: u8) -> Result<&'a [u8]> {
+        self.enclosed(b"\"", &[b'"', end])
+    }
+
+    /// Reads a length, then that many bytes between `open` and `close`.
+    fn enclosed(&mut self, open: &[u8], close: &[u8]) -> Result<&'a [u8]> {
+        let length = self.input.number_until(b':')?;
+        self.input.expect(open)?;
+        let bytes = self.input.take(length)?;
+        self.input.expect(close)?;
+        Ok(bytes)
+    }
+
+    fn entries(&mut self, depth: usize) -> Result<Vec<Entry>> {
+        let count: usize = self.input.number_until(b':')?;
+        self.input.expect(b"{")?;
+        let mut entries = Vec::new();
+        for _ in 0..count {
+            if self.input.peek().is_some_and(|kind| kind != b'i' && kind != b's') {
+                return Err(self.input.fault("a bad key"));
+            }
+            entries.push([self.scalar()?, self.value(depth)?]);
+        }
+        self.input.expect(b"}")?;
+        Ok(entries)
+    }
+
+    /// What a `Serializable` class wrote: mostly one more serialized value, whose slots count too.
+    /// Only one level is tried, since each failure reads the data again.
+    fn custom_data(&mut self, depth: usize) -> Result<Vec<Entry>> {
+        let data = self.enclosed(b"{", b"}")?;
+        let mut parsed = None;
+        if !self.is_in_custom_data {
+            let outer = std::mem::replace(&mut self.input, Reader::new(data));
+            self.is_in_custom_data = true;
+            parsed = self.value(depth).ok().filter(|_| self.input.is_empty());
+            self.is_in_custom_data = false;
+            self.input = outer;
+        }
+        Ok(vec![[Id::DATA, parsed.map_or_else(|| self.tree.string(data), Ok)?]])
+    }
+}

@@ -1,0 +1,37 @@
+//! JSON's escapes, extended to every character that could act on a terminal.
+
+/// Passes `text` to `put` in pieces. Quotes and backslashes are escaped only when `is_quoted`.
+pub fn escape<E>(
+    text: &str,
+    is_quoted: bool,
+    mut put: impl FnMut(&str) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut start = 0;
+    for (at, byte) in text.bytes().enumerate() {
+        // The first bytes of all the characters that may need an escape.
+        if !matches!(byte, 0..0x20 | b'"' | b'\\' | 0x7f | 0xc2 | 0xd8 | 0xe2) {
+            continue;
+        }
+        let needs_escape = |&c: &char| is_unsafe(c) || is_quoted && matches!(c, '"' | '\\');
+        let Some(character) = text[at..].chars().next().filter(needs_escape) else {
+            continue;
+        };
+        put(&text[start..at])?;
+        match character {
+            '"' => put("\\\""),
+            '\\' => put("\\\\"),
+            '\n' => put("\\n"),
+            '\r' => put("\\r"),
+            '\t' => put("\\t"),
+            _ => put(&format!("\\u{:04x}", u32::from(character))),
+        }?;
+        start = at + character.len_utf8();
+    }
+    put(&text[start..])
+}
+
+/// Control characters, line separators, and the marks that reorder text.
+fn is_unsafe(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}

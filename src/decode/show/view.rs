@@ -1,0 +1,126 @@
+//! The view for people: JSON's look, with class names, references and bytes in plain words.
+
+use std::convert::Infallible;
+
+use bytesize::ByteSize;
+use colored::Color;
+
+use super::canvas::{Canvas, Gap, Stop};
+use super::escape::escape;
+use super::hex::spaced_hex;
+use crate::decode::tree::{Entry, Id, Node, Tree};
+
+const KEY: Option<Color> = Some(Color::Blue);
+const STRING: Option<Color> = Some(Color::Green);
+const NUMBER: Option<Color> = Some(Color::Cyan);
+const KEYWORD: Option<Color> = Some(Color::Magenta);
+const CLASS: Option<Color> = Some(Color::Yellow);
+const NOTE: Option<Color> = Some(Color::BrightBlack);
+
+/// How much of a binary string inside a tree is shown.
+const MAX_BYTES: usize = 32;
+
+type Drawn = Result<(), Stop>;
+
+pub fn draw_node(tree: &Tree, id: Id, depth: usize, canvas: &mut impl Canvas) -> Drawn {
+    match &tree[id] {
+        Node::List(items) => draw_group(["[", "]"], items, depth, canvas, |&item, canvas| {
+            draw_node(tree, item, depth + 1, canvas)
+        }),
+        Node::Map(entries) => {
+            let fields = draw_class(tree, entries, canvas)?;
+            draw_group(["{", "}"], fields, depth, canvas, |&entry, canvas| {
+                draw_entry(tree, entry, depth + 1, canvas)
+            })
+        }
+        Node::Null => canvas.put("null", KEYWORD),
+        Node::Bool(value) => canvas.put(&value.to_string(), KEYWORD),
+        Node::Int(value) => canvas.put(&value.to_string(), NUMBER),
+        Node::Float(value) => canvas.put(&format!("{value:?}"), NUMBER),
+        Node::Number(span) => draw_text(tree.text_at(*span), "", NUMBER, canvas),
+        Node::Text(span) => draw_text(tree.text_at(*span), "\"", STRING, canvas),
+        Node::Bytes(span) => draw_bytes(tree.bytes_at(*span), canvas),
+        Node::Reference(span) => {
+            canvas.put("same as ", KEYWORD)?;
+            draw_text(tree.text_at(*span), "", KEYWORD, canvas)
+        }
+    }
+}
+
+pub fn draw_lines(mut text: &str, canvas: &mut impl Canvas) -> Drawn {
+    loop {
+        let (line, rest) = canvas.split_line(text);
+        draw_text(line, "", None, canvas)?;
+        let Some(rest) = rest else { return Ok(()) };
+        canvas.gap(Gap::Item, 0)?;
+        text = rest;
+    }
+}
+
+pub fn draw_bytes(bytes: &[u8], canvas: &mut impl Canvas) -> Drawn {
+    let hex = spaced_hex(&bytes[..bytes.len().min(MAX_BYTES)]);
+    let more = if bytes.len() > MAX_BYTES { " …" } else { "" };
+    let size = ByteSize(bytes.len() as u64).display().si();
+    canvas.put(&format!("<{size}:{hex}{more}>"), KEYWORD)
+}
+
+/// Draws an object's class, and returns the entries that are left.
+fn draw_class<'a>(
+    tree: &Tree,
+    entries: &'a [Entry],
+    canvas: &mut impl Canvas,
+) -> Result<&'a [Entry], Stop> {
+    if let [[Id::CLASS, class], fields @ ..] = entries
+        && let Some(class) = tree.as_text(*class)
+    {
+        draw_text(class, "", CLASS, canvas)?;
+        canvas.put(" ", None)?;
+        return Ok(fields);
+    }
+    Ok(entries)
+}
+
+fn draw_entry(tree: &Tree, [key, value]: Entry, depth: usize, canvas: &mut impl Canvas) -> Drawn {
+    match tree.as_text(key) {
+        Some(key) => draw_text(key, "\"", KEY, canvas),
+        None => draw_node(tree, key, depth, canvas),
+    }?;
+    canvas.put(": ", None)?;
+    draw_node(tree, value, depth, canvas)
+}
+
+fn draw_group<T, C: Canvas>(
+    [open, close]: [&str; 2],
+    items: &[T],
+    depth: usize,
+    canvas: &mut C,
+    draw_item: impl Fn(&T, &mut C) -> Drawn,
+) -> Drawn {
+    canvas.put(open, None)?;
+    if let [first, others @ ..] = items {
+        canvas.gap(Gap::Edge, depth + 1)?;
+        draw_item(first, canvas)?;
+        for item in others {
+            canvas.put(",", None)?;
+            canvas.gap(Gap::Item, depth + 1)?;
+            draw_item(item, canvas)?;
+        }
+        canvas.gap(Gap::Edge, depth)?;
+    }
+    canvas.put(close, None)
+}
+
+fn draw_text(text: &str, quote: &str, color: Option<Color>, canvas: &mut impl Canvas) -> Drawn {
+    let end = text.char_indices().nth(canvas.string_room()).map_or(text.len(), |(end, _)| end);
+    let mut shown = quote.to_owned();
+    let Ok(()) = escape::<Infallible>(&text[..end], !quote.is_empty(), |piece| {
+        shown.push_str(piece);
+        Ok(())
+    });
+    canvas.put(&(shown + quote), color)?;
+    if end < text.len() {
+        let size = ByteSize(text.len() as u64).display().si();
+        canvas.put(&format!("… (cut, {size} in all)"), NOTE)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,239 @@
+//! The common tree that every parser builds.
+//!
+//! Nodes lie in one arena and name each other by [`Id`], so sharing costs nothing, a cycle is
+//! harmless, and dropping a deep tree does not recurse.
+
+use std::borrow::Cow;
+use std::fmt::{Display, Write};
+use std::ops::{Index, IndexMut, Range};
+
+use super::error::{Fault, Result};
+use super::limits::{MAX_VALUES, check_size};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Id(u32);
+
+impl Id {
+    pub const NULL: Self = Self(0);
+    /// The key `$class`. A map that starts with it is an object of that class.
+    pub const CLASS: Self = Self(1);
+    /// The key `$value`, for what an object holds besides its fields.
+    pub const VALUE: Self = Self(2);
+    /// The key `$data`, for what a class wrote in a form of its own.
+    pub const DATA: Self = Self(3);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A key and its value.
+pub type Entry = [Id; 2];
+
+/// A place in one of the tree's two buffers.
+#[derive(Clone, Copy, Debug)]
+pub struct Span {
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    fn new(range: Range<usize>) -> Result<Self> {
+        check_size(range.end)?;
+        Ok(Self { start: range.start as u32, end: range.end as u32 })
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+#[derive(Debug)]
+pub enum Node {
+    Null,
+    Bool(bool),
+    Int(i64),
+    /// Always finite.
+    Float(f64),
+    /// Digits in JSON's syntax.
+    Number(Span),
+    Text(Span),
+    /// Never valid UTF-8.
+    Bytes(Span),
+    List(Vec<Id>),
+    Map(Vec<Entry>),
+    /// The JSON pointer of a value that is shown elsewhere.
+    Reference(Span),
+}
+
+#[derive(Debug)]
+pub struct Tree {
+    nodes: Vec<Node>,
+    text: String,
+    bytes: Vec<u8>,
+}
+
+/// A finished tree: without cycles, and within the limit on depth.
+#[derive(Debug)]
+pub struct Document {
+    pub tree: Tree,
+    pub root: Id,
+}
+
+impl Tree {
+    pub fn new() -> Result<Self> {
+        let mut tree = Self { nodes: vec![Node::Null], text: String::new(), bytes: Vec::new() };
+        for key in ["$class", "$value", "$data"] {
+            tree.text(key)?;
+        }
+        Ok(tree)
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn add(&mut self, node: Node) -> Result<Id> {
+        if self.nodes.len() >= MAX_VALUES {
+            return Err(Fault::TooManyValues);
+        }
+        self.nodes.push(node);
+        Ok(Id(self.nodes.len() as u32 - 1))
+    }
+
+    pub fn store(&mut self, text: &str) -> Result<Span> {
+        let span = Span::new(self.text.len()..self.text.len() + text.len())?;
+        self.text.push_str(text);
+        Ok(span)
+    }
+
+    pub fn text(&mut self, text: &str) -> Result<Id> {
+        let span = self.store(text)?;
+        self.add(Node::Text(span))
+    }
+
+    /// Adds text if the bytes are UTF-8, and binary data if not.
+    pub fn string(&mut self, bytes: &[u8]) -> Result<Id> {
+        if let Ok(text) = str::from_utf8(bytes) {
+            return self.text(text);
+        }
+        let span = Span::new(self.bytes.len()..self.bytes.len() + bytes.len())?;
+        self.bytes.extend_from_slice(bytes);
+        self.add(Node::Bytes(span))
+    }
+
+    /// Adds a number that prints in JSON's syntax.
+    pub fn number(&mut self, digits: impl Display) -> Result<Id> {
+        let start = self.text.len();
+        write!(self.text, "{digits}").map_err(Fault::invalid)?;
+        self.add(Node::Number(Span::new(start..self.text.len())?))
+    }
+
+    pub fn integer(&mut self, value: impl Into<i128>) -> Result<Id> {
+        let value = value.into();
+        match i64::try_from(value) {
+            Ok(value) => self.add(Node::Int(value)),
+            Err(_) => self.number(value),
+        }
+    }
+
+    /// Adds a float. The ones that JSON lacks become the texts `inf`, `-inf` and `nan`.
+    pub fn float(&mut self, value: f64) -> Result<Id> {
+        if value.is_finite() {
+            self.add(Node::Float(value))
+        } else {
+            self.text(&value.to_string().to_lowercase())
+        }
+    }
+
+    /// Adds a 32-bit float, without the false digits that widening it would show.
+    pub fn float32(&mut self, value: f32) -> Result<Id> {
+        if value.is_finite() {
+            self.number(format_args!("{value:?}"))
+        } else {
+            self.float(value.into())
+        }
+    }
+
+    /// Adds a map with fixed keys.
+    pub fn record(&mut self, class: Option<Id>, fields: &[(&str, Id)]) -> Result<Id> {
+        let mut entries = Vec::from_iter(class.map(|class| [Id::CLASS, class]));
+        for &(key, value) in fields {
+            entries.push([self.text(key)?, value]);
+        }
+        self.add(Node::Map(entries))
+    }
+
+    pub fn text_at(&self, span: Span) -> &str {
+        &self.text[span.range()]
+    }
+
+    pub fn bytes_at(&self, span: Span) -> &[u8] {
+        &self.bytes[span.range()]
+    }
+
+    pub fn as_text(&self, id: Id) -> Option<&str> {
+        match self[id] {
+            Node::Text(span) => Some(self.text_at(span)),
+            _ => None,
+        }
+    }
+
+    /// The bytes of a node that [`Self::string`] added.
+    pub fn as_bytes(&self, id: Id) -> Option<&[u8]> {
+        match self[id] {
+            Node::Bytes(span) => Some(self.bytes_at(span)),
+            _ => self.as_text(id).map(str::as_bytes),
+        }
+    }
+
+    pub fn as_int(&self, id: Id) -> Option<i64> {
+        match self[id] {
+            Node::Int(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// The digits of an integer or of a stored number.
+    pub fn as_digits(&self, id: Id) -> Option<Cow<'_, str>> {
+        match self[id] {
+            Node::Number(span) => Some(self.text_at(span).into()),
+            _ => self.as_int(id).map(|value| value.to_string().into()),
+        }
+    }
+
+    pub fn as_list(&self, id: Id) -> Option<&[Id]> {
+        match &self[id] {
+            Node::List(items) => Some(items),
+            _ => None,
+        }
+    }
+
+    /// Whether JSON can show these entries as an object; if not, they are a list of pairs.
+    pub fn has_json_keys(&self, entries: &[Entry]) -> bool {
+        use Node::{Bytes, List, Map, Reference};
+        !entries
+            .iter()
+            .any(|&[key, _]| matches!(self[key], Bytes(_) | List(_) | Map(_) | Reference(_)))
+    }
+}
+
+impl Index<Id> for Tree {
+    type Output = Node;
+
+    fn index(&self, id: Id) -> &Node {
+        &self.nodes[id.index()]
+    }
+}
+
+impl IndexMut<Id> for Tree {
+    fn index_mut(&mut self, id: Id) -> &mut Node {
+        &mut self.nodes[id.index()]
+    }
+}
+
+/// Reads `key, value, key, value...` as entries, unless a key is left over.
+pub fn pair_up(items: &[Id]) -> Option<&[Entry]> {
+    let (entries, left_over) = items.as_chunks();
+    left_over.is_empty().then_some(entries)
+}
