@@ -22,7 +22,8 @@ pub fn announced(bytes: &[u8]) -> Option<Format> {
         _ if bytes.starts_with(ZSTD_MAGIC) => Some(Format::Zstd),
         _ => bytes.starts_with(LZ4_MAGIC).then_some(Format::Lz4),
     };
-    by_magic(bytes).or_else(|| {
+    let phpredis = || phpredis_block(bytes).map(|_| Format::Lz4);
+    by_magic(bytes).or_else(phpredis).or_else(|| {
         let (size, packed) = bytes.split_first_chunk()?;
         let is_size = (1..=MAX_SIZE).contains(&(u32::from_le_bytes(*size) as usize));
         by_magic(packed)
@@ -93,21 +94,24 @@ fn zstd(bytes: &[u8]) -> Result<Vec<u8>> {
     read_all(zstd::Decoder::with_buffer(bytes).map_err(Fault::invalid)?)
 }
 
-/// A block after its size: with phpredis's checksum, little-endian as in Python's `lz4.block`,
+/// A block after its size: as in phpredis, little-endian as in Python's `lz4.block`,
 /// or big-endian as in Redisson.
 fn lz4_block(bytes: &[u8]) -> Result<Vec<u8>> {
-    let phpredis = bytes.split_first().and_then(|(&checksum, rest)| {
-        let (size, block) = rest.split_first_chunk()?;
-        (crc8(size) == checksum).then_some((u32::from_le_bytes(*size), block))
-    });
     let unchecked = bytes.split_first_chunk().into_iter().flat_map(|(&size, block)| {
         [(u32::from_le_bytes(size), block), (u32::from_be_bytes(size), block)]
     });
-    let unpacked = phpredis.into_iter().chain(unchecked).find_map(|(size, block)| {
+    let unpacked = phpredis_block(bytes).into_iter().chain(unchecked).find_map(|(size, block)| {
         let size = Some(size as usize).filter(|&size| is_block_size(size, block))?;
         lz4_flex::block::decompress(block, size).ok().filter(|unpacked| unpacked.len() == size)
     });
     unpacked.ok_or_else(|| Fault::invalid("neither a frame nor a block of the size it states"))
+}
+
+/// phpredis writes a checksum of the size, the size, and the block.
+fn phpredis_block(bytes: &[u8]) -> Option<(u32, &[u8])> {
+    let (&[checksum, ref size @ ..], block) = bytes.split_first_chunk::<5>()?;
+    let stated = u32::from_le_bytes(*size);
+    (crc8(size) == checksum && is_block_size(stated as usize, block)).then_some((stated, block))
 }
 
 fn is_block_size(size: usize, block: &[u8]) -> bool {

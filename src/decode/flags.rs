@@ -2,9 +2,6 @@
 
 use super::Format;
 
-/// pymemcache's and python-memcached's mark on a `str`.
-pub const PYTHON_TEXT: u32 = 16;
-
 /// PHP memcached keeps the application's own flags in the upper half.
 const CLIENT_BITS: u32 = 0xffff;
 const PHP_TYPE_BITS: u32 = 0x0f;
@@ -13,6 +10,7 @@ const PHP_TYPE_BITS: u32 = 0x0f;
 pub fn formats(flags: u32) -> &'static [Format] {
     match without_php_compression(flags) {
         1 => &[Format::Number, Format::Pickle],
+        9 => &[Format::Pickle],
         2 | 4 => &[Format::Number],
         3 | 256 => &[Format::Boolean],
         7 => &[Format::Msgpack],
@@ -27,9 +25,10 @@ pub fn formats(flags: u32) -> &'static [Format] {
     }
 }
 
-/// The format without a signature that no client but one means by these flags.
+/// The format that no client but one means by these flags.
 pub fn promised(flags: u32) -> Option<Format> {
     match without_php_compression(flags) {
+        5 => Some(Format::Igbinary),
         6 => Some(Format::Json),
         7 => Some(Format::Msgpack),
         _ => None,
@@ -44,6 +43,11 @@ pub fn compression(flags: u32) -> Option<Format> {
         144 => Some(Format::Zstd),
         _ => None,
     }
+}
+
+/// Whether a Python client marked the value as a `str`, compressed or not.
+pub fn is_python_text(flags: u32) -> bool {
+    matches!(flags, 16 | 24)
 }
 
 fn without_php_compression(flags: u32) -> u32 {

@@ -64,14 +64,17 @@ fn read(format: Format, bytes: &[u8]) -> Layer {
 
 /// Reads a format that the bytes may well not be in. Only a limit is then worth reporting.
 fn attempt(format: Format, bytes: &[u8]) -> Option<Layer> {
-    Some(read(format, bytes))
-        .filter(|(_, inside)| inside.as_ref().err().is_none_or(Fault::is_limit))
+    Some(read(format, bytes)).filter(|layer| !is_damaged(layer))
+}
+
+fn is_damaged((_, inside): &Layer) -> bool {
+    inside.as_ref().is_err_and(|fault| !fault.is_limit())
 }
 
 /// Reads the format that the user named, or else the compression around it.
 fn force(format: Format, bytes: &[u8]) -> Layer {
     let layer = read(format, bytes);
-    if layer.1.is_ok() || format.is_compression() {
+    if !is_damaged(&layer) || format.is_compression() {
         return layer;
     }
     let announced = compression::announced(bytes).map(|format| read(format, bytes));
@@ -88,7 +91,7 @@ fn guess(bytes: &[u8], flags: Option<u32>, is_outermost: bool) -> Option<Layer> 
     }
     let announced = compression::announced(bytes).or_else(|| announced_serialization(bytes));
     let damaged = match announced.map(|format| read(format, bytes)) {
-        Some(layer @ (_, Ok(_))) => return Some(layer),
+        Some(layer) if !is_damaged(&layer) => return Some(layer),
         damaged => damaged,
     };
     let flagged_compression = flags.filter(|_| is_outermost).and_then(flags::compression);
@@ -96,7 +99,8 @@ fn guess(bytes: &[u8], flags: Option<u32>, is_outermost: bool) -> Option<Layer> 
         return Some(read(format, bytes));
     }
     let promised = || Some(read(flags::promised(flags?)?, bytes));
-    flagged().or(damaged).or_else(|| guess_binary(bytes)).or_else(promised)
+    // A short signature can be the start of something else, such as a length.
+    flagged().or_else(|| guess_binary(bytes)).or(damaged).or_else(promised)
 }
 
 fn guess_text(text: &str, flags: Option<u32>) -> Option<Layer> {
@@ -156,7 +160,8 @@ fn lzf(bytes: &[u8]) -> Option<Layer> {
                 php::resembles(&unpacked).and_then(|format| attempt(format, &unpacked)).is_some()
             };
             let is_json = || json::starts_container(text) && json::check(text).is_ok();
-            unpacked.len() > bytes.len() || is_serialized() || is_json()
+            let has_shrunk = unpacked.len() > bytes.len() && as_clean_text(bytes).is_none();
+            has_shrunk || is_serialized() || is_json()
         }
         None => announced_serialization(&unpacked).is_some() || msgpack::resembles(&unpacked),
     };
@@ -168,7 +173,7 @@ fn unrecognised(bytes: &[u8], flags: Option<u32>) -> Content {
     let is_binary =
         |byte: &u8| parse::is_binary_control(*byte) && !b"\x07\x08\x0b\x0c\x1b".contains(byte);
     match str::from_utf8(bytes) {
-        Ok(text) if flags == Some(flags::PYTHON_TEXT) => Content::String(text.to_owned()),
+        Ok(text) if flags.is_some_and(flags::is_python_text) => Content::String(text.to_owned()),
         Ok(text) if !bytes.iter().any(is_binary) => Content::Text(text.to_owned()),
         _ => Content::Binary(bytes.to_owned()),
     }

@@ -1,7 +1,7 @@
 //! Turns a parser's graph into a tree: what is reached a second time becomes a reference.
 
-use super::error::{Fault, Result};
-use super::limits::{MAX_VALUES, check_size, deeper};
+use super::error::Result;
+use super::limits::{check_size, deeper};
 use super::tree::{Document, Id, Node, Tree};
 
 /// Serializers share equal strings to save space, and readers want them spelled out. One this
@@ -14,7 +14,7 @@ const MAX_POINTER: usize = 200;
 
 pub fn link(tree: Tree, root: Id) -> Result<Document> {
     let places = vec![None; tree.node_count()];
-    let mut linker = Linker { tree, root, places, values: 0, repeated: 0 };
+    let mut linker = Linker { tree, root, places, repeated: 0 };
     linker.visit(root, Place { parent: root, position: 0, in_pairs: false, reference: None }, 0)?;
     Ok(Document { tree: linker.tree, root })
 }
@@ -34,7 +34,7 @@ struct Linker {
     tree: Tree,
     root: Id,
     places: Vec<Option<Place>>,
-    values: usize,
+
     /// Bytes of strings and references that are shown more than once.
     repeated: usize,
 }
@@ -42,10 +42,6 @@ struct Linker {
 impl Linker {
     /// Returns the node to show at `place`: `id` itself, or a reference to it.
     fn visit(&mut self, id: Id, place: Place, depth: usize) -> Result<Id> {
-        self.values += 1;
-        if self.values > MAX_VALUES {
-            return Err(Fault::TooManyValues);
-        }
         if let Some(first) = self.places[id.index()] {
             return self.revisit(id, first);
         }

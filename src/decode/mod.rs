@@ -58,6 +58,8 @@ enum Content {
     String(String),
     Binary(Vec<u8>),
     Document(Document),
+    /// A picture's format and dimensions, as a name and as data.
+    Picture(String, Document),
 }
 
 impl Decoded {
@@ -76,9 +78,14 @@ impl Decoded {
         let innermost = match self.content {
             Content::Text(_) | Content::String(_) => Some("text"),
             Content::Binary(_) => Some("binary data"),
+            Content::Picture(ref name, _) => Some(name.as_str()),
             Content::Document(_) => None,
         };
-        let layers = self.layers.iter().map(|layer| layer.label());
+        let layers = self
+            .layers
+            .iter()
+            .filter(|&&layer| layer != Format::Picture)
+            .map(|layer| layer.label());
         let names = layers.chain(innermost).collect::<Vec<_>>().join(" → ");
         let [stored, unpacked] =
             [self.stored_size, self.unpacked_size].map(|size| ByteSize(size as u64).display().si());

@@ -71,6 +71,8 @@ pub struct Tree {
     nodes: Vec<Node>,
     text: String,
     bytes: Vec<u8>,
+    /// The nodes, and each further use of one.
+    values: usize,
 }
 
 /// A finished tree: without cycles, and within the limit on depth.
@@ -82,7 +84,8 @@ pub struct Document {
 
 impl Tree {
     pub fn new() -> Result<Self> {
-        let mut tree = Self { nodes: vec![Node::Null], text: String::new(), bytes: Vec::new() };
+        let mut tree =
+            Self { nodes: vec![Node::Null], text: String::new(), bytes: Vec::new(), values: 0 };
         for key in ["$class", "$value", "$data"] {
             tree.text(key)?;
         }
@@ -94,11 +97,20 @@ impl Tree {
     }
 
     pub fn add(&mut self, node: Node) -> Result<Id> {
-        if self.nodes.len() >= MAX_VALUES {
-            return Err(Fault::TooManyValues);
-        }
+        self.count_value()?;
         self.nodes.push(node);
         Ok(Id(self.nodes.len() as u32 - 1))
+    }
+
+    /// Counts against the limit a value that takes memory without adding a node, such as a shared one.
+    pub fn count_value(&mut self) -> Result<()> {
+        self.values += 1;
+        if self.values <= MAX_VALUES { Ok(()) } else { Err(Fault::TooManyValues) }
+    }
+
+    /// Uses an earlier node once more.
+    pub fn share(&mut self, id: Id) -> Result<Id> {
+        self.count_value().map(|()| id)
     }
 
     pub fn store(&mut self, text: &str) -> Result<Span> {

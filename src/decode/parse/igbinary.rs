@@ -66,7 +66,7 @@ impl Parser<'_> {
     fn value(&mut self, depth: usize) -> Result<Id> {
         let is_by_reference = self.input.skip(&[BY_REFERENCE]);
         if let Some(id) = self.slot()? {
-            return Ok(id);
+            return self.tree.share(id);
         }
         if let Some(count) = self.number_of(ARRAY)? {
             let id = self.new_slot()?;
@@ -109,7 +109,8 @@ impl Parser<'_> {
             self.strings.push(id);
             return Ok(Some(id));
         }
-        self.number_of(numbered)?.map(|index| self.look_up(&self.strings, index)).transpose()
+        let Some(index) = self.number_of(numbered)? else { return Ok(None) };
+        self.tree.share(self.look_up(&self.strings, index)?).map(Some)
     }
 
     fn scalar(&mut self) -> Result<Id> {
@@ -119,7 +120,7 @@ impl Parser<'_> {
         let kind = self.input.byte()?;
         // Integers come in pairs of types: positive, then negative.
         let width = match kind {
-            NULL => return Ok(Id::NULL),
+            NULL => return self.tree.share(Id::NULL),
             FALSE | TRUE => return self.tree.add(Node::Bool(kind == TRUE)),
             DOUBLE => return self.tree.float(f64::from_bits(self.input.big_endian(8)?)),
             EMPTY_STRING => return self.tree.text(""),

@@ -26,7 +26,7 @@ pub fn parse(format: Format, bytes: &[u8]) -> Result<Content> {
         Format::Pickle => pickle::parse(bytes),
         Format::Java => java::parse(bytes),
         Format::Protobuf | Format::Protostuff => protobuf::parse(bytes),
-        Format::Picture => picture::parse(bytes),
+        Format::Picture => return picture::parse(bytes),
         _ => scalar::parse(format, bytes),
     };
     document.map(Content::Document)

@@ -76,7 +76,12 @@ impl Token<'_> {
                     0
                 }
             }
-            Self::Str(bytes) => text_evidence(bytes).map_or(-12, |bits| bits + 3),
+            Self::Str(bytes) => match text_evidence(bytes) {
+                Some(bits) => bits + 3,
+                // How PHP names a private property.
+                None if bytes.starts_with(b"\0") && bytes.is_ascii() => 8,
+                None => -8,
+            },
             Self::Bin(bytes) => text_evidence(bytes).unwrap_or(0) + 2,
             Self::Extension(TIMESTAMP, _) => 12,
             Self::Extension(..) => 0,

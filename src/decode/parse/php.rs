@@ -145,7 +145,7 @@ impl<'a> Parser<'a> {
     fn scalar(&mut self) -> Result<Id> {
         let unknown = self.input.fault("an unknown type");
         match self.input.take(2)? {
-            b"N;" => Ok(Id::NULL),
+            b"N;" => self.tree.share(Id::NULL),
             b"b:" => self.tree.add(Node::Bool(self.input.number_until::<u8>(b';')? != 0)),
             b"i:" => self.tree.integer(self.input.number_until::<i128>(b';')?),
             b"d:" => scalar::number(&mut self.tree, self.input.until(b';')?),
@@ -162,7 +162,7 @@ impl<'a> Parser<'a> {
     fn slot(&mut self) -> Result<Id> {
         let number: usize = self.input.number_until(b';')?;
         let slot = number.checked_sub(1).and_then(|index| self.slots.get(index));
-        slot.copied().ok_or_else(|| self.input.fault("a reference to nothing"))
+        self.tree.share(*slot.ok_or_else(|| self.input.fault("a reference to nothing"))?)
     }
 
     fn string(&mut self, end: u8) -> Result<Id> {

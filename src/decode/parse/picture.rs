@@ -1,5 +1,6 @@
 //! Pictures, named with their dimensions.
 
+use crate::decode::Content;
 use crate::decode::error::{Fault, Result};
 use crate::decode::tree::{Document, Tree};
 
@@ -14,7 +15,7 @@ pub fn kind(bytes: &[u8]) -> Option<&'static str> {
     }
 }
 
-pub fn parse(bytes: &[u8]) -> Result<Document> {
+pub fn parse(bytes: &[u8]) -> Result<Content> {
     let kind = kind(bytes).ok_or_else(|| Fault::invalid("it is not PNG, JPEG, GIF or WebP"))?;
     let size = imagesize::blob_size(bytes)
         .map_err(|_| Fault::invalid(format_args!("the {kind} header is damaged")))?;
@@ -25,5 +26,6 @@ pub fn parse(bytes: &[u8]) -> Result<Document> {
         ("height", tree.integer(size.height as u64)?),
     ];
     let root = tree.record(None, &fields)?;
-    Ok(Document { tree, root })
+    let name = format!("{kind} picture {}×{}", size.width, size.height);
+    Ok(Content::Picture(name, Document { tree, root }))
 }

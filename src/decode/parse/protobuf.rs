@@ -5,15 +5,15 @@
 use super::{as_clean_text, text_evidence};
 use crate::decode::Format;
 use crate::decode::error::Result;
-use crate::decode::limits::deeper;
+use crate::decode::limits::{MAX_VALUES, deeper};
 use crate::decode::link::link;
 use crate::decode::reader::Reader;
 use crate::decode::tree::{Document, Id, Node, Tree};
 
-/// The evidence, in bits, that a guess needs. Two small fields in order have just enough.
-const CONVINCING: i64 = 13;
+/// The evidence, in bits, that a guess needs. Fields 1 and 2 have just enough.
+const CONVINCING: i64 = 12;
 /// The same for a field of a value that is already known to be protobuf.
-const CONVINCING_INSIDE: i64 = 3;
+const CONVINCING_INSIDE: i64 = -3;
 const MAX_FIELD_NUMBER: u64 = (1 << 29) - 1;
 /// Protostuff writes a class name here, ahead of the other fields.
 const CLASS_FIELD: u32 = 127;
@@ -70,6 +70,7 @@ fn survey(bytes: &[u8], evidence_inside: impl Fn(&[u8]) -> Option<i64>) -> Optio
             Wire::Varint(value) => evidence += i64::from(value < 16),
             Wire::Fixed64(_) | Wire::Fixed32(_) => evidence -= 1,
             Wire::Sized(bytes) => evidence += evidence_inside(bytes).map_or(0, |bits| bits + 2),
+            Wire::GroupStart if open_groups.len() > MAX_VALUES => return None,
             Wire::GroupStart => {
                 open_groups.push(number);
                 (groups, previous) = (groups + 1, 0);
@@ -160,7 +161,7 @@ impl Parser<'_> {
             Wire::Sized(bytes) => self.tree.string(bytes),
             Wire::Reference(position) => {
                 let group = self.groups.get(position as usize).copied();
-                group.ok_or_else(|| self.input.fault("a reference to nothing"))
+                self.tree.share(group.ok_or_else(|| self.input.fault("a reference to nothing"))?)
             }
             Wire::GroupStart | Wire::GroupEnd => {
                 Err(self.input.fault("the end of a group that is not open"))
@@ -184,6 +185,6 @@ impl Parser<'_> {
 
 /// Text is preferred, unless it starts with a line break: that is also the tag of field 1.
 fn is_message(bytes: &[u8]) -> bool {
-    survey(bytes, |_| Some(0)).is_some_and(|survey| survey.evidence >= CONVINCING_INSIDE)
-        && (bytes.starts_with(b"\n") || as_clean_text(bytes).is_none())
+    (bytes.starts_with(b"\n") || as_clean_text(bytes).is_none())
+        && survey(bytes, text_evidence).is_some_and(|survey| survey.evidence >= CONVINCING_INSIDE)
 }

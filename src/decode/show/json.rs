@@ -21,7 +21,9 @@ pub fn write(content: &Content, out: &mut impl Write) -> io::Result<()> {
             Ok(text) => write_text(text, out),
             Err(_) => write_base64(bytes, out),
         },
-        Content::Document(document) => write_node(&document.tree, document.root, out),
+        Content::Document(document) | Content::Picture(_, document) => {
+            write_node(&document.tree, document.root, out)
+        }
     }
 }
 

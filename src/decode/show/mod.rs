@@ -33,6 +33,8 @@ fn draw(content: &Content, canvas: &mut impl Canvas) -> Result<(), Stop> {
     match content {
         Content::Text(text) | Content::String(text) => view::draw_lines(text, canvas),
         Content::Binary(bytes) => view::draw_bytes(bytes, canvas),
-        Content::Document(document) => view::draw_node(&document.tree, document.root, 0, canvas),
+        Content::Document(document) | Content::Picture(_, document) => {
+            view::draw_node(&document.tree, document.root, 0, canvas)
+        }
     }
 }

@@ -63,10 +63,16 @@ pub fn parse(bytes: &[u8]) -> Result<Document> {
 struct Class {
     name: String,
     name_id: Id,
-    has_custom_data: bool,
+    flags: u8,
     fields: Vec<Field>,
     /// The superclasses, topmost first.
     ancestors: Vec<Rc<Class>>,
+}
+
+impl Class {
+    fn has_custom_data(&self) -> bool {
+        self.flags & (HAS_WRITE_METHOD | EXTERNALIZABLE) != 0
+    }
 }
 
 struct Field {
@@ -104,13 +110,12 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn content(&mut self, depth: usize) -> Result<Content<'a>> {
-        if self.input.skip(&[BLOCK]) {
-            self.input.sized(1).map(Content::Block)
-        } else if self.input.skip(&[LONG_BLOCK]) {
-            self.input.sized(4).map(Content::Block)
-        } else {
-            self.value(depth).map(Content::Value)
-        }
+        let Some(kind @ (BLOCK | LONG_BLOCK)) = self.input.peek() else {
+            return self.value(depth).map(Content::Value);
+        };
+        self.input.byte()?;
+        self.tree.count_value()?;
+        self.input.sized(if kind == BLOCK { 1 } else { 4 }).map(Content::Block)
     }
 
     fn custom_data(&mut self, depth: usize) -> Result<Vec<Content<'a>>> {
@@ -134,16 +139,17 @@ impl<'a> Parser<'a> {
             return Ok(self.class(depth)?.name_id);
         }
         let id = match self.input.byte()? {
-            NULL => return Ok(Id::NULL),
+            NULL => return self.tree.share(Id::NULL),
             REFERENCE => {
-                return Ok(match self.handle()? {
+                let id = match self.handle()? {
                     Handle::Value(id) => *id,
                     Handle::Class(class) => class.name_id,
-                });
+                };
+                return self.tree.share(id);
             }
             STRING => self.tree.text(&read_text(&mut self.input, 2)?)?,
             LONG_STRING => self.tree.text(&read_text(&mut self.input, 8)?)?,
-            CLASS => self.class(depth)?.name_id,
+            CLASS => self.class(depth).and_then(|class| self.tree.share(class.name_id))?,
             ENUM => return self.enum_constant(deeper(depth)?),
             _ => return Err(self.input.fault("an unknown type")),
         };
@@ -212,7 +218,7 @@ impl<'a> Parser<'a> {
     fn named_class(&mut self, depth: usize) -> Result<Class> {
         let name = read_text(&mut self.input, 2)?;
         let _serial_version = self.input.take(8)?;
-        let has_custom_data = self.input.byte()? & (HAS_WRITE_METHOD | EXTERNALIZABLE) != 0;
+        let flags = self.input.byte()?;
         let simple_name = name.rsplit(['.', '$']).next().unwrap_or(&name);
         let mut fields = Vec::new();
         for _ in 0..self.input.big_endian(2)? {
@@ -224,13 +230,7 @@ impl<'a> Parser<'a> {
             let qualified_name = self.tree.text(&format!("{simple_name:.64}.{name}"))?;
             fields.push(Field { name: self.field_name(name)?, qualified_name, type_code });
         }
-        Ok(Class {
-            name_id: self.tree.text(&name)?,
-            name,
-            has_custom_data,
-            fields,
-            ancestors: Vec::new(),
-        })
+        Ok(Class { name_id: self.tree.text(&name)?, name, flags, fields, ancestors: Vec::new() })
     }
 
     fn proxy_class(&mut self) -> Result<Class> {
@@ -241,7 +241,7 @@ impl<'a> Parser<'a> {
         Ok(Class {
             name_id: self.tree.text(&name)?,
             name,
-            has_custom_data: false,
+            flags: 0,
             fields: Vec::new(),
             ancestors: Vec::new(),
         })
@@ -301,8 +301,10 @@ impl<'a> Parser<'a> {
         let id = self.tree.add(Node::Null)?;
         let handle = self.reserve(id);
         let mut parts = Vec::new();
-        for class in class.ancestors.iter().chain([&class]) {
-            if class.has_custom_data || !class.fields.is_empty() {
+        // `writeExternal` speaks for the superclasses too.
+        let ancestors = if class.flags & EXTERNALIZABLE == 0 { &class.ancestors[..] } else { &[] };
+        for class in ancestors.iter().chain([&class]) {
+            if class.has_custom_data() || !class.fields.is_empty() {
                 parts.push(self.part(class, depth)?);
             }
         }
@@ -316,7 +318,7 @@ impl<'a> Parser<'a> {
         for field in &class.fields {
             values.push(self.typed_value(field.type_code, depth)?);
         }
-        let custom = if class.has_custom_data { self.custom_data(depth)? } else { Vec::new() };
+        let custom = if class.has_custom_data() { self.custom_data(depth)? } else { Vec::new() };
         Ok(Part { class: Rc::clone(class), values, custom })
     }
 

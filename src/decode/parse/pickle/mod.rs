@@ -50,7 +50,7 @@ pub fn parse(bytes: &[u8]) -> Result<Document> {
     };
     while !machine.input.skip(&[STOP]) {
         machine.step()?;
-        if machine.stack.len() + machine.marks.len() + machine.memo.len() > MAX_VALUES {
+        if machine.marks.len() + machine.memo.len() > MAX_VALUES {
             return Err(Fault::TooManyValues);
         }
     }
@@ -107,13 +107,14 @@ impl Machine<'_> {
     /// Runs an opcode that makes a value out of earlier ones.
     fn value(&mut self, opcode: u8) -> Result<Id> {
         match opcode {
-            DUP => self.top(),
+            DUP => self.objects.tree.share(self.top()?),
             GET | BINGET | LONG_BINGET => {
                 let key = self.memo_key(opcode)?;
-                self.memo
+                let id = self
+                    .memo
                     .get(&key)
-                    .copied()
-                    .ok_or_else(|| self.input.fault("a reference to nothing"))
+                    .ok_or_else(|| self.input.fault("a reference to nothing"))?;
+                self.objects.tree.share(*id)
             }
             TUPLE1..=TUPLE3 => {
                 let items = self.pop_last(usize::from(opcode - TUPLE1) + 1)?;
