@@ -1,0 +1,130 @@
+//! Tells a command's data from its options.
+
+use super::{Command, Opt, Options};
+use crate::model::{Bytes, Error, Result};
+use crate::syntax::{Word, did_you_mean, shown};
+
+/// What follows a command's name.
+pub struct Arguments<'a> {
+    pub command: &'static Command,
+    pub data: Vec<Bytes>,
+    pub options: &'a Options,
+}
+
+impl Arguments<'_> {
+    /// Exactly `N` data words.
+    pub fn exactly<const N: usize>(&mut self) -> Result<[Bytes; N]> {
+        std::mem::take(&mut self.data).try_into().map_err(|_| self.command.wrong_arity())
+    }
+
+    /// The first `N` data words, which leaves the others in `data`.
+    pub fn leading<const N: usize>(&mut self) -> Result<[Bytes; N]> {
+        if self.data.len() < N {
+            return Err(self.command.wrong_arity());
+        }
+        let mut words = self.data.drain(..N);
+        Ok(std::array::from_fn(|_| words.next().unwrap_or_default()))
+    }
+}
+
+impl Command {
+    pub fn wrong_arity(&self) -> Error {
+        Error::usage(format!("wrong number of arguments for `{}`", self.name))
+            .try_this(format!("usage: {}", self.synopsis()))
+    }
+
+    /// Every option that it takes.
+    pub fn all_options(&self) -> impl Iterator<Item = &'static Opt> {
+        self.value_at.map(|_| &Opt::FILE).into_iter().chain(self.options).chain(Opt::COMMON)
+    }
+}
+
+/// Splits the words after a command's name into data and options. A value from `--file` is
+/// fetched by `read_file` and stands among the data.
+pub fn bind(
+    command: &Command,
+    mut words: impl ExactSizeIterator<Item = Word>,
+    read_file: impl FnOnce(&std::path::Path) -> Result<Bytes>,
+) -> Result<(Vec<Bytes>, Options)> {
+    let mut data = Vec::with_capacity(words.len() + 2);
+    let mut options = Options::default();
+    let mut options_ended = false;
+    let value_at = command.value_at;
+    while let Some(word) = words.next() {
+        if options_ended || !word.is_long_option() {
+            data.push(word.bytes);
+            continue;
+        }
+        let name = word.bytes.split(|byte| *byte == b'=').next().unwrap_or_default();
+        let filled =
+            data.len() + usize::from(options.file.is_some() && Some(data.len()) >= value_at);
+        if name == b"--file" && value_at.is_some_and(|at| data.is_empty() || filled == at) {
+            take_option(&Opt::FILE, &word, &mut words, &mut options)?;
+        } else if !data.is_empty() && filled < command.required {
+            data.push(word.bytes);
+        } else if word.bytes == b"--" {
+            options_ended = true;
+        } else if !data.is_empty() && command.takes_many_values {
+            refuse_if_ours(name)?;
+            data.push(word.bytes);
+        } else if name == b"--file" && value_at.is_some() {
+            return Err(Error::usage("there is both a value and --file")
+                .try_this("put `--file FILE` in the value's place"));
+        } else {
+            let opt = command.all_options().find(|opt| opt.name.as_bytes() == name);
+            take_option(
+                opt.ok_or_else(|| unknown_option(command, name))?,
+                &word,
+                &mut words,
+                &mut options,
+            )?;
+        }
+    }
+    if data.len() + usize::from(options.file.is_some()) < command.required {
+        return Err(command.wrong_arity());
+    }
+    if let (Some(path), Some(at)) = (&options.file, value_at) {
+        data.insert(at.min(data.len()), read_file(path)?);
+    }
+    Ok((data, options))
+}
+
+fn take_option(
+    opt: &Opt,
+    word: &Word,
+    rest: &mut impl Iterator<Item = Word>,
+    options: &mut Options,
+) -> Result<()> {
+    let attached = word.bytes.get(opt.name.len() + 1..);
+    match (opt.value, attached) {
+        (None, Some(_)) => Err(Error::usage(format!("{} takes no value", opt.name))),
+        (Some(placeholder), None) if !opt.value_is_optional => {
+            let missing =
+                || Error::usage(format!("{0} needs a value: {0} {placeholder}", opt.name));
+            opt.apply(options, &rest.next().ok_or_else(missing)?.bytes)
+        }
+        _ => opt.apply(options, attached.unwrap_or_default()),
+    }
+}
+
+fn refuse_if_ours(name: &[u8]) -> Result<()> {
+    match Opt::COMMON.iter().chain(Opt::SPECIFIC).find(|opt| opt.name.as_bytes() == name) {
+        None => Ok(()),
+        Some(Opt { name, .. }) => Err(Error::usage(format!("`{name}` could be an option or one of the values"))
+            .try_this(format!("for the option, put `{name}` right after the command's name; for a value, write `-- {name}`"))),
+    }
+}
+
+fn unknown_option(command: &Command, name: &[u8]) -> Error {
+    let name = shown(name);
+    let hint = match &*name {
+        "--help" => format!("see `help {}`", command.name),
+        _ => did_you_mean(&name, command.all_options().map(|opt| opt.name)).unwrap_or_else(|| {
+            format!(
+                "`help {}` lists the options; to pass it as data, put `--` before it",
+                command.name
+            )
+        }),
+    };
+    Error::usage(format!("unknown option `{name}`")).try_this(hint)
+}

@@ -1,0 +1,241 @@
+//! One row of the registry.
+
+use super::{Arguments, Directive, Opt};
+use crate::model::{Effect, KeyType, Keys, KeysInReply, Kind, Reply, Request, Result, Traits};
+
+pub struct Family {
+    pub title: &'static str,
+    /// The type of key that its commands work on, where they share one.
+    pub key_type: Option<KeyType>,
+    pub commands: &'static [Command],
+}
+
+#[derive(Clone, Copy)]
+pub struct Command {
+    /// In lower case. A subcommand has two words: `config get`.
+    pub name: &'static str,
+    pub aliases: &'static [&'static str],
+    /// The words after the name: `key field [field ...] [NX|XX]`. Placeholders are lower case
+    /// and keywords upper case; `[...]` is optional, `<A|B b>` a required choice, `...` a repeat.
+    pub usage: &'static str,
+    pub summary: &'static str,
+    /// Further help, such as how the backends differ.
+    pub notes: &'static str,
+    /// Lines that run as they stand in the sandbox.
+    pub examples: &'static [&'static str],
+    pub only_on: Option<Kind>,
+    pub traits: Traits,
+    /// What it destroys, for a command that must be confirmed.
+    pub stake: Option<&'static str>,
+    /// Its options besides `Opt::COMMON`.
+    pub options: &'static [Opt],
+    pub action: Action,
+    pub shape: Shape,
+    pub answer: Answer,
+    /// How many words `usage` demands. They are data, whatever they look like.
+    pub required: usize,
+    /// Which of its arguments is the value that `--file` can supply.
+    pub value_at: Option<usize>,
+    /// It writes any number of values, so a word that looks like an option may be one of them.
+    pub takes_many_values: bool,
+    /// The length of the first word of `name`.
+    first_length: usize,
+}
+
+#[derive(Clone, Copy)]
+pub enum Action {
+    /// The words go to Redis as they are.
+    Native,
+    /// The words become a request that either backend understands.
+    Verb(fn(Arguments) -> Result<Request>),
+    /// The program itself acts.
+    Directive(Directive),
+}
+
+/// Gives a server's reply its meaning. A reply of an unexpected form comes back unchanged.
+pub type Shape = fn(Reply, &Request) -> Reply;
+
+/// Which replies mean "no", and so exit code 1. They are judged before they are shaped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Answer {
+    NoIfNil,
+    NoIfZero,
+    /// Any item of the list is a miss.
+    NoIfAnyNil,
+    /// Redis's -2 for the TTL of an absent key.
+    NoIfNoKey,
+}
+
+impl Answer {
+    pub fn is_no(self, reply: &Reply) -> bool {
+        match (self, reply) {
+            (_, Reply::Nil)
+            | (Self::NoIfZero, Reply::Int(0))
+            | (Self::NoIfNoKey, Reply::Int(-2)) => true,
+            (Self::NoIfAnyNil, Reply::List(items)) => items.contains(&Reply::Nil),
+            _ => false,
+        }
+    }
+}
+
+impl Command {
+    /// Stands in for any command that has no row.
+    pub const UNKNOWN: Self =
+        Self { takes_many_values: true, ..Self::write("", "", "").keys(Keys::Unknown) };
+
+    /// A Redis command whose first argument is its one key, unless `keys` says otherwise.
+    pub const fn new(
+        effect: Effect,
+        name: &'static str,
+        usage: &'static str,
+        summary: &'static str,
+    ) -> Self {
+        Self {
+            name,
+            aliases: &[],
+            usage,
+            summary,
+            notes: "",
+            examples: &[],
+            only_on: Some(Kind::Redis),
+            traits: Traits::new(effect, Keys::FIRST),
+            stake: None,
+            options: &[],
+            action: Action::Native,
+            shape: |reply, _| reply,
+            answer: Answer::NoIfNil,
+            required: required_words(usage),
+            value_at: None,
+            takes_many_values: false,
+            first_length: first_word_length(name),
+        }
+    }
+
+    pub const fn read(name: &'static str, usage: &'static str, summary: &'static str) -> Self {
+        Self::new(Effect::Read, name, usage, summary)
+    }
+
+    pub const fn write(name: &'static str, usage: &'static str, summary: &'static str) -> Self {
+        Self::new(Effect::Write, name, usage, summary)
+    }
+
+    pub const fn aliases(self, aliases: &'static [&'static str]) -> Self {
+        Self { aliases, ..self }
+    }
+
+    pub const fn notes(self, notes: &'static str) -> Self {
+        Self { notes, ..self }
+    }
+
+    pub const fn examples(self, examples: &'static [&'static str]) -> Self {
+        Self { examples, ..self }
+    }
+
+    pub const fn only_on(self, kind: Kind) -> Self {
+        Self { only_on: Some(kind), ..self }
+    }
+
+    /// Makes it a command of both backends.
+    pub const fn action(self, action: Action) -> Self {
+        Self { action, only_on: None, ..self }
+    }
+
+    pub const fn destroys(self, stake: &'static str) -> Self {
+        Self { stake: Some(stake), ..self }
+    }
+
+    pub const fn options(self, options: &'static [Opt]) -> Self {
+        Self { options, ..self }
+    }
+
+    pub const fn shape(self, shape: Shape) -> Self {
+        Self { shape, ..self }
+    }
+
+    pub const fn answer(self, answer: Answer) -> Self {
+        Self { answer, ..self }
+    }
+
+    pub const fn value_at(self, argument: usize) -> Self {
+        Self { value_at: Some(argument), ..self }
+    }
+
+    pub const fn many_values(self) -> Self {
+        Self { takes_many_values: true, ..self }
+    }
+
+    pub const fn keys(mut self, keys: Keys) -> Self {
+        self.traits.keys = keys;
+        self
+    }
+
+    pub const fn roams(mut self) -> Self {
+        self.traits.roams = true;
+        self
+    }
+
+    pub const fn blocking(mut self) -> Self {
+        self.traits.blocking = true;
+        self
+    }
+
+    pub const fn keys_in_reply(mut self, place: KeysInReply) -> Self {
+        self.traits.keys_in_reply = place;
+        self
+    }
+
+    pub fn runs_on(&self, kind: Kind) -> bool {
+        self.only_on.is_none_or(|only| only == kind)
+    }
+
+    pub fn subcommand(&self) -> Option<&'static str> {
+        self.name.get(self.first_length + 1..)
+    }
+
+    /// The name without any subcommand.
+    pub fn first_word(&self) -> &'static str {
+        &self.name[..self.first_length]
+    }
+
+    /// The name and the usage, as one line.
+    pub fn synopsis(&self) -> String {
+        format!("{} {}", self.name, self.usage).trim_end().into()
+    }
+
+    pub(super) fn is_named(&self, first: &[u8], second: Option<&[u8]>) -> bool {
+        let is = |word: &[u8], name: &str| word.eq_ignore_ascii_case(name.as_bytes());
+        if first.len() == self.first_length && is(first, self.first_word()) {
+            return self
+                .subcommand()
+                .is_none_or(|name| second.is_some_and(|second| is(second, name)));
+        }
+        self.aliases.iter().any(|alias| is(first, alias))
+    }
+}
+
+const fn first_word_length(name: &str) -> usize {
+    let mut length = 0;
+    while length < name.len() && name.as_bytes()[length] != b' ' {
+        length += 1;
+    }
+    length
+}
+
+/// Counts the words outside brackets; a required choice counts as one.
+const fn required_words(usage: &str) -> usize {
+    let usage = usage.as_bytes();
+    let (mut count, mut depth, mut at) = (0, 0, 0);
+    while at < usage.len() {
+        let starts_word = at == 0 || usage[at - 1] == b' ';
+        if depth == 0 && starts_word && !matches!(usage[at], b'[' | b'.') {
+            count += 1;
+        }
+        match usage[at] {
+            b'[' | b'<' => depth += 1,
+            b']' | b'>' => depth -= 1,
+            _ => {}
+        }
+        at += 1;
+    }
+    count
+}

@@ -1,0 +1,66 @@
+//! The commands that steer the program instead of a server.
+
+use super::{Action, Command, Family};
+use crate::model::Keys;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Directive {
+    Call,
+    Every,
+    Run,
+    Help,
+    Connect,
+    Close,
+    Format,
+    Timing,
+    Trace,
+    History,
+    Clear,
+    Exit,
+    Sandbox,
+    Tutorial,
+    Completions,
+}
+
+const fn row(
+    directive: Directive,
+    name: &'static str,
+    usage: &'static str,
+    summary: &'static str,
+) -> Command {
+    Command::read(name, usage, summary).keys(Keys::None).action(Action::Directive(directive))
+}
+
+pub const FAMILY: Family = Family {
+    title: "Session",
+    key_type: None,
+    commands: &[
+        row(Directive::Call, "call", "word [word ...]", "Send words to Redis with no option parsing")
+            .only_on(crate::model::Kind::Redis)
+            .notes("The guards still apply. The reply is shown as the server sent it.")
+            .examples(&["call set flag --json"]),
+        row(Directive::Every, "every", "interval command [argument ...]", "Repeat a command until Ctrl-C")
+            .notes("A number before the command stops it after that many runs.")
+            .examples(&["every 100ms 3 get page:views"]),
+        row(Directive::Run, "run", "file", "Run the commands in a file, pipelined")
+            .notes("The file `-` is stdin."),
+        row(Directive::Help, "help", "[command]", "List the commands, or explain one")
+            .aliases(&["?"])
+            .examples(&["help", "help set"]),
+        row(Directive::Connect, "connect", "[target]", "Switch to another URL or @profile, or reconnect")
+            .notes("--read-only and --prefix stay in force. A password from a flag or the environment is not sent to the new server.")
+            .examples(&["connect"]),
+        row(Directive::Close, "close", "", "Close the connection until the next `connect`").examples(&["close"]),
+        row(Directive::Format, "format", "[TABLE|PLAIN|JSON|CSV]", "Show or set the output format").examples(&["format json"]),
+        row(Directive::Timing, "timing", "[ON|OFF]", "Show how long each command takes").examples(&["timing on"]),
+        row(Directive::Trace, "trace", "[ON|OFF]", "Show the bytes sent and received, with secrets masked").examples(&["trace on"]),
+        row(Directive::History, "history", "[text]", "List earlier lines of the REPL, or those that contain a text"),
+        row(Directive::Clear, "clear", "", "Clear the screen"),
+        row(Directive::Exit, "exit", "", "Leave the REPL, or end a script").aliases(&["quit"]).examples(&["exit"]),
+        row(Directive::Sandbox, "sandbox", "[REDIS|MEMCACHED] [command ...]", "Start a throwaway server with sample data, and work on it")
+            .notes("It opens the REPL, or runs the script on stdin or the one command. The server and its files go when it ends."),
+        row(Directive::Tutorial, "tutorial", "[REDIS|MEMCACHED]", "Learn caching in short lessons, on a throwaway server"),
+        row(Directive::Completions, "completions", "<BASH|ZSH|FISH|POWERSHELL|NUSHELL>", "Print the completion script for a shell")
+            .examples(&["completions bash"]),
+    ],
+};

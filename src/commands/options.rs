@@ -1,0 +1,212 @@
+//! The long options that may follow a command's name.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::decode::{self, Encoding};
+use crate::model::{Bytes, Error, Format, Result, ValueView, parse};
+use crate::syntax::{parse_duration, shown};
+
+/// One option. The binder, clap, help and completion all read this one definition.
+#[derive(Clone, Copy)]
+pub struct Opt {
+    /// With its dashes.
+    pub name: &'static str,
+    /// The placeholder for its value, if it takes one.
+    pub value: Option<&'static str>,
+    /// The value may be left out, so it can only be given as `--name=value`.
+    pub value_is_optional: bool,
+    /// The values to offer for completion.
+    pub choices: &'static [&'static str],
+    pub help: &'static str,
+    apply: fn(&mut Options, &[u8]) -> Result<()>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ColorChoice {
+    Auto,
+    Always,
+    Never,
+}
+
+/// The options of one line, or those that a whole run starts from.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub format: Option<Format>,
+    pub color: Option<ColorChoice>,
+    pub view: Option<ValueView>,
+    pub null: bool,
+    pub yes: bool,
+    pub timeout: Option<Duration>,
+    pub node: Option<String>,
+    pub prefix: Bytes,
+    pub read_only: bool,
+    pub trace: bool,
+    pub out: Option<PathBuf>,
+    pub force: bool,
+    pub file: Option<PathBuf>,
+    pub encoding: Option<Encoding>,
+    pub ttl: Option<Duration>,
+    pub keep_ttl: bool,
+    pub flags: Option<u32>,
+    pub initial: Option<i128>,
+    pub all: bool,
+}
+
+impl Options {
+    /// Whether they ask for a connection other than the session's.
+    pub fn change_connection(&self) -> bool {
+        self.timeout.is_some()
+            || self.node.is_some()
+            || !self.prefix.is_empty()
+            || self.read_only
+            || self.trace
+    }
+}
+
+/// Defines an option from its name, placeholder, help, and the field that it sets.
+macro_rules! opt {
+    ($name:literal, $help:literal, $field:ident = $value:expr) => {
+        Opt::new($name, None, $help, |options, _| {
+            options.$field = $value;
+            Ok(())
+        })
+    };
+    ($name:literal $placeholder:literal, $help:literal, $field:ident = |$word:ident| $value:expr) => {
+        Opt::new($name, Some($placeholder), $help, |options, $word| {
+            options.$field = $value;
+            Ok(())
+        })
+    };
+}
+
+impl Opt {
+    /// Those that every command and tool takes, before its name or after it.
+    pub const COMMON: &[Self] = &[
+        opt!("--format" "FORMAT", "table (the default on a terminal), plain, json or csv", format = |word| Some(Format::named(word)?))
+            .choices(Format::NAMES),
+        opt!("--json", "Short for --format json", format = Some(Format::Json)),
+        opt!("--csv", "Short for --format csv", format = Some(Format::Csv)),
+        opt!("--raw", "Short for --format plain", format = Some(Format::Plain)),
+        opt!("--null", "End each plain item with NUL and quote nothing", null = true),
+        opt!("--color" "WHEN", "auto, always or never", color = |word| Some(color(word)?))
+            .choices(&["auto", "always", "never"]),
+        Self {
+            value_is_optional: true,
+            choices: decode::Format::NAMES,
+            ..opt!("--decode" "FORMAT", "Decode compressed and serialized values; as JSON in a pipe", view = |word| Some(decoded(word)?))
+        },
+        opt!("--hex", "Show values in hexadecimal", view = Some(ValueView::Hex)),
+        opt!("--yes", "Do not ask before destroying data", yes = true),
+        opt!("--read-only", "Refuse every command that is not known to be a read", read_only = true),
+        opt!("--prefix" "PREFIX", "Put this before every key, and stay within it", prefix = |word| prefix(word)?),
+        opt!("--node" "HOST:PORT", "Talk to this one node of a cluster or pool", node = |word| Some(text(word))),
+        opt!("--timeout" "DURATION", "How long to wait for a connection (5s) and a reply (30s); 0 is for ever", timeout = |word| Some(parse_duration(&text(word))?)),
+        opt!("--trace", "Show the bytes sent and received, on stderr", trace = true),
+    ];
+    pub const OUT: Self =
+        opt!("--out" "FILE", "Save the value's bytes in a new file", out = |word| Some(path(word)));
+    pub const FORCE: Self = opt!("--force", "Replace the file if it exists", force = true);
+    pub const FILE: Self = opt!("--file" "FILE", "Take the value from a file; - is stdin", file = |word| Some(path(word)));
+    pub const ENCODE: Self = opt!("--encode" "FORMAT", "Check the value as JSON and store it as json, msgpack or php", encoding = |word| Some(text(word).parse().map_err(Error::usage)?))
+        .choices(&["json", "msgpack", "php"]);
+    pub const TTL: Self = opt!("--ttl" "DURATION", "Expire after this long, such as 90s, 15m or 45d; 0 is never", ttl = |word| Some(parse_duration(&text(word))?));
+    pub const KEEP_TTL: Self =
+        opt!("--keep-ttl", "Keep the expiry that the key has", keep_ttl = true);
+    pub const FLAGS: Self = opt!("--flags" "N", "memcached's client flags", flags = |word| Some(number(word, "a number from 0 to 4294967295")?));
+    pub const INITIAL: Self = opt!("--initial" "N", "Create an absent key holding N", initial = |word| Some(number(word, "a whole number")?));
+    pub const ALL: Self = opt!("--all", "Every database, not only the current one", all = true);
+
+    /// Those that only some commands take.
+    pub const SPECIFIC: &[Self] = &[
+        Self::OUT,
+        Self::FORCE,
+        Self::FILE,
+        Self::ENCODE,
+        Self::TTL,
+        Self::KEEP_TTL,
+        Self::FLAGS,
+        Self::INITIAL,
+        Self::ALL,
+    ];
+
+    const fn new(
+        name: &'static str,
+        value: Option<&'static str>,
+        help: &'static str,
+        apply: fn(&mut Options, &[u8]) -> Result<()>,
+    ) -> Self {
+        Self { name, value, value_is_optional: false, choices: &[], help, apply }
+    }
+
+    const fn choices(self, choices: &'static [&'static str]) -> Self {
+        Self { choices, ..self }
+    }
+
+    /// Records the option; `value` is empty where it has none.
+    pub fn apply(&self, options: &mut Options, value: &[u8]) -> Result<()> {
+        (self.apply)(options, value)
+            .map_err(|error| error.reworded(|why| format!("{}: {why}", self.name)))
+    }
+
+    /// The same option for clap, whose matches `from_matches` reads back.
+    pub fn to_clap(&self) -> clap::Arg {
+        let arg = clap::Arg::new(self.name)
+            .long(&self.name[2..])
+            .help(self.help)
+            .overrides_with(self.name);
+        let arg = arg.value_parser(clap::value_parser!(std::ffi::OsString));
+        let arg = if self.name == "--null" { arg.short('0') } else { arg };
+        match self.value {
+            None => arg.num_args(0).default_missing_value(""),
+            Some(name) if self.value_is_optional => {
+                arg.value_name(name).num_args(0..=1).require_equals(true).default_missing_value("")
+            }
+            Some(name) => arg.value_name(name),
+        }
+    }
+
+    /// The options that clap found among `COMMON`.
+    pub fn from_matches(matches: &clap::ArgMatches) -> Result<Options> {
+        let mut options = Options::default();
+        for opt in Self::COMMON {
+            if let Some(value) = matches.get_one::<std::ffi::OsString>(opt.name) {
+                opt.apply(&mut options, value.as_bytes())?;
+            }
+        }
+        Ok(options)
+    }
+}
+
+fn text(word: &[u8]) -> String {
+    String::from_utf8_lossy(word).into_owned()
+}
+
+fn path(word: &[u8]) -> PathBuf {
+    OsStr::from_bytes(word).into()
+}
+
+pub(super) fn number<T: std::str::FromStr>(word: &[u8], expected: &str) -> Result<T> {
+    parse(word).ok_or_else(|| Error::usage(format!("`{}` is not {expected}", shown(word))))
+}
+
+/// An empty prefix is refused: it is usually an unset variable, and would confine nothing.
+fn prefix(word: &[u8]) -> Result<Bytes> {
+    if word.is_empty() { Err(Error::usage("the prefix is empty")) } else { Ok(word.to_vec()) }
+}
+
+fn color(word: &[u8]) -> Result<ColorChoice> {
+    match word.to_ascii_lowercase().as_slice() {
+        b"auto" => Ok(ColorChoice::Auto),
+        b"always" => Ok(ColorChoice::Always),
+        b"never" => Ok(ColorChoice::Never),
+        _ => Err(Error::usage(format!("`{}` is not auto, always or never", shown(word)))),
+    }
+}
+
+fn decoded(word: &[u8]) -> Result<ValueView> {
+    let format = (!word.is_empty()).then(|| text(word).parse().map_err(Error::usage));
+    Ok(ValueView::Decoded(format.transpose()?))
+}

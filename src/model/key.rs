@@ -1,0 +1,57 @@
+//! What a scan learns about a key.
+
+use std::time::Duration;
+
+use super::Bytes;
+
+/// The type of a stored value. Everything in memcached is a string.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum KeyType {
+    String,
+    Hash,
+    List,
+    Set,
+    SortedSet,
+    Stream,
+    /// A module's type, or one newer than this program.
+    Other(String),
+}
+
+impl KeyType {
+    pub const KNOWN: [Self; 6] =
+        [Self::String, Self::Hash, Self::List, Self::Set, Self::SortedSet, Self::Stream];
+
+    /// Reads the answer to `TYPE`, where `none` means that there is no such key.
+    pub fn named(name: &[u8]) -> Option<Self> {
+        (name != b"none").then(|| {
+            Self::KNOWN
+                .into_iter()
+                .find(|known| name.eq_ignore_ascii_case(known.name().as_bytes()))
+                .unwrap_or_else(|| Self::Other(String::from_utf8_lossy(name).into_owned()))
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::String => "string",
+            Self::Hash => "hash",
+            Self::List => "list",
+            Self::Set => "set",
+            Self::SortedSet => "zset",
+            Self::Stream => "stream",
+            Self::Other(name) => name,
+        }
+    }
+}
+
+/// A key with the details that were asked for and that the server would give.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct KeyInfo {
+    pub key: Bytes,
+    pub key_type: Option<KeyType>,
+    /// The inner `None` is a key that never expires.
+    pub ttl: Option<Option<Duration>>,
+    /// The memory it takes, overhead included.
+    pub bytes: Option<u64>,
+    pub idle: Option<Duration>,
+}

@@ -1,0 +1,56 @@
+//! The vocabulary that every other module shares: requests, replies, keys and errors.
+
+mod error;
+mod key;
+mod native;
+mod output;
+mod reply;
+mod request;
+
+use std::fmt;
+
+pub use error::{Error, ErrorKind, Exit, Result};
+pub use key::{KeyInfo, KeyType};
+pub use native::{Effect, Keys, KeysInReply, Native, ToWord, Traits};
+pub use output::{Format, ValueView};
+pub use reply::{Item, Reply, Table, Unit, Value};
+pub use request::{Count, Expiry, Initial, Request, Store, StoreMode};
+
+/// Keys and values are any bytes, UTF-8 or not.
+pub type Bytes = Vec<u8>;
+
+/// The protocol family of a server. Valkey counts as Redis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Redis,
+    Memcached,
+}
+
+impl Kind {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Redis => "redis",
+            Self::Memcached => "memcached",
+        }
+    }
+
+    pub fn named(name: &[u8]) -> Option<Self> {
+        [Self::Redis, Self::Memcached]
+            .into_iter()
+            .find(|kind| name.eq_ignore_ascii_case(kind.name().as_bytes()))
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Redis => "Redis",
+            Self::Memcached => "memcached",
+        })
+    }
+}
+
+/// Reads a number, or anything else with a text form, from bytes.
+pub fn parse<T: std::str::FromStr>(bytes: &[u8]) -> Option<T> {
+    str::from_utf8(bytes).ok()?.parse().ok()
+}

@@ -1,0 +1,114 @@
+//! Recognises the commands and URLs that carry a password.
+
+/// Whether the words may hold a secret. It errs towards yes, and allows for a mistyped name,
+/// since a line that fails still contains what was typed.
+pub fn holds_secret(words: &[impl AsRef<[u8]>]) -> bool {
+    let words = lower_case(words);
+    // A repeat count, `call` or `every 1s` may come first.
+    let wrappers = words.iter().take_while(|word| {
+        word.starts_with(|first: char| first.is_ascii_digit() || first == '-')
+            || ["call", "every", "cachectl", "redis-cli"].contains(&word.as_str())
+    });
+    let Some((name, arguments)) = words[wrappers.count()..].split_first() else { return false };
+    let is = |wanted: &str| resembles(name, wanted);
+    let sets_user = |word: &String| resembles(word, "setuser") || word.starts_with(['>', '<', '#']);
+    words.iter().any(|word| without_password(word) != *word || word.starts_with("--pass"))
+        || is("auth")
+        || name.starts_with("auth")
+        || is("migrate")
+        || is("hello") && arguments.len() > 1
+        || is("acl") && arguments.iter().any(sets_user)
+        || (is("config") || is("sentinel")) && arguments.len() > 2 && names_secret(arguments)
+        || words.iter().rev().skip(1).any(|word| word == "-a")
+}
+
+/// Whether the server's answer to the words may hold a secret.
+pub fn reveals_secret(words: &[impl AsRef<[u8]>]) -> bool {
+    match lower_case(words).split_first() {
+        Some((name, arguments)) if name == "config" => {
+            names_secret(arguments) || arguments.iter().any(|word| word.contains(['*', '?', '[']))
+        }
+        Some((name, _)) => name == "acl",
+        None => false,
+    }
+}
+
+/// The text with the login of any URL in it hidden.
+pub fn without_password(text: &str) -> String {
+    let start = text.find(":/").map(|at| text.len() - text[at + 1..].trim_start_matches('/').len());
+    match (start, text.rfind('@')) {
+        (Some(start), Some(end)) if start < end => format!("{}***{}", &text[..start], &text[end..]),
+        (None, Some(end)) if text[..end].contains(':') && text[end..].contains(':') => {
+            format!("***{}", &text[end..])
+        }
+        _ => match text.split_once("password=").filter(|_| start.is_some()) {
+            Some((before, _)) => format!("{before}password=***"),
+            None => text.into(),
+        },
+    }
+}
+
+fn lower_case(words: &[impl AsRef<[u8]>]) -> Vec<String> {
+    // Long words are values, and their start is enough to tell.
+    let start = |word: &[u8]| String::from_utf8_lossy(&word[..word.len().min(4096)]).to_lowercase();
+    words.iter().map(|word| start(word.as_ref())).collect()
+}
+
+fn resembles(word: &str, name: &str) -> bool {
+    word.len() <= name.len() + 1 && strsim::osa_distance(word, name) <= 1
+}
+
+fn names_secret(words: &[String]) -> bool {
+    words
+        .iter()
+        .any(|word| ["pas", "auth", "secret", "requir"].iter().any(|part| word.contains(part)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn secret(line: &str) -> bool {
+        holds_secret(&line.split(' ').collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn lines_with_secrets_are_recognised() {
+        for line in [
+            "AUTH s3",
+            "auht s3",
+            "auths3",
+            "3 call auth u s3",
+            "every 1s auth s3",
+            "hello 3 auth u s3",
+            "acl setuser u >s3",
+            "config set maxmemory 1 requirepass s3",
+            "config set masterauth s3",
+            "migrate h 1 k 0 5 auth s3",
+            "connect redis://u:s3@host",
+            "connect redis:/u:s3@host",
+        ] {
+            assert!(secret(line), "{line}");
+        }
+    }
+
+    #[test]
+    fn ordinary_lines_are_not() {
+        for line in [
+            "get auth",
+            "set k hello",
+            "hello 3",
+            "config get requirepass",
+            "config set maxmemory 1",
+            "get user:a@example.org",
+            "connect redis://host",
+        ] {
+            assert!(!secret(line), "{line}");
+        }
+    }
+
+    #[test]
+    fn urls_lose_their_login() {
+        assert_eq!(without_password("redis://u:p@ss/x@host:1/0"), "redis://***@host:1/0");
+    }
+}
