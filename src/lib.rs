@@ -4,3 +4,6 @@ pub mod commands;
 pub mod decode;
 pub mod model;
 pub mod syntax;
+pub mod net;
+pub mod target;
+pub mod backend;

@@ -1,0 +1,13 @@
+//! memcached: one server, or a pool of them.
+
+mod counters;
+mod dump;
+mod node;
+mod placement;
+mod pool;
+mod server;
+mod stores;
+mod wire;
+
+pub(super) use pool::Pool;
+pub(super) use server::Server;

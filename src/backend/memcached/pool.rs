@@ -1,0 +1,161 @@
+//! The backend for several memcached servers that share the keys between them.
+//!
+//! Clients hash differently. With no hash named, a request goes to every node, in a form that
+//! only takes effect where the key already is.
+
+use std::collections::VecDeque;
+use std::os::fd::BorrowedFd;
+use std::sync::Arc;
+
+use super::Server;
+use super::placement::Ring;
+use super::wire::{Op, check_key};
+use crate::backend::split::{by_key, merged, one_node_failed};
+use crate::backend::{Backend, Member, Role, nothing_sent};
+use crate::model::{Count, Error, Reply, Request, Result, Store, StoreMode};
+use crate::syntax::shown;
+use crate::target::{Address, Placement, PoolMember, Target};
+
+pub struct Pool {
+    target: Target,
+    addresses: Vec<Address>,
+    servers: Vec<Server>,
+    ring: Option<Ring>,
+    /// For each request, a part per key.
+    pending: VecDeque<Vec<Part>>,
+}
+
+struct Part {
+    request: Arc<Request>,
+    /// The servers that were asked, and whether the request got out to them.
+    sent: Vec<(usize, Result<()>)>,
+}
+
+impl Pool {
+    pub fn new(target: Target, members: &[PoolMember], placement: Option<Placement>) -> Self {
+        Self {
+            addresses: members.iter().map(|member| member.address.clone()).collect(),
+            servers: members.iter().map(|member| Server::new(target.at(member.address.clone()))).collect(),
+            ring: placement.map(|placement| Ring::new(placement, members)),
+            pending: VecDeque::new(),
+            target,
+        }
+    }
+
+    fn send_part(&mut self, request: Arc<Request>) -> Part {
+        let home = self.ring.as_ref().zip(first_key(&request)).map(|(ring, key)| ring.member(key));
+        let sent = match home {
+            Some(home) => vec![(home, self.servers[home].send(request.clone()))],
+            None => {
+                let harmless = only_where_present(&request).map_or_else(|| request.clone(), Arc::new);
+                self.servers.iter_mut().map(|server| server.send(harmless.clone())).enumerate().collect()
+            }
+        };
+        Part { request, sent }
+    }
+
+    fn collect(&mut self, Part { request, sent }: Part) -> Result<Reply> {
+        let answers: Vec<_> = sent.into_iter().map(|(server, sent)| Ok((server, sent.and_then(|()| self.servers[server].receive())?))).collect();
+        let mut answers: Vec<(usize, Reply)> = answers.into_iter().collect::<Result<_>>().map_err(one_node_failed)?;
+        let key = first_key(&request).filter(|_| self.ring.is_none());
+        let (Some(key), Some((_, absent))) = (key, answers.first().cloned()) else {
+            return merged(answers.into_iter().map(|(_, reply)| Ok(reply)));
+        };
+        answers.retain(|(_, reply)| !is_absent(reply, &request));
+        match (&*request, answers.as_slice()) {
+            (Request::Store(Store { mode: StoreMode::Set | StoreMode::Add, .. }) | Request::Count(Count { initial: Some(_), .. }), []) => {
+                Err(Error::usage(format!("`{}` is a new key, and nothing says which node of the pool it belongs on", shown(key)))
+                    .try_this("add ?hash=ketama, modula or rendezvous to the URL, as your application hashes, or pick one with --node"))
+            }
+            (Request::Store(Store { mode: StoreMode::Add, .. }), _) => Ok(Reply::Nil),
+            (_, []) => Ok(absent),
+            (_, [(_, first), others @ ..]) if others.iter().all(|(_, other)| agree(first, other, &request)) => Ok(answers.swap_remove(0).1),
+            _ => {
+                let holders: Vec<_> = answers.iter().map(|(server, _)| self.addresses[*server].to_string()).collect();
+                Err(Error::incomplete(format!("the copies of `{}` differ between {}", shown(key), holders.join(" and ")))
+                    .try_this("read one with --node HOST:PORT, name the application's hash with ?hash=, or delete the key"))
+            }
+        }
+    }
+}
+
+fn first_key(request: &Request) -> Option<&Vec<u8>> {
+    request.keys()?.first().copied()
+}
+
+/// The form of a request that creates no key, where it differs from the request.
+fn only_where_present(request: &Request) -> Option<Request> {
+    match request {
+        Request::Store(store) if store.mode == StoreMode::Set => Some(Request::Store(Store { mode: StoreMode::Replace, ..store.clone() })),
+        Request::Store(store) if store.mode == StoreMode::Add => Some(Request::Exists(vec![store.key.clone()])),
+        Request::Count(count) => Some(Request::Count(Count { initial: None, ..count.clone() })),
+        _ => None,
+    }
+}
+
+fn is_absent(reply: &Reply, request: &Request) -> bool {
+    match (reply, request) {
+        (Reply::List(values), _) => values.contains(&Reply::Nil),
+        (Reply::Int(ttl), Request::Ttl(_)) => *ttl == -2,
+        (Reply::Int(count), request) => *count == 0 && !matches!(request, Request::Count(_)),
+        (reply, _) => *reply == Reply::Nil,
+    }
+}
+
+fn agree(one: &Reply, other: &Reply, request: &Request) -> bool {
+    match (one, other, request) {
+        (Reply::Item(one), Reply::Item(other), _) => one.value == other.value && one.length == other.length,
+        // Each server's clock ticks at its own moment.
+        (Reply::Int(one @ 0..), Reply::Int(other @ 0..), Request::Ttl(_)) => one.abs_diff(*other) <= 1,
+        _ => one == other,
+    }
+}
+
+impl Backend for Pool {
+    fn target(&self) -> &Target {
+        &self.target
+    }
+
+    fn send(&mut self, request: Arc<Request>) -> Result<()> {
+        request.keys().into_iter().flatten().try_for_each(|key| check_key(key, Op::Get))?;
+        let parts = by_key(&request).map_or_else(|| vec![request], |parts| parts.into_iter().map(Arc::new).collect());
+        let parts = parts.into_iter().map(|part| self.send_part(part)).collect();
+        self.pending.push_back(parts);
+        Ok(())
+    }
+
+    fn flush(&mut self) {
+        self.servers.iter_mut().for_each(Server::flush);
+    }
+
+    fn receive(&mut self) -> Result<Reply> {
+        let parts = self.pending.pop_front().ok_or_else(nothing_sent)?;
+        if parts.len() > 1 || self.ring.is_none() {
+            self.flush();
+        }
+        let results: Vec<_> = parts.into_iter().map(|part| self.collect(part)).collect();
+        merged(results)
+    }
+
+    fn waiting_on(&self) -> Option<BorrowedFd<'_>> {
+        let (server, sent) = self.pending.front()?.first()?.sent.first()?;
+        sent.as_ref().ok().and_then(|()| self.servers[*server].waiting_on())
+    }
+
+    fn members(&mut self) -> Result<Vec<Member>> {
+        Ok(self.addresses.iter().map(|address| Member::new(address.clone(), Role::Primary)).collect())
+    }
+
+    fn home_of(&mut self, key: &[u8]) -> Result<Option<Address>> {
+        Ok(self.ring.as_ref().map(|ring| self.addresses[ring.member(key)].clone()))
+    }
+
+    fn disconnect(&mut self) {
+        self.servers.iter_mut().for_each(Server::disconnect);
+        self.pending.clear();
+    }
+
+    fn reopen(&self) -> Box<dyn Backend> {
+        crate::backend::open(self.target.clone())
+    }
+}

@@ -1,0 +1,81 @@
+//! Learns whether a server is part of a cluster, and which node serves which slot.
+
+use redis::cluster_routing::Slot;
+
+use super::Server;
+use crate::backend::{Member, Role};
+use crate::model::{Error, ErrorKind, Reply, Request, Result};
+use crate::target::Address;
+use crate::words;
+
+const SLOTS: u16 = 16384;
+
+/// The number of the cluster slot that a key falls in.
+pub fn slot_number(key: &[u8]) -> u16 {
+    let slot = Slot::for_key(key);
+    (0..SLOTS).find(|number| Slot::new(*number) == Some(slot)).unwrap_or_default()
+}
+
+/// HELLO tells any user, even one who is denied INFO and CLUSTER.
+pub fn is_member(server: &mut Server) -> Result<bool> {
+    if server.link.is_proxy() {
+        return Ok(false);
+    }
+    match server.call(&Request::query(words!["HELLO"])) {
+        Ok(hello) => Ok(hello.field("mode").and_then(Reply::as_bytes) == Some(b"cluster")),
+        Err(_) if server.link.is_proxy() => {
+            server.link.reset();
+            Ok(false)
+        }
+        Err(error) if error.kind() == ErrorKind::Server => Ok(members(server).is_ok()),
+        Err(error) => Err(error),
+    }
+}
+
+pub fn members(server: &mut Server) -> Result<Vec<Member>> {
+    let listing = server.call(&Request::query(words!["CLUSTER", "NODES"])).map_err(|error| match error.kind() {
+        ErrorKind::Server => Error::incomplete(format!("this is a cluster, and its nodes cannot be listed: {error}"))
+            .try_this("allow this user `+cluster|nodes`, or name one node with --node"),
+        _ => error,
+    })?;
+    let listing = String::from_utf8_lossy(listing.as_bytes().unwrap_or_default());
+    let mut members: Vec<_> = listing.lines().filter_map(|line| parse_member(line, server.link.address()?)).collect();
+    members.sort_by_key(|member| (member.role, member.slots.first().map(|slots| *slots.start()), member.address.clone()));
+    Ok(members)
+}
+
+/// A line reads `id ip:port@bus[,hostname] flags primary ping pong epoch link slots...`.
+fn parse_member(line: &str, asked: &Address) -> Option<Member> {
+    let fields: Vec<&str> = line.split(' ').collect();
+    let (endpoint, extras) = fields.get(1)?.split_once('@')?;
+    let has_flag = |flag: &str| fields.get(2).is_some_and(|flags| flags.split(',').any(|found| found == flag));
+    let mut address = announced(endpoint, asked)?;
+    // Whoever came in by a name is likely to need names for the other nodes too.
+    if let (Address::Tcp { host, .. }, Some(name)) = (&mut address, extras.split(',').nth(1))
+        && !name.is_empty()
+        && asked.host().is_some_and(|host| host.parse::<std::net::IpAddr>().is_err())
+    {
+        *host = name.into();
+    }
+    let range = |field: &&str| {
+        let (first, last) = field.split_once('-').unwrap_or((field, field));
+        Some(first.parse().ok()?..=last.parse().ok()?)
+    };
+    let slots: Vec<_> = fields.get(8..)?.iter().filter_map(range).collect();
+    let failing = has_flag("fail") || has_flag("fail?") || has_flag("noaddr");
+    let role = match has_flag("master") {
+        true if failing && slots.is_empty() => Role::Retired,
+        true => Role::Primary,
+        false => Role::Replica,
+    };
+    (!has_flag("handshake")).then_some(Member { address, role, slots, failing })
+}
+
+/// The `host:port` that a node announces. With no host, it means the host that was asked.
+pub fn announced(endpoint: &str, asked: &Address) -> Option<Address> {
+    match (endpoint.rsplit_once(':')?, asked) {
+        (("" | "?", _), Address::Unix(_)) => Some(asked.clone()),
+        (("" | "?", port), Address::Tcp { host, .. }) => Some(Address::Tcp { host: host.clone(), port: port.parse().ok()? }),
+        ((host, port), _) => Some(Address::Tcp { host: host.into(), port: port.parse().ok()? }),
+    }
+}

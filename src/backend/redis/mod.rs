@@ -1,0 +1,16 @@
+//! Redis and Valkey: alone, as a cluster, or behind sentinels.
+
+mod cluster;
+mod encode;
+mod node;
+mod redirect;
+mod resp;
+mod router;
+mod scan;
+mod sentinel;
+mod server;
+mod session;
+
+pub use cluster::slot_number;
+pub(super) use router::Router;
+pub(super) use server::Server;

@@ -1,0 +1,244 @@
+//! A buffered connection that keeps writing while it waits to read, so a pipeline cannot deadlock.
+
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags};
+use socket2::Socket;
+
+use super::tls::Session;
+use super::{Fault, interrupt, socket, trace};
+use crate::model::Bytes;
+use crate::target::{Address, Target};
+
+const BUFFER: usize = 64 << 10;
+/// Queued requests go out unasked once they reach this size.
+const FLUSH_AT: usize = 16 << 10;
+/// Past these a reply is taken for garbage rather than allocated.
+const LONGEST_LINE: usize = 1 << 30;
+const LONGEST_BLOCK: u64 = 4 << 30;
+
+pub struct Connection {
+    wire: Wire,
+    input: Vec<u8>,
+    /// The unread part of `input`.
+    start: usize,
+    end: usize,
+}
+
+/// The socket and what still has to go out on it.
+struct Wire {
+    address: Address,
+    socket: Socket,
+    tls: Option<Box<Session>>,
+    output: Vec<u8>,
+    written: usize,
+    patience: Option<Duration>,
+    has_answered: bool,
+    trace: Option<trace::Trace>,
+}
+
+impl Connection {
+    pub fn open(address: &Address, target: &Target) -> Result<Self, Fault> {
+        let socket = socket::connect(address, target.timeouts.connect)?;
+        let tls = target.tls.as_ref().map(|tls| Session::start(&socket, address, tls, target.timeouts.connect));
+        let wire = Wire {
+            address: address.clone(),
+            socket,
+            tls: tls.transpose()?.map(Box::new),
+            output: Vec::new(),
+            written: 0,
+            patience: target.timeouts.reply,
+            has_answered: false,
+            trace: target.trace.then(trace::Trace::default),
+        };
+        Ok(Self { wire, input: vec![0; BUFFER], start: 0, end: 0 })
+    }
+
+    pub fn address(&self) -> &Address {
+        &self.wire.address
+    }
+
+    /// Whether the server has ever sent anything.
+    pub fn has_answered(&self) -> bool {
+        self.wire.has_answered
+    }
+
+    /// How long the server may stay silent from now on; `None` is for ever.
+    pub fn set_patience(&mut self, patience: Option<Duration>) {
+        self.wire.patience = patience;
+    }
+
+    /// Queues what `encode` writes.
+    pub fn send(&mut self, encode: impl FnOnce(&mut Vec<u8>)) {
+        let start = self.wire.output.len();
+        encode(&mut self.wire.output);
+        if let Some(trace) = &self.wire.trace {
+            trace.sent(&self.wire.output[start..]);
+        }
+        if self.wire.output.len() - self.wire.written >= FLUSH_AT {
+            self.flush();
+        }
+    }
+
+    /// As `send`, with only `label` in the trace.
+    pub fn send_secret(&mut self, label: &str, encode: impl FnOnce(&mut Vec<u8>)) {
+        let trace = self.wire.trace.take();
+        self.send(encode);
+        self.wire.trace = trace.inspect(|trace| trace.sent_secret(label));
+    }
+
+    /// Keeps what arrives out of the trace, or lets it in again.
+    pub fn hide_replies(&mut self, hidden: bool) {
+        if let Some(trace) = &mut self.wire.trace {
+            trace.hides_replies = hidden;
+        }
+    }
+
+    /// Sends what the socket takes now. The rest goes out while a reply is awaited.
+    pub fn flush(&mut self) {
+        self.wire.flush();
+    }
+
+    /// The socket, if reading would have to wait for it.
+    pub fn waiting_on(&self) -> Option<BorrowedFd<'_>> {
+        let busy = self.start < self.end || self.wire.has_output() || self.wire.tls.as_ref().is_some_and(|tls| tls.has_input());
+        (!busy).then(|| self.wire.socket.as_fd())
+    }
+
+    /// Whether the server has hung up on an idle connection, found without waiting.
+    pub fn is_closed(&mut self) -> bool {
+        let patience = self.wire.patience.replace(Duration::ZERO);
+        let closed = loop {
+            match self.fill() {
+                Ok(()) => {}
+                Err(fault) => break !matches!(fault, Fault::Silent(_) | Fault::Interrupted),
+            }
+        };
+        self.wire.patience = patience;
+        closed
+    }
+
+    /// Waits for the next byte and leaves it unread.
+    pub fn peek(&mut self) -> Result<u8, Fault> {
+        if self.start == self.end {
+            self.fill()?;
+        }
+        Ok(self.input[self.start])
+    }
+
+    /// The next line, without its LF or CRLF.
+    pub fn line(&mut self) -> Result<&[u8], Fault> {
+        let mut searched = 0;
+        let length = loop {
+            if let Some(at) = memchr::memchr(b'\n', &self.input[self.start + searched..self.end]) {
+                break searched + at;
+            }
+            searched = self.end - self.start;
+            if searched > LONGEST_LINE {
+                return Err(Fault::garbled(&self.input[self.start..]));
+            }
+            self.fill()?;
+        };
+        let line = &self.input[self.start..self.start + length];
+        self.start += length + 1;
+        Ok(line.strip_suffix(b"\r").unwrap_or(line))
+    }
+
+    /// The next `length` bytes, which a CRLF must follow.
+    pub fn block(&mut self, length: u64) -> Result<Bytes, Fault> {
+        let fitting = usize::try_from(length).ok().filter(|_| length <= LONGEST_BLOCK);
+        let length = fitting.ok_or_else(|| Fault::garbled(format!("a value of {length} bytes").as_bytes()))?;
+        let block = if length < BUFFER / 2 {
+            self.take(length)?.to_vec()
+        } else {
+            // A large value is read into its final place.
+            let mut block = vec![0; length];
+            let mut filled = length.min(self.end - self.start);
+            block[..filled].copy_from_slice(self.take(filled)?);
+            while filled < length {
+                filled += self.wire.read(&mut block[filled..])?;
+            }
+            block
+        };
+        match self.take(2)? {
+            b"\r\n" => Ok(block),
+            other => Err(Fault::garbled(other)),
+        }
+    }
+
+    /// The next `length` bytes, for a length that the caller has bounded.
+    pub fn take(&mut self, length: usize) -> Result<&[u8], Fault> {
+        while self.end - self.start < length {
+            self.fill()?;
+        }
+        self.start += length;
+        Ok(&self.input[self.start - length..self.start])
+    }
+
+    fn fill(&mut self) -> Result<(), Fault> {
+        self.input.copy_within(self.start..self.end, 0);
+        (self.start, self.end) = (0, self.end - self.start);
+        if self.end == self.input.len() {
+            self.input.resize(self.end * 2, 0);
+        }
+        self.end += self.wire.read(&mut self.input[self.end..])?;
+        Ok(())
+    }
+}
+
+impl Wire {
+    fn has_output(&self) -> bool {
+        self.written < self.output.len() || self.tls.as_ref().is_some_and(|tls| tls.has_output())
+    }
+
+    fn flush(&mut self) {
+        while self.has_output() {
+            let rest = &self.output[self.written..];
+            let result = match &mut self.tls {
+                Some(tls) => tls.write(&self.socket, rest),
+                None => (&self.socket).write(rest),
+            };
+            match result {
+                Ok(count) => self.written += count,
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+                // Reading goes on: replies that did arrive still count, and then it fails too.
+                Err(_) => {
+                    self.written = self.output.len();
+                    break;
+                }
+            }
+        }
+        if self.written >= self.output.len() / 2 {
+            self.output.drain(..std::mem::take(&mut self.written));
+        }
+    }
+
+    fn read(&mut self, buffer: &mut [u8]) -> Result<usize, Fault> {
+        loop {
+            self.flush();
+            let count = match &mut self.tls {
+                Some(tls) => tls.read(&self.socket, buffer)?,
+                None => match (&self.socket).read(buffer) {
+                    Err(error) if error.kind() == io::ErrorKind::WouldBlock => None,
+                    read => Some(read?),
+                },
+            };
+            match count {
+                Some(0) => return Err(Fault::Closed),
+                Some(count) => {
+                    self.has_answered = true;
+                    if let Some(trace) = &self.trace {
+                        trace.received(&buffer[..count]);
+                    }
+                    return Ok(count);
+                }
+                None => {
+                    let events = if self.has_output() { PollFlags::IN | PollFlags::OUT } else { PollFlags::IN };
+                    interrupt::wait(&mut [PollFd::new(&self.socket, events)], self.patience)?;
+                }
+            }
+        }
+    }
+}

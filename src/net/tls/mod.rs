@@ -1,0 +1,146 @@
+//! TLS over a non-blocking socket.
+
+mod config;
+
+use std::io::{self, Read, Write};
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags};
+use rustls::pki_types::ServerName;
+use rustls::{AlertDescription, CertificateError, ClientConnection};
+use socket2::Socket;
+
+use super::{Fault, interrupt, socket};
+use crate::target::{Address, Tls};
+
+/// How long a server may be silent before a second connection asks what it speaks.
+const PROBE: Duration = Duration::from_millis(500);
+
+pub struct Session(ClientConnection);
+
+impl Session {
+    pub fn start(socket: &Socket, address: &Address, tls: &Tls, patience: Option<Duration>) -> Result<Self, Fault> {
+        let mut session = Self::say_hello(socket, address, tls)?;
+        // A plain server takes the hello for the start of a line, and waits for the rest.
+        if !interrupt::has_input(socket, PROBE) && speaks_plain(address) {
+            return Err(not_tls());
+        }
+        while session.0.is_handshaking() {
+            session.write(socket, &[])?;
+            interrupt::wait(&mut [PollFd::new(socket, PollFlags::IN)], patience)?;
+            match session.receive(socket)? {
+                Some(0) => return Err(not_tls()),
+                Some(_) | None => {}
+            }
+        }
+        Ok(session)
+    }
+
+    fn say_hello(socket: &Socket, address: &Address, tls: &Tls) -> Result<Self, Fault> {
+        let host = tls.server_name.as_deref().or(address.host()).unwrap_or("localhost");
+        let name = ServerName::try_from(host.to_owned()).map_err(|_| problem(format!("`{host}` is not a valid host name"), None))?;
+        let mut session = Self(ClientConnection::new(config::client(tls)?, name).map_err(explain)?);
+        session.write(socket, &[])?;
+        Ok(session)
+    }
+
+    pub fn has_input(&self) -> bool {
+        !self.0.wants_read()
+    }
+
+    pub fn has_output(&self) -> bool {
+        self.0.wants_write()
+    }
+
+    /// Sends what is already encrypted, then takes as much of `bytes` as fits.
+    pub fn write(&mut self, mut socket: &Socket, bytes: &[u8]) -> io::Result<usize> {
+        while self.0.wants_write() {
+            self.0.write_tls(&mut socket)?;
+        }
+        self.0.writer().write(bytes)
+    }
+
+    /// `None` if nothing can be read without waiting.
+    pub fn read(&mut self, socket: &Socket, buffer: &mut [u8]) -> Result<Option<usize>, Fault> {
+        loop {
+            match self.0.reader().read(buffer) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                read => return Ok(Some(read?)),
+            }
+            if self.receive(socket)?.is_none() {
+                return Ok(None);
+            }
+        }
+    }
+
+    fn receive(&mut self, mut socket: &Socket) -> Result<Option<usize>, Fault> {
+        let count = match self.0.read_tls(&mut socket) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(None),
+            read => read?,
+        };
+        self.0.process_new_packets().map_err(explain)?;
+        Ok(Some(count))
+    }
+}
+
+/// Whether the server answers a TLS hello in kind.
+pub fn speaks_tls(address: &Address) -> bool {
+    let answer = first_byte(address, |socket| {
+        Session::say_hello(socket, address, &Tls { insecure: true, ..Tls::default() }).map(drop)
+    });
+    answer.is_some_and(is_tls_record)
+}
+
+fn speaks_plain(address: &Address) -> bool {
+    first_byte(address, |mut socket| Ok(socket.write_all(b"PING\r\n")?)).is_some_and(|byte| !is_tls_record(byte))
+}
+
+/// An alert or a handshake.
+fn is_tls_record(first_byte: u8) -> bool {
+    matches!(first_byte, 0x15 | 0x16)
+}
+
+fn first_byte(address: &Address, greet: impl FnOnce(&Socket) -> Result<(), Fault>) -> Option<u8> {
+    let mut socket = socket::connect(address, Some(PROBE)).ok()?;
+    greet(&socket).ok()?;
+    let mut byte = [0];
+    interrupt::has_input(&socket, PROBE).then(|| socket.read_exact(&mut byte))?.ok()?;
+    Some(byte[0])
+}
+
+fn problem(cause: impl Into<String>, hint: Option<&'static str>) -> Fault {
+    Fault::Tls { cause: cause.into(), hint }
+}
+
+fn not_tls() -> Fault {
+    problem("it does not speak TLS on this port", Some("use redis:// or memcached:// without --tls, or the server's TLS port"))
+}
+
+/// Names the check that failed.
+fn explain(error: rustls::Error) -> Fault {
+    use rustls::Error::{AlertReceived, InvalidCertificate, InvalidMessage};
+    let trust = Some("give the issuer's certificate with --cacert FILE");
+    match error {
+        InvalidMessage(_) => not_tls(),
+        InvalidCertificate(CertificateError::UnknownIssuer | CertificateError::BadSignature) => {
+            problem("its certificate is from an unknown issuer, so it is not trusted", trust)
+        }
+        InvalidCertificate(why) if config::is_authority(&why) => problem("its certificate is self-signed, so it is not trusted", trust),
+        InvalidCertificate(why @ (CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. })) => problem(
+            format!("the host name does not match: {why}"),
+            Some("connect by a name in the certificate, or give that name with --sni"),
+        ),
+        InvalidCertificate(why) => problem(format!("its certificate failed a check: {why}"), None),
+        AlertReceived(AlertDescription::CertificateRequired) => {
+            problem("it requires a client certificate", Some("give one with --cert FILE --key FILE"))
+        }
+        AlertReceived(
+            alert @ (AlertDescription::UnknownCA
+            | AlertDescription::BadCertificate
+            | AlertDescription::CertificateExpired
+            | AlertDescription::CertificateUnknown
+            | AlertDescription::DecryptError),
+        ) => problem(format!("it rejected the client certificate ({alert:?})"), Some("check --cert and --key")),
+        other => problem(format!("TLS failed: {other}"), None),
+    }
+}

@@ -1,0 +1,188 @@
+//! The connection flags, as redis-cli spells them, and how they combine with URLs and profiles.
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use super::{Address, Origin, Secret, Servers, Target, default_port, profile, url};
+use crate::model::{Error, Kind, Result};
+
+#[derive(Clone, Default, clap::Args)]
+#[command(next_help_heading = "Connecting", about = None, long_about = None)]
+pub struct Flags {
+    /// The server's URL or @profile [env: CACHECTL_URL]
+    #[arg(short, long, value_name = "TARGET")]
+    pub url: Option<String>,
+    /// Redis host; a bare -h prints help
+    #[arg(short, long)]
+    host: Option<String>,
+    /// Redis port
+    #[arg(short, long)]
+    port: Option<u16>,
+    /// Redis Unix socket
+    #[arg(short, long, value_name = "PATH")]
+    socket: Option<PathBuf>,
+    /// Redis database number
+    #[arg(short = 'n', long = "db", value_name = "N")]
+    database: Option<u32>,
+    /// User to log in as
+    #[arg(long, value_name = "NAME")]
+    user: Option<OsString>,
+    /// Password; CACHECTL_PASSWORD keeps it out of the process list
+    #[arg(short = 'a', long = "pass", value_name = "PASSWORD", allow_hyphen_values = true)]
+    password: Option<OsString>,
+    /// Ask for the password
+    #[arg(long)]
+    askpass: bool,
+    /// Use TLS
+    #[arg(long)]
+    tls: bool,
+    /// Trust these certificates instead of the system's
+    #[arg(long, value_name = "FILE")]
+    cacert: Option<PathBuf>,
+    /// Client certificate
+    #[arg(long, value_name = "FILE")]
+    cert: Option<PathBuf>,
+    /// Its private key
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
+    /// Name to ask for and to verify the certificate against
+    #[arg(long, value_name = "HOST")]
+    sni: Option<String>,
+    /// Do not verify the server's certificate
+    #[arg(long)]
+    insecure: bool,
+    /// Accepted as in redis-cli; a cluster is detected anyway
+    #[arg(short = 'c', hide = true)]
+    _cluster: bool,
+    #[arg(long = "no-auth-warning", hide = true)]
+    _no_auth_warning: bool,
+}
+
+/// Whether a word names a server instead of a command.
+pub fn is_target(word: &[u8]) -> bool {
+    word.starts_with(b"@") || memchr::memmem::find(word, b"://").is_some()
+}
+
+impl Flags {
+    /// The server that the flags and the environment name.
+    pub fn target(&self) -> Result<Target> {
+        let mut target = match (&self.url, self.address()?) {
+            (Some(_), Some(_)) => return Err(Error::usage("-h, -p and -s cannot be combined with a URL or profile")),
+            (Some(name), None) => self.named(name)?,
+            (None, Some(address)) => Target::new(Kind::Redis, Servers::Seed(address)),
+            (None, None) => match variable("CACHECTL_URL") {
+                Some(name) => self.named(&name.to_string_lossy())?,
+                None => Target { origin: Origin::Default, ..Target::new(Kind::Redis, Servers::Seed(tcp(None, None))) },
+            },
+        };
+        if self.database.is_some() && target.kind == Kind::Memcached {
+            return Err(Error::usage("memcached has no databases, so -n does not apply"));
+        }
+        target.database = self.database.unwrap_or(target.database);
+        if self.tls {
+            target.tls.get_or_insert_default();
+        }
+        if target.tls.is_none() && (self.cacert.is_some() || self.cert.is_some() || self.key.is_some() || self.sni.is_some()) {
+            return Err(Error::usage("TLS settings were given for a plain connection")
+                .try_this("add --tls, or use a rediss:// or memcached+tls:// URL"));
+        }
+        self.complete_tls(&mut target);
+        let from_environment = variable("CACHECTL_PASSWORD").or_else(|| variable("REDISCLI_AUTH").filter(|_| target.kind == Kind::Redis));
+        let secret = |text: OsString| Secret::new(text.into_encoded_bytes());
+        let login = &mut target.login;
+        // A memcached login needs a user, so without one the variable is meant for another server.
+        let wanted = target.kind == Kind::Redis || self.user.is_some() || login.user.is_some();
+        login.password = (self.password.clone().filter(|password| !password.is_empty()).map(secret))
+            .or(login.password.take())
+            .or(from_environment.filter(|_| wanted).map(secret));
+        if self.askpass {
+            login.password = Some(ask_password(&target.servers)?);
+        }
+        complete_login(target, self.user.clone())
+    }
+
+    /// A second server, as for `connect` or `transfer`. It shares the TLS files, and never the login.
+    pub fn other_target(&self, name: &str) -> Result<Target> {
+        let mut target = Self::default().named(name)?;
+        if target.origin == Origin::Given {
+            self.complete_tls(&mut target);
+        } else {
+            Self::default().complete_tls(&mut target);
+        }
+        complete_login(target, None)
+    }
+
+    /// Whether they pick a server, which a sandbox would silently ignore.
+    pub fn name_a_server(&self) -> bool {
+        self.url.is_some() || self.host.is_some() || self.port.is_some() || self.socket.is_some()
+    }
+
+    fn named(&self, name: &str) -> Result<Target> {
+        match name.strip_prefix('@') {
+            Some(profile) => profile::load(profile, self.password.is_none() && !self.askpass),
+            None => url::parse(name),
+        }
+    }
+
+    fn address(&self) -> Result<Option<Address>> {
+        match (&self.socket, &self.host, self.port) {
+            (None, None, None) => Ok(None),
+            (None, host, port) => Ok(Some(tcp(host.as_deref(), port))),
+            (Some(path), None, None) => Ok(Some(Address::Unix(path.clone()))),
+            (Some(_), ..) => Err(Error::usage("-s cannot be combined with -h or -p")),
+        }
+    }
+
+    fn complete_tls(&self, target: &mut Target) {
+        let Some(tls) = &mut target.tls else { return };
+        tls.ca_file = self.cacert.clone().or(tls.ca_file.take());
+        tls.cert_file = self.cert.clone().or(tls.cert_file.take());
+        tls.key_file = self.key.clone().or(tls.key_file.take());
+        tls.server_name = self.sni.clone().or(tls.server_name.take());
+        tls.insecure |= self.insecure;
+        let seed = match &target.servers {
+            Servers::Seed(address) => Some(address),
+            Servers::Sentinels { sentinels, .. } => sentinels.first(),
+            Servers::Node(_) | Servers::Pool { .. } => None,
+        };
+        tls.seed_name = seed.and_then(Address::host).map(String::from);
+    }
+}
+
+/// Makes sure that a user has a password, and on memcached that a password has a user.
+fn complete_login(mut target: Target, user: Option<OsString>) -> Result<Target> {
+    let login = &mut target.login;
+    if let Some(user) = user {
+        login.user = Some(user.into_encoded_bytes());
+    } else if target.kind == Kind::Redis && login.password.is_none() {
+        // As in redis-cli, the lone word in `redis://word@host` is then the password.
+        login.password = login.user.take().map(Secret::new);
+    }
+    match (&login.user, &login.password) {
+        (Some(_), None) if io::stdin().is_terminal() => login.password = Some(ask_password(&target.servers)?),
+        (Some(_), None) => {
+            return Err(Error::unreachable("there is a user but no password").try_this("set CACHECTL_PASSWORD, or add --askpass"));
+        }
+        (None, Some(_)) if target.kind == Kind::Memcached => {
+            return Err(Error::usage("a memcached login needs a user as well as a password").try_this("add --user NAME"));
+        }
+        _ => {}
+    }
+    Ok(target)
+}
+
+fn ask_password(servers: &Servers) -> Result<Secret> {
+    rpassword::prompt_password(format!("Password for {servers}: ")).map(Secret::new).map_err(|error| {
+        Error::unreachable(format!("cannot ask for the password: {error}")).try_this("without a terminal, set CACHECTL_PASSWORD")
+    })
+}
+
+fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+fn tcp(host: Option<&str>, port: Option<u16>) -> Address {
+    Address::Tcp { host: host.unwrap_or("127.0.0.1").into(), port: port.unwrap_or(default_port(Kind::Redis)) }
+}

@@ -1,0 +1,210 @@
+//! One description of a server, whether it came from a URL, flags or a profile.
+
+mod flags;
+mod profile;
+mod url;
+
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub use flags::{Flags, is_target};
+pub use profile::{Profile, profiles};
+
+use crate::model::{Bytes, Error, Kind, Result};
+
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub kind: Kind,
+    pub servers: Servers,
+    pub login: Login,
+    pub database: u32,
+    pub tls: Option<Tls>,
+    pub timeouts: Timeouts,
+    pub trace: bool,
+    pub read_only: bool,
+    pub prefix: Bytes,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Servers {
+    /// One server, which may turn out to be a member of a cluster.
+    Seed(Address),
+    /// One server, and never another.
+    Node(Address),
+    Sentinels { sentinels: Vec<Address>, service: String },
+    Pool { members: Vec<PoolMember>, placement: Option<Placement> },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Address {
+    Tcp { host: String, port: u16 },
+    Unix(PathBuf),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PoolMember {
+    pub address: Address,
+    pub weight: u16,
+}
+
+/// How the application's client spreads keys over a pool.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Placement {
+    Ketama,
+    Modula,
+    Rendezvous,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Login {
+    pub user: Option<Bytes>,
+    pub password: Option<Secret>,
+}
+
+/// A password, which cannot be printed by accident.
+#[derive(Clone)]
+pub struct Secret(Bytes);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tls {
+    pub ca_file: Option<PathBuf>,
+    pub cert_file: Option<PathBuf>,
+    pub key_file: Option<PathBuf>,
+    pub server_name: Option<String>,
+    pub insecure: bool,
+    /// The host that the user named, which also vouches for the nodes that it points to.
+    pub seed_name: Option<String>,
+}
+
+/// `None` waits for ever.
+#[derive(Clone, Copy, Debug)]
+pub struct Timeouts {
+    pub connect: Option<Duration>,
+    pub reply: Option<Duration>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Origin {
+    /// The user named no server.
+    Default,
+    Given,
+    Profile { name: String, color: Option<colored::Color> },
+    Sandbox,
+}
+
+impl Target {
+    pub fn new(kind: Kind, servers: Servers) -> Self {
+        Self {
+            kind,
+            servers,
+            login: Login::default(),
+            database: 0,
+            tls: None,
+            timeouts: Timeouts { connect: Some(Duration::from_secs(5)), reply: Some(Duration::from_secs(30)) },
+            trace: false,
+            read_only: false,
+            prefix: Bytes::new(),
+            origin: Origin::Given,
+        }
+    }
+
+    /// The same login and settings, for one server of the deployment.
+    #[must_use]
+    pub fn at(&self, address: Address) -> Self {
+        Self { servers: Servers::Node(address), ..self.clone() }
+    }
+
+    /// As `at`, for the `HOST:PORT` that a user gives to `--node`.
+    pub fn narrowed(&self, node: &str) -> Result<Self> {
+        let address = Address::parse(node, default_port(self.kind))?;
+        match &self.servers {
+            Servers::Pool { members, .. } if members.iter().all(|member| member.address != address) => {
+                Err(Error::usage(format!("{address} is not in the pool {}", self.servers)))
+            }
+            _ => Ok(self.at(address)),
+        }
+    }
+
+    /// A short name for prompts and messages, with no login in it.
+    pub fn label(&self) -> String {
+        match &self.origin {
+            Origin::Profile { name, .. } => format!("@{name} ({})", self.servers),
+            Origin::Sandbox => "sandbox".into(),
+            Origin::Default | Origin::Given => self.servers.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} {}", self.kind, self.label())?;
+        if self.database != 0 {
+            write!(f, ", database {}", self.database)?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Servers {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Seed(address) | Self::Node(address) => address.fmt(f),
+            Self::Sentinels { service, .. } => write!(f, "{service} (by sentinel)"),
+            Self::Pool { members, .. } => {
+                f.write_str(&members.iter().map(|member| member.address.to_string()).collect::<Vec<_>>().join(","))
+            }
+        }
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Tcp { host, port } if host.contains(':') => write!(f, "[{host}]:{port}"),
+            Self::Tcp { host, port } => write!(f, "{host}:{port}"),
+            Self::Unix(path) => path.display().fmt(f),
+        }
+    }
+}
+
+impl Address {
+    pub fn host(&self) -> Option<&str> {
+        match self {
+            Self::Tcp { host, .. } => Some(host),
+            Self::Unix(_) => None,
+        }
+    }
+}
+
+impl Timeouts {
+    /// One limit for both; zero means none.
+    pub fn both(limit: Duration) -> Self {
+        let limit = Some(limit).filter(|limit| !limit.is_zero());
+        Self { connect: limit, reply: limit }
+    }
+}
+
+impl Secret {
+    pub fn new(bytes: impl Into<Bytes>) -> Self {
+        Self(bytes.into())
+    }
+
+    pub fn expose(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("***")
+    }
+}
+
+fn default_port(kind: Kind) -> u16 {
+    match kind {
+        Kind::Redis => 6379,
+        Kind::Memcached => 11211,
+    }
+}

@@ -1,0 +1,142 @@
+//! Named targets, kept in a TOML file.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs, io};
+
+use etcetera::BaseStrategy;
+use serde::Deserialize;
+
+use super::{Origin, Secret, Target, Tls, url};
+use crate::model::{Error, Result};
+use crate::syntax::did_you_mean;
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Config {
+    #[serde(default)]
+    profiles: BTreeMap<String, Profile>,
+}
+
+/// Unknown settings are errors: a typo in `read_only` must not leave a server writable.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Profile {
+    pub url: String,
+    password_env: Option<String>,
+    password_command: Option<String>,
+    cacert: Option<PathBuf>,
+    cert: Option<PathBuf>,
+    key: Option<PathBuf>,
+    sni: Option<String>,
+    #[serde(default)]
+    insecure: bool,
+    pub prefix: Option<String>,
+    #[serde(default)]
+    pub read_only: bool,
+    #[serde(alias = "colour")]
+    color: Option<PromptColor>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct PromptColor(colored::Color);
+
+impl TryFrom<String> for PromptColor {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        name.parse().map(Self).map_err(|()| format!("`{name}` is not a colour such as red, yellow or green"))
+    }
+}
+
+fn config_path() -> Result<PathBuf> {
+    if let Some(path) = env::var_os("CACHECTL_CONFIG").filter(|path| !path.is_empty()) {
+        return Ok(path.into());
+    }
+    let folders = etcetera::choose_base_strategy().map_err(|error| Error::usage(format!("{error}; set CACHECTL_CONFIG")))?;
+    Ok(folders.config_dir().join("cachectl/config.toml"))
+}
+
+/// The path of the config file, and its profiles: none if there is no such file.
+pub fn profiles() -> Result<(PathBuf, BTreeMap<String, Profile>)> {
+    let path = config_path()?;
+    let text = match fs::read_to_string(&path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+        read => read.map_err(|error| Error::local(format_args!("read {}", path.display()), &error))?,
+    };
+    // The parser's own display would quote the line, which may hold a password.
+    let config: Config = toml::from_str(&text).map_err(|error| {
+        let line = text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|byte| *byte == b'\n').count() + 1;
+        Error::usage(format!("{}, line {line}: {}", path.display(), error.message()))
+    })?;
+    Ok((path, config.profiles))
+}
+
+/// The target of a profile. Its password is only fetched if `needs_password`.
+pub fn load(name: &str, needs_password: bool) -> Result<Target> {
+    let (path, profiles) = profiles()?;
+    let profile = profiles.get(name).ok_or_else(|| {
+        Error::usage(format!("there is no profile `{name}` in {}", path.display()))
+            .with_hint(did_you_mean(name, profiles.keys().map(String::as_str)))
+    })?;
+    let target = profile.target(name, path.parent().unwrap_or(&path), needs_password);
+    target.map_err(|error| error.reworded(|why| format!("profile `{name}`: {why}")))
+}
+
+impl Profile {
+    fn target(&self, name: &str, folder: &Path, needs_password: bool) -> Result<Target> {
+        let mut target = url::parse(&self.url)?;
+        let locate = |file: &Option<PathBuf>| {
+            file.as_ref().map(|file| match (file.strip_prefix("~"), env::home_dir()) {
+                (Ok(rest), Some(home)) => home.join(rest),
+                _ => folder.join(file),
+            })
+        };
+        let tls = Tls {
+            ca_file: locate(&self.cacert),
+            cert_file: locate(&self.cert),
+            key_file: locate(&self.key),
+            server_name: self.sni.clone(),
+            insecure: self.insecure,
+            seed_name: None,
+        };
+        if target.tls.is_none() && tls != Tls::default() {
+            return Err(Error::usage("it has TLS settings, but its URL is not rediss:// or memcached+tls://"));
+        }
+        target.tls = target.tls.and(Some(tls));
+        if needs_password {
+            target.login.password = self.password()?.or(target.login.password);
+        }
+        target.prefix = self.prefix.clone().unwrap_or_default().into();
+        target.read_only = self.read_only;
+        target.origin = Origin::Profile { name: name.into(), color: self.color.as_ref().map(|color| color.0) };
+        Ok(target)
+    }
+
+    fn password(&self) -> Result<Option<Secret>> {
+        let password = match (&self.password_env, &self.password_command) {
+            (None, None) => return Ok(None),
+            (Some(_), Some(_)) => return Err(Error::usage("it has both password_env and password_command")),
+            (Some(variable), None) => env::var_os(variable)
+                .filter(|password| !password.is_empty())
+                .ok_or_else(|| Error::unreachable(format!("its password should be in ${variable}, which is not set")))?
+                .into_encoded_bytes(),
+            (None, Some(command)) => first_line_of(command)?,
+        };
+        Ok(Some(Secret::new(password)))
+    }
+}
+
+/// Password managers put the password on the first line and notes after it.
+fn first_line_of(command: &str) -> Result<Vec<u8>> {
+    // Stdin may hold the user's script, which the command must not eat.
+    let output = Command::new("sh").args(["-c", command]).stdin(Stdio::null()).stderr(Stdio::inherit()).output();
+    let output = output.map_err(|error| Error::local("run its password_command", &error))?;
+    match output.stdout.split(|byte| b"\r\n".contains(byte)).next() {
+        _ if !output.status.success() => Err(Error::unreachable(format!("its password_command failed ({})", output.status))),
+        None | Some([]) => Err(Error::unreachable("its password_command printed no password")),
+        Some(line) => Ok(line.to_vec()),
+    }
+}
