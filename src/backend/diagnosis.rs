@@ -19,14 +19,24 @@ pub fn unreachable(fault: &Fault, address: &Address, target: &Target) -> Error {
     let (cause, hint) = match fault {
         Fault::Interrupted => return Error::interrupted(),
         Fault::Tls { cause, hint } => (cause.clone(), *hint),
-        Fault::Silent(_) => (timed_out(target.timeouts.connect), Some("check the address and any firewall, or raise --timeout")),
-        Fault::Closed | Fault::Garbled(_) => ("it closed the connection during the TLS handshake".into(), Some("check that this port speaks TLS")),
-        Fault::Io(error) if target.origin == Origin::Default => {
-            (error.to_string(), Some("name a server with a URL or CACHECTL_URL, or try `cachectl sandbox`"))
+        Fault::Silent(_) => (
+            timed_out(target.timeouts.connect),
+            Some("check the address and any firewall, or raise --timeout"),
+        ),
+        Fault::Closed | Fault::Garbled(_) => (
+            "it closed the connection during the TLS handshake".into(),
+            Some("check that this port speaks TLS"),
+        ),
+        Fault::Io(error) if target.origin == Origin::Default => (
+            error.to_string(),
+            Some("name a server with a URL or CACHECTL_URL, or try `cachectl sandbox`"),
+        ),
+        Fault::Io(error) => {
+            (error.to_string(), Some("check the address, and that the server is running"))
         }
-        Fault::Io(error) => (error.to_string(), Some("check the address, and that the server is running")),
     };
-    Error::unreachable(format!("cannot connect to {} at {address}: {cause}", target.kind)).with_hint(hint.map(String::from))
+    Error::unreachable(format!("cannot connect to {} at {address}: {cause}", target.kind))
+        .with_hint(hint.map(String::from))
 }
 
 /// Why a connection failed in use.
@@ -56,11 +66,18 @@ pub fn broken(fault: &Fault, connection: &Connection, target: &Target) -> Diagno
 /// The error for a server that ignores or drops a new connection because it speaks otherwise.
 pub fn other_protocol(address: &Address, target: &Target) -> Option<Error> {
     if target.kind == Kind::Memcached && demands_sasl(address, target) {
-        let message = format!("{address} requires SASL, which only memcached's binary protocol has, and cachectl speaks text");
-        return Some(Error::unreachable(message).try_this("for a text login, start memcached with -Y in place of -S"));
+        let message = format!(
+            "{address} requires SASL, which only memcached's binary protocol has, and cachectl speaks text"
+        );
+        return Some(
+            Error::unreachable(message)
+                .try_this("for a text login, start memcached with -Y in place of -S"),
+        );
     }
-    (target.tls.is_none() && speaks_tls(address))
-        .then(|| Error::unreachable(format!("{address} speaks TLS")).try_this("use a rediss:// or memcached+tls:// URL, or add --tls"))
+    (target.tls.is_none() && speaks_tls(address)).then(|| {
+        Error::unreachable(format!("{address} speaks TLS"))
+            .try_this("use a rediss:// or memcached+tls:// URL, or add --tls")
+    })
 }
 
 fn timed_out(limit: Option<Duration>) -> String {
@@ -70,21 +87,31 @@ fn timed_out(limit: Option<Duration>) -> String {
 fn mistaken_identity(reply: &[u8], address: &Address, expected: Kind) -> Option<Error> {
     let (actual, hint) = match (expected, reply) {
         (_, [b'H', b'T', b'T', b'P', ..]) => ("a web server", "check the port"),
-        (Kind::Redis, _) if reply.starts_with(b"ERROR") || reply.starts_with(b"CLIENT_ERROR") => ("memcached", "use a memcached:// URL"),
-        (Kind::Memcached, [b'-', b'A'..=b'Z', ..] | [b'$' | b':', b'-' | b'0'..=b'9', ..]) => ("Redis", "use a redis:// URL"),
+        (Kind::Redis, _) if reply.starts_with(b"ERROR") || reply.starts_with(b"CLIENT_ERROR") => {
+            ("memcached", "use a memcached:// URL")
+        }
+        (Kind::Memcached, [b'-', b'A'..=b'Z', ..] | [b'$' | b':', b'-' | b'0'..=b'9', ..]) => {
+            ("Redis", "use a redis:// URL")
+        }
         _ => return None,
     };
     Some(Error::unreachable(format!("{address} is {actual}, not {expected}")).try_this(hint))
 }
 
 fn probe(address: &Address, target: &Target) -> Option<Connection> {
-    Connection::open(address, &Target { timeouts: Timeouts::both(PROBE), trace: false, ..target.clone() }).ok()
+    Connection::open(
+        address,
+        &Target { timeouts: Timeouts::both(PROBE), trace: false, ..target.clone() },
+    )
+    .ok()
 }
 
 /// A proxy answers a command on a key, and hangs up on one that concerns the server.
 fn is_proxy(address: &Address, target: &Target) -> bool {
     let (on_key, on_server): (&[u8], &[u8]) = match target.kind {
-        Kind::Redis => (b"*2\r\n$6\r\nEXISTS\r\n$14\r\ncachectl:probe\r\n", b"*1\r\n$4\r\nTIME\r\n"),
+        Kind::Redis => {
+            (b"*2\r\n$6\r\nEXISTS\r\n$14\r\ncachectl:probe\r\n", b"*1\r\n$4\r\nTIME\r\n")
+        }
         Kind::Memcached => (b"touch cachectl:probe 0\r\n", b"mn\r\n"),
     };
     probe(address, target).is_some_and(|mut connection| {

@@ -69,7 +69,11 @@ impl Link {
     }
 
     /// Connects and runs `greet`, which logs in. If either fails, the link has failed.
-    pub fn connect(&mut self, address: &Address, greet: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    pub fn connect(
+        &mut self,
+        address: &Address,
+        greet: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         let connected = Connection::open(address, &self.target)
             .map(|connection| self.state = State::Open(Box::new(connection)))
             .map_err(|fault| diagnosis::unreachable(&fault, address, &self.target));
@@ -90,7 +94,11 @@ impl Link {
     }
 
     /// Reads one reply.
-    pub fn read<T>(&mut self, blocking: bool, read: impl FnOnce(&mut Connection) -> Result<T, Fault>) -> Result<T> {
+    pub fn read<T>(
+        &mut self,
+        blocking: bool,
+        read: impl FnOnce(&mut Connection) -> Result<T, Fault>,
+    ) -> Result<T> {
         let connection = match &mut self.state {
             State::Open(connection) => connection,
             State::Failed(error) => return Err(error.clone()),
@@ -114,7 +122,8 @@ impl Link {
                 Ok(reply)
             }
             Err(fault) => {
-                let Diagnosis { error, is_proxy } = diagnosis::broken(&fault, connection, &self.target);
+                let Diagnosis { error, is_proxy } =
+                    diagnosis::broken(&fault, connection, &self.target);
                 self.is_proxy |= is_proxy;
                 Err(self.fail(error))
             }
@@ -146,13 +155,21 @@ impl Link {
 }
 
 fn not_sent(error: Error) -> Error {
-    if error.kind() == ErrorKind::Interrupted { error } else { error.with_kind(ErrorKind::Unreachable) }
+    if error.kind() == ErrorKind::Interrupted {
+        error
+    } else {
+        error.with_kind(ErrorKind::Unreachable)
+    }
 }
 
 /// Adds to a lost connection's error what it means for `request`.
 pub fn with_outcome(error: Error, request: &Request) -> Error {
-    if error.kind() == ErrorKind::Lost && matches!(request.effect(), Effect::Write | Effect::Transaction) {
-        error.reworded(|why| format!("{why}; the outcome of this write is unknown, and it was not sent again"))
+    if error.kind() == ErrorKind::Lost
+        && matches!(request.effect(), Effect::Write | Effect::Transaction)
+    {
+        error.reworded(|why| {
+            format!("{why}; the outcome of this write is unknown, and it was not sent again")
+        })
     } else {
         error
     }

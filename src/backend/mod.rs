@@ -4,6 +4,7 @@ mod diagnosis;
 mod link;
 mod memcached;
 mod node;
+pub mod records;
 mod redis;
 mod scan;
 mod split;
@@ -12,7 +13,7 @@ use std::ops::RangeInclusive;
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 
-pub use node::{Figures, figures};
+pub use node::{Figures, count_items, figures, on_each};
 pub use redis::slot_number;
 pub use scan::{Details, Pages, Scan, scan};
 
@@ -116,7 +117,10 @@ impl dyn Backend + '_ {
     /// The nodes that together hold every key.
     pub fn primaries(&mut self) -> Result<Vec<Address>> {
         let members = self.members()?.into_iter();
-        Ok(members.filter(|member| member.role == Role::Primary).map(|member| member.address).collect())
+        Ok(members
+            .filter(|member| member.role == Role::Primary)
+            .map(|member| member.address)
+            .collect())
     }
 }
 

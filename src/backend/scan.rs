@@ -38,20 +38,26 @@ pub fn scan(backend: &mut dyn Backend, query: &Scan) -> Result<Pages> {
     let query = Scan { pattern: query.pattern.behind(&prefix), ..query.clone() };
     let (sender, receiver) = mpsc::sync_channel(2);
     for address in backend.primaries()? {
-        let (node, query, sender) = (node::open(backend.target().at(address)), query.clone(), sender.clone());
+        let (node, query, sender) =
+            (node::open(backend.target().at(address)), query.clone(), sender.clone());
         let work = move || {
-            let mut pages = node.scan(query).unwrap_or_else(|error| Box::new([Err(error)].into_iter()));
+            let mut pages =
+                node.scan(query).unwrap_or_else(|error| Box::new([Err(error)].into_iter()));
             let _ = pages.try_for_each(|page| {
                 let failed = page.is_err();
                 sender.send(page).ok().filter(|()| !failed)
             });
         };
-        thread::Builder::new().spawn(work).map_err(|error| Error::local("start a thread", &error))?;
+        thread::Builder::new()
+            .spawn(work)
+            .map_err(|error| Error::local("start a thread", &error))?;
     }
     Ok(Box::new(receiver.into_iter().map(move |page: Result<Vec<KeyInfo>>| {
         let mut page = page?;
         if !prefix.is_empty() {
-            page.retain_mut(|info| info.key.starts_with(&prefix) && info.key.drain(..prefix.len()).count() > 0);
+            page.retain_mut(|info| {
+                info.key.starts_with(&prefix) && info.key.drain(..prefix.len()).count() > 0
+            });
         }
         Ok(page)
     })))

@@ -14,7 +14,9 @@ pub fn by_key(request: &Request) -> Option<Vec<Request>> {
         Request::Exists(keys) => each(keys, &Request::Exists),
         Request::Native(native) if native.is_any(&["mget", "del", "unlink", "exists", "touch"]) => {
             let (name, keys) = native.words.split_at(1);
-            each(keys, &|key| Request::Native(Native { words: [name, &key].concat(), traits: native.traits }))
+            each(keys, &|key| {
+                Request::Native(Native { words: [name, &key].concat(), traits: native.traits })
+            })
         }
         _ => None,
     }

@@ -1,5 +1,7 @@
 //! Tells a command's data from its options.
 
+use std::path::Path;
+
 use super::{Command, Opt, Options};
 use crate::model::{Bytes, Error, Result};
 use crate::syntax::{Word, did_you_mean, shown};
@@ -44,10 +46,10 @@ impl Command {
 pub fn bind(
     command: &Command,
     mut words: impl ExactSizeIterator<Item = Word>,
-    read_file: impl FnOnce(&std::path::Path) -> Result<Bytes>,
-) -> Result<(Vec<Bytes>, Options)> {
+    read_file: impl FnOnce(&Path) -> Result<Bytes>,
+) -> Result<(Vec<Bytes>, Option<Box<Options>>)> {
     let mut data = Vec::with_capacity(words.len() + 2);
-    let mut options = Options::default();
+    let mut options: Option<Box<Options>> = None;
     let mut options_ended = false;
     let value_at = command.value_at;
     while let Some(word) = words.next() {
@@ -57,9 +59,9 @@ pub fn bind(
         }
         let name = word.bytes.split(|byte| *byte == b'=').next().unwrap_or_default();
         let filled =
-            data.len() + usize::from(options.file.is_some() && Some(data.len()) >= value_at);
+            data.len() + usize::from(file(&options).is_some() && Some(data.len()) >= value_at);
         if name == b"--file" && value_at.is_some_and(|at| data.is_empty() || filled == at) {
-            take_option(&Opt::FILE, &word, &mut words, &mut options)?;
+            take_option(&Opt::FILE, &word, &mut words, options.get_or_insert_default())?;
         } else if !data.is_empty() && filled < command.required {
             data.push(word.bytes);
         } else if word.bytes == b"--" {
@@ -76,17 +78,21 @@ pub fn bind(
                 opt.ok_or_else(|| unknown_option(command, name))?,
                 &word,
                 &mut words,
-                &mut options,
+                options.get_or_insert_default(),
             )?;
         }
     }
-    if data.len() + usize::from(options.file.is_some()) < command.required {
+    if data.len() + usize::from(file(&options).is_some()) < command.required {
         return Err(command.wrong_arity());
     }
-    if let (Some(path), Some(at)) = (&options.file, value_at) {
+    if let (Some(path), Some(at)) = (file(&options), value_at) {
         data.insert(at.min(data.len()), read_file(path)?);
     }
     Ok((data, options))
+}
+
+fn file(options: &Option<Box<Options>>) -> Option<&Path> {
+    options.as_ref()?.file.as_deref()
 }
 
 fn take_option(

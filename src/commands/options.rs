@@ -111,7 +111,7 @@ impl Opt {
     pub const FORCE: Self = opt!("--force", "Replace the file if it exists", force = true);
     pub const FILE: Self = opt!("--file" "FILE", "Take the value from a file; - is stdin", file = |word| Some(path(word)));
     pub const ENCODE: Self = opt!("--encode" "FORMAT", "Check the value as JSON and store it as json, msgpack or php", encoding = |word| Some(text(word).parse().map_err(Error::usage)?))
-        .choices(&["json", "msgpack", "php"]);
+        .choices(Encoding::NAMES);
     pub const TTL: Self = opt!("--ttl" "DURATION", "Expire after this long, such as 90s, 15m or 45d; 0 is never", ttl = |word| Some(parse_duration(&text(word))?));
     pub const KEEP_TTL: Self =
         opt!("--keep-ttl", "Keep the expiry that the key has", keep_ttl = true);

@@ -42,7 +42,10 @@ struct Wire {
 impl Connection {
     pub fn open(address: &Address, target: &Target) -> Result<Self, Fault> {
         let socket = socket::connect(address, target.timeouts.connect)?;
-        let tls = target.tls.as_ref().map(|tls| Session::start(&socket, address, tls, target.timeouts.connect));
+        let tls = target
+            .tls
+            .as_ref()
+            .map(|tls| Session::start(&socket, address, tls, target.timeouts.connect));
         let wire = Wire {
             address: address.clone(),
             socket,
@@ -103,7 +106,9 @@ impl Connection {
 
     /// The socket, if reading would have to wait for it.
     pub fn waiting_on(&self) -> Option<BorrowedFd<'_>> {
-        let busy = self.start < self.end || self.wire.has_output() || self.wire.tls.as_ref().is_some_and(|tls| tls.has_input());
+        let busy = self.start < self.end
+            || self.wire.has_output()
+            || self.wire.tls.as_ref().is_some_and(|tls| tls.has_input());
         (!busy).then(|| self.wire.socket.as_fd())
     }
 
@@ -149,7 +154,8 @@ impl Connection {
     /// The next `length` bytes, which a CRLF must follow.
     pub fn block(&mut self, length: u64) -> Result<Bytes, Fault> {
         let fitting = usize::try_from(length).ok().filter(|_| length <= LONGEST_BLOCK);
-        let length = fitting.ok_or_else(|| Fault::garbled(format!("a value of {length} bytes").as_bytes()))?;
+        let length = fitting
+            .ok_or_else(|| Fault::garbled(format!("a value of {length} bytes").as_bytes()))?;
         let block = if length < BUFFER / 2 {
             self.take(length)?.to_vec()
         } else {
@@ -235,7 +241,11 @@ impl Wire {
                     return Ok(count);
                 }
                 None => {
-                    let events = if self.has_output() { PollFlags::IN | PollFlags::OUT } else { PollFlags::IN };
+                    let events = if self.has_output() {
+                        PollFlags::IN | PollFlags::OUT
+                    } else {
+                        PollFlags::IN
+                    };
                     interrupt::wait(&mut [PollFd::new(&self.socket, events)], self.patience)?;
                 }
             }

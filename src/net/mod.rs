@@ -22,7 +22,10 @@ pub enum Fault {
     Interrupted,
     /// The start of what came in place of a reply.
     Garbled(Bytes),
-    Tls { cause: String, hint: Option<&'static str> },
+    Tls {
+        cause: String,
+        hint: Option<&'static str>,
+    },
     Io(io::Error),
 }
 

@@ -22,7 +22,10 @@ pub fn connect(address: &Address, patience: Option<Duration>) -> Result<Socket, 
     let candidates: Vec<_> = (host, port).to_socket_addrs()?.collect();
     let mut last = Fault::Io(io::ErrorKind::AddrNotAvailable.into());
     for candidate in &candidates {
-        match connect_to(&(*candidate).into(), patience.map(|patience| patience / candidates.len() as u32)) {
+        match connect_to(
+            &(*candidate).into(),
+            patience.map(|patience| patience / candidates.len() as u32),
+        ) {
             Ok(socket) => {
                 socket.set_tcp_nodelay(true)?;
                 socket.set_tcp_keepalive(&KEEPALIVE)?;

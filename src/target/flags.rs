@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use super::{Address, Origin, Secret, Servers, Target, default_port, profile, url};
+use super::{Address, Origin, Secret, Servers, Target, profile, url};
 use crate::model::{Error, Kind, Result};
 
 #[derive(Clone, Default, clap::Args)]
@@ -69,12 +69,14 @@ impl Flags {
     /// The server that the flags and the environment name.
     pub fn target(&self) -> Result<Target> {
         let mut target = match (&self.url, self.address()?) {
-            (Some(_), Some(_)) => return Err(Error::usage("-h, -p and -s cannot be combined with a URL or profile")),
+            (Some(_), Some(_)) => {
+                return Err(Error::usage("-h, -p and -s cannot be combined with a URL or profile"));
+            }
             (Some(name), None) => self.named(name)?,
             (None, Some(address)) => Target::new(Kind::Redis, Servers::Seed(address)),
             (None, None) => match variable("CACHECTL_URL") {
                 Some(name) => self.named(&name.to_string_lossy())?,
-                None => Target { origin: Origin::Default, ..Target::new(Kind::Redis, Servers::Seed(tcp(None, None))) },
+                None => Target::local(),
             },
         };
         if self.database.is_some() && target.kind == Kind::Memcached {
@@ -84,19 +86,26 @@ impl Flags {
         if self.tls {
             target.tls.get_or_insert_default();
         }
-        if target.tls.is_none() && (self.cacert.is_some() || self.cert.is_some() || self.key.is_some() || self.sni.is_some()) {
+        if target.tls.is_none()
+            && (self.cacert.is_some()
+                || self.cert.is_some()
+                || self.key.is_some()
+                || self.sni.is_some())
+        {
             return Err(Error::usage("TLS settings were given for a plain connection")
                 .try_this("add --tls, or use a rediss:// or memcached+tls:// URL"));
         }
         self.complete_tls(&mut target);
-        let from_environment = variable("CACHECTL_PASSWORD").or_else(|| variable("REDISCLI_AUTH").filter(|_| target.kind == Kind::Redis));
+        let from_environment = variable("CACHECTL_PASSWORD")
+            .or_else(|| variable("REDISCLI_AUTH").filter(|_| target.kind == Kind::Redis));
         let secret = |text: OsString| Secret::new(text.into_encoded_bytes());
         let login = &mut target.login;
         // A memcached login needs a user, so without one the variable is meant for another server.
         let wanted = target.kind == Kind::Redis || self.user.is_some() || login.user.is_some();
-        login.password = (self.password.clone().filter(|password| !password.is_empty()).map(secret))
-            .or(login.password.take())
-            .or(from_environment.filter(|_| wanted).map(secret));
+        login.password =
+            (self.password.clone().filter(|password| !password.is_empty()).map(secret))
+                .or(login.password.take())
+                .or(from_environment.filter(|_| wanted).map(secret));
         if self.askpass {
             login.password = Some(ask_password(&target.servers)?);
         }
@@ -129,7 +138,7 @@ impl Flags {
     fn address(&self) -> Result<Option<Address>> {
         match (&self.socket, &self.host, self.port) {
             (None, None, None) => Ok(None),
-            (None, host, port) => Ok(Some(tcp(host.as_deref(), port))),
+            (None, host, port) => Ok(Some(Address::redis(host.as_deref(), port))),
             (Some(path), None, None) => Ok(Some(Address::Unix(path.clone()))),
             (Some(_), ..) => Err(Error::usage("-s cannot be combined with -h or -p")),
         }
@@ -161,12 +170,16 @@ fn complete_login(mut target: Target, user: Option<OsString>) -> Result<Target> 
         login.password = login.user.take().map(Secret::new);
     }
     match (&login.user, &login.password) {
-        (Some(_), None) if io::stdin().is_terminal() => login.password = Some(ask_password(&target.servers)?),
+        (Some(_), None) if io::stdin().is_terminal() => {
+            login.password = Some(ask_password(&target.servers)?)
+        }
         (Some(_), None) => {
-            return Err(Error::unreachable("there is a user but no password").try_this("set CACHECTL_PASSWORD, or add --askpass"));
+            return Err(Error::unreachable("there is a user but no password")
+                .try_this("set CACHECTL_PASSWORD, or add --askpass"));
         }
         (None, Some(_)) if target.kind == Kind::Memcached => {
-            return Err(Error::usage("a memcached login needs a user as well as a password").try_this("add --user NAME"));
+            return Err(Error::usage("a memcached login needs a user as well as a password")
+                .try_this("add --user NAME"));
         }
         _ => {}
     }
@@ -174,15 +187,14 @@ fn complete_login(mut target: Target, user: Option<OsString>) -> Result<Target> 
 }
 
 fn ask_password(servers: &Servers) -> Result<Secret> {
-    rpassword::prompt_password(format!("Password for {servers}: ")).map(Secret::new).map_err(|error| {
-        Error::unreachable(format!("cannot ask for the password: {error}")).try_this("without a terminal, set CACHECTL_PASSWORD")
-    })
+    rpassword::prompt_password(format!("Password for {servers}: ")).map(Secret::new).map_err(
+        |error| {
+            Error::unreachable(format!("cannot ask for the password: {error}"))
+                .try_this("without a terminal, set CACHECTL_PASSWORD")
+        },
+    )
 }
 
 fn variable(name: &str) -> Option<OsString> {
     env::var_os(name).filter(|value| !value.is_empty())
-}
-
-fn tcp(host: Option<&str>, port: Option<u16>) -> Address {
-    Address::Tcp { host: host.unwrap_or("127.0.0.1").into(), port: port.unwrap_or(default_port(Kind::Redis)) }
 }

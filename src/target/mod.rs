@@ -33,8 +33,14 @@ pub enum Servers {
     Seed(Address),
     /// One server, and never another.
     Node(Address),
-    Sentinels { sentinels: Vec<Address>, service: String },
-    Pool { members: Vec<PoolMember>, placement: Option<Placement> },
+    Sentinels {
+        sentinels: Vec<Address>,
+        service: String,
+    },
+    Pool {
+        members: Vec<PoolMember>,
+        placement: Option<Placement>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -90,7 +96,10 @@ pub enum Origin {
     /// The user named no server.
     Default,
     Given,
-    Profile { name: String, color: Option<colored::Color> },
+    Profile {
+        name: String,
+        color: Option<colored::Color>,
+    },
     Sandbox,
 }
 
@@ -102,11 +111,22 @@ impl Target {
             login: Login::default(),
             database: 0,
             tls: None,
-            timeouts: Timeouts { connect: Some(Duration::from_secs(5)), reply: Some(Duration::from_secs(30)) },
+            timeouts: Timeouts {
+                connect: Some(Duration::from_secs(5)),
+                reply: Some(Duration::from_secs(30)),
+            },
             trace: false,
             read_only: false,
             prefix: Bytes::new(),
             origin: Origin::Given,
+        }
+    }
+
+    /// The server that is meant when none is named.
+    pub fn local() -> Self {
+        Self {
+            origin: Origin::Default,
+            ..Self::new(Kind::Redis, Servers::Seed(Address::redis(None, None)))
         }
     }
 
@@ -120,7 +140,9 @@ impl Target {
     pub fn narrowed(&self, node: &str) -> Result<Self> {
         let address = Address::parse(node, default_port(self.kind))?;
         match &self.servers {
-            Servers::Pool { members, .. } if members.iter().all(|member| member.address != address) => {
+            Servers::Pool { members, .. }
+                if members.iter().all(|member| member.address != address) =>
+            {
                 Err(Error::usage(format!("{address} is not in the pool {}", self.servers)))
             }
             _ => Ok(self.at(address)),
@@ -152,9 +174,13 @@ impl fmt::Display for Servers {
         match self {
             Self::Seed(address) | Self::Node(address) => address.fmt(f),
             Self::Sentinels { service, .. } => write!(f, "{service} (by sentinel)"),
-            Self::Pool { members, .. } => {
-                f.write_str(&members.iter().map(|member| member.address.to_string()).collect::<Vec<_>>().join(","))
-            }
+            Self::Pool { members, .. } => f.write_str(
+                &members
+                    .iter()
+                    .map(|member| member.address.to_string())
+                    .collect::<Vec<_>>()
+                    .join(","),
+            ),
         }
     }
 }
@@ -170,6 +196,13 @@ impl fmt::Display for Address {
 }
 
 impl Address {
+    fn redis(host: Option<&str>, port: Option<u16>) -> Self {
+        Self::Tcp {
+            host: host.unwrap_or("127.0.0.1").into(),
+            port: port.unwrap_or(default_port(Kind::Redis)),
+        }
+    }
+
     pub fn host(&self) -> Option<&str> {
         match self {
             Self::Tcp { host, .. } => Some(host),

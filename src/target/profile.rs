@@ -47,7 +47,9 @@ impl TryFrom<String> for PromptColor {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        name.parse().map(Self).map_err(|()| format!("`{name}` is not a colour such as red, yellow or green"))
+        name.parse()
+            .map(Self)
+            .map_err(|()| format!("`{name}` is not a colour such as red, yellow or green"))
     }
 }
 
@@ -55,7 +57,8 @@ fn config_path() -> Result<PathBuf> {
     if let Some(path) = env::var_os("CACHECTL_CONFIG").filter(|path| !path.is_empty()) {
         return Ok(path.into());
     }
-    let folders = etcetera::choose_base_strategy().map_err(|error| Error::usage(format!("{error}; set CACHECTL_CONFIG")))?;
+    let folders = etcetera::choose_base_strategy()
+        .map_err(|error| Error::usage(format!("{error}; set CACHECTL_CONFIG")))?;
     Ok(folders.config_dir().join("cachectl/config.toml"))
 }
 
@@ -64,11 +67,18 @@ pub fn profiles() -> Result<(PathBuf, BTreeMap<String, Profile>)> {
     let path = config_path()?;
     let text = match fs::read_to_string(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
-        read => read.map_err(|error| Error::local(format_args!("read {}", path.display()), &error))?,
+        read => {
+            read.map_err(|error| Error::local(format_args!("read {}", path.display()), &error))?
+        }
     };
     // The parser's own display would quote the line, which may hold a password.
     let config: Config = toml::from_str(&text).map_err(|error| {
-        let line = text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|byte| *byte == b'\n').count() + 1;
+        let line = text
+            .bytes()
+            .take(error.span().map_or(0, |span| span.start))
+            .filter(|byte| *byte == b'\n')
+            .count()
+            + 1;
         Error::usage(format!("{}, line {line}: {}", path.display(), error.message()))
     })?;
     Ok((path, config.profiles))
@@ -103,7 +113,9 @@ impl Profile {
             seed_name: None,
         };
         if target.tls.is_none() && tls != Tls::default() {
-            return Err(Error::usage("it has TLS settings, but its URL is not rediss:// or memcached+tls://"));
+            return Err(Error::usage(
+                "it has TLS settings, but its URL is not rediss:// or memcached+tls://",
+            ));
         }
         target.tls = target.tls.and(Some(tls));
         if needs_password {
@@ -111,17 +123,24 @@ impl Profile {
         }
         target.prefix = self.prefix.clone().unwrap_or_default().into();
         target.read_only = self.read_only;
-        target.origin = Origin::Profile { name: name.into(), color: self.color.as_ref().map(|color| color.0) };
+        target.origin =
+            Origin::Profile { name: name.into(), color: self.color.as_ref().map(|color| color.0) };
         Ok(target)
     }
 
     fn password(&self) -> Result<Option<Secret>> {
         let password = match (&self.password_env, &self.password_command) {
             (None, None) => return Ok(None),
-            (Some(_), Some(_)) => return Err(Error::usage("it has both password_env and password_command")),
+            (Some(_), Some(_)) => {
+                return Err(Error::usage("it has both password_env and password_command"));
+            }
             (Some(variable), None) => env::var_os(variable)
                 .filter(|password| !password.is_empty())
-                .ok_or_else(|| Error::unreachable(format!("its password should be in ${variable}, which is not set")))?
+                .ok_or_else(|| {
+                    Error::unreachable(format!(
+                        "its password should be in ${variable}, which is not set"
+                    ))
+                })?
                 .into_encoded_bytes(),
             (None, Some(command)) => first_line_of(command)?,
         };
@@ -132,10 +151,16 @@ impl Profile {
 /// Password managers put the password on the first line and notes after it.
 fn first_line_of(command: &str) -> Result<Vec<u8>> {
     // Stdin may hold the user's script, which the command must not eat.
-    let output = Command::new("sh").args(["-c", command]).stdin(Stdio::null()).stderr(Stdio::inherit()).output();
+    let output = Command::new("sh")
+        .args(["-c", command])
+        .stdin(Stdio::null())
+        .stderr(Stdio::inherit())
+        .output();
     let output = output.map_err(|error| Error::local("run its password_command", &error))?;
     match output.stdout.split(|byte| b"\r\n".contains(byte)).next() {
-        _ if !output.status.success() => Err(Error::unreachable(format!("its password_command failed ({})", output.status))),
+        _ if !output.status.success() => {
+            Err(Error::unreachable(format!("its password_command failed ({})", output.status)))
+        }
         None | Some([]) => Err(Error::unreachable("its password_command printed no password")),
         Some(line) => Ok(line.to_vec()),
     }

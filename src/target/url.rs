@@ -38,18 +38,26 @@ const SCHEMES: &[(&str, Kind, Layout, bool)] = &[
 ];
 
 pub fn parse(url: &str) -> Result<Target> {
-    parse_parts(url.trim()).map_err(|error| error.reworded(|why| format!("cannot use `{}`: {why}", without_password(url))))
+    parse_parts(url.trim()).map_err(|error| {
+        error.reworded(|why| format!("cannot use `{}`: {why}", without_password(url)))
+    })
 }
 
 fn parse_parts(url: &str) -> Result<Target> {
     let example = "write it as redis://host:6379, memcached://host:11211 or @profile";
-    let (scheme, rest) = url.split_once("://").ok_or_else(|| Error::usage("it is not a URL").try_this(example))?;
-    let &(_, kind, layout, tls) = SCHEMES.iter().find(|(name, ..)| name.eq_ignore_ascii_case(scheme)).ok_or_else(|| {
-        Error::usage("the scheme is unknown").try_this(example).with_hint(did_you_mean(scheme, SCHEMES.iter().map(|scheme| scheme.0)))
-    })?;
+    let (scheme, rest) =
+        url.split_once("://").ok_or_else(|| Error::usage("it is not a URL").try_this(example))?;
+    let &(_, kind, layout, tls) =
+        SCHEMES.iter().find(|(name, ..)| name.eq_ignore_ascii_case(scheme)).ok_or_else(|| {
+            Error::usage("the scheme is unknown")
+                .try_this(example)
+                .with_hint(did_you_mean(scheme, SCHEMES.iter().map(|scheme| scheme.0)))
+        })?;
     // The last `@` ends the login, so a password may hold `@` and `/` unescaped.
     let (login, rest) = match rest.rsplit_once('@') {
-        Some((login, rest)) if !(layout == Layout::Socket && login.starts_with('/')) => (parse_login(login), rest),
+        Some((login, rest)) if !(layout == Layout::Socket && login.starts_with('/')) => {
+            (parse_login(login), rest)
+        }
         _ => (Login::default(), rest),
     };
     let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
@@ -57,18 +65,27 @@ fn parse_parts(url: &str) -> Result<Target> {
     let path = path.trim_end_matches('/');
     let (servers, database) = match (layout, kind) {
         (Layout::Socket, _) if !hosts.is_empty() || path.is_empty() => {
-            return Err(Error::usage("it needs an absolute path").try_this(format!("write it as {scheme}:///path/to/socket")));
+            return Err(Error::usage("it needs an absolute path")
+                .try_this(format!("write it as {scheme}:///path/to/socket")));
         }
-        (Layout::Socket, _) => (Servers::Seed(Address::Unix(OsStr::from_bytes(&decoded(rest)).into())), ""),
+        (Layout::Socket, _) => {
+            (Servers::Seed(Address::Unix(OsStr::from_bytes(&decoded(rest)).into())), "")
+        }
         (Layout::Sentinels, _) => parse_sentinels(hosts, path)?,
         (Layout::Hosts, Kind::Memcached) => (parse_pool(hosts)?, path),
         (Layout::Hosts, Kind::Redis) if hosts.contains(',') => {
-            return Err(Error::usage("it lists several hosts").try_this("name any one node of a cluster; the others are found from it"));
+            return Err(Error::usage("it lists several hosts")
+                .try_this("name any one node of a cluster; the others are found from it"));
         }
-        (Layout::Hosts, Kind::Redis) => (Servers::Seed(Address::parse(hosts, default_port(kind))?), path),
+        (Layout::Hosts, Kind::Redis) => {
+            (Servers::Seed(Address::parse(hosts, default_port(kind))?), path)
+        }
     };
     let mut target = Target { login, tls: tls.then(Tls::default), ..Target::new(kind, servers) };
-    let parameters = query.split('&').filter(|pair| !pair.is_empty()).map(|pair| pair.split_once('=').unwrap_or((pair, "")));
+    let parameters = query
+        .split('&')
+        .filter(|pair| !pair.is_empty())
+        .map(|pair| pair.split_once('=').unwrap_or((pair, "")));
     for (name, value) in parameters.chain((!database.is_empty()).then_some(("db", database))) {
         apply_parameter(&mut target, name, value)?;
     }
@@ -84,10 +101,18 @@ fn parse_login(login: &str) -> Login {
 fn parse_sentinels<'a>(hosts: &str, path: &'a str) -> Result<(Servers, &'a str)> {
     let (service, database) = path.split_once('/').unwrap_or((path, ""));
     if service.is_empty() {
-        return Err(Error::usage("it names no service").try_this("write it as redis+sentinel://host:26379/service"));
+        return Err(Error::usage("it names no service")
+            .try_this("write it as redis+sentinel://host:26379/service"));
     }
-    let sentinels = hosts.split(',').map(|host| Address::parse(host, SENTINEL_PORT)).collect::<Result<_>>()?;
-    Ok((Servers::Sentinels { sentinels, service: String::from_utf8_lossy(&decoded(service)).into() }, database))
+    let sentinels =
+        hosts.split(',').map(|host| Address::parse(host, SENTINEL_PORT)).collect::<Result<_>>()?;
+    Ok((
+        Servers::Sentinels {
+            sentinels,
+            service: String::from_utf8_lossy(&decoded(service)).into(),
+        },
+        database,
+    ))
 }
 
 fn parse_pool(hosts: &str) -> Result<Servers> {
@@ -96,7 +121,8 @@ fn parse_pool(hosts: &str) -> Result<Servers> {
         let colons = host.rsplit(']').next().unwrap_or(host).matches(':').count();
         let (host, weight) = host.rsplit_once(':').filter(|_| colons == 2).unwrap_or((host, "1"));
         let weight = weight.parse().ok().filter(|weight| *weight > 0);
-        let weight = weight.ok_or_else(|| Error::usage("a weight must be a number from 1 to 65535"))?;
+        let weight =
+            weight.ok_or_else(|| Error::usage("a weight must be a number from 1 to 65535"))?;
         let address = Address::parse(host, default_port(Kind::Memcached))?;
         if members.iter().any(|member| member.address == address) {
             return Err(Error::usage(format!("it lists {address} twice")));
@@ -112,7 +138,8 @@ fn parse_pool(hosts: &str) -> Result<Servers> {
 fn apply_parameter(target: &mut Target, name: &str, value: &str) -> Result<()> {
     match (target.kind, name) {
         (Kind::Redis, "db") => {
-            target.database = value.parse().map_err(|_| Error::usage("the database is not a number"))?;
+            target.database =
+                value.parse().map_err(|_| Error::usage("the database is not a number"))?;
         }
         (Kind::Memcached, "db") => return Err(Error::usage("memcached has no databases")),
         (Kind::Memcached, "hash") => {
@@ -123,13 +150,18 @@ fn apply_parameter(target: &mut Target, name: &str, value: &str) -> Result<()> {
                 _ => return Err(Error::usage("the hash must be ketama, modula or rendezvous")),
             };
             if let Servers::Pool { members, placement } = &mut target.servers {
-                if named == Placement::Rendezvous && members.iter().any(|member| member.weight != 1) {
+                if named == Placement::Rendezvous && members.iter().any(|member| member.weight != 1)
+                {
                     return Err(Error::usage("rendezvous hashing has no weights"));
                 }
                 *placement = Some(named);
             }
         }
-        _ => return Err(Error::usage(format!("`{name}` is not a parameter; Redis takes `db` and memcached `hash`"))),
+        _ => {
+            return Err(Error::usage(format!(
+                "`{name}` is not a parameter; Redis takes `db` and memcached `hash`"
+            )));
+        }
     }
     Ok(())
 }
@@ -169,17 +201,32 @@ mod tests {
     #[test]
     fn sockets_sentinels_and_pools_have_their_own_forms() {
         let socket = parse("redis+unix:///run/a@b.sock?db=2").unwrap();
-        assert_eq!((socket.servers, socket.database), (Servers::Seed(Address::Unix("/run/a@b.sock".into())), 2));
+        assert_eq!(
+            (socket.servers, socket.database),
+            (Servers::Seed(Address::Unix("/run/a@b.sock".into())), 2)
+        );
         let sentinels = parse("redis+sentinel://a,b:1/main/4").unwrap();
-        assert!(matches!(sentinels.servers, Servers::Sentinels { sentinels, .. } if sentinels[0].to_string() == "a:26379"));
-        let Servers::Pool { members, placement } = parse("memcached://a,b:1:3?hash=ketama").unwrap().servers else { panic!() };
+        assert!(
+            matches!(sentinels.servers, Servers::Sentinels { sentinels, .. } if sentinels[0].to_string() == "a:26379")
+        );
+        let Servers::Pool { members, placement } =
+            parse("memcached://a,b:1:3?hash=ketama").unwrap().servers
+        else {
+            panic!()
+        };
         assert_eq!((members[1].address.to_string().as_str(), members[1].weight), ("b:1", 3));
         assert_eq!(placement, Some(Placement::Ketama));
     }
 
     #[test]
     fn errors_never_show_the_password() {
-        for url in ["redis://u:hunter2@h:x", "redi://u:hunter2@h", "redis://:hunter2@h/db", "redis://h?password=hunter2", "memcached://u:hunter2@h/1"] {
+        for url in [
+            "redis://u:hunter2@h:x",
+            "redi://u:hunter2@h",
+            "redis://:hunter2@h/db",
+            "redis://h?password=hunter2",
+            "memcached://u:hunter2@h/1",
+        ] {
             assert!(!format!("{:?}", parse(url).unwrap_err()).contains("hunter2"), "{url}");
         }
     }

@@ -17,7 +17,10 @@ use crate::model::{Count, Error, Reply, Request, Result, StoreMode, parse};
 pub(super) enum Found {
     Nothing,
     /// `width` is the most bytes that it has taken, and `last` its latest value from here.
-    Number { width: usize, last: Option<u64> },
+    Number {
+        width: usize,
+        last: Option<u64>,
+    },
 }
 
 enum Step {
@@ -30,7 +33,10 @@ impl Server {
         wire::check_key(&count.key, Op::Get)?;
         let exptime = match count.initial {
             Some(initial) if u64::try_from(initial.value).is_err() => {
-                return Err(Error::usage(format!("memcached's counters run from 0 to {}", u64::MAX)));
+                return Err(Error::usage(format!(
+                    "memcached's counters run from 0 to {}",
+                    u64::MAX
+                )));
             }
             Some(initial) => self.exptime(initial.expiry)?,
             None => Exptime::NEVER,
@@ -47,21 +53,39 @@ impl Server {
         let Request::Count(count) = request else { return Ok(Found::Nothing) };
         match value_of(self.read_item(&count.key)?).as_bytes() {
             None => Ok(Found::Nothing),
-            Some(bytes) if parse::<u64>(bytes.trim_ascii_end()).is_some() => Ok(Found::Number { width: bytes.len(), last: None }),
-            Some(_) => Err(Error::server(format!("the value is not an integer from 0 to {}, so it was left as it is", u64::MAX))),
+            Some(bytes) if parse::<u64>(bytes.trim_ascii_end()).is_some() => {
+                Ok(Found::Number { width: bytes.len(), last: None })
+            }
+            Some(_) => Err(Error::server(format!(
+                "the value is not an integer from 0 to {}, so it was left as it is",
+                u64::MAX
+            ))),
         }
     }
 
     /// Runs the held counters, given their positions and the first look at each key.
-    pub(super) fn run_counters(&mut self, pending: &mut VecDeque<Pending>, held: Vec<(usize, Option<Result<Found>>)>) {
+    pub(super) fn run_counters(
+        &mut self,
+        pending: &mut VecDeque<Pending>,
+        held: Vec<(usize, Option<Result<Found>>)>,
+    ) {
         self.counting.clear();
         let mut keys: HashMap<Vec<u8>, Result<Found>> = HashMap::new();
         let mut sent = Vec::new();
         for (position, look) in held {
             let entry = &mut pending[position];
-            let (Request::Count(count), State::Held { exptime, .. }) = (&*entry.request, &entry.state) else { continue };
-            let found = keys.entry(count.key.clone()).or_insert_with(|| look.unwrap_or(Ok(Found::Nothing)));
-            match found.as_mut().map_err(|error| error.clone()).and_then(|found| self.send_step(count, found, *exptime)) {
+            let (Request::Count(count), State::Held { exptime, .. }) =
+                (&*entry.request, &entry.state)
+            else {
+                continue;
+            };
+            let found =
+                keys.entry(count.key.clone()).or_insert_with(|| look.unwrap_or(Ok(Found::Nothing)));
+            match found
+                .as_mut()
+                .map_err(|error| error.clone())
+                .and_then(|found| self.send_step(count, found, *exptime))
+            {
                 Ok(Some(step)) => sent.push((position, step, *exptime)),
                 unsent => entry.state = State::Done(unsent.map(|_| Reply::Nil)),
             }
@@ -71,24 +95,34 @@ impl Server {
             let entry = &mut pending[position];
             let Request::Count(count) = &*entry.request else { continue };
             let result = match result {
-                Ok(None) if count.initial.is_some() => self.count_or_create(count, exptime).map(Some),
+                Ok(None) if count.initial.is_some() => {
+                    self.count_or_create(count, exptime).map(Some)
+                }
                 result => result,
             };
-            if let (Ok(Some(value)), Some(Ok(Found::Number { width, last }))) = (&result, keys.get_mut(&count.key)) {
+            if let (Ok(Some(value)), Some(Ok(Found::Number { width, last }))) =
+                (&result, keys.get_mut(&count.key))
+            {
                 (*width, *last) = (digits(*value).max(*width), Some(*value));
             }
             let reply = result.map(|value| value.map_or(Reply::Nil, Reply::unsigned));
             entry.state = State::Done(reply.map_err(|error| with_outcome(error, &entry.request)));
         }
         for (key, found) in keys {
-            if matches!(found, Ok(Found::Number { width, last: Some(last) }) if digits(last) < width) {
+            if matches!(found, Ok(Found::Number { width, last: Some(last) }) if digits(last) < width)
+            {
                 // The count itself is done, and the padding harms no counter.
                 let _ = self.unless_proxy(|server| server.trim(&key));
             }
         }
     }
 
-    fn send_step(&mut self, count: &Count, found: &mut Found, exptime: Exptime) -> Result<Option<Step>> {
+    fn send_step(
+        &mut self,
+        count: &Count,
+        found: &mut Found,
+        exptime: Exptime,
+    ) -> Result<Option<Step>> {
         let step = match (&found, count.initial) {
             (Found::Number { .. }, _) => Step::Count,
             (Found::Nothing, None) => return Ok(None),
@@ -100,7 +134,12 @@ impl Server {
         let mut digits = itoa::Buffer::new();
         let op = match step {
             Step::Count => Op::Count(count.delta),
-            Step::Create(value) => Op::Store { mode: StoreMode::Add, value: digits.format(value).as_bytes(), flags: 0, exptime },
+            Step::Create(value) => Op::Store {
+                mode: StoreMode::Add,
+                value: digits.format(value).as_bytes(),
+                flags: 0,
+                exptime,
+            },
         };
         self.transmit([(&count.key[..], op)]).map(|_| Some(step))
     }
@@ -132,7 +171,15 @@ impl Server {
         let value = item.value.bytes.trim_ascii_end();
         if value.len() < item.value.bytes.len() && parse::<u64>(value).is_some() {
             let exptime = self.remaining(&item)?;
-            self.ask(key, Op::Store { mode: StoreMode::Swap(item.token), value, flags: item.value.flags.unwrap_or(0), exptime })?;
+            self.ask(
+                key,
+                Op::Store {
+                    mode: StoreMode::Swap(item.token),
+                    value,
+                    flags: item.value.flags.unwrap_or(0),
+                    exptime,
+                },
+            )?;
         }
         Ok(())
     }

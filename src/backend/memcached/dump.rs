@@ -28,17 +28,27 @@ impl Dump {
         let began = Instant::now();
         server.transmit_line("lru_crawler metadump hash")?;
         loop {
-            let line = server.link.read(false, |connection| connection.line().map(<[u8]>::to_vec))?;
+            let line =
+                server.link.read(false, |connection| connection.line().map(<[u8]>::to_vec))?;
             match &line[..] {
                 b"END" => break,
                 b"OK" => {}
-                row if row.starts_with(b"key=") => spool.write_all(row).and_then(|()| spool.write_all(b"\n")).map_err(local)?,
-                busy if (busy.starts_with(b"BUSY") || busy.ends_with(b"try again later")) && began.elapsed() < PATIENCE => {
+                row if row.starts_with(b"key=") => {
+                    spool.write_all(row).and_then(|()| spool.write_all(b"\n")).map_err(local)?
+                }
+                busy if (busy.starts_with(b"BUSY") || busy.ends_with(b"try again later"))
+                    && began.elapsed() < PATIENCE =>
+                {
                     interrupt::sleep(Duration::from_millis(50))?;
                     server.link.reset();
                     server.transmit_line("lru_crawler metadump hash")?;
                 }
-                other => return Err(Error::incomplete(format!("this memcached will not list its keys: {}", wire::error(other)))),
+                other => {
+                    return Err(Error::incomplete(format!(
+                        "this memcached will not list its keys: {}",
+                        wire::error(other)
+                    )));
+                }
             }
         }
         let mut file = spool.into_inner().map_err(|error| local(error.into_error()))?;
@@ -47,14 +57,19 @@ impl Dump {
     }
 
     fn parse_row(&self, row: &[u8]) -> Option<KeyInfo> {
-        let field = |name: &[u8]| row.split(u8::is_ascii_whitespace).find_map(|field| field.strip_prefix(name));
+        let field = |name: &[u8]| {
+            row.split(u8::is_ascii_whitespace).find_map(|field| field.strip_prefix(name))
+        };
         let seconds = |seconds: i64| Duration::from_secs(seconds.max(0).unsigned_abs());
         let key: Vec<u8> = percent_encoding::percent_decode(field(b"key=")?).collect();
-        let wanted = self.scan.pattern.matches(&key) && self.scan.key_type.as_ref().is_none_or(|wanted| *wanted == KeyType::String);
+        let wanted = self.scan.pattern.matches(&key)
+            && self.scan.key_type.as_ref().is_none_or(|wanted| *wanted == KeyType::String);
         wanted.then(|| KeyInfo {
             key,
             key_type: Some(KeyType::String),
-            ttl: field(b"exp=").and_then(parse::<i64>).map(|end| (end >= 0).then(|| seconds(end - self.now))),
+            ttl: field(b"exp=")
+                .and_then(parse::<i64>)
+                .map(|end| (end >= 0).then(|| seconds(end - self.now))),
             bytes: field(b"size=").and_then(parse),
             idle: field(b"la=").and_then(parse::<i64>).map(|last| seconds(self.now - last)),
         })

@@ -14,8 +14,13 @@ impl Node for Server {
     fn figures(&mut self, section: Option<&str>) -> Result<Figures> {
         match section.map(str::to_ascii_lowercase) {
             None => self.transmit_line("stats")?,
-            Some(section) if SECTIONS.contains(&section.as_str()) => self.transmit_line(&format!("stats {section}"))?,
-            Some(section) => return Err(Error::usage(format!("memcached has no section `{section}`")).try_this(format!("it has {}", SECTIONS.join(", ")))),
+            Some(section) if SECTIONS.contains(&section.as_str()) => {
+                self.transmit_line(&format!("stats {section}"))?
+            }
+            Some(section) => {
+                return Err(Error::usage(format!("memcached has no section `{section}`"))
+                    .try_this(format!("it has {}", SECTIONS.join(", "))));
+            }
         };
         self.link.read(false, read_figures)?
     }
@@ -33,7 +38,9 @@ fn read_figures(connection: &mut Connection) -> Result<Result<Figures>, Fault> {
         match text.strip_prefix("STAT ").map(|pair| pair.split_once(' ').unwrap_or((pair, ""))) {
             Some((name, value)) => figures.0.push((name.into(), value.into())),
             None if line == b"END" => return Ok(Ok(figures)),
-            None if text.split(' ').next().is_some_and(|code| code.ends_with("ERROR")) => return Ok(Err(wire::error(line))),
+            None if text.split(' ').next().is_some_and(|code| code.ends_with("ERROR")) => {
+                return Ok(Err(wire::error(line)));
+            }
             None => return Err(Fault::garbled(line)),
         }
     }

@@ -17,10 +17,16 @@ impl Ring {
     pub fn new(placement: Placement, members: &[PoolMember]) -> Self {
         match placement {
             Placement::Ketama => Self::Ketama(ketama_points(members)),
-            Placement::Modula => {
-                Self::Modula(members.iter().enumerate().flat_map(|(index, member)| std::iter::repeat_n(index, member.weight.into())).collect())
+            Placement::Modula => Self::Modula(
+                members
+                    .iter()
+                    .enumerate()
+                    .flat_map(|(index, member)| std::iter::repeat_n(index, member.weight.into()))
+                    .collect(),
+            ),
+            Placement::Rendezvous => {
+                Self::Rendezvous(members.iter().map(|member| member.address.to_string()).collect())
             }
-            Placement::Rendezvous => Self::Rendezvous(members.iter().map(|member| member.address.to_string()).collect()),
         }
     }
 
@@ -29,14 +35,27 @@ impl Ring {
         match self {
             Self::Ketama(points) => {
                 let [hash, ..] = md5_words(key);
-                points.get(points.partition_point(|(point, _)| *point < hash)).or(points.first()).map_or(0, |(_, member)| *member)
+                points
+                    .get(points.partition_point(|(point, _)| *point < hash))
+                    .or(points.first())
+                    .map_or(0, |(_, member)| *member)
             }
-            Self::Modula(buckets) => buckets[(crc32fast::hash(key) >> 16 & 0x7fff) as usize % buckets.len()],
+            Self::Modula(buckets) => {
+                buckets[(crc32fast::hash(key) >> 16 & 0x7fff) as usize % buckets.len()]
+            }
             Self::Rendezvous(names) => {
                 // pymemcache hashes text by the low byte of each code point.
-                let key: Vec<u8> = str::from_utf8(key).map_or_else(|_| key.into(), |text| text.chars().map(|character| character as u8).collect());
-                let score = |name: &str| murmur3::murmur3_32(&mut &[name.as_bytes(), b"-", &key].concat()[..], 0).unwrap_or_default();
-                (0..names.len()).max_by_key(|index| (score(&names[*index]), &names[*index])).unwrap_or_default()
+                let key: Vec<u8> = str::from_utf8(key).map_or_else(
+                    |_| key.into(),
+                    |text| text.chars().map(|character| character as u8).collect(),
+                );
+                let score = |name: &str| {
+                    murmur3::murmur3_32(&mut &[name.as_bytes(), b"-", &key].concat()[..], 0)
+                        .unwrap_or_default()
+                };
+                (0..names.len())
+                    .max_by_key(|index| (score(&names[*index]), &names[*index]))
+                    .unwrap_or_default()
             }
         }
     }
@@ -52,8 +71,13 @@ fn ketama_points(members: &[PoolMember]) -> Vec<(u32, usize)> {
             address => address.to_string(),
         };
         // Single precision on purpose: the originals round this way, and the count must match.
-        let digests = (f32::from(member.weight) / total * 160.0 / 4.0 * members.len() as f32).floor() as u32;
-        points.extend((0..digests).flat_map(|digest| md5_words(format!("{name}-{digest}").as_bytes())).map(|point| (point, index)));
+        let digests =
+            (f32::from(member.weight) / total * 160.0 / 4.0 * members.len() as f32).floor() as u32;
+        points.extend(
+            (0..digests)
+                .flat_map(|digest| md5_words(format!("{name}-{digest}").as_bytes()))
+                .map(|point| (point, index)),
+        );
     }
     points.sort_unstable();
     points

@@ -35,7 +35,10 @@ impl Pool {
     pub fn new(target: Target, members: &[PoolMember], placement: Option<Placement>) -> Self {
         Self {
             addresses: members.iter().map(|member| member.address.clone()).collect(),
-            servers: members.iter().map(|member| Server::new(target.at(member.address.clone()))).collect(),
+            servers: members
+                .iter()
+                .map(|member| Server::new(target.at(member.address.clone())))
+                .collect(),
             ring: placement.map(|placement| Ring::new(placement, members)),
             pending: VecDeque::new(),
             target,
@@ -47,16 +50,25 @@ impl Pool {
         let sent = match home {
             Some(home) => vec![(home, self.servers[home].send(request.clone()))],
             None => {
-                let harmless = only_where_present(&request).map_or_else(|| request.clone(), Arc::new);
-                self.servers.iter_mut().map(|server| server.send(harmless.clone())).enumerate().collect()
+                let harmless =
+                    only_where_present(&request).map_or_else(|| request.clone(), Arc::new);
+                self.servers
+                    .iter_mut()
+                    .map(|server| server.send(harmless.clone()))
+                    .enumerate()
+                    .collect()
             }
         };
         Part { request, sent }
     }
 
     fn collect(&mut self, Part { request, sent }: Part) -> Result<Reply> {
-        let answers: Vec<_> = sent.into_iter().map(|(server, sent)| Ok((server, sent.and_then(|()| self.servers[server].receive())?))).collect();
-        let mut answers: Vec<(usize, Reply)> = answers.into_iter().collect::<Result<_>>().map_err(one_node_failed)?;
+        let answers: Vec<_> = sent
+            .into_iter()
+            .map(|(server, sent)| Ok((server, sent.and_then(|()| self.servers[server].receive())?)))
+            .collect();
+        let mut answers: Vec<(usize, Reply)> =
+            answers.into_iter().collect::<Result<_>>().map_err(one_node_failed)?;
         let key = first_key(&request).filter(|_| self.ring.is_none());
         let (Some(key), Some((_, absent))) = (key, answers.first().cloned()) else {
             return merged(answers.into_iter().map(|(_, reply)| Ok(reply)));
@@ -86,8 +98,12 @@ fn first_key(request: &Request) -> Option<&Vec<u8>> {
 /// The form of a request that creates no key, where it differs from the request.
 fn only_where_present(request: &Request) -> Option<Request> {
     match request {
-        Request::Store(store) if store.mode == StoreMode::Set => Some(Request::Store(Store { mode: StoreMode::Replace, ..store.clone() })),
-        Request::Store(store) if store.mode == StoreMode::Add => Some(Request::Exists(vec![store.key.clone()])),
+        Request::Store(store) if store.mode == StoreMode::Set => {
+            Some(Request::Store(Store { mode: StoreMode::Replace, ..store.clone() }))
+        }
+        Request::Store(store) if store.mode == StoreMode::Add => {
+            Some(Request::Exists(vec![store.key.clone()]))
+        }
         Request::Count(count) => Some(Request::Count(Count { initial: None, ..count.clone() })),
         _ => None,
     }
@@ -104,9 +120,13 @@ fn is_absent(reply: &Reply, request: &Request) -> bool {
 
 fn agree(one: &Reply, other: &Reply, request: &Request) -> bool {
     match (one, other, request) {
-        (Reply::Item(one), Reply::Item(other), _) => one.value == other.value && one.length == other.length,
+        (Reply::Item(one), Reply::Item(other), _) => {
+            one.value == other.value && one.length == other.length
+        }
         // Each server's clock ticks at its own moment.
-        (Reply::Int(one @ 0..), Reply::Int(other @ 0..), Request::Ttl(_)) => one.abs_diff(*other) <= 1,
+        (Reply::Int(one @ 0..), Reply::Int(other @ 0..), Request::Ttl(_)) => {
+            one.abs_diff(*other) <= 1
+        }
         _ => one == other,
     }
 }
@@ -118,7 +138,8 @@ impl Backend for Pool {
 
     fn send(&mut self, request: Arc<Request>) -> Result<()> {
         request.keys().into_iter().flatten().try_for_each(|key| check_key(key, Op::Get))?;
-        let parts = by_key(&request).map_or_else(|| vec![request], |parts| parts.into_iter().map(Arc::new).collect());
+        let parts = by_key(&request)
+            .map_or_else(|| vec![request], |parts| parts.into_iter().map(Arc::new).collect());
         let parts = parts.into_iter().map(|part| self.send_part(part)).collect();
         self.pending.push_back(parts);
         Ok(())
@@ -143,7 +164,11 @@ impl Backend for Pool {
     }
 
     fn members(&mut self) -> Result<Vec<Member>> {
-        Ok(self.addresses.iter().map(|address| Member::new(address.clone(), Role::Primary)).collect())
+        Ok(self
+            .addresses
+            .iter()
+            .map(|address| Member::new(address.clone(), Role::Primary))
+            .collect())
     }
 
     fn home_of(&mut self, key: &[u8]) -> Result<Option<Address>> {

@@ -34,13 +34,22 @@ pub(super) enum State {
     /// The number of responses to read.
     Sent(usize),
     /// A counter that waits for a look at its value, which `looks` says was asked for with it.
-    Held { looks: bool, exptime: Exptime },
+    Held {
+        looks: bool,
+        exptime: Exptime,
+    },
     Done(Result<Reply>),
 }
 
 impl Server {
     pub fn new(target: Target) -> Self {
-        Self { link: Link::new(target), pending: VecDeque::new(), limits: Limits::default(), counting: HashSet::new(), won: Vec::new() }
+        Self {
+            link: Link::new(target),
+            pending: VecDeque::new(),
+            limits: Limits::default(),
+            counting: HashSet::new(),
+            won: Vec::new(),
+        }
     }
 
     pub(super) fn connect(&mut self) -> Result<()> {
@@ -53,10 +62,18 @@ impl Server {
     }
 
     /// Sends all of the commands or none.
-    pub(super) fn transmit<'a>(&mut self, commands: impl IntoIterator<Item = (&'a [u8], Op<'a>)> + Clone) -> Result<State> {
-        let count = commands.clone().into_iter().try_fold(0, |count, (key, op)| wire::check_key(key, op).map(|()| count + 1))?;
+    pub(super) fn transmit<'a>(
+        &mut self,
+        commands: impl IntoIterator<Item = (&'a [u8], Op<'a>)> + Clone,
+    ) -> Result<State> {
+        let count = commands
+            .clone()
+            .into_iter()
+            .try_fold(0, |count, (key, op)| wire::check_key(key, op).map(|()| count + 1))?;
         self.connect()?;
-        self.link.expecting(count)?.send(|out| commands.into_iter().for_each(|(key, op)| wire::encode(key, op, out)));
+        self.link
+            .expecting(count)?
+            .send(|out| commands.into_iter().for_each(|(key, op)| wire::encode(key, op, out)));
         Ok(State::Sent(count))
     }
 
@@ -91,15 +108,24 @@ impl Server {
             Request::Delete(keys) | Request::Unlink(keys) => each(keys, Op::Delete),
             Request::Exists(keys) => each(keys, Op::Exists),
             Request::Ttl(key) => each(one(key), Op::Peek { with_value: false }),
-            Request::Peek { key, with_value } => each(one(key), Op::Peek { with_value: *with_value }),
-            Request::Persist(key) => self.transmit([(&key[..], Op::Peek { with_value: false }), (key, Op::Touch(Exptime::NEVER))]),
-            Request::Expire { conditions, .. } if !conditions.is_empty() => Err(redis_only("a condition on `expire`")),
+            Request::Peek { key, with_value } => {
+                each(one(key), Op::Peek { with_value: *with_value })
+            }
+            Request::Persist(key) => self.transmit([
+                (&key[..], Op::Peek { with_value: false }),
+                (key, Op::Touch(Exptime::NEVER)),
+            ]),
+            Request::Expire { conditions, .. } if !conditions.is_empty() => {
+                Err(redis_only("a condition on `expire`"))
+            }
             Request::Expire { key, ttl: Duration::ZERO, .. } => each(one(key), Op::Delete),
             Request::Expire { key, ttl, .. } => {
                 let exptime = self.exptime(Expiry::After(*ttl))?;
                 self.transmit([(&key[..], Op::Touch(exptime))])
             }
-            Request::ExpireIfHolds { key, value, ttl } => Ok(State::Done(self.expire_if_holds(key, value, *ttl))),
+            Request::ExpireIfHolds { key, value, ttl } => {
+                Ok(State::Done(self.expire_if_holds(key, value, *ttl)))
+            }
             Request::Store(store) => self.store(store),
             Request::Count(count) => self.hold_count(count),
             Request::Flush { .. } => self.transmit_line("flush_all"),
@@ -112,26 +138,37 @@ impl Server {
     pub(super) fn collect(&mut self, request: &Request, count: usize) -> Result<Reply> {
         let reply = match request {
             Request::Store(store) => self.collect_store(store, count),
-            Request::Get(key) | Request::Gets(key) | Request::Peek { key, .. } | Request::Ttl(key) => {
-                self.read_item(key).map(|found| match (request, found) {
-                    (Request::Get(_), found) => value_of(found),
-                    (Request::Ttl(_), Reply::Item(item)) => Reply::Int(item.ttl.map_or(-1, |ttl| ttl.as_secs() as i64)),
-                    (Request::Ttl(_), _) => Reply::Int(-2),
-                    (_, found) => found,
-                })
-            }
+            Request::Get(key)
+            | Request::Gets(key)
+            | Request::Peek { key, .. }
+            | Request::Ttl(key) => self.read_item(key).map(|found| match (request, found) {
+                (Request::Get(_), found) => value_of(found),
+                (Request::Ttl(_), Reply::Item(item)) => {
+                    Reply::Int(item.ttl.map_or(-1, |ttl| ttl.as_secs() as i64))
+                }
+                (Request::Ttl(_), _) => Reply::Int(-2),
+                (_, found) => found,
+            }),
             Request::GetMany(keys) => {
-                let values: Vec<_> = keys.iter().map(|key| self.read_item(key).map(value_of)).collect();
+                let values: Vec<_> =
+                    keys.iter().map(|key| self.read_item(key).map(value_of)).collect();
                 values.into_iter().collect::<Result<_>>().map(Reply::List)
             }
             Request::Persist(key) => match (self.read_item(key), self.read()) {
                 (Err(error), _) | (_, Err(error)) => Err(error),
-                (Ok(before), Ok(_)) => Ok(Reply::Int(matches!(before, Reply::Item(item) if item.ttl.is_some()).into())),
+                (Ok(before), Ok(_)) => {
+                    Ok(Reply::Int(matches!(before, Reply::Item(item) if item.ttl.is_some()).into()))
+                }
             },
             Request::Flush { .. } => self.read().map(|_| Reply::OK),
             Request::Ping => self.read().map(|_| Reply::text("PONG")),
             _ => {
-                let found: Vec<_> = (0..count).map(|_| self.read().map(|response| i64::from(!matches!(response, Response::Missing)))).collect();
+                let found: Vec<_> = (0..count)
+                    .map(|_| {
+                        self.read()
+                            .map(|response| i64::from(!matches!(response, Response::Missing)))
+                    })
+                    .collect();
                 found.into_iter().sum::<Result<_>>().map(Reply::Int)
             }
         };
@@ -155,8 +192,12 @@ impl Server {
         let mut counters = Vec::new();
         for (position, entry) in pending.iter_mut().enumerate() {
             match entry.state {
-                State::Sent(count) => entry.state = State::Done(self.collect(&entry.request, count)),
-                State::Held { looks, .. } => counters.push((position, looks.then(|| self.read_counter(&entry.request)))),
+                State::Sent(count) => {
+                    entry.state = State::Done(self.collect(&entry.request, count))
+                }
+                State::Held { looks, .. } => {
+                    counters.push((position, looks.then(|| self.read_counter(&entry.request))))
+                }
                 State::Done(_) => {}
             }
         }
@@ -182,16 +223,23 @@ pub(super) fn redis_only(what: &str) -> Error {
 
 /// The login is a `set`, which an open server would store, so it is only sent on demand.
 fn log_in(link: &mut Link) -> Result<()> {
-    let (Some(user), Some(password)) = (&link.target.login.user, &link.target.login.password) else { return Ok(()) };
+    let (Some(user), Some(password)) = (&link.target.login.user, &link.target.login.password)
+    else {
+        return Ok(());
+    };
     let value = [user, &b" "[..], password.expose()].concat();
     link.expecting(1)?.send(|out| wire::encode(PROBE_KEY, Op::Touch(Exptime::NEVER), out));
-    if !matches!(link.read(false, wire::read)?, Response::Error(error) if error.kind() == ErrorKind::Unreachable) {
+    if !matches!(link.read(false, wire::read)?, Response::Error(error) if error.kind() == ErrorKind::Unreachable)
+    {
         return Ok(());
     }
-    let login = Op::Store { mode: StoreMode::Set, value: &value, flags: 0, exptime: Exptime::NEVER };
+    let login =
+        Op::Store { mode: StoreMode::Set, value: &value, flags: 0, exptime: Exptime::NEVER };
     link.expecting(1)?.send_secret("set login", |out| wire::encode(b"login", login, out));
     match link.read(false, wire::read)? {
-        Response::Error(error) => Err(Error::unreachable(format!("cannot log in at {}: {error}", link.target.label()))),
+        Response::Error(error) => {
+            Err(Error::unreachable(format!("cannot log in at {}: {error}", link.target.label())))
+        }
         _ => Ok(()),
     }
 }
@@ -233,11 +281,19 @@ impl Backend for Server {
     }
 
     fn waiting_on(&self) -> Option<BorrowedFd<'_>> {
-        self.pending.front().filter(|pending| !matches!(pending.state, State::Done(_))).and_then(|_| self.link.waiting_on())
+        self.pending
+            .front()
+            .filter(|pending| !matches!(pending.state, State::Done(_)))
+            .and_then(|_| self.link.waiting_on())
     }
 
     fn members(&mut self) -> Result<Vec<Member>> {
-        Ok(self.link.address().map(|address| Member::new(address.clone(), Role::Primary)).into_iter().collect())
+        Ok(self
+            .link
+            .address()
+            .map(|address| Member::new(address.clone(), Role::Primary))
+            .into_iter()
+            .collect())
     }
 
     fn home_of(&mut self, _key: &[u8]) -> Result<Option<Address>> {

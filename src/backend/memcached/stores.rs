@@ -27,27 +27,43 @@ pub(super) struct Limits {
 impl Server {
     pub(super) fn store(&mut self, store: &Store) -> Result<State> {
         if !store.modifiers.is_empty() {
-            return Err(redis_only("a word after the value").try_this("use --ttl, `add` or `replace`, and put quotes around a value with spaces"));
+            return Err(redis_only("a word after the value").try_this(
+                "use --ttl, `add` or `replace`, and put quotes around a value with spaces",
+            ));
         }
         self.check_size(store)?;
         if store.expiry == Expiry::Keep && store.mode != StoreMode::Add {
             return Ok(State::Done(self.store_keeping_ttl(store)));
         }
         let (key, exptime) = (&store.key[..], self.exptime(store.expiry)?);
-        let as_mode = |mode| Some((key, Op::Store { mode, value: &store.value, flags: store.flags, exptime }));
+        let as_mode = |mode| {
+            Some((key, Op::Store { mode, value: &store.value, flags: store.flags, exptime }))
+        };
         let commands = match store.mode {
             // An oversize `set` deletes the old value, and these two do not.
-            StoreMode::Set if size(store) > self.limits.largest_stored.max(ALWAYS_FITS) => [as_mode(StoreMode::Replace), as_mode(StoreMode::Add)],
-            // An append that outgrows the limit answers like a miss. Adding an expired item tells them apart.
-            StoreMode::Append | StoreMode::Prepend => {
-                [as_mode(store.mode), Some((key, Op::Store { mode: StoreMode::Add, value: b"", flags: 0, exptime: Exptime::PAST }))]
+            StoreMode::Set if size(store) > self.limits.largest_stored.max(ALWAYS_FITS) => {
+                [as_mode(StoreMode::Replace), as_mode(StoreMode::Add)]
             }
+            // An append that outgrows the limit answers like a miss. Adding an expired item tells them apart.
+            StoreMode::Append | StoreMode::Prepend => [
+                as_mode(store.mode),
+                Some((
+                    key,
+                    Op::Store {
+                        mode: StoreMode::Add,
+                        value: b"",
+                        flags: 0,
+                        exptime: Exptime::PAST,
+                    },
+                )),
+            ],
             mode => [as_mode(mode), None],
         };
         wire::check_key(key, Op::Get)?;
         self.connect()?;
         // Redis would run the value's lines as commands, so it is first made to hang up.
-        let probe = (!self.link.expecting(0)?.has_answered()).then_some((PROBE_KEY, Op::Touch(Exptime::NEVER)));
+        let probe = (!self.link.expecting(0)?.has_answered())
+            .then_some((PROBE_KEY, Op::Touch(Exptime::NEVER)));
         self.transmit(probe.into_iter().chain(commands.into_iter().flatten()))
     }
 
@@ -63,7 +79,10 @@ impl Server {
                 (false, last) => last.map(|_| Reply::Nil),
             },
             // When both halves of a `set` are declined, another client's write came between and stands.
-            mode if before.is_ok_and(|before| stored(&before)) || stored(&last?) || mode == StoreMode::Set => {
+            mode if before.is_ok_and(|before| stored(&before))
+                || stored(&last?)
+                || mode == StoreMode::Set =>
+            {
                 self.limits.largest_stored = self.limits.largest_stored.max(size(store));
                 Ok(Reply::OK)
             }
@@ -74,11 +93,18 @@ impl Server {
     /// An oversize meta store deletes the old value in every mode, so only the limit itself will do.
     fn check_size(&mut self, store: &Store) -> Result<()> {
         let size = store.key.len() + store.value.len();
-        if size > ALWAYS_FITS && !wire::is_classic(&store.key) && self.limits.item_size_max.is_none() {
+        if size > ALWAYS_FITS
+            && !wire::is_classic(&store.key)
+            && self.limits.item_size_max.is_none()
+        {
             self.settle();
             self.limits.item_size_max = self.figures(Some("settings"))?.get("item_size_max");
         }
-        let limit = self.limits.item_size_max.filter(|_| !wire::is_classic(&store.key)).unwrap_or(NEVER_FITS);
+        let limit = self
+            .limits
+            .item_size_max
+            .filter(|_| !wire::is_classic(&store.key))
+            .unwrap_or(NEVER_FITS);
         if size + OVERHEAD > limit { Err(wire::too_large()) } else { Ok(()) }
     }
 
@@ -88,22 +114,37 @@ impl Server {
             let (mode, exptime) = match (self.peek(&store.key, false)?, store.mode) {
                 (None, StoreMode::Set) => (StoreMode::Add, Exptime::NEVER),
                 (None, _) => return Ok(Reply::Nil),
-                (Some(item), StoreMode::Swap(token)) if token != item.token => return Ok(Reply::Nil),
+                (Some(item), StoreMode::Swap(token)) if token != item.token => {
+                    return Ok(Reply::Nil);
+                }
                 (Some(item), _) => (StoreMode::Swap(item.token), self.remaining(&item)?),
             };
-            if let Response::Done = self.ask(&store.key, Op::Store { mode, value: &store.value, flags: store.flags, exptime })? {
+            if let Response::Done = self.ask(
+                &store.key,
+                Op::Store { mode, value: &store.value, flags: store.flags, exptime },
+            )? {
                 return Ok(Reply::OK);
             }
         }
         Err(contended())
     }
 
-    pub(super) fn expire_if_holds(&mut self, key: &[u8], value: &[u8], ttl: Duration) -> Result<Reply> {
+    pub(super) fn expire_if_holds(
+        &mut self,
+        key: &[u8],
+        value: &[u8],
+        ttl: Duration,
+    ) -> Result<Reply> {
         self.settle();
         let exptime = if ttl.is_zero() { Exptime::PAST } else { self.exptime(Expiry::After(ttl))? };
         let changed = match self.ask(key, Op::Gets)? {
             Response::Item { item, .. } if item.value.bytes == value => {
-                let swap = Op::Store { mode: StoreMode::Swap(item.token), value, flags: item.value.flags.unwrap_or(0), exptime };
+                let swap = Op::Store {
+                    mode: StoreMode::Swap(item.token),
+                    value,
+                    flags: item.value.flags.unwrap_or(0),
+                    exptime,
+                };
                 matches!(self.ask(key, swap)?, Response::Done)
             }
             _ => false,
@@ -129,7 +170,8 @@ impl Server {
         }
         let end = self.clock()?.saturating_add_unsigned(seconds);
         i32::try_from(end).map(|end| Exptime(end as u32)).map_err(|_| {
-            Error::usage("memcached cannot hold an expiry after January 2038").try_this("use a shorter one, or --ttl 0 for none")
+            Error::usage("memcached cannot hold an expiry after January 2038")
+                .try_this("use a shorter one, or --ttl 0 for none")
         })
     }
 
@@ -138,14 +180,19 @@ impl Server {
         let ours = || SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs() as i64);
         if self.limits.clock_offset.is_none() {
             self.settle();
-            let theirs = self.unless_proxy(|server| server.figures(None))?.and_then(|figures| figures.get::<i64>("time"));
+            let theirs = self
+                .unless_proxy(|server| server.figures(None))?
+                .and_then(|figures| figures.get::<i64>("time"));
             self.limits.clock_offset = Some(theirs.map_or(0, |theirs| theirs - ours()));
         }
         Ok(ours() + self.limits.clock_offset.unwrap_or(0))
     }
 
     /// `None` where a proxy or the server will not have it. Nothing may be in flight.
-    pub(super) fn unless_proxy<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+    pub(super) fn unless_proxy<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<Option<T>> {
         if self.link.is_proxy() {
             return Ok(None);
         }
@@ -164,5 +211,7 @@ fn size(store: &Store) -> usize {
 }
 
 pub(super) fn contended() -> Error {
-    Error::server("the key kept changing, or this memcached runs without tokens (-C); nothing was stored")
+    Error::server(
+        "the key kept changing, or this memcached runs without tokens (-C); nothing was stored",
+    )
 }

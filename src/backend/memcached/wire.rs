@@ -28,9 +28,16 @@ impl Exptime {
 pub enum Op<'a> {
     Get,
     Gets,
-    Peek { with_value: bool },
+    Peek {
+        with_value: bool,
+    },
     Exists,
-    Store { mode: StoreMode, value: &'a [u8], flags: u32, exptime: Exptime },
+    Store {
+        mode: StoreMode,
+        value: &'a [u8],
+        flags: u32,
+        exptime: Exptime,
+    },
     Count(i128),
     Delete,
     Touch(Exptime),
@@ -40,7 +47,10 @@ pub enum Op<'a> {
 
 pub enum Response {
     /// `won` is set when reading it took the application's right to refresh a stale item.
-    Item { item: Box<Item>, won: bool },
+    Item {
+        item: Box<Item>,
+        won: bool,
+    },
     Value(Value),
     Number(u64),
     Done,
@@ -59,7 +69,9 @@ pub fn check_key(key: &[u8], op: Op) -> Result<()> {
     let is_binary = !is_classic(key) || is_meta && key.iter().any(u8::is_ascii_control);
     match key.len() {
         0 => Err(Error::usage("memcached has no empty key")),
-        length if length > MAX_KEY_LENGTH => Err(Error::usage(format!("the key has {length} bytes, and memcached takes at most {MAX_KEY_LENGTH}"))),
+        length if length > MAX_KEY_LENGTH => Err(Error::usage(format!(
+            "the key has {length} bytes, and memcached takes at most {MAX_KEY_LENGTH}"
+        ))),
         length if length > LONGEST_BINARY_KEY && is_binary => Err(Error::usage(format!(
             "the key has {length} bytes, and memcached takes at most {LONGEST_BINARY_KEY} in a key with spaces or control characters"
         ))),
@@ -90,7 +102,9 @@ pub fn encode(key: &[u8], op: Op, out: &mut Vec<u8>) {
         Op::Gets => line("gets", &[], None),
         Op::Delete => line("delete", &[], None),
         Op::Touch(exptime) => line("touch", &[exptime.0.into()], None),
-        Op::Count(delta) => line(if delta < 0 { "decr" } else { "incr" }, &[delta.unsigned_abs() as u64], None),
+        Op::Count(delta) => {
+            line(if delta < 0 { "decr" } else { "incr" }, &[delta.unsigned_abs() as u64], None)
+        }
         Op::Store { mode, value, flags, exptime } => {
             let header = [flags.into(), exptime.0.into(), value.len() as u64];
             match mode {
@@ -99,7 +113,9 @@ pub fn encode(key: &[u8], op: Op, out: &mut Vec<u8>) {
                 StoreMode::Replace => line("replace", &header, Some(value)),
                 StoreMode::Append => line("append", &header, Some(value)),
                 StoreMode::Prepend => line("prepend", &header, Some(value)),
-                StoreMode::Swap(token) => line("cas", &[&header[..], &[token]].concat(), Some(value)),
+                StoreMode::Swap(token) => {
+                    line("cas", &[&header[..], &[token]].concat(), Some(value))
+                }
             }
         }
     }
@@ -116,7 +132,10 @@ fn encode_meta(key: &[u8], op: Op, out: &mut Vec<u8>) {
         Op::Delete => MetaCommand::new(MetaOp::Delete, key),
         Op::Invalidate(token) => meta(MetaOp::Delete, &format!("I C{token}")),
         Op::Touch(exptime) => meta(MetaOp::Get, &format!("T{}", exptime.0)),
-        Op::Count(delta) => meta(MetaOp::Arithmetic, &format!("v M{} D{}", if delta < 0 { 'D' } else { 'I' }, delta.unsigned_abs())),
+        Op::Count(delta) => meta(
+            MetaOp::Arithmetic,
+            &format!("v M{} D{}", if delta < 0 { 'D' } else { 'I' }, delta.unsigned_abs()),
+        ),
         Op::Store { mode, value, flags, exptime } => {
             let mode = match mode {
                 StoreMode::Set => "MS".into(),
@@ -148,7 +167,10 @@ pub fn read(connection: &mut Connection) -> Result<Response, Fault> {
             let value = Value { bytes: connection.block(length)?, flags: Some(flags) };
             match (connection.line()?, token) {
                 (b"END", None) => Response::Value(value),
-                (b"END", Some(token)) => Response::Item { item: Box::new(Item { value, length, token, ..Item::default() }), won: false },
+                (b"END", Some(token)) => Response::Item {
+                    item: Box::new(Item { value, length, token, ..Item::default() }),
+                    won: false,
+                },
                 (other, _) => return Err(Fault::garbled(other)),
             }
         }
@@ -171,7 +193,8 @@ pub fn read(connection: &mut Connection) -> Result<Response, Fault> {
 }
 
 fn meta_item(header: &MetaResponse, bytes: Vec<u8>) -> Response {
-    let number = |letter: u8| header.flags().find_map(|flag| parse::<u64>(flag.strip_prefix(&[letter])?));
+    let number =
+        |letter: u8| header.flags().find_map(|flag| parse::<u64>(flag.strip_prefix(&[letter])?));
     let item = Item {
         length: number(b's').unwrap_or(bytes.len() as u64),
         value: Value { bytes, flags: number(b'f').and_then(|flags| flags.try_into().ok()) },
@@ -185,11 +208,14 @@ fn meta_item(header: &MetaResponse, bytes: Vec<u8>) -> Response {
 pub fn error(line: &[u8]) -> Error {
     let error = Error::server(printable(line));
     match line {
-        b"ERROR" => error.reworded(|_| "ERROR: this memcached does not know the command".into()).try_this("TTLs, inspection and binary keys need memcached 1.6.10 or later"),
-        b"CLIENT_ERROR unauthenticated" => {
-            Error::unreachable("this memcached requires a login").try_this("use memcached://user:password@host, or --user with CACHECTL_PASSWORD")
+        b"ERROR" => error
+            .reworded(|_| "ERROR: this memcached does not know the command".into())
+            .try_this("TTLs, inspection and binary keys need memcached 1.6.10 or later"),
+        b"CLIENT_ERROR unauthenticated" => Error::unreachable("this memcached requires a login")
+            .try_this("use memcached://user:password@host, or --user with CACHECTL_PASSWORD"),
+        _ if line.starts_with(b"ERROR Too many open connections") => {
+            Error::unreachable(shown(line))
         }
-        _ if line.starts_with(b"ERROR Too many open connections") => Error::unreachable(shown(line)),
         _ if line.ends_with(b"too large for cache") => too_large(),
         _ => error,
     }
@@ -197,5 +223,7 @@ pub fn error(line: &[u8]) -> Error {
 
 pub fn too_large() -> Error {
     Error::server("the value is too large for this memcached; what the key held is unchanged")
-        .try_this("its limit is item_size_max in `stats settings`: 1 MB unless it was started with -I")
+        .try_this(
+            "its limit is item_size_max in `stats settings`: 1 MB unless it was started with -I",
+        )
 }

@@ -33,14 +33,21 @@ pub fn is_member(server: &mut Server) -> Result<bool> {
 }
 
 pub fn members(server: &mut Server) -> Result<Vec<Member>> {
-    let listing = server.call(&Request::query(words!["CLUSTER", "NODES"])).map_err(|error| match error.kind() {
-        ErrorKind::Server => Error::incomplete(format!("this is a cluster, and its nodes cannot be listed: {error}"))
+    let listing = server.call(&Request::query(words!["CLUSTER", "NODES"])).map_err(|error| {
+        match error.kind() {
+            ErrorKind::Server => Error::incomplete(format!(
+                "this is a cluster, and its nodes cannot be listed: {error}"
+            ))
             .try_this("allow this user `+cluster|nodes`, or name one node with --node"),
-        _ => error,
+            _ => error,
+        }
     })?;
     let listing = String::from_utf8_lossy(listing.as_bytes().unwrap_or_default());
-    let mut members: Vec<_> = listing.lines().filter_map(|line| parse_member(line, server.link.address()?)).collect();
-    members.sort_by_key(|member| (member.role, member.slots.first().map(|slots| *slots.start()), member.address.clone()));
+    let mut members: Vec<_> =
+        listing.lines().filter_map(|line| parse_member(line, server.link.address()?)).collect();
+    members.sort_by_key(|member| {
+        (member.role, member.slots.first().map(|slots| *slots.start()), member.address.clone())
+    });
     Ok(members)
 }
 
@@ -48,7 +55,8 @@ pub fn members(server: &mut Server) -> Result<Vec<Member>> {
 fn parse_member(line: &str, asked: &Address) -> Option<Member> {
     let fields: Vec<&str> = line.split(' ').collect();
     let (endpoint, extras) = fields.get(1)?.split_once('@')?;
-    let has_flag = |flag: &str| fields.get(2).is_some_and(|flags| flags.split(',').any(|found| found == flag));
+    let has_flag =
+        |flag: &str| fields.get(2).is_some_and(|flags| flags.split(',').any(|found| found == flag));
     let mut address = announced(endpoint, asked)?;
     // Whoever came in by a name is likely to need names for the other nodes too.
     if let (Address::Tcp { host, .. }, Some(name)) = (&mut address, extras.split(',').nth(1))
@@ -75,7 +83,9 @@ fn parse_member(line: &str, asked: &Address) -> Option<Member> {
 pub fn announced(endpoint: &str, asked: &Address) -> Option<Address> {
     match (endpoint.rsplit_once(':')?, asked) {
         (("" | "?", _), Address::Unix(_)) => Some(asked.clone()),
-        (("" | "?", port), Address::Tcp { host, .. }) => Some(Address::Tcp { host: host.clone(), port: port.parse().ok()? }),
+        (("" | "?", port), Address::Tcp { host, .. }) => {
+            Some(Address::Tcp { host: host.clone(), port: port.parse().ok()? })
+        }
         ((host, port), _) => Some(Address::Tcp { host: host.into(), port: port.parse().ok()? }),
     }
 }

@@ -12,7 +12,8 @@ local new = ARGV[1] .. (old or '')
 redis.call('SET', KEYS[1], new, 'KEEPTTL')
 return #new";
 
-const COUNT_OR_CREATE: &str = "if redis.call('SET', KEYS[1], ARGV[2], 'NX', unpack(ARGV, 3)) then return ARGV[2] end
+const COUNT_OR_CREATE: &str =
+    "if redis.call('SET', KEYS[1], ARGV[2], 'NX', unpack(ARGV, 3)) then return ARGV[2] end
 local counted = redis.pcall('INCRBY', KEYS[1], ARGV[1])
 if type(counted) == 'table' then return counted end
 return redis.call('GET', KEYS[1])";
@@ -32,15 +33,21 @@ pub fn encode(request: &Request, command: &mut Cmd) -> Result<()> {
         Request::Ttl(key) => command.arg("TTL").arg(key),
         Request::Persist(key) => command.arg("PERSIST").arg(key),
         Request::Ping => command.arg("PING"),
-        Request::Flush { all_databases } => command.arg(if *all_databases { "FLUSHALL" } else { "FLUSHDB" }),
+        Request::Flush { all_databases } => {
+            command.arg(if *all_databases { "FLUSHALL" } else { "FLUSHDB" })
+        }
         Request::Expire { key, ttl, conditions } => match ttl.subsec_nanos() {
             0 => command.arg("EXPIRE").arg(key).arg(ttl.as_secs()).arg(conditions),
             _ => command.arg("PEXPIRE").arg(key).arg(millis(*ttl)).arg(conditions),
         },
-        Request::ExpireIfHolds { key, value, ttl } => script(command, EXPIRE_IF_HOLDS, key).arg(value).arg(millis(*ttl)),
+        Request::ExpireIfHolds { key, value, ttl } => {
+            script(command, EXPIRE_IF_HOLDS, key).arg(value).arg(millis(*ttl))
+        }
         Request::Store(store) => encode_store(store, command)?,
         Request::Count(count) => encode_count(count, command)?,
-        Request::Peek { .. } | Request::Gets(_) => return Err(memcached_only("reading an item's token")),
+        Request::Peek { .. } | Request::Gets(_) => {
+            return Err(memcached_only("reading an item's token"));
+        }
     };
     Ok(())
 }
@@ -61,13 +68,23 @@ fn encode_store<'a>(store: &Store, command: &'a mut Cmd) -> Result<&'a mut Cmd> 
     Ok(with_expiry(command.arg("SET").arg(key).arg(value).arg(modifiers).arg(condition), *expiry))
 }
 
-fn encode_count<'a>(Count { key, delta, initial }: &Count, command: &'a mut Cmd) -> Result<&'a mut Cmd> {
-    let fit = |number: i128| i64::try_from(number).map_err(|_| Error::usage(format!("{number} does not fit Redis's signed 64-bit counters")));
+fn encode_count<'a>(
+    Count { key, delta, initial }: &Count,
+    command: &'a mut Cmd,
+) -> Result<&'a mut Cmd> {
+    let fit = |number: i128| {
+        i64::try_from(number).map_err(|_| {
+            Error::usage(format!("{number} does not fit Redis's signed 64-bit counters"))
+        })
+    };
     Ok(match (delta, initial) {
         (1, None) => command.arg("INCR").arg(key),
         (-1, None) => command.arg("DECR").arg(key),
         (_, None) => command.arg("INCRBY").arg(key).arg(fit(*delta)?),
-        (_, Some(initial)) => with_expiry(script(command, COUNT_OR_CREATE, key).arg(fit(*delta)?).arg(fit(initial.value)?), initial.expiry),
+        (_, Some(initial)) => with_expiry(
+            script(command, COUNT_OR_CREATE, key).arg(fit(*delta)?).arg(fit(initial.value)?),
+            initial.expiry,
+        ),
     })
 }
 

@@ -24,7 +24,11 @@ impl Pending {
     pub(super) fn was_turned_away(&self) -> bool {
         match &self.state {
             State::Done(Err(error)) => {
-                self.follows_redirects && matches!(error.code(), Some("MOVED" | "ASK" | "TRYAGAIN" | "CLUSTERDOWN" | "CROSSSLOT"))
+                self.follows_redirects
+                    && matches!(
+                        error.code(),
+                        Some("MOVED" | "ASK" | "TRYAGAIN" | "CLUSTERDOWN" | "CROSSSLOT")
+                    )
             }
             State::Split(parts) => parts.iter().any(Self::was_turned_away),
             _ => false,
@@ -68,13 +72,18 @@ impl Router {
             let result = if refusal.code() == Some("CROSSSLOT") {
                 leaf.follows_redirects = false;
                 self.resend_by_key(&leaf.request).unwrap_or_else(|| {
-                    Err(refusal.clone().try_this("give the keys a common hash tag, as in {user1}:a and {user1}:b"))
+                    Err(refusal
+                        .clone()
+                        .try_this("give the keys a common hash tag, as in {user1}:a and {user1}:b"))
                 })
             } else if redirects > MOST_REDIRECTS {
-                Err(Error::incomplete(format!("the cluster's nodes keep passing the command on, and it was not run: {refusal}")))
+                Err(Error::incomplete(format!(
+                    "the cluster's nodes keep passing the command on, and it was not run: {refusal}"
+                )))
             } else {
                 // Two nodes may disagree until the news of a migration has spread.
-                interrupt::sleep(PAUSE * redirects.saturating_sub(2) as u32).and_then(|()| self.resend(&leaf.request, refusal))
+                interrupt::sleep(PAUSE * redirects.saturating_sub(2) as u32)
+                    .and_then(|()| self.resend(&leaf.request, refusal))
             };
             leaf.state = State::Done(result);
         }
@@ -87,7 +96,9 @@ impl Router {
     fn resend(&mut self, request: &Request, refusal: &Error) -> Result<Reply> {
         let mut words = refusal.message().split(' ').skip(1);
         let slot = words.next().and_then(|slot| Slot::new(slot.parse().ok()?));
-        let named = words.next().and_then(|endpoint| cluster::announced(endpoint, self.servers[self.home].link.address()?));
+        let named = words.next().and_then(|endpoint| {
+            cluster::announced(endpoint, self.servers[self.home].link.address()?)
+        });
         let server = match (refusal.code(), slot, named) {
             (Some("MOVED"), Some(slot), Some(address)) => {
                 let server = self.server_at(&address);
@@ -100,11 +111,18 @@ impl Router {
                 self.servers[server].call(&Request::query(words!["ASKING"]))?;
                 server
             }
-            _ if Instant::now() < *self.give_up_at.get_or_insert_with(|| Instant::now() + PATIENCE) => {
+            _ if Instant::now()
+                < *self.give_up_at.get_or_insert_with(|| Instant::now() + PATIENCE) =>
+            {
                 interrupt::sleep(PAUSE)?;
                 self.owner(first_slot(request))
             }
-            _ => return Err(refusal.clone().with_kind(ErrorKind::Incomplete).try_this("the command was not run; `nodes` shows the cluster's health")),
+            _ => {
+                return Err(refusal
+                    .clone()
+                    .with_kind(ErrorKind::Incomplete)
+                    .try_this("the command was not run; `nodes` shows the cluster's health"));
+            }
         };
         self.last_heard = server;
         self.servers[server].call(request)
@@ -116,7 +134,11 @@ impl Router {
             return Some(Err(error));
         }
         let state = self.split_by_slot(request)?;
-        self.pending.push_back(Pending { request: request.clone().into(), state, follows_redirects: false });
+        self.pending.push_back(Pending {
+            request: request.clone().into(),
+            state,
+            follows_redirects: false,
+        });
         self.settle();
         self.pending.pop_back().map(Pending::into_result)
     }

@@ -19,8 +19,11 @@ fn read_nested(connection: &mut Connection, depth: usize) -> Result<Reply, Fault
     loop {
         let line = connection.line()?;
         let garbled = || Fault::garbled(line);
-        let Some((&tag, rest)) = line.split_first().filter(|_| depth <= DEEPEST) else { return Err(garbled()) };
-        let length = || number(rest).and_then(|length| u64::try_from(length).ok()).ok_or_else(garbled);
+        let Some((&tag, rest)) = line.split_first().filter(|_| depth <= DEEPEST) else {
+            return Err(garbled());
+        };
+        let length =
+            || number(rest).and_then(|length| u64::try_from(length).ok()).ok_or_else(garbled);
         return Ok(match (tag, rest) {
             (b'+', b"OK") => Reply::OK,
             (b'$' | b'*', b"-1") | (b'_', b"") => Reply::Nil,
@@ -38,7 +41,11 @@ fn read_nested(connection: &mut Connection, depth: usize) -> Result<Reply, Fault
                 let length = length()?;
                 let block = connection.block(length)?;
                 // Verbatim text starts with its format, as in `txt:`.
-                if tag == b'!' { error(&block) } else { Reply::value(block.get(4..).unwrap_or_default()) }
+                if tag == b'!' {
+                    error(&block)
+                } else {
+                    Reply::value(block.get(4..).unwrap_or_default())
+                }
             }
             (b'*' | b'~' | b'%' | b'>' | b'|', _) => {
                 let count = length()? * if matches!(tag, b'%' | b'|') { 2 } else { 1 };

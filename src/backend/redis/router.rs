@@ -20,7 +20,16 @@ use crate::target::{Address, Servers, Target};
 
 /// Commands that a cluster answers for one node only, unless each primary is asked.
 const FOR_EVERY_PRIMARY: &[&str] = &[
-    "dbsize", "flushdb", "flushall", "keys", "randomkey", "script load", "script flush", "function load", "function delete", "function flush",
+    "dbsize",
+    "flushdb",
+    "flushall",
+    "keys",
+    "randomkey",
+    "script load",
+    "script flush",
+    "function load",
+    "function delete",
+    "function flush",
 ];
 /// After this much rest the sentinels are asked again, as a replaced primary still takes writes.
 const SENTINEL_RECHECK: Duration = Duration::from_millis(500);
@@ -77,7 +86,11 @@ pub(super) struct Fence {
 impl Router {
     pub fn new(target: Target) -> Self {
         Self {
-            topology: if matches!(target.servers, Servers::Seed(_)) { Topology::Unknown } else { Topology::Single },
+            topology: if matches!(target.servers, Servers::Seed(_)) {
+                Topology::Unknown
+            } else {
+                Topology::Single
+            },
             servers: vec![Server::new(target.clone())],
             target,
             home: 0,
@@ -97,10 +110,13 @@ impl Router {
     }
 
     pub(super) fn server_at(&mut self, address: &Address) -> usize {
-        self.servers.iter().position(|server| server.link.address() == Some(address)).unwrap_or_else(|| {
-            self.servers.push(Server::new(self.target.at(address.clone())));
-            self.servers.len() - 1
-        })
+        self.servers
+            .iter()
+            .position(|server| server.link.address() == Some(address))
+            .unwrap_or_else(|| {
+                self.servers.push(Server::new(self.target.at(address.clone())));
+                self.servers.len() - 1
+            })
     }
 
     pub(super) fn owner(&self, slot: Option<Slot>) -> usize {
@@ -114,9 +130,11 @@ impl Router {
         }
         if self.topology == Topology::Unknown {
             let is_member = cluster::is_member(&mut self.servers[self.home])?;
-            self.topology = if is_member { Topology::Cluster { map_is_stale: true } } else { Topology::Single };
+            self.topology =
+                if is_member { Topology::Cluster { map_is_stale: true } } else { Topology::Single };
         }
-        if self.topology == (Topology::Cluster { map_is_stale: true }) && self.transaction.is_none() {
+        if self.topology == (Topology::Cluster { map_is_stale: true }) && self.transaction.is_none()
+        {
             match self.cluster_members() {
                 Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
                 // Without a map, redirects still lead every key to its node.
@@ -141,26 +159,50 @@ impl Router {
         let members = listed?;
         for member in &members {
             let server = self.server_at(&member.address);
-            self.owners.extend(member.slots.iter().cloned().flatten().filter_map(Slot::new).map(|slot| (slot, server)));
+            self.owners.extend(
+                member
+                    .slots
+                    .iter()
+                    .cloned()
+                    .flatten()
+                    .filter_map(Slot::new)
+                    .map(|slot| (slot, server)),
+            );
         }
         self.topology = Topology::Cluster { map_is_stale: false };
         Ok(members)
     }
 
-    pub(super) fn send_to(&mut self, server: usize, request: Arc<Request>, follows_redirects: bool) -> Result<Pending> {
+    pub(super) fn send_to(
+        &mut self,
+        server: usize,
+        request: Arc<Request>,
+        follows_redirects: bool,
+    ) -> Result<Pending> {
         self.servers[server].send(&request)?;
         Ok(Pending { request, state: State::Sent(server), follows_redirects })
     }
 
     /// As `send_to`, for one part of a request whose other parts may be on their way already.
-    fn send_part(&mut self, server: usize, request: Arc<Request>, follows_redirects: bool) -> Pending {
-        let state = self.servers[server].send(&request).map_or_else(|error| State::Done(Err(error)), |()| State::Sent(server));
+    fn send_part(
+        &mut self,
+        server: usize,
+        request: Arc<Request>,
+        follows_redirects: bool,
+    ) -> Pending {
+        let state = self.servers[server]
+            .send(&request)
+            .map_or_else(|error| State::Done(Err(error)), |()| State::Sent(server));
         Pending { request, state, follows_redirects }
     }
 
     pub(super) fn split_by_slot(&mut self, request: &Request) -> Option<State> {
         let parts = by_key(request)?.into_iter();
-        Some(State::Split(parts.map(|part| self.send_part(self.owner(first_slot(&part)), part.into(), true)).collect()))
+        Some(State::Split(
+            parts
+                .map(|part| self.send_part(self.owner(first_slot(&part)), part.into(), true))
+                .collect(),
+        ))
     }
 
     fn dispatch(&mut self, request: Arc<Request>) -> Result<Pending> {
@@ -177,7 +219,11 @@ impl Router {
         }
         let spans_nodes = spans_nodes(&request);
         // A long pipeline is worth one round trip to be spared these checks, or a wave of redirects.
-        if spans_nodes || self.is_cluster() || self.fence.everything || self.pending.len() >= LONG_PIPELINE {
+        if spans_nodes
+            || self.is_cluster()
+            || self.fence.everything
+            || self.pending.len() >= LONG_PIPELINE
+        {
             self.survey()?;
         }
         match self.topology {
@@ -185,8 +231,13 @@ impl Router {
             Topology::Cluster { .. } if spans_nodes => return self.broadcast(request),
             _ => {}
         }
-        let slots: Option<Vec<Slot>> = request.keys().map(|keys| keys.into_iter().map(Slot::for_key).collect());
-        if self.fence.everything || slots.as_ref().is_none_or(|slots| slots.iter().any(|slot| self.fence.slots.contains(slot))) {
+        let slots: Option<Vec<Slot>> =
+            request.keys().map(|keys| keys.into_iter().map(Slot::for_key).collect());
+        if self.fence.everything
+            || slots
+                .as_ref()
+                .is_none_or(|slots| slots.iter().any(|slot| self.fence.slots.contains(slot)))
+        {
             self.settle();
         }
         if self.is_cluster()
@@ -204,7 +255,8 @@ impl Router {
 
     fn broadcast(&mut self, request: Arc<Request>) -> Result<Pending> {
         if request.as_native().is_some_and(|native| native.is("scan")) {
-            return Err(Error::usage("on a cluster, `scan` would cover only one node").try_this("use `keys`, or pick the node with --node HOST:PORT"));
+            return Err(Error::usage("on a cluster, `scan` would cover only one node")
+                .try_this("use `keys`, or pick the node with --node HOST:PORT"));
         }
         let primaries = (self as &mut dyn Backend).primaries()?;
         let parts = primaries.iter().map(|address| {
@@ -219,7 +271,8 @@ impl Router {
         if matches!(self.target.servers, Servers::Sentinels { .. })
             && self.transaction.is_none()
             && link.idle_for() > SENTINEL_RECHECK
-            && sentinel::find_primary(&self.target, |primary| Ok(link.address() != Some(primary))).unwrap_or(false)
+            && sentinel::find_primary(&self.target, |primary| Ok(link.address() != Some(primary)))
+                .unwrap_or(false)
         {
             link.reset();
         }
@@ -230,7 +283,8 @@ impl Router {
         match &mut pending.state {
             State::Sent(server) => {
                 self.last_heard = *server;
-                pending.state = State::Done(self.servers[self.last_heard].receive(&pending.request));
+                pending.state =
+                    State::Done(self.servers[self.last_heard].receive(&pending.request));
             }
             State::Split(parts) => parts.iter_mut().for_each(|part| self.collect(part)),
             State::Done(_) => {}
@@ -320,7 +374,8 @@ impl Backend for Router {
         if self.is_cluster() {
             return self.cluster_members();
         }
-        let mut members = Vec::from_iter(self.home_of(b"")?.map(|address| Member::new(address, Role::Primary)));
+        let mut members =
+            Vec::from_iter(self.home_of(b"")?.map(|address| Member::new(address, Role::Primary)));
         if matches!(self.target.servers, Servers::Sentinels { .. }) {
             members.extend(sentinel::companions(&self.target)?);
         }

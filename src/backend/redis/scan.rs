@@ -40,14 +40,25 @@ impl Cursor {
     }
 
     fn page(&mut self, asked: &Request) -> Result<Vec<KeyInfo>> {
-        let Ok([position, keys]) = <[Reply; 2]>::try_from(self.server.receive(asked)?.into_items()) else {
+        let Ok([position, keys]) = <[Reply; 2]>::try_from(self.server.receive(asked)?.into_items())
+        else {
             return Err(Error::incomplete("the answer to SCAN is not a page of keys"));
         };
-        let keys = keys.into_items().into_iter().filter_map(Reply::into_bytes).filter(|key| self.recent.is_new(key));
+        let keys = keys
+            .into_items()
+            .into_iter()
+            .filter_map(Reply::into_bytes)
+            .filter(|key| self.recent.is_new(key));
         let mut page: Vec<_> = keys.map(|key| KeyInfo { key, ..KeyInfo::default() }).collect();
         let wanted = self.scan.details;
-        let questions = [(wanted.key_type, Detail::Type), (wanted.ttl, Detail::Ttl), (wanted.bytes, Detail::Bytes), (wanted.idle, Detail::Idle)];
-        let questions: Vec<_> = questions.into_iter().filter_map(|(wanted, detail)| wanted.then_some(detail)).collect();
+        let questions = [
+            (wanted.key_type, Detail::Type),
+            (wanted.ttl, Detail::Ttl),
+            (wanted.bytes, Detail::Bytes),
+            (wanted.idle, Detail::Idle),
+        ];
+        let questions: Vec<_> =
+            questions.into_iter().filter_map(|(wanted, detail)| wanted.then_some(detail)).collect();
         for info in &page {
             questions.iter().try_for_each(|detail| self.server.send(&detail.request(&info.key)))?;
         }

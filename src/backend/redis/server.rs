@@ -12,8 +12,30 @@ use crate::words;
 
 /// The memcached commands that change something.
 const MEMCACHED_VERBS: &[&str] = &[
-    "set ", "add ", "replace ", "append ", "prepend ", "cas ", "incr ", "decr ", "delete ", "touch ", "gat ", "gats ", "mg ", "ms ",
-    "md ", "ma ", "slabs ", "lru ", "lru_crawler ", "cache_memlimit ", "verbosity ", "stats ", "flush_all", "shutdown",
+    "set ",
+    "add ",
+    "replace ",
+    "append ",
+    "prepend ",
+    "cas ",
+    "incr ",
+    "decr ",
+    "delete ",
+    "touch ",
+    "gat ",
+    "gats ",
+    "mg ",
+    "ms ",
+    "md ",
+    "ma ",
+    "slabs ",
+    "lru ",
+    "lru_crawler ",
+    "cache_memlimit ",
+    "verbosity ",
+    "stats ",
+    "flush_all",
+    "shutdown",
 ];
 
 /// The caller keeps the order: each `send` is matched by a `receive` with the same request.
@@ -31,7 +53,8 @@ impl Server {
 
     pub fn send(&mut self, request: &Request) -> Result<()> {
         let mut command = std::mem::take(&mut self.command);
-        let sent = encode(request, &mut command).and_then(|()| self.send_command(&command, request));
+        let sent =
+            encode(request, &mut command).and_then(|()| self.send_command(&command, request));
         command.clear();
         self.command = command;
         sent
@@ -45,7 +68,9 @@ impl Server {
             // A connection of its own, as this one may have replies on their way.
             let mut scout = Self::new(self.link.target.clone());
             match scout.call(&Request::Ping) {
-                Err(error) if error.kind() != ErrorKind::Server => return Err(error.with_kind(ErrorKind::Unreachable)),
+                Err(error) if error.kind() != ErrorKind::Server => {
+                    return Err(error.with_kind(ErrorKind::Unreachable));
+                }
                 _ => self.is_known = true,
             }
         }
@@ -55,12 +80,20 @@ impl Server {
     pub fn receive(&mut self, request: &Request) -> Result<Reply> {
         match receive(&mut self.link, request) {
             // The only answer to a shutdown that worked.
-            Err(error) if error.kind() == ErrorKind::Lost && !self.link.is_proxy() && is_native(request, "shutdown") => {
+            Err(error)
+                if error.kind() == ErrorKind::Lost
+                    && !self.link.is_proxy()
+                    && is_native(request, "shutdown") =>
+            {
                 self.link.reset();
                 Ok(Reply::OK)
             }
-            Err(error) if error.code() == Some("READONLY") && matches!(self.link.target.servers, Servers::Sentinels { .. }) => {
-                Err(Error::unreachable("the primary has changed, and the write was not made").try_this("run it again"))
+            Err(error)
+                if error.code() == Some("READONLY")
+                    && matches!(self.link.target.servers, Servers::Sentinels { .. }) =>
+            {
+                Err(Error::unreachable("the primary has changed, and the write was not made")
+                    .try_this("run it again"))
             }
             result => {
                 self.is_known |= result.is_ok();
@@ -84,7 +117,9 @@ impl Server {
             Servers::Seed(address) | Servers::Node(address) => self.link.connect(&address, log_in),
             _ => {
                 let target = self.link.target.clone();
-                let connected = sentinel::find_primary(&target, |address| self.link.connect(address, |link| greet_primary(link, address)));
+                let connected = sentinel::find_primary(&target, |address| {
+                    self.link.connect(address, |link| greet_primary(link, address))
+                });
                 connected.map_err(|error| self.link.fail(error))
             }
         }
@@ -97,9 +132,13 @@ fn is_native(request: &Request, name: &str) -> bool {
 
 /// memcached reads RESP as lines, so at a mistaken address a value could run as a command.
 fn memcached_would_obey(command: &Cmd) -> bool {
-    let words = command.args_iter().filter_map(|word| if let Arg::Simple(bytes) = word { Some(bytes) } else { None });
+    let words = command
+        .args_iter()
+        .filter_map(|word| if let Arg::Simple(bytes) = word { Some(bytes) } else { None });
     let mut lines = words.flat_map(|word| word.split(|byte| *byte == b'\n'));
-    lines.any(|line| MEMCACHED_VERBS.iter().any(|verb| line.trim_ascii_start().starts_with(verb.as_bytes())))
+    lines.any(|line| {
+        MEMCACHED_VERBS.iter().any(|verb| line.trim_ascii_start().starts_with(verb.as_bytes()))
+    })
 }
 
 fn secret_words(request: &Request) -> Option<&[Bytes]> {
@@ -108,10 +147,13 @@ fn secret_words(request: &Request) -> Option<&[Bytes]> {
 
 fn transmit(link: &mut Link, command: &Cmd, request: &Request) -> Result<()> {
     let secret = link.target.trace.then(|| secret_words(request)).flatten();
-    let hides_reply = link.target.trace && request.as_native().is_some_and(|native| reveals_secret(&native.words));
+    let hides_reply = link.target.trace
+        && request.as_native().is_some_and(|native| reveals_secret(&native.words));
     let connection = link.expecting(1)?;
     match secret {
-        Some([name, _, ..]) => connection.send_secret(&shown(name), |out| command.write_packed_command(out)),
+        Some([name, _, ..]) => {
+            connection.send_secret(&shown(name), |out| command.write_packed_command(out))
+        }
         Some(_) => connection.send_secret("", |out| command.write_packed_command(out)),
         None => connection.send(|out| command.write_packed_command(out)),
     }
@@ -121,22 +163,32 @@ fn transmit(link: &mut Link, command: &Cmd, request: &Request) -> Result<()> {
 }
 
 fn receive(link: &mut Link, request: &Request) -> Result<Reply> {
-    link.read(request.is_blocking(), resp::read)?.into_result().map_err(|error| match error.code() {
-        Some("NOAUTH") => Error::unreachable(format!("{} requires a login: {error}", link.target.label()))
-            .try_this("give the password in the URL, in CACHECTL_PASSWORD or with --askpass"),
-        Some("DENIED") => error.with_kind(ErrorKind::Unreachable),
-        _ if error.message().starts_with("ERR max number of clients") => error.with_kind(ErrorKind::Unreachable),
-        _ => match secret_words(request) {
-            Some(words) => error.reworded(|message| without_arguments(message, words)),
-            None => error,
-        },
+    link.read(request.is_blocking(), resp::read)?.into_result().map_err(|error| {
+        match error.code() {
+            Some("NOAUTH") => {
+                Error::unreachable(format!("{} requires a login: {error}", link.target.label()))
+                    .try_this(
+                        "give the password in the URL, in CACHECTL_PASSWORD or with --askpass",
+                    )
+            }
+            Some("DENIED") => error.with_kind(ErrorKind::Unreachable),
+            _ if error.message().starts_with("ERR max number of clients") => {
+                error.with_kind(ErrorKind::Unreachable)
+            }
+            _ => match secret_words(request) {
+                Some(words) => error.reworded(|message| without_arguments(message, words)),
+                None => error,
+            },
+        }
     })
 }
 
 /// Redis quotes the arguments that it rejects.
 fn without_arguments(message: &str, words: &[Bytes]) -> String {
     let message = message.split(", with args beginning with").next().unwrap_or(message);
-    words.iter().skip(1).fold(message.into(), |message: String, word| message.replace(&format!("'{}'", shown(word)), "'***'"))
+    words.iter().skip(1).fold(message.into(), |message: String, word| {
+        message.replace(&format!("'{}'", shown(word)), "'***'")
+    })
 }
 
 fn exchange(link: &mut Link, requests: &[Request]) -> Result<Vec<Result<Reply>>> {
@@ -156,11 +208,17 @@ fn log_in(link: &mut Link) -> Result<()> {
         Some(user) => words!["AUTH", user, password.expose()],
         None => words!["AUTH", password.expose()],
     });
-    let steps = [auth.map(|words| (step(words), "log in".into())), (*database != 0).then(|| (step(words!["SELECT", database]), format!("select database {database}")))];
+    let steps = [
+        auth.map(|words| (step(words), "log in".into())),
+        (*database != 0)
+            .then(|| (step(words!["SELECT", database]), format!("select database {database}"))),
+    ];
     let (requests, purposes): (Vec<Request>, Vec<String>) = steps.into_iter().flatten().unzip();
     for (result, purpose) in exchange(link, &requests)?.into_iter().zip(purposes) {
         result.map_err(|error| match error.kind() {
-            ErrorKind::Server => error.reworded(|why| format!("cannot {purpose} at {}: {why}", link.target.label())),
+            ErrorKind::Server => {
+                error.reworded(|why| format!("cannot {purpose} at {}: {why}", link.target.label()))
+            }
             _ => error,
         })?;
     }
@@ -174,6 +232,9 @@ fn greet_primary(link: &mut Link, address: &Address) -> Result<()> {
     let hello = exchange(link, &[Request::query(words!["HELLO"])])?.remove(0)?;
     match hello.field("role").and_then(Reply::as_bytes) {
         Some(b"master" | b"primary") => Ok(()),
-        _ => Err(Error::unreachable(format!("the sentinels name {address}, but it is not a primary")).try_this("a failover may be under way; try again")),
+        _ => Err(Error::unreachable(format!(
+            "the sentinels name {address}, but it is not a primary"
+        ))
+        .try_this("a failover may be under way; try again")),
     }
 }

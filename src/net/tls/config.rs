@@ -10,7 +10,9 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls::{
+    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+};
 
 use super::{Fault, explain, problem};
 use crate::target::Tls;
@@ -28,18 +30,28 @@ pub fn client(tls: &Tls) -> Result<Arc<ClientConfig>, Fault> {
 }
 
 fn build(tls: &Tls) -> Result<ClientConfig, Fault> {
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but needs no set-up at start")]
+    #[expect(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but needs no set-up at start"
+    )]
     let provider = Arc::new(ring::default_provider());
-    let builder = ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions().map_err(explain)?;
-    let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(Verifier::new(tls, provider.clone())?));
+    let builder = ClientConfig::builder_with_provider(provider.clone())
+        .with_safe_default_protocol_versions()
+        .map_err(explain)?;
+    let builder = builder
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(Verifier::new(tls, provider.clone())?));
     let Some(cert_file) = &tls.cert_file else {
         return match tls.key_file {
-            Some(_) => Err(problem("there is a key but no client certificate", Some("add --cert FILE"))),
+            Some(_) => {
+                Err(problem("there is a key but no client certificate", Some("add --cert FILE")))
+            }
             None => Ok(builder.with_no_client_auth()),
         };
     };
     let key_file = tls.key_file.as_ref().unwrap_or(cert_file);
-    let key = PrivateKeyDer::from_pem_file(key_file).map_err(|error| unreadable("a private key", key_file, error))?;
+    let key = PrivateKeyDer::from_pem_file(key_file)
+        .map_err(|error| unreadable("a private key", key_file, error))?;
     let key = provider.key_provider.load_private_key(key).map_err(explain)?;
     // Left for the server to judge: rustls would refuse the X.509 v1 files that OpenSSL 3.0 writes.
     let identity = CertifiedKey::new(certificates(cert_file)?, key);
@@ -48,7 +60,9 @@ fn build(tls: &Tls) -> Result<ClientConfig, Fault> {
 
 fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, Fault> {
     match CertificateDer::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
-        Ok(found) if found.is_empty() => Err(unreadable("a certificate", file, "it has no PEM certificate")),
+        Ok(found) if found.is_empty() => {
+            Err(unreadable("a certificate", file, "it has no PEM certificate"))
+        }
         read => read.map_err(|error| unreadable("a certificate", file, error)),
     }
 }
@@ -82,9 +96,19 @@ impl Verifier {
         };
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(trusted.iter().cloned());
-        let chain = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone()).build();
-        let chain = chain.map_err(|_| problem("there are no certificates to trust", Some("give the issuer's with --cacert FILE")))?;
-        let seed_name = tls.seed_name.clone().filter(|_| tls.server_name.is_none()).and_then(|name| name.try_into().ok());
+        let chain =
+            WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone()).build();
+        let chain = chain.map_err(|_| {
+            problem(
+                "there are no certificates to trust",
+                Some("give the issuer's with --cacert FILE"),
+            )
+        })?;
+        let seed_name = tls
+            .seed_name
+            .clone()
+            .filter(|_| tls.server_name.is_none())
+            .and_then(|name| name.try_into().ok());
         Ok(Self { chain: Some(chain), trusted, seed_name, provider })
     }
 }
@@ -99,10 +123,19 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         let Some(chain) = &self.chain else { return Ok(ServerCertVerified::assertion()) };
-        let verify = |name: &ServerName| match chain.verify_server_cert(certificate, intermediates, name, ocsp, now) {
+        let verify = |name: &ServerName| match chain.verify_server_cert(
+            certificate,
+            intermediates,
+            name,
+            ocsp,
+            now,
+        ) {
             // The dates were checked before this complaint, which leaves the name.
-            Err(Error::InvalidCertificate(why)) if is_authority(&why) && self.trusted.contains(certificate) => {
-                verify_server_name(&ParsedCertificate::try_from(certificate)?, name).map(|()| ServerCertVerified::assertion())
+            Err(Error::InvalidCertificate(why))
+                if is_authority(&why) && self.trusted.contains(certificate) =>
+            {
+                verify_server_name(&ParsedCertificate::try_from(certificate)?, name)
+                    .map(|()| ServerCertVerified::assertion())
             }
             verdict => verdict,
         };
@@ -113,12 +146,26 @@ impl ServerCertVerifier for Verifier {
         })
     }
 
-    fn verify_tls12_signature(&self, message: &[u8], certificate: &CertificateDer, signature: &DigitallySignedStruct) -> Result<HandshakeSignatureValid, Error> {
-        self.chain.as_ref().map_or(Ok(HandshakeSignatureValid::assertion()), |chain| chain.verify_tls12_signature(message, certificate, signature))
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        self.chain.as_ref().map_or(Ok(HandshakeSignatureValid::assertion()), |chain| {
+            chain.verify_tls12_signature(message, certificate, signature)
+        })
     }
 
-    fn verify_tls13_signature(&self, message: &[u8], certificate: &CertificateDer, signature: &DigitallySignedStruct) -> Result<HandshakeSignatureValid, Error> {
-        self.chain.as_ref().map_or(Ok(HandshakeSignatureValid::assertion()), |chain| chain.verify_tls13_signature(message, certificate, signature))
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        self.chain.as_ref().map_or(Ok(HandshakeSignatureValid::assertion()), |chain| {
+            chain.verify_tls13_signature(message, certificate, signature)
+        })
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

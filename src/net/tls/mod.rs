@@ -19,7 +19,12 @@ const PROBE: Duration = Duration::from_millis(500);
 pub struct Session(ClientConnection);
 
 impl Session {
-    pub fn start(socket: &Socket, address: &Address, tls: &Tls, patience: Option<Duration>) -> Result<Self, Fault> {
+    pub fn start(
+        socket: &Socket,
+        address: &Address,
+        tls: &Tls,
+        patience: Option<Duration>,
+    ) -> Result<Self, Fault> {
         let mut session = Self::say_hello(socket, address, tls)?;
         // A plain server takes the hello for the start of a line, and waits for the rest.
         if !interrupt::has_input(socket, PROBE) && speaks_plain(address) {
@@ -38,7 +43,8 @@ impl Session {
 
     fn say_hello(socket: &Socket, address: &Address, tls: &Tls) -> Result<Self, Fault> {
         let host = tls.server_name.as_deref().or(address.host()).unwrap_or("localhost");
-        let name = ServerName::try_from(host.to_owned()).map_err(|_| problem(format!("`{host}` is not a valid host name"), None))?;
+        let name = ServerName::try_from(host.to_owned())
+            .map_err(|_| problem(format!("`{host}` is not a valid host name"), None))?;
         let mut session = Self(ClientConnection::new(config::client(tls)?, name).map_err(explain)?);
         session.write(socket, &[])?;
         Ok(session)
@@ -92,7 +98,8 @@ pub fn speaks_tls(address: &Address) -> bool {
 }
 
 fn speaks_plain(address: &Address) -> bool {
-    first_byte(address, |mut socket| Ok(socket.write_all(b"PING\r\n")?)).is_some_and(|byte| !is_tls_record(byte))
+    first_byte(address, |mut socket| Ok(socket.write_all(b"PING\r\n")?))
+        .is_some_and(|byte| !is_tls_record(byte))
 }
 
 /// An alert or a handshake.
@@ -113,7 +120,10 @@ fn problem(cause: impl Into<String>, hint: Option<&'static str>) -> Fault {
 }
 
 fn not_tls() -> Fault {
-    problem("it does not speak TLS on this port", Some("use redis:// or memcached:// without --tls, or the server's TLS port"))
+    problem(
+        "it does not speak TLS on this port",
+        Some("use redis:// or memcached:// without --tls, or the server's TLS port"),
+    )
 }
 
 /// Names the check that failed.
@@ -125,22 +135,31 @@ fn explain(error: rustls::Error) -> Fault {
         InvalidCertificate(CertificateError::UnknownIssuer | CertificateError::BadSignature) => {
             problem("its certificate is from an unknown issuer, so it is not trusted", trust)
         }
-        InvalidCertificate(why) if config::is_authority(&why) => problem("its certificate is self-signed, so it is not trusted", trust),
-        InvalidCertificate(why @ (CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. })) => problem(
+        InvalidCertificate(why) if config::is_authority(&why) => {
+            problem("its certificate is self-signed, so it is not trusted", trust)
+        }
+        InvalidCertificate(
+            why @ (CertificateError::NotValidForName
+            | CertificateError::NotValidForNameContext { .. }),
+        ) => problem(
             format!("the host name does not match: {why}"),
             Some("connect by a name in the certificate, or give that name with --sni"),
         ),
         InvalidCertificate(why) => problem(format!("its certificate failed a check: {why}"), None),
-        AlertReceived(AlertDescription::CertificateRequired) => {
-            problem("it requires a client certificate", Some("give one with --cert FILE --key FILE"))
-        }
+        AlertReceived(AlertDescription::CertificateRequired) => problem(
+            "it requires a client certificate",
+            Some("give one with --cert FILE --key FILE"),
+        ),
         AlertReceived(
             alert @ (AlertDescription::UnknownCA
             | AlertDescription::BadCertificate
             | AlertDescription::CertificateExpired
             | AlertDescription::CertificateUnknown
             | AlertDescription::DecryptError),
-        ) => problem(format!("it rejected the client certificate ({alert:?})"), Some("check --cert and --key")),
+        ) => problem(
+            format!("it rejected the client certificate ({alert:?})"),
+            Some("check --cert and --key"),
+        ),
         other => problem(format!("TLS failed: {other}"), None),
     }
 }

@@ -1,0 +1,1 @@
+//! Reads and writes whole keys, as records that either backend can take.

@@ -1,0 +1,142 @@
+//! Carries out the commands that steer the session.
+
+use std::time::Instant;
+
+use super::session::{LinkState, other_target};
+use super::{Flow, Session, guard};
+use crate::commands::Directive;
+use crate::model::{Error, ErrorKind, Exit, Format, Reply, Request, Result};
+use crate::net::interrupt;
+use crate::render::message;
+use crate::syntax::{Word, parse_duration};
+use crate::target::Target;
+
+impl Session {
+    pub(super) fn obey(&mut self, directive: Directive, words: &[Word]) -> Result<Flow> {
+        let argument = || match words {
+            [] => Ok(None),
+            [word] => Ok(Some(String::from_utf8_lossy(&word.bytes))),
+            _ => Err(Error::usage("this command takes at most one argument")),
+        };
+        match directive {
+            Directive::Every => return self.every(words),
+            Directive::Help => self.help(
+                &words
+                    .iter()
+                    .map(|word| String::from_utf8_lossy(&word.bytes))
+                    .collect::<Vec<_>>()
+                    .join(" "),
+            )?,
+            Directive::Connect => {
+                self.outside_transaction("`connect`")?;
+                let other =
+                    argument()?.map(|name| other_target(&name, &self.flags, &[&self.defaults]));
+                self.switch_to(other.transpose()?.unwrap_or_else(|| self.target().clone()))?;
+            }
+            Directive::Close => {
+                self.outside_transaction("`close`")?;
+                self.disconnect();
+                self.link = LinkState::Closed;
+            }
+            Directive::Format => match argument()? {
+                Some(name) => self.defaults.format = Some(Format::named(name.as_bytes())?),
+                None => self.out.print(Reply::text(self.out.format().name()))?,
+            },
+            Directive::Timing => {
+                self.timing = switch("Timing", self.timing, argument()?.as_deref())?
+            }
+            Directive::Trace if self.transaction.is_under_way() => {
+                return Err(self.refuse(Error::usage(
+                    "`trace` opens a new connection, so it must come before `watch` and `multi`",
+                )));
+            }
+            Directive::Trace => {
+                self.defaults.trace =
+                    switch("Tracing", self.defaults.trace, argument()?.as_deref())?;
+                self.backend =
+                    guard::open(Target { trace: self.defaults.trace, ..self.target().clone() });
+                self.disconnect();
+            }
+            Directive::Run => {
+                self.outside_transaction("`run`")?;
+                argument()?;
+                return Ok(front(directive, words));
+            }
+            _ => return Ok(front(directive, words)),
+        }
+        Ok(Flow::Done(Exit::Done))
+    }
+
+    /// Connects now, so that a prompt can say from the start whether the server is there.
+    pub fn check_connection(&mut self) -> Result<()> {
+        reach(&mut *self.backend).map_err(|error| self.recover(error))
+    }
+
+    /// The old connection is given up even if the new one fails: the next command was meant for
+    /// the new server, and must not land on the old.
+    fn switch_to(&mut self, target: Target) -> Result<()> {
+        (self.backend, self.link) = (guard::open(target), LinkState::Usable);
+        self.disconnect();
+        reach(&mut *self.backend)
+    }
+
+    fn every(&mut self, words: &[Word]) -> Result<Flow> {
+        self.outside_transaction("`every`")?;
+        let Some((interval, command)) = words.split_first() else {
+            return Ok(Flow::Done(Exit::Done));
+        };
+        let interval = parse_duration(&String::from_utf8_lossy(&interval.bytes))?;
+        let plan = self.plan(command.to_vec())?;
+        self.in_lines(|session| {
+            let (mut worst, mut due) = (Exit::Done, Instant::now());
+            for _ in 0..plan.times.unwrap_or(u64::MAX) {
+                interrupt::sleep(due.saturating_duration_since(Instant::now()))?;
+                due = Instant::now() + interval;
+                let result = session.perform(&plan.step);
+                session.out.flush()?;
+                worst = worst.max(match result {
+                    Ok(Flow::Done(exit)) => exit,
+                    Ok(Flow::Front(..)) => {
+                        return Err(Error::usage("`every` repeats commands for the server"));
+                    }
+                    // Watching a server through its troubles is what this is for.
+                    Err(error)
+                        if error.kind() == ErrorKind::Server
+                            || error.exit() == Exit::Incomplete =>
+                    {
+                        let error = session.recover(error);
+                        message::error(&error, session.line);
+                        error.exit()
+                    }
+                    Err(error) => return Err(error),
+                });
+            }
+            Ok(Flow::Done(worst))
+        })
+    }
+}
+
+/// A user who is denied PING has still reached the server.
+fn reach(backend: &mut dyn crate::backend::Backend) -> Result<()> {
+    match backend.call(Request::Ping) {
+        Err(error) if error.kind() != ErrorKind::Server => Err(error),
+        _ => Ok(()),
+    }
+}
+
+fn front(directive: Directive, words: &[Word]) -> Flow {
+    Flow::Front(directive, words.iter().map(|word| word.bytes.clone()).collect())
+}
+
+/// The new state of a setting, which with no word is the opposite of the old.
+fn switch(setting: &str, now: bool, word: Option<&str>) -> Result<bool> {
+    match word.map(str::to_ascii_lowercase).as_deref() {
+        Some("on") => Ok(true),
+        Some("off") => Ok(false),
+        Some(_) => Err(Error::usage("say `on` or `off`")),
+        None => {
+            message::note(&format!("{setting} is {}.", if now { "off" } else { "on" }));
+            Ok(!now)
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Adds the cause and the next step to a command's error.
+
+use super::Session;
+use super::plan::Call;
+use crate::commands::{self, Command};
+use crate::model::{Error, ErrorKind, KeyType, Kind, Request};
+use crate::syntax::{did_you_mean, shown, typed, without_password};
+use crate::{tools, words};
+
+pub fn wrong_backend(command: &Command, kind: Kind) -> Error {
+    let other = command.only_on.unwrap_or(kind);
+    let hint = match command.name {
+        "touch" => "to give a key a new expiry, use `expire KEY DURATION`".into(),
+        "info" => "use `stats`".into(),
+        "flushdb" | "flushall" => "use `flush`".into(),
+        "scan" | "dbsize" => "use `keys`".into(),
+        _ => format!("`help` lists the commands of {kind}"),
+    };
+    Error::usage(format!("`{}` is only for {other}, and this is {kind}", command.name))
+        .try_this(hint)
+}
+
+pub fn unknown_command(name: &[u8], kind: Kind) -> Error {
+    if let Some(command) = commands::all().find(|command| {
+        name.eq_ignore_ascii_case(command.first_word().as_bytes()) && !command.runs_on(kind)
+    }) {
+        return wrong_backend(command, kind);
+    }
+    Error::usage(format!("unknown command `{}`", without_password(&shown(name))))
+        .try_this("`help` lists the commands")
+        .with_hint(suggestion(name, kind))
+}
+
+fn suggestion(name: &[u8], kind: Kind) -> Option<String> {
+    let names = commands::available(kind)
+        .map(Command::first_word)
+        .chain(tools::all().map(|tool| tool.name));
+    let names: Vec<_> = names.collect();
+    did_you_mean(&shown(name), names.iter().copied())
+        .filter(|_| !names.iter().any(|known| name.eq_ignore_ascii_case(known.as_bytes())))
+}
+
+impl Session {
+    /// With no server to ask, a name that is close to one of ours is most likely a typo.
+    pub(super) fn explain_unsent(&self, error: Error, call: &Call) -> Error {
+        match call.request.as_native().filter(|_| call.command.name.is_empty()) {
+            Some(native) => error.with_hint(suggestion(&native.words[0], Kind::Redis)),
+            None => error,
+        }
+    }
+
+    pub(super) fn explain(&mut self, error: Error, call: &Call) -> Error {
+        if error.kind() != ErrorKind::Server {
+            return error;
+        }
+        let (command, says) = (call.command, |start| error.message().starts_with(start));
+        let usage = (!command.name.is_empty()).then(|| format!("usage: {}", command.synopsis()));
+        match call.request.as_native() {
+            _ if error.message().contains("WRONGTYPE") => self.explain_type(error, call),
+            Some(native) if says("ERR unknown command") && usage.is_none() => {
+                unknown_command(&native.words[0], Kind::Redis)
+            }
+            _ if says("ERR unknown command") => {
+                Error::server(format!("this server does not have `{}`", command.name))
+                    .try_this("it is too old for the command, or has it turned off")
+            }
+            Some(native) if says("ERR wrong number of arguments") => {
+                let usage =
+                    usage.or_else(|| Some(format!("see `help {}`", shown(&native.words[0]))));
+                error.with_kind(ErrorKind::Usage).with_hint(usage)
+            }
+            _ if says("ERR syntax error") => error.with_hint(usage),
+            _ => error,
+        }
+    }
+
+    fn explain_type(&mut self, error: Error, call: &Call) -> Error {
+        let wanted = commands::family_of(call.command).and_then(|family| family.key_type.clone());
+        let wanted = wanted.or(call.request.as_native().is_none().then_some(KeyType::String));
+        for key in call.request.keys().unwrap_or_default() {
+            let found = self
+                .ask_aside(Request::read(words!["TYPE", key]))
+                .and_then(|name| KeyType::named(name.as_bytes()?));
+            let Some(found) = found.filter(|found| Some(found) != wanted.as_ref()) else {
+                continue;
+            };
+            let key = typed(key);
+            let reader = match found {
+                KeyType::String => format!("get {key}"),
+                KeyType::Hash => format!("hgetall {key}"),
+                KeyType::List => format!("lrange {key} 0 -1"),
+                KeyType::Set => format!("smembers {key}"),
+                KeyType::SortedSet => format!("zrange {key} 0 -1 withscores"),
+                KeyType::Stream => format!("xrange {key} - +"),
+                KeyType::Other(_) => format!("inspect {key}"),
+            };
+            return Error::server(format!("WRONGTYPE {key} holds a {}", found.name()))
+                .try_this(format!("read it with `{reader}`"));
+        }
+        error
+    }
+}

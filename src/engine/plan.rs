@@ -1,0 +1,208 @@
+//! Turns a line's words into something to do, without touching the server.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::sync::Arc;
+
+use super::explain;
+use crate::commands::{self, Action, Arguments, Command, Directive, Opt, Options};
+use crate::model::{Bytes, Effect, Error, Kind, Native, Request, Result, parse};
+use crate::syntax::{Word, closest, shown, without_password};
+use crate::tools::{self, Stdin, Tool};
+
+static UNKNOWN: Command = Command::UNKNOWN;
+
+pub struct Plan {
+    /// The count that a line may start with.
+    pub times: Option<u64>,
+    pub step: Step,
+}
+
+pub enum Step {
+    Call(Call),
+    Tool { tool: &'static Tool, matches: clap::ArgMatches, options: Box<Options> },
+    Directive(Directive, Vec<Word>),
+    Help(String),
+}
+
+/// One request for the server.
+#[derive(Clone)]
+pub struct Call {
+    /// Its row; a nameless one for a command that has none.
+    pub command: &'static Command,
+    pub request: Arc<Request>,
+    /// Most lines have none.
+    pub options: Option<Box<Options>>,
+    /// It came through `call`, so its reply stays as the server sent it.
+    pub is_raw: bool,
+}
+
+impl Call {
+    pub fn is(&self, name: &str) -> bool {
+        self.request.as_native().is_some_and(|native| native.is(name))
+    }
+}
+
+pub fn plan(words: Vec<Word>, kind: Kind, stdin: Stdin) -> Result<Plan> {
+    let mut words = words.into_iter();
+    let times = match words.as_slice() {
+        [count, _, ..] if count.bytes.first().is_some_and(u8::is_ascii_digit) => {
+            parse(&count.bytes)
+        }
+        _ => None,
+    };
+    match times {
+        Some(0) => return Err(Error::usage("a repeat count must be 1 or more")),
+        Some(_) => drop(words.next()),
+        None => {}
+    }
+    let name = words.next().ok_or_else(|| Error::usage("there is no command"))?.bytes;
+    let command = commands::find(&name, words.as_slice().first().map(|word| &word.bytes[..]));
+    let step = match (find_tool(&name, command, words.as_slice()), command) {
+        (Some(tool), _) => plan_tool(tool, words)?,
+        (None, Some(command)) if !command.runs_on(kind) => {
+            return Err(explain::wrong_backend(command, kind));
+        }
+        (None, None) if kind == Kind::Memcached => {
+            return Err(explain::unknown_command(&name, kind));
+        }
+        (None, Some(Command { action: Action::Directive(Directive::Call), .. })) => {
+            plan_raw(words.map(|word| word.bytes).collect())?
+        }
+        (None, Some(command @ Command { action: Action::Directive(directive), .. })) => {
+            match words.len() < command.required {
+                true => return Err(command.wrong_arity()),
+                false => Step::Directive(*directive, words.collect()),
+            }
+        }
+        (None, Some(command)) if matches!(words.as_slice(), [only] if only.is_long_option() && only.bytes == b"--help") => {
+            Step::Directive(Directive::Help, vec![Word::bare(command.name)])
+        }
+        (None, command) => plan_call(command.unwrap_or(&UNKNOWN), name, words, stdin)?,
+    };
+    Ok(Plan { times, step })
+}
+
+fn plan_call(
+    command: &'static Command,
+    name: Bytes,
+    mut words: std::vec::IntoIter<Word>,
+    stdin: Stdin,
+) -> Result<Step> {
+    let subcommand = command.subcommand().and_then(|_| words.next()).map(|word| word.bytes);
+    let (mut data, options) = commands::bind(command, words, |path| stdin.read(path))?;
+    let request = match command.action {
+        Action::Verb(build) => build(Arguments {
+            command,
+            data,
+            options: options.as_deref().unwrap_or(&Options::default()),
+        })?,
+        _ => {
+            data.splice(..0, [name].into_iter().chain(subcommand));
+            native(command, data)?
+        }
+    };
+    Ok(Step::Call(Call { command, request: request.into(), options, is_raw: false }))
+}
+
+/// Any row still says what the words do, for the guards.
+fn plan_raw(words: Vec<Bytes>) -> Result<Step> {
+    let name = words.first().ok_or_else(|| Error::usage("`call` needs the words to send"))?;
+    let command = commands::find(name, words.get(1).map(Vec::as_slice))
+        .filter(|command| !matches!(command.action, Action::Directive(_)));
+    let command = command.unwrap_or(&UNKNOWN);
+    Ok(Step::Call(Call {
+        command,
+        request: native(command, words)?.into(),
+        options: None,
+        is_raw: true,
+    }))
+}
+
+fn native(command: &Command, words: Vec<Bytes>) -> Result<Request> {
+    let native = Native { words, traits: command.traits };
+    if native.is_any(&["client reply off", "client reply skip", "sync", "psync"]) {
+        return Err(Error::usage(
+            "this would stop the server from answering each command, which cachectl relies on",
+        ));
+    }
+    Ok(Request::Native(native))
+}
+
+fn find_tool(name: &[u8], command: Option<&Command>, arguments: &[Word]) -> Option<&'static Tool> {
+    tools::find(name).or_else(|| {
+        let options = arguments
+            .iter()
+            .filter(|word| word.is_long_option())
+            .take_while(|word| word.bytes != b"--");
+        let mut names = options.filter_map(|word| word.bytes.split(|byte| *byte == b'=').next());
+        names.find_map(|option| {
+            tools::all().find(|tool| {
+                tool.trigger.map(str::as_bytes) == Some(option)
+                    && command.is_some_and(|command| command.name == tool.name)
+            })
+        })
+    })
+}
+
+fn plan_tool(tool: &'static Tool, words: impl Iterator<Item = Word>) -> Result<Step> {
+    let command = tool.command().no_binary_name(true).disable_version_flag(true);
+    let takes_value = |option: &OsString| {
+        let is_named = |arg: &&clap::Arg| {
+            arg.get_long().is_some_and(|long| {
+                option.as_encoded_bytes().strip_prefix(b"--") == Some(long.as_bytes())
+            })
+        };
+        command
+            .get_arguments()
+            .find(is_named)
+            .is_some_and(|arg| arg.get_action().takes_values() && arg.get_num_args().is_none())
+    };
+    let mut arguments: Vec<OsString> = Vec::new();
+    for word in words {
+        // clap knows nothing of quotes, so a quoted word is marked as data in its own terms.
+        let looks_like_option = word.quoted
+            && word.bytes.starts_with(b"-")
+            && !arguments.iter().any(|word| word == "--");
+        let word = OsString::from_vec(word.bytes);
+        match arguments.last_mut() {
+            Some(option) if looks_like_option && takes_value(option) => {
+                option.extend(["=".into(), word])
+            }
+            _ => arguments.extend(looks_like_option.then(|| "--".into()).into_iter().chain([word])),
+        }
+    }
+    match command.try_get_matches_from(arguments) {
+        Ok(matches) => {
+            Ok(Step::Tool { tool, options: Box::new(Opt::from_matches(&matches)?), matches })
+        }
+        Err(error) if error.use_stderr() => Err(clap_error(&error, &format!("help {}", tool.name))),
+        Err(help) => Ok(Step::Help(help.to_string())),
+    }
+}
+
+/// One of clap's errors in our two lines: its cause, then its tip or the way to `help`.
+pub fn clap_error(error: &clap::Error, help: &str) -> Error {
+    let text = without_password(&error.to_string());
+    let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+    let tip = text.lines().find_map(|line| line.trim().strip_prefix("tip: "));
+    Error::usage(cause.split_whitespace().collect::<Vec<_>>().join(" "))
+        .try_this(tip.map_or_else(|| format!("see `{help}`"), String::from))
+}
+
+/// Whether later lines would land in the wrong place if a line with this name failed. A near
+/// miss counts too: after `selct 3`, the script is in the wrong database all the same.
+pub fn changes_session(name: &[u8]) -> bool {
+    match commands::find(name, None) {
+        Some(command) => {
+            command.traits.effect == Effect::Session
+                || ["connect", "multi", "watch"].contains(&command.name)
+        }
+        None => closest(&shown(name), ["select", "auth", "connect", "multi"]).is_some(),
+    }
+}
+
+/// Whether a one-shot with this name has any use for a target.
+pub fn needs_server(name: &[u8]) -> bool {
+    tools::find(name).map_or(!name.eq_ignore_ascii_case(b"completions"), |tool| tool.needs_server)
+}

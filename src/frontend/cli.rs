@@ -1,0 +1,80 @@
+//! Picks the front end that the command line asks for, and turns its outcome into an exit code.
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::process::ExitCode;
+
+use super::arguments::{self, Invocation, Launch, Parsed};
+use super::{manual, obey, repl, script};
+use crate::engine::{Flow, Session, needs_server};
+use crate::model::{Error, ErrorKind, Exit, Result};
+use crate::net::interrupt;
+use crate::render::{Printer, message};
+use crate::sandbox::Sandbox;
+use crate::syntax::Word;
+use crate::target::Target;
+use crate::tools::Stdin;
+
+pub fn main() -> ExitCode {
+    let exit = run().unwrap_or_else(|error| {
+        if error.kind() != ErrorKind::ClosedPipe {
+            message::error(&error, None);
+        }
+        error.exit()
+    });
+    exit.code().into()
+}
+
+fn run() -> Result<Exit> {
+    let mut out = Printer::stdout()?;
+    let text = match arguments::parse(std::env::args_os().skip(1).collect())? {
+        Parsed::Invocation(invocation) => return start(*invocation, out),
+        Parsed::Help => manual::overview(),
+        Parsed::Version => format!("cachectl {}\n", env!("CARGO_PKG_VERSION")),
+    };
+    out.print_text(&text)?;
+    out.flush().map(|()| Exit::Done)
+}
+
+fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
+    let Invocation { flags, options, script, value_from_stdin, launch, script_file, mut command } =
+        invocation;
+    if launch.is_some() && flags.name_a_server() {
+        return Err(Error::usage("the sandbox brings its own server, so it takes no target"));
+    }
+    if value_from_stdin && command.is_empty() {
+        return Err(Error::usage("-x needs a command to give the value to"));
+    }
+    // Before Ctrl-C is caught, so that it ends a password prompt.
+    let target = match command.first() {
+        _ if launch.is_some() => Target::local(),
+        Some(name) if !needs_server(&name.bytes) => Target::local(),
+        _ => flags.target()?,
+    };
+    interrupt::listen().map_err(|error| Error::local("catch Ctrl-C", &error))?;
+    let sandbox = launch
+        .map(|(Launch::Sandbox(kind) | Launch::Tutorial(kind))| Sandbox::start(kind))
+        .transpose()?;
+    let mut session =
+        Session::new(sandbox.as_ref().map_or(target, Sandbox::target), flags, options, out)?;
+    if value_from_stdin {
+        add_value(&mut command, Stdin::Free.read(Path::new("-"))?);
+    }
+    match script_file {
+        Some(path) => script::run(&mut session, path.as_ref(), script),
+        None if !command.is_empty() => match session.execute(Ok(command))? {
+            Flow::Done(exit) => Ok(exit),
+            Flow::Front(directive, words) => obey(&mut session, directive, &words)
+                .and_then(|exit| session.out.flush().map(|()| exit)),
+        },
+        None if io::stdin().is_terminal() => repl::run(&mut session),
+        None => script::run(&mut session, Path::new("-"), script),
+    }
+}
+
+/// The value goes last, but before any options that follow the key.
+fn add_value(command: &mut Vec<Word>, bytes: Vec<u8>) {
+    let first_option =
+        command.iter().position(Word::is_long_option).filter(|position| *position > 1);
+    command.insert(first_option.unwrap_or(command.len()), Word { bytes, quoted: true });
+}

@@ -1,0 +1,95 @@
+//! Reads a script's lines, and says when reading on would mean waiting.
+
+use std::fs::File;
+use std::io::Read;
+use std::time::Duration;
+
+use crate::model::{Error, Result};
+use crate::net::interrupt::{self, Interruptible};
+
+const CHUNK: usize = 64 << 10;
+/// Room for the largest value that a server takes.
+const LONGEST_LINE: usize = 1 << 30;
+
+pub struct Lines {
+    source: Interruptible<File>,
+    buffer: Vec<u8>,
+    start: usize,
+    end: usize,
+    /// Up to here the unread bytes are known to hold no newline.
+    searched: usize,
+    has_ended: bool,
+    number: u64,
+}
+
+pub enum Next<'a> {
+    /// A line with its number.
+    Line(u64, &'a [u8]),
+    /// Nothing more came within the time given.
+    Paused,
+    End,
+}
+
+impl Lines {
+    pub fn new(source: Interruptible<File>) -> Self {
+        Self {
+            source,
+            buffer: vec![0; CHUNK],
+            start: 0,
+            end: 0,
+            searched: 0,
+            has_ended: false,
+            number: 0,
+        }
+    }
+
+    /// With no `patience`, it waits for as long as it takes.
+    pub fn next(&mut self, patience: Option<Duration>) -> Result<Next<'_>> {
+        let end = loop {
+            match memchr::memchr(b'\n', &self.buffer[self.searched..self.end]) {
+                Some(at) => break self.searched + at + 1,
+                None if self.has_ended && self.start == self.end => return Ok(Next::End),
+                None if self.has_ended => break self.end,
+                None if patience
+                    .is_some_and(|patience| !interrupt::has_input(&self.source.0, patience)) =>
+                {
+                    return Ok(Next::Paused);
+                }
+                None => self.fill()?,
+            }
+        };
+        let line = &self.buffer[self.start..end];
+        (self.start, self.searched) = (end, end);
+        self.number += 1;
+        if self.number == 1
+            && matches!(
+                line,
+                [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [_, 0, _, 0, ..] | [0, _, 0, ..]
+            )
+        {
+            return Err(Error::usage(
+                "the script is saved as UTF-16, which cannot spell every key",
+            )
+            .try_this("save it as UTF-8"));
+        }
+        // Any line may have a BOM, where files were joined.
+        Ok(Next::Line(self.number, line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line)))
+    }
+
+    fn fill(&mut self) -> Result<()> {
+        self.buffer.copy_within(self.start..self.end, 0);
+        self.end -= std::mem::take(&mut self.start);
+        self.searched = self.end;
+        if self.end >= LONGEST_LINE {
+            return Err(Error::usage(format!("line {} is longer than 1 GiB", self.number + 1)));
+        }
+        self.buffer.resize(self.buffer.len().max(self.end + CHUNK), 0);
+        let count = self
+            .source
+            .read(&mut self.buffer[self.end..])
+            .map_err(|error| Error::local("read the script", &error))?;
+        self.end += count;
+        self.has_ended = count == 0;
+        Ok(())
+    }
+}

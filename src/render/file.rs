@@ -1,0 +1,89 @@
+//! An output file that is private, appears only when complete, and replaces nothing unasked.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use crate::model::{Error, Result};
+
+/// Dropped without `commit`, it leaves nothing behind.
+pub struct OutputFile {
+    path: PathBuf,
+    replace: bool,
+    destination: Destination,
+}
+
+enum Destination {
+    Draft(NamedTempFile),
+    /// A device or a pipe, which can only be written to.
+    Stream(File),
+}
+
+impl OutputFile {
+    pub fn create(path: &Path, replace: bool) -> Result<Self> {
+        let failed = |error| write_failed(path, &error);
+        let destination = match path.metadata() {
+            Ok(found) if !found.is_file() => {
+                Destination::Stream(File::options().write(true).open(path).map_err(failed)?)
+            }
+            Ok(_) if !replace => return Err(exists(path)),
+            _ => {
+                let folder = path
+                    .parent()
+                    .filter(|folder| !folder.as_os_str().is_empty())
+                    .unwrap_or(Path::new("."));
+                Destination::Draft(
+                    tempfile::Builder::new()
+                        .prefix(".cachectl-")
+                        .tempfile_in(folder)
+                        .map_err(failed)?,
+                )
+            }
+        };
+        Ok(Self { path: path.into(), replace, destination })
+    }
+
+    pub fn commit(self) -> Result<()> {
+        let Destination::Draft(draft) = self.destination else { return Ok(()) };
+        draft.as_file().sync_data().map_err(|error| write_failed(&self.path, &error))?;
+        let moved = if self.replace {
+            draft.persist(&self.path)
+        } else {
+            draft.persist_noclobber(&self.path)
+        };
+        moved.map(drop).map_err(|failure| match failure.error.kind() {
+            io::ErrorKind::AlreadyExists => exists(&self.path),
+            _ => write_failed(&self.path, &failure.error),
+        })
+    }
+
+    /// Writes the whole content and commits.
+    pub fn save(mut self, bytes: &[u8]) -> Result<()> {
+        self.write_all(bytes).map_err(|error| write_failed(&self.path, &error))?;
+        self.commit()
+    }
+}
+
+impl Write for OutputFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match &mut self.destination {
+            Destination::Draft(draft) => draft.as_file().write(bytes),
+            Destination::Stream(stream) => stream.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn exists(path: &Path) -> Error {
+    Error::refused(format!("{} exists already", path.display()))
+        .try_this("add --force to replace it")
+}
+
+fn write_failed(path: &Path, error: &io::Error) -> Error {
+    Error::local(format_args!("write {}", path.display()), error)
+}

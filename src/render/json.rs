@@ -1,0 +1,79 @@
+//! JSON that is valid whatever the bytes.
+
+use std::io::{self, Write};
+
+use base64::display::Base64Display;
+use base64::engine::general_purpose::STANDARD;
+
+use super::scalar;
+use crate::model::{Reply, Table};
+
+/// One document, with no newline.
+pub fn write(reply: &Reply, out: &mut dyn Write) -> io::Result<()> {
+    match reply {
+        Reply::Nil => out.write_all(b"null"),
+        Reply::List(items) => write_all(*b"[]", items, out, write),
+        Reply::Slice(_, items) => write_all(*b"[]", items, out, write),
+        Reply::Rows(table) => {
+            write_all(*b"[]", table.rows(), out, |row, out| write_object(&table.columns, row, out))
+        }
+        Reply::Map(table) => write_map(table, out),
+        Reply::Error(error) => write_object(&["error"], &[Reply::text(error.message())], out),
+        Reply::Float(number) | Reply::Ratio(number) if !number.is_finite() => {
+            write_bytes(&scalar(reply).unwrap_or_default(), out)
+        }
+        Reply::Status(_) | Reply::Text(_) | Reply::Value(_) | Reply::Item(_) => {
+            write_bytes(&scalar(reply).unwrap_or_default(), out)
+        }
+        _ => out.write_all(&scalar(reply).unwrap_or_default()),
+    }
+}
+
+pub fn write_object(
+    names: &[impl AsRef<str>],
+    values: &[Reply],
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    write_all(*b"{}", names.iter().zip(values), out, |(name, value), out| {
+        write_member(name.as_ref().as_bytes(), value, out)
+    })
+}
+
+fn write_map(table: &Table, out: &mut dyn Write) -> io::Result<()> {
+    if table.rows().all(|pair| scalar(&pair[0]).is_some_and(|name| str::from_utf8(&name).is_ok())) {
+        write_all(*b"{}", table.rows(), out, |pair, out| {
+            write_member(&scalar(&pair[0]).unwrap_or_default(), &pair[1], out)
+        })
+    } else {
+        write_all(*b"[]", table.rows(), out, |pair, out| write_all(*b"[]", pair, out, write))
+    }
+}
+
+fn write_member(name: &[u8], value: &Reply, out: &mut dyn Write) -> io::Result<()> {
+    write_bytes(name, out)?;
+    out.write_all(b":")?;
+    write(value, out)
+}
+
+fn write_all<T>(
+    [open, close]: [u8; 2],
+    items: impl IntoIterator<Item = T>,
+    out: &mut dyn Write,
+    write_item: impl Fn(T, &mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    out.write_all(&[open])?;
+    for (index, item) in items.into_iter().enumerate() {
+        if index > 0 {
+            out.write_all(b",")?;
+        }
+        write_item(item, out)?;
+    }
+    out.write_all(&[close])
+}
+
+fn write_bytes(bytes: &[u8], out: &mut dyn Write) -> io::Result<()> {
+    match str::from_utf8(bytes) {
+        Ok(text) => Ok(serde_json::to_writer(out, text)?),
+        Err(_) => write!(out, r#"{{"base64":"{}"}}"#, Base64Display::new(bytes, &STANDARD)),
+    }
+}

@@ -1,0 +1,42 @@
+//! The format for pipes: exact bytes for one value, otherwise tab-separated lines.
+
+use std::io::{self, Write};
+
+use super::{Style, each_leaf, scalar};
+use crate::model::Reply;
+use crate::syntax::{needs_quotes, quote};
+
+pub fn write(reply: &Reply, style: Style, out: &mut dyn Write) -> io::Result<()> {
+    let exact = !style.one_line && !style.null;
+    match reply {
+        Reply::Nil if !style.one_line => Ok(()),
+        Reply::Value(value) if exact => out.write_all(&value.bytes),
+        Reply::Map(table) | Reply::Rows(table) => {
+            table.rows().try_for_each(|row| write_row(row, style, out))
+        }
+        _ => reply
+            .items()
+            .unwrap_or(std::slice::from_ref(reply))
+            .chunks(1)
+            .try_for_each(|item| write_row(item, style, out)),
+    }
+}
+
+/// One line, with whatever is nested in the cells spread over further cells.
+pub fn write_row(cells: &[Reply], style: Style, out: &mut dyn Write) -> io::Result<()> {
+    let mut separator: &[u8] = b"";
+    let mut write_cell = |cell: &Reply| {
+        out.write_all(std::mem::replace(&mut separator, if style.null { b"\0" } else { b"\t" }))?;
+        match scalar(cell) {
+            None => Ok(()),
+            Some(bytes)
+                if style.null || matches!(cell, Reply::Json(_)) || !needs_quotes(&bytes) =>
+            {
+                out.write_all(&bytes)
+            }
+            Some(bytes) => out.write_all(quote(&bytes).as_bytes()),
+        }
+    };
+    cells.iter().try_for_each(|cell| each_leaf(cell, &mut write_cell))?;
+    out.write_all(if style.null { b"\0" } else { b"\n" })
+}

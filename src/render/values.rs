@@ -1,0 +1,128 @@
+//! Stored values: decoded for a terminal, or on request.
+
+use std::io::{self, Write};
+
+use colored::Colorize;
+
+use super::table::{Room, note_cut};
+use crate::decode::{self, Decoded, Format};
+use crate::model::{Error, ErrorKind, Reply, Result, Value, ValueView};
+use crate::syntax::{format_size, printable, shown};
+
+/// Only values up to this size are decoded for a cell, which shows little of them anyway.
+const LARGEST_DECODED_CELL: usize = 256 << 10;
+
+/// Puts the view that the user asked for in the place of every value.
+pub fn apply(view: ValueView, reply: &mut Reply) -> Result<()> {
+    let Reply::Value(value) = reply else {
+        return reply.items_mut().iter_mut().try_for_each(|item| apply(view, item));
+    };
+    *reply = match view {
+        ValueView::Hex => Reply::text(hex(&value.bytes)),
+        ValueView::Decoded(format) => {
+            let mut json = Vec::new();
+            decoded(value, format)?
+                .write_json(&mut json)
+                .map_err(|error| Error::local("decode the value", &error))?;
+            Reply::Json(json)
+        }
+    };
+    Ok(())
+}
+
+pub fn decoded(value: &Value, format: Option<Format>) -> Result<Decoded> {
+    decode::decode(&value.bytes, value.flags, format)
+        .map_err(|error| Error::new(ErrorKind::Local, format!("cannot decode the value: {error}")))
+}
+
+fn hex(bytes: &[u8]) -> Vec<u8> {
+    bytes
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .map(|digit| b"0123456789abcdef"[usize::from(digit)])
+        .collect()
+}
+
+/// A value by itself: text as it is, anything else under a line that says what it is.
+pub fn write(
+    value: &Value,
+    decoded: Result<Decoded>,
+    room: Room,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    match decoded {
+        Ok(decoded) if decoded.is_plain_text() => write_text(&value.bytes, room, out),
+        Ok(decoded) => {
+            writeln!(out, "{}", decoded.headline().dimmed())?;
+            let was_cut = decoded.write_tree(&mut &mut *out, room.rows)?;
+            note_cut(was_cut.then_some("more lines"), out)
+        }
+        Err(reason) => {
+            writeln!(out, "{}", printable(reason.message().as_bytes()).yellow())?;
+            if str::from_utf8(&value.bytes).is_ok() {
+                write_text(&value.bytes, room, out)
+            } else {
+                write_hex(value, room, out)
+            }
+        }
+    }
+}
+
+pub fn write_hex(value: &Value, room: Room, out: &mut dyn Write) -> io::Result<()> {
+    let was_cut = decode::write_hex_dump(&value.bytes, &mut &mut *out, room.rows)?;
+    note_cut(was_cut.then_some("more lines"), out)
+}
+
+pub fn write_text(bytes: &[u8], room: Room, out: &mut dyn Write) -> io::Result<()> {
+    if bytes.is_empty() {
+        return writeln!(out, "\"\"");
+    }
+    let lines =
+        memchr::memchr_iter(b'\n', bytes).nth(room.rows - 1).map_or(bytes.len(), |end| end + 1);
+    let (start, rest) = split_between_characters(bytes, lines.min(room.rows.saturating_mul(100)));
+    for line in start.split_inclusive(|byte| *byte == b'\n') {
+        writeln!(
+            out,
+            "{}",
+            printable(line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).unwrap_or(line))
+        )?;
+    }
+    note_cut(
+        (!rest.is_empty()).then(|| format!("{} more", format_size(rest.len() as u64))).as_deref(),
+        out,
+    )
+}
+
+/// A value on one line, and whether it was cut to `width` characters.
+pub fn cell(value: &Value, width: usize) -> (String, bool) {
+    let decoded =
+        (value.bytes.len() <= LARGEST_DECODED_CELL).then(|| decoded(value, None).ok()).flatten();
+    match decoded.filter(|decoded| !decoded.is_plain_text() && !decoded.is_opaque()) {
+        Some(decoded) => {
+            let line = decoded.one_line(width);
+            let was_cut = line.ends_with('…');
+            (line, was_cut)
+        }
+        None => text_cell(&value.bytes, width),
+    }
+}
+
+pub fn text_cell(bytes: &[u8], width: usize) -> (String, bool) {
+    let (start, rest) = split_between_characters(bytes, width * 4);
+    let mut text = shown(start).into_owned();
+    let end = text
+        .char_indices()
+        .nth(width)
+        .map(|(end, _)| end)
+        .or((!rest.is_empty()).then_some(text.len()));
+    if let Some(end) = end {
+        text.replace_range(end.., "…");
+    }
+    (text, end.is_some())
+}
+
+fn split_between_characters(bytes: &[u8], most: usize) -> (&[u8], &[u8]) {
+    let starts_character = |at: &usize| bytes.get(*at).is_none_or(|byte| byte & 0xc0 != 0x80);
+    let end = most.min(bytes.len());
+    bytes.split_at((end.saturating_sub(3)..=end).rev().find(starts_character).unwrap_or(end))
+}

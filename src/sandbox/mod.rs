@@ -1,0 +1,50 @@
+//! A real server with sample data, which lasts as long as the program does.
+
+mod process;
+
+use std::fs::File;
+
+use process::Process;
+
+use crate::commands::Options;
+use crate::engine::Session;
+use crate::model::{Error, Kind, Result};
+use crate::render::Printer;
+use crate::syntax::split;
+use crate::target::{Address, Flags, Origin, Servers, Target};
+
+const SHARED_DATA: &str = include_str!("shared.txt");
+const REDIS_DATA: &str = include_str!("redis.txt");
+
+pub struct Sandbox {
+    kind: Kind,
+    process: Process,
+}
+
+impl Sandbox {
+    pub fn start(kind: Kind) -> Result<Self> {
+        let sandbox = Self { kind, process: Process::start(kind)? };
+        let nowhere =
+            File::create("/dev/null").map_err(|error| Error::local("open /dev/null", &error))?;
+        let mut session = Session::new(
+            sandbox.target(),
+            Flags::default(),
+            Options::default(),
+            Printer::new(nowhere),
+        )?;
+        for line in
+            SHARED_DATA.lines().chain(if kind == Kind::Redis { REDIS_DATA } else { "" }.lines())
+        {
+            let words = split(line.as_bytes())?;
+            if !words.is_empty() {
+                session.execute(Ok(words))?;
+            }
+        }
+        Ok(sandbox)
+    }
+
+    pub fn target(&self) -> Target {
+        let socket = Servers::Seed(Address::Unix(self.process.socket().into()));
+        Target { origin: Origin::Sandbox, ..Target::new(self.kind, socket) }
+    }
+}

@@ -1,0 +1,147 @@
+//! Runs a server on a private socket, and removes it and its folder however the program ends.
+
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+use std::{env, fs, io, thread};
+
+use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
+use signal_hook::consts::{SIGHUP, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use crate::model::{Error, Kind, Result};
+use crate::net::interrupt;
+
+const STARTUP: Duration = Duration::from_secs(20);
+/// A socket's whole path must fit in about 100 bytes.
+const LONGEST_FOLDER: usize = 70;
+/// Waits for its stdin to close, which even SIGKILL of this program brings about.
+const WATCHDOG: &str = r#"read -r _; rm -rf "$0"; kill -9 0"#;
+
+pub struct Process {
+    socket: PathBuf,
+    running: Arc<Mutex<Option<Running>>>,
+}
+
+struct Running {
+    /// It leads the server's process group, out of reach of the terminal's Ctrl-C.
+    watchdog: Child,
+    server: Option<Child>,
+}
+
+impl Process {
+    pub fn start(kind: Kind) -> Result<Self> {
+        let failed = |error: io::Error| Error::local("set up the sandbox", &error);
+        let parent = Some(env::temp_dir())
+            .filter(|folder| folder.as_os_str().len() < LONGEST_FOLDER)
+            .unwrap_or("/tmp".into());
+        let folder =
+            tempfile::Builder::new().prefix("cachectl-").tempdir_in(parent).map_err(failed)?;
+        let mut watchdog = Command::new("/bin/sh");
+        watchdog
+            .args(["-c", WATCHDOG])
+            .arg(folder.path())
+            .env("PATH", "/usr/bin:/bin")
+            .process_group(0);
+        let watchdog = watchdog
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .map_err(failed)?;
+        let (folder, mut running) = (folder.keep(), Running { watchdog, server: None });
+        let (socket, log) = (folder.join("socket"), folder.join("log"));
+        let server =
+            running.server.insert(spawn_server(kind, &socket, &log, running.watchdog.id())?);
+        let start = Instant::now();
+        while UnixStream::connect(&socket).is_err() {
+            if server.try_wait().map_err(failed)?.is_some() || start.elapsed() > STARTUP {
+                let said = fs::read_to_string(&log).unwrap_or_default();
+                return Err(Error::unreachable(format!(
+                    "{kind} did not start: {}",
+                    said.lines().last().unwrap_or("it gave no reason")
+                )));
+            }
+            interrupt::sleep(Duration::from_millis(1))?;
+        }
+        let running = Arc::new(Mutex::new(Some(running)));
+        stop_on_signal(running.clone()).map_err(failed)?;
+        Ok(Self { socket, running })
+    }
+
+    pub fn socket(&self) -> &Path {
+        &self.socket
+    }
+}
+
+fn spawn_server(kind: Kind, socket: &Path, log: &Path, group: u32) -> Result<Child> {
+    let (programs, options): (&[&str], &[&str]) = match kind {
+        Kind::Redis => (
+            &["redis-server", "valkey-server"],
+            &["--port", "0", "--save", "", "--unixsocketperm", "700", "--unixsocket"],
+        ),
+        // The user only counts when running as root, which memcached otherwise refuses.
+        Kind::Memcached => (&["memcached"], &["-u", "root", "-a", "700", "-s"]),
+    };
+    let spawn = |program: &&str| {
+        let output = fs::File::create(log)?;
+        let mut server = Command::new(program);
+        server
+            .args(options)
+            .arg(socket)
+            .current_dir(socket.parent().unwrap_or(socket))
+            .process_group(group as i32);
+        server.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).spawn()
+    };
+    match programs.iter().map(spawn).find(|spawned| {
+        !spawned.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+    }) {
+        Some(spawned) => {
+            spawned.map_err(|error| Error::local(format_args!("start {}", programs[0]), &error))
+        }
+        None => Err(Error::unreachable(format!(
+            "the sandbox runs a real {}, and there is none on PATH",
+            programs[0]
+        ))
+        .try_this(format!(
+            "install it with `apt install {}` or `brew install {}`",
+            programs[0],
+            kind.name()
+        ))),
+    }
+}
+
+/// Cleans up before SIGTERM or SIGHUP takes effect, so that nothing is left even for a moment.
+fn stop_on_signal(running: Arc<Mutex<Option<Running>>>) -> io::Result<()> {
+    let mut signals = Signals::new([SIGTERM, SIGHUP])?;
+    let terminal = tcgetattr(io::stdin());
+    thread::Builder::new().spawn(move || {
+        if let Some(signal) = signals.forever().next() {
+            // The lock stays held, so the main thread cannot exit with an error of its own.
+            let mut running = running.lock().unwrap_or_else(PoisonError::into_inner);
+            *running = None;
+            let _ = terminal.and_then(|modes| tcsetattr(io::stdin(), OptionalActions::Now, &modes));
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    })?;
+    Ok(())
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        *self.running.lock().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Some(server) = &mut self.server {
+            let _ = server.kill().and_then(|()| server.wait());
+        }
+        // Waiting closes its stdin first.
+        let _ = self.watchdog.wait();
+    }
+}

@@ -1,0 +1,104 @@
+//! Jobs of many requests. Each is written once, on the `Backend` trait.
+
+mod context;
+mod decode;
+mod deployment;
+mod migrate;
+mod patterns;
+mod progress;
+mod survey;
+
+use clap::ArgMatches;
+
+pub use context::{Context, Stdin, confirm};
+pub use progress::{Pace, Progress};
+
+use crate::commands::Opt;
+use crate::model::{Error, Exit, Result};
+
+/// In the order that help lists them.
+pub const GROUPS: &[Group] =
+    &[survey::GROUP, migrate::GROUP, patterns::GROUP, deployment::GROUP, decode::GROUP];
+
+pub struct Group {
+    pub title: &'static str,
+    pub tools: &'static [Tool],
+}
+
+/// A tool's arguments, with their doc comments as its help, and what it does with them.
+pub trait Job: clap::Args {
+    fn run(self, context: &mut Context) -> Result<Exit>;
+}
+
+pub struct Tool {
+    pub name: &'static str,
+    /// For a form of a registry command: the option that selects it, as `--match` does for `delete`.
+    pub trigger: Option<&'static str>,
+    /// Lines that run as they stand in the sandbox.
+    pub examples: &'static [&'static str],
+    pub needs_server: bool,
+    /// It may change what some server holds.
+    pub writes: bool,
+    arguments: fn(clap::Command) -> clap::Command,
+    run: fn(&ArgMatches, &mut Context) -> Result<Exit>,
+}
+
+impl Tool {
+    pub const fn new<J: Job>(name: &'static str, examples: &'static [&'static str]) -> Self {
+        Self {
+            name,
+            trigger: None,
+            examples,
+            needs_server: true,
+            writes: false,
+            arguments: J::augment_args,
+            run: |matches, context| {
+                J::from_arg_matches(matches)
+                    .map_err(|error| Error::usage(error.to_string()))?
+                    .run(context)
+            },
+        }
+    }
+
+    pub const fn triggered_by(self, option: &'static str) -> Self {
+        Self { trigger: Some(option), ..self }
+    }
+
+    pub const fn writing(self) -> Self {
+        Self { writes: true, ..self }
+    }
+
+    pub const fn offline(self) -> Self {
+        Self { needs_server: false, ..self }
+    }
+
+    /// Its own arguments.
+    pub fn own_command(&self) -> clap::Command {
+        (self.arguments)(clap::Command::new(self.name))
+    }
+
+    /// Its own arguments and the common options.
+    pub fn command(&self) -> clap::Command {
+        self.own_command()
+            .next_help_heading("Common options")
+            .args(Opt::COMMON.iter().map(Opt::to_clap))
+    }
+
+    pub fn run(&self, matches: &ArgMatches, context: &mut Context) -> Result<Exit> {
+        (self.run)(matches, context)
+    }
+}
+
+pub fn all() -> impl Iterator<Item = &'static Tool> {
+    GROUPS.iter().flat_map(|group| group.tools)
+}
+
+/// The tool of this name, leaving aside the forms of registry commands.
+pub fn find(name: &[u8]) -> Option<&'static Tool> {
+    GROUPS.iter().find_map(|group| {
+        group
+            .tools
+            .iter()
+            .find(|tool| name.eq_ignore_ascii_case(tool.name.as_bytes()) && tool.trigger.is_none())
+    })
+}

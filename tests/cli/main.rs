@@ -1,0 +1,19 @@
+//! Runs the real binary against real servers. One test program, so that it is linked once.
+
+mod support;
+
+mod deployments;
+mod faults;
+mod guards;
+mod logins;
+mod manual;
+mod migrate;
+mod output;
+mod patterns;
+mod redis_commands;
+mod repl;
+mod sandbox;
+mod scripts;
+mod survey;
+mod values;
+mod verbs;

@@ -1,0 +1,27 @@
+//! What the tests share: servers, the program, a terminal and a faulty network.
+
+mod cluster;
+mod program;
+mod proxy;
+mod server;
+mod terminal;
+
+use std::time::{Duration, Instant};
+
+pub use cluster::Cluster;
+pub use program::{Cachectl, Outcome, Running, cachectl};
+pub use proxy::{Mischief, Proxy};
+pub use server::{Server, both, free_port};
+pub use terminal::Terminal;
+
+/// Generous, so that a loaded machine does not fail a test.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+#[track_caller]
+pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
