@@ -21,7 +21,7 @@ pub struct Command {
     pub summary: &'static str,
     /// Further help, such as how the backends differ.
     pub notes: &'static str,
-    /// Lines that run as they stand in the sandbox.
+    /// Each runs as it stands in a fresh sandbox. One of several lines is a script.
     pub examples: &'static [&'static str],
     pub only_on: Option<Kind>,
     pub traits: Traits,
@@ -55,24 +55,32 @@ pub enum Action {
 /// Gives a server's reply its meaning. A reply of an unexpected form comes back unchanged.
 pub type Shape = fn(Reply, &Request) -> Reply;
 
-/// Which replies mean "no", and so exit code 1. They are judged before they are shaped.
+/// Which replies besides a miss mean "no", and so exit code 1. They are judged before they are shaped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Answer {
     NoIfNil,
+    /// Nothing was found or done: 0 or a negative code, alone or for any item of a list.
     NoIfZero,
     /// Any item of the list is a miss.
     NoIfAnyNil,
-    /// Redis's -2 for the TTL of an absent key.
+    /// Redis's -2 for the TTL of an absent key, or of any absent field.
     NoIfNoKey,
+    /// There was nothing to pop.
+    NoIfEmpty,
+    NoIfStatus(&'static str),
 }
 
 impl Answer {
     pub fn is_no(self, reply: &Reply) -> bool {
         match (self, reply) {
             (_, Reply::Nil)
-            | (Self::NoIfZero, Reply::Int(0))
+            | (Self::NoIfZero, Reply::Int(..=0))
             | (Self::NoIfNoKey, Reply::Int(-2)) => true,
-            (Self::NoIfAnyNil, Reply::List(items)) => items.contains(&Reply::Nil),
+            (Self::NoIfAnyNil | Self::NoIfZero | Self::NoIfNoKey, Reply::List(items)) => {
+                items.iter().any(|item| self.is_no(item))
+            }
+            (Self::NoIfEmpty, Reply::List(items)) => items.is_empty(),
+            (Self::NoIfStatus(no), Reply::Status(status)) => status == no,
             _ => false,
         }
     }
@@ -167,6 +175,11 @@ impl Command {
     pub const fn keys(mut self, keys: Keys) -> Self {
         self.traits.keys = keys;
         self
+    }
+
+    /// It names no key.
+    pub const fn keyless(self) -> Self {
+        self.keys(Keys::None)
     }
 
     pub const fn roams(mut self) -> Self {

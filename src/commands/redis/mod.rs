@@ -1,5 +1,45 @@
 //! Redis's own commands, a file per family.
+//!
+//! `--read-only` and `--prefix` trust these rows. A command is a read only if no form of it
+//! writes, and it roams if any form of it can see or change a key that it does not name.
 
-use super::Family;
+mod connection;
+mod geo;
+mod hashes;
+mod keyspace;
+mod lists;
+mod positions;
+mod pubsub;
+mod reports;
+mod scripting;
+mod server;
+mod sets;
+mod shapes;
+mod sorted_sets;
+mod streams;
+mod strings;
 
-pub const FAMILIES: &[Family] = &[];
+use super::{Family, Opt};
+
+pub static FAMILIES: &[Family] = &[
+    strings::FAMILY,
+    hashes::FAMILY,
+    lists::FAMILY,
+    sets::FAMILY,
+    sorted_sets::FAMILY,
+    keyspace::FAMILY,
+    streams::FAMILY,
+    strings::BITMAPS,
+    strings::HYPERLOGLOG,
+    geo::FAMILY,
+    pubsub::FAMILY,
+    scripting::FAMILY,
+    connection::TRANSACTIONS,
+    connection::FAMILY,
+    server::FAMILY,
+    server::ACCESS,
+    server::CLUSTER,
+];
+
+/// The options of a read that answers with one stored value.
+const SAVE: &[Opt] = &[Opt::OUT, Opt::FORCE];
