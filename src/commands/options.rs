@@ -160,7 +160,7 @@ impl Opt {
         let arg = arg.value_parser(clap::value_parser!(std::ffi::OsString));
         let arg = if self.name == "--null" { arg.short('0') } else { arg };
         match self.value {
-            None => arg.num_args(0).default_missing_value(""),
+            None => arg.action(clap::ArgAction::Set).num_args(0).default_missing_value(""),
             Some(name) if self.value_is_optional => {
                 arg.value_name(name).num_args(0..=1).require_equals(true).default_missing_value("")
             }

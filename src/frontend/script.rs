@@ -260,7 +260,7 @@ impl Script<'_> {
         };
         let mut unknown =
             self.in_flight.iter().filter(|(_, sent)| was_sent(sent)).map(|(number, _)| *number);
-        let unknown = unknown.next().map(|first| (first, unknown.last().unwrap_or(first)));
+        let unknown = unknown.next().map(|first| (first, unknown.next_back().unwrap_or(first)));
         let span = |first, last| {
             if first == last {
                 format!("line {first} is")

@@ -43,11 +43,3 @@ fn float(number: f64) -> String {
         format!("{number:e}")
     }
 }
-
-/// Calls `visit` with each single thing in `reply`, in order.
-fn each_leaf<E>(reply: &Reply, visit: &mut impl FnMut(&Reply) -> Result<(), E>) -> Result<(), E> {
-    match reply.items() {
-        Some(items) => items.iter().try_for_each(|item| each_leaf(item, visit)),
-        None => visit(reply),
-    }
-}

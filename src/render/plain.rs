@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Style, each_leaf, scalar};
+use super::{Style, scalar};
 use crate::model::Reply;
 use crate::syntax::{needs_quotes, quote};
 
@@ -39,4 +39,12 @@ pub fn write_row(cells: &[Reply], style: Style, out: &mut dyn Write) -> io::Resu
     };
     cells.iter().try_for_each(|cell| each_leaf(cell, &mut write_cell))?;
     out.write_all(if style.null { b"\0" } else { b"\n" })
+}
+
+/// Calls `visit` with each single thing in `reply`, in order.
+fn each_leaf<E>(reply: &Reply, visit: &mut impl FnMut(&Reply) -> Result<(), E>) -> Result<(), E> {
+    match reply.items() {
+        Some(items) => items.iter().try_for_each(|item| each_leaf(item, visit)),
+        None => visit(reply),
+    }
 }

@@ -4,9 +4,9 @@ use std::io::{self, Write};
 use std::time::{Duration, SystemTime};
 
 use colored::Colorize;
-use comfy_table::{CellAlignment, ContentArrangement, LineStyle, presets};
+use comfy_table::{CellAlignment, ContentArrangement, ContentLineStyle, LineStyle, TableStyle};
 
-use super::{each_leaf, scalar, values};
+use super::{scalar, values};
 use crate::model::{Reply, Unit};
 use crate::syntax::{format_count, format_duration, format_size};
 
@@ -14,6 +14,13 @@ use crate::syntax::{format_count, format_duration, format_size};
 pub const ROWS_PER_TABLE: usize = 500;
 /// A column narrower than this, borders included, is not worth showing.
 const NARROWEST_COLUMN: usize = 9;
+
+const STYLE: TableStyle = TableStyle::new()
+    .top_border(LineStyle::new('╭', '─', '┬', '╮'))
+    .header_lines(ContentLineStyle::new('│', '│', '│'))
+    .header_separator(LineStyle::new('├', '─', '┼', '┤'))
+    .content_lines(ContentLineStyle::new('│', '│', '│'))
+    .bottom_border(LineStyle::new('╰', '─', '┴', '╯'));
 
 /// How much of a reply is shown.
 #[derive(Clone, Copy)]
@@ -79,9 +86,7 @@ pub fn write_rows(
     let mut was_cut = false;
     for rows in rows.chunks(ROWS_PER_TABLE) {
         let mut table = comfy_table::Table::new();
-        let style =
-            presets::UTF8_FULL_CONDENSED.header_separator(LineStyle::new('├', '─', '┼', '┤'));
-        table.load_style(style.with_rounded_corners().with_solid_inner_borders());
+        table.load_style(STYLE);
         table.set_header(
             columns[..fitting]
                 .iter()
@@ -225,17 +230,32 @@ fn cell(reply: &Reply, width: usize) -> (String, bool) {
         Reply::Value(value) => values::cell(value, width),
         Reply::Quantity(amount, unit) => whole(quantity(*amount, *unit)),
         Reply::Ratio(share) => whole(format!("{:.1}%", share * 100.0)),
-        _ if reply.items().is_some_and(<[Reply]>::is_empty) => whole("(empty)".into()),
-        _ if reply.items().is_some() => {
-            let mut line = String::new();
-            let is_full = each_leaf(reply, &mut |leaf| {
-                line += &(cell(leaf, width).0 + " ");
-                if line.len() > width { Err(()) } else { Ok(()) }
-            });
-            (line.trim_end().to_owned() + if is_full.is_err() { "…" } else { "" }, is_full.is_err())
-        }
-        _ => values::text_cell(&scalar(reply).unwrap_or_default(), width),
+        _ => match reply.items() {
+            None => values::text_cell(&scalar(reply).unwrap_or_default(), width),
+            Some([]) => whole("(empty)".into()),
+            Some(items) => nested_cell(items, matches!(reply, Reply::Map(_)), width),
+        },
     }
+}
+
+fn nested_cell(items: &[Reply], is_map: bool, width: usize) -> (String, bool) {
+    let (mut line, mut was_cut) = (String::new(), false);
+    for (index, item) in items.iter().enumerate() {
+        if line.len() > width {
+            return (line + " …", true);
+        }
+        let (text, cut) = cell(item, width);
+        line += if index == 0 {
+            ""
+        } else if is_map && index % 2 == 1 {
+            "="
+        } else {
+            " "
+        };
+        line += &text;
+        was_cut |= cut;
+    }
+    (line, was_cut)
 }
 
 fn quantity(amount: i64, unit: Unit) -> String {

@@ -33,9 +33,8 @@ impl Session {
         while session.0.is_handshaking() {
             session.write(socket, &[])?;
             interrupt::wait(&mut [PollFd::new(socket, PollFlags::IN)], patience)?;
-            match session.receive(socket)? {
-                Some(0) => return Err(not_tls()),
-                Some(_) | None => {}
+            if session.receive(socket)? == Some(0) {
+                return Err(not_tls());
             }
         }
         Ok(session)
