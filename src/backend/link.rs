@@ -130,6 +130,13 @@ impl Link {
         }
     }
 
+    /// Ends the masking of replies, once none is awaited.
+    pub fn trace_replies_again(&mut self) {
+        if let (State::Open(connection), 0) = (&mut self.state, self.awaited) {
+            connection.hide_replies(false);
+        }
+    }
+
     pub fn fail(&mut self, error: Error) -> Error {
         self.reset();
         self.state = State::Failed(error.clone());

@@ -183,7 +183,8 @@ impl Script<'_> {
             self.has_written |= ticket.request().effect() == Effect::Write;
         }
         self.in_flight.push_back((number, sent));
-        if ends_here {
+        // A trace is easier to follow with each reply under its request.
+        if ends_here || self.session.target().trace {
             self.answer_until(0)
         } else if self.in_flight.len() >= self.window || self.bytes_in_flight > BYTES_IN_FLIGHT {
             // Half stay in flight, so the server has work while these replies are printed.

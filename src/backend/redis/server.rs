@@ -158,28 +158,31 @@ fn transmit(link: &mut Link, command: &Cmd, request: &Request) -> Result<()> {
         None => connection.send(|out| command.write_packed_command(out)),
     }
     // An error reply may repeat the secret.
-    connection.hide_replies(secret.is_some() || hides_reply);
+    if secret.is_some() || hides_reply {
+        connection.hide_replies(true);
+    }
     Ok(())
 }
 
 fn receive(link: &mut Link, request: &Request) -> Result<Reply> {
-    link.read(request.is_blocking(), resp::read)?.into_result().map_err(|error| {
-        match error.code() {
-            Some("NOAUTH") => {
-                Error::unreachable(format!("{} requires a login: {error}", link.target.label()))
-                    .try_this(
-                        "give the password in the URL, in CACHECTL_PASSWORD or with --askpass",
-                    )
-            }
-            Some("DENIED") => error.with_kind(ErrorKind::Unreachable),
-            _ if error.message().starts_with("ERR max number of clients") => {
-                error.with_kind(ErrorKind::Unreachable)
-            }
-            _ => match secret_words(request) {
-                Some(words) => error.reworded(|message| without_arguments(message, words)),
-                None => error,
-            },
+    let reply = link.read(request.is_blocking(), resp::read)?;
+    // The real reply to a queued command is still to come.
+    if link.target.trace && reply.as_bytes() != Some(b"QUEUED") {
+        link.trace_replies_again();
+    }
+    reply.into_result().map_err(|error| match error.code() {
+        Some("NOAUTH") => {
+            Error::unreachable(format!("{} requires a login: {error}", link.target.label()))
+                .try_this("give the password in the URL, in CACHECTL_PASSWORD or with --askpass")
         }
+        Some("DENIED") => error.with_kind(ErrorKind::Unreachable),
+        _ if error.message().starts_with("ERR max number of clients") => {
+            error.with_kind(ErrorKind::Unreachable)
+        }
+        _ => match secret_words(request) {
+            Some(words) => error.reworded(|message| without_arguments(message, words)),
+            None => error,
+        },
     })
 }
 
