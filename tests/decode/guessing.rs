@@ -94,6 +94,11 @@ fn small_values_are_still_recognised() {
 }
 
 #[test]
+fn a_long_msgpack_array_needs_no_text() {
+    assert_eq!(layers_of(&guessed([&b"\xdc\0\x20"[..], &[0xff; 32]].concat())), "MessagePack");
+}
+
+#[test]
 fn a_guess_must_consume_the_whole_value() {
     assert!(guessed(b"\x81\xa4name\xa4mira\x00").is_opaque());
     assert!(guessed(b"\x08\x01\x12\x04mira\x00").is_opaque());

@@ -73,6 +73,13 @@ fn a_compression_bomb_is_refused() {
 }
 
 #[test]
+fn too_many_values_are_refused() {
+    let array = b"ur\0\x02[L\0\0\0\0\0\0\0\0\x02\0\0xp\x7f\xff\xff\xff";
+    let nulls = vec![b'p'; 20_000_001];
+    assert!(refusal([JAVA, array, &nulls].concat(), None).ends_with("more than 20 million values"));
+}
+
+#[test]
 fn a_stated_size_allocates_nothing() {
     let values: [(Format, &[u8]); 6] = [
         (Format::Msgpack, b"\xdd\xff\xff\xff\xff"),

@@ -37,7 +37,7 @@ pub fn parse(bytes: &[u8]) -> Result<Document> {
 pub fn resembles(bytes: &[u8]) -> bool {
     let mut input = Reader::new(bytes);
     let (mut pending, mut evidence, mut is_first_key) = (1_u64, 0, false);
-    while pending > 0 {
+    while (1..=input.rest().len() as u64).contains(&pending) {
         let before = input.rest().len();
         let Ok(token) = token(&mut input) else {
             return false;
@@ -50,13 +50,14 @@ pub fn resembles(bytes: &[u8]) -> bool {
             _ => -8,
         };
         is_first_key = matches!(token, Token::Map(1..));
-        pending = (pending - 1).saturating_add(match token {
+        pending -= 1;
+        pending += match token {
             Token::Array(count) => count,
             Token::Map(count) => 2 * count,
             _ => 0,
-        });
+        };
     }
-    input.is_empty() && evidence >= CONVINCING
+    pending == 0 && input.is_empty() && evidence >= CONVINCING
 }
 
 impl Token<'_> {
@@ -86,13 +87,9 @@ impl Token<'_> {
             Self::Extension(TIMESTAMP, _) => 12,
             Self::Extension(..) => 0,
             Self::Array(0) | Self::Map(0) => 2,
-            Self::Array(_) | Self::Map(_) => {
-                if size == 1 {
-                    4
-                } else {
-                    12
-                }
-            }
+            Self::Array(_) | Self::Map(_) if size == 1 => 4,
+            // A long count does not come out right by chance.
+            Self::Array(count) | Self::Map(count) => CONVINCING + count as i64,
         }
     }
 }
