@@ -1,17 +1,20 @@
 //! What the tests share: servers, the program, a terminal and a faulty network.
 
 mod cluster;
+mod port;
 mod program;
 mod proxy;
+mod pty;
 mod server;
 mod terminal;
 
 use std::time::{Duration, Instant};
 
 pub use cluster::Cluster;
+pub use port::free_port;
 pub use program::{Cachectl, Outcome, Running, cachectl};
 pub use proxy::{Mischief, Proxy};
-pub use server::{Server, both, free_port};
+pub use server::{Server, both};
 pub use terminal::Terminal;
 
 /// Generous, so that a loaded machine does not fail a test.

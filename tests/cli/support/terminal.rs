@@ -2,13 +2,12 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use rustix::fs::{Mode, OFlags};
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
-use rustix::termios::{Winsize, tcsetwinsize};
+use rustix::termios::{Wincolumns, rows, tcsetwinsize};
 use tempfile::TempDir;
 
 use super::PATIENCE;
@@ -18,38 +17,20 @@ pub struct Terminal {
     child: Child,
     keyboard: File,
     output: Capture,
-    size: Winsize,
+    columns: u16,
+    rows: u16,
     _home: TempDir,
 }
 
 impl Terminal {
     pub(super) fn start(mut command: Command, home: TempDir, columns: u16, rows: u16) -> Self {
-        let master = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
-        rustix::io::fcntl_setfd(&master, rustix::io::FdFlags::CLOEXEC).unwrap();
-        grantpt(&master).and_then(|()| unlockpt(&master)).unwrap();
-        let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let device = File::from(
-            rustix::fs::open(ptsname(&master, Vec::new()).unwrap(), flags, Mode::empty()).unwrap(),
-        );
-        let size = Winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 };
-        tcsetwinsize(&device, size).unwrap();
-        command
-            .stdin(device.try_clone().unwrap())
-            .stdout(device.try_clone().unwrap())
-            .stderr(device);
-        // SAFETY: both calls are single system calls, which is all that is allowed after a fork.
-        unsafe {
-            command.pre_exec(|| {
-                rustix::process::setsid()?;
-                Ok(rustix::process::ioctl_tiocsctty(std::os::fd::BorrowedFd::borrow_raw(0))?)
-            });
-        }
-        let keyboard = File::from(master);
+        let keyboard = super::pty::attach(&mut command, columns, rows);
         Self {
             child: command.spawn().unwrap(),
             output: Capture::of(keyboard.try_clone().unwrap()),
             keyboard,
-            size,
+            columns,
+            rows,
             _home: home,
         }
     }
@@ -65,7 +46,7 @@ impl Terminal {
     }
 
     pub fn screen(&self) -> vt100::Screen {
-        let mut parser = vt100::Parser::new(self.size.ws_row, self.size.ws_col, 0);
+        let mut parser = vt100::Parser::new(self.rows, self.columns, 0);
         parser.process(&self.bytes());
         parser.screen().clone()
     }
