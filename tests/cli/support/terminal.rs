@@ -23,7 +23,7 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    pub(super) fn start(mut command: Command, home: TempDir, columns: u16, rows: u16) -> Self {
+    pub fn start(mut command: Command, home: TempDir, columns: u16, rows: u16) -> Self {
         let keyboard = super::pty::attach(&mut command, columns, rows);
         Self {
             child: command.spawn().unwrap(),
