@@ -166,6 +166,7 @@ impl Session {
                         backend: &mut **backend,
                         out,
                         open: &open,
+                        open_target: guard::open,
                         stdin: *stdin,
                         yes: defaults.yes || options.yes,
                     };

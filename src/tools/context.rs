@@ -9,6 +9,7 @@ use crate::backend::Backend;
 use crate::model::{Bytes, Error, Result};
 use crate::net::interrupt::Interruptible;
 use crate::render::{Printer, message};
+use crate::target::Target;
 
 /// The largest value that any server takes.
 const LARGEST_VALUE: u64 = 1 << 30;
@@ -19,6 +20,8 @@ pub struct Context<'a> {
     pub out: &'a mut Printer,
     /// Opens a second server, given as a URL or `@profile`.
     pub open: &'a dyn Fn(&str) -> Result<Box<dyn Backend>>,
+    /// Opens a variant of the backend's target, behind the guards that it names.
+    pub open_target: fn(Target) -> Box<dyn Backend>,
     pub stdin: Stdin,
     /// The user gave `--yes`.
     pub yes: bool,
