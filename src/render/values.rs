@@ -31,8 +31,10 @@ pub fn apply(view: ValueView, reply: &mut Reply) -> Result<()> {
 }
 
 pub fn decoded(value: &Value, format: Option<Format>) -> Result<Decoded> {
-    decode::decode(&value.bytes, value.flags, format)
-        .map_err(|error| Error::new(ErrorKind::Local, format!("cannot decode the value: {error}")))
+    decode::decode(&value.bytes, value.flags, format).map_err(|error| {
+        Error::new(ErrorKind::Local, format!("cannot decode the value: {error}"))
+            .try_this("--decode=FORMAT overrides the guess; --raw and --hex show the bytes")
+    })
 }
 
 fn hex(bytes: &[u8]) -> Vec<u8> {
