@@ -5,9 +5,6 @@ use std::io::Write;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
-use rustix::fs::{Mode, OFlags};
-use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
-use rustix::termios::{Wincolumns, rows, tcsetwinsize};
 use tempfile::TempDir;
 
 use super::PATIENCE;
