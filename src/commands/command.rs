@@ -201,6 +201,11 @@ impl Command {
         self.only_on.is_none_or(|only| only == kind)
     }
 
+    /// The options that it takes besides `Opt::COMMON`.
+    pub fn own_options(&self) -> impl Iterator<Item = &'static Opt> {
+        self.value_at.map(|_| &Opt::FILE).into_iter().chain(self.options)
+    }
+
     pub fn subcommand(&self) -> Option<&'static str> {
         self.name.get(self.first_length + 1..)
     }

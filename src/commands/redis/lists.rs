@@ -40,18 +40,18 @@ pub const FAMILY: Family = Family {
             .examples(&["lindex queue:emails -1"]),
         Command::read("lpos", "key element [RANK rank] [COUNT count] [MAXLEN length]", "Find the index of an element")
             .notes("RANK 2 finds the second match and RANK -1 the last. COUNT 0 lists every match.")
-            .examples(&["lpos recent:pages /pricing"]),
+            .examples(&["lpos recent:pages /cart"]),
         Command::write("lset", "key index element", "Replace the element at an index")
             .value_at(2)
             .examples(&["lset recent:pages 0 /home"]),
         Command::write("linsert", "key <BEFORE|AFTER> pivot element", "Add an element next to another")
             .value_at(3).answer(NoIfZero)
             .notes("The answer is the new length, -1 if the pivot is absent, or 0 if the list is.")
-            .examples(&["linsert recent:pages BEFORE /pricing /signup"]),
+            .examples(&["linsert recent:pages BEFORE /cart /signup"]),
         Command::write("lrem", "key count element", "Remove the elements that equal a value")
             .value_at(2).answer(NoIfZero)
             .notes("A positive count removes that many from the head, a negative one from the tail, and 0 removes all.")
-            .examples(&["lrem recent:pages 0 /pricing"]),
+            .examples(&["lrem recent:pages 0 /cart"]),
         Command::write("ltrim", "key start stop", "Keep only the elements between two indexes")
             .examples(&["ltrim recent:pages 0 99"]),
         Command::write("lmove", "source destination <LEFT|RIGHT> <LEFT|RIGHT>", "Move an element from one list to another")

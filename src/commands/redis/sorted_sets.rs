@@ -24,7 +24,7 @@ pub const FAMILY: Family = Family {
         Command::write("zadd", "key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]", "Add members or change their scores, and count the new ones")
             .many_values().shape(score)
             .notes("NX only adds and XX only updates. GT and LT only raise or lower a score. CH counts changed members too.")
-            .examples(&["zadd leaderboard 1200 dana 950 eli"]),
+            .examples(&["zadd leaderboard 1200 user-4 950 user-5"]),
         Command::read("zrange", "key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count] [WITHSCORES]", "List members by rank, score or name")
             .shape(scored_if_asked)
             .notes("Ranks start at 0 with the lowest score, and -1 is the highest. With REV and BYSCORE or BYLEX the higher bound comes first.")

@@ -21,7 +21,7 @@ pub const FAMILY: Family = Family {
         Command::write("xadd", "key [NOMKSTREAM] [<MAXLEN|MINID> [=|~] threshold [LIMIT count]] id field value [field value ...]", "Append an entry, and answer with its id")
             .many_values().shape(text)
             .notes("The id * lets the server choose one from its clock.")
-            .examples(&["xadd orders * item teapot quantity 2"]),
+            .examples(&["xadd orders * user 2 item mug total 7"]),
         Command::read("xrange", "key start end [COUNT count]", "Read the entries between two ids")
             .shape(|reply, _| entries(reply))
             .notes("- and + are the ends, and ( before an id leaves it out.")
@@ -37,11 +37,11 @@ pub const FAMILY: Family = Family {
             .examples(&["xread COUNT 2 STREAMS orders 0"]),
         Command::write("xdel", "key id [id ...]", "Remove entries, and count those that were there")
             .answer(NoIfZero)
-            .examples(&["xdel orders 1-1"]),
+            .examples(&["xdel orders 1700000000000-0"]),
         Command::write("xdelex", "key [KEEPREF|DELREF|ACKED] IDS numids id [id ...]", "Remove entries, with a rule for the groups that still need them")
             .answer(NoIfZero)
             .notes("Needs Redis 8.2.")
-            .examples(&["xdelex orders DELREF IDS 1 1-1"]),
+            .examples(&["xdelex orders DELREF IDS 1 1700000000000-0"]),
         Command::write("xtrim", "key <MAXLEN|MINID> [=|~] threshold [LIMIT count]", "Remove the oldest entries")
             .notes("With ~ the server may keep a few more, which is faster.")
             .examples(&["xtrim orders MAXLEN 2"]),
@@ -69,21 +69,21 @@ pub const FAMILY: Family = Family {
             .examples(&["xreadgroup GROUP billing worker-2 COUNT 1 STREAMS orders >"]),
         Command::write("xack", "key group id [id ...]", "Mark pending entries as done")
             .answer(NoIfZero)
-            .examples(&["xack orders billing 1-1"]),
+            .examples(&["xack orders billing 1700000000000-0"]),
         Command::write("xackdel", "key group [KEEPREF|DELREF|ACKED] IDS numids id [id ...]", "Mark pending entries as done, and remove them")
             .answer(NoIfZero)
             .notes("Needs Redis 8.2.")
-            .examples(&["xackdel orders billing IDS 1 1-1"]),
+            .examples(&["xackdel orders billing IDS 1 1700000000000-0"]),
         Command::write("xnack", "key group <SILENT|FAIL|FATAL> IDS numids id [id ...] [RETRYCOUNT count] [FORCE]", "Hand pending entries back to their group")
             .answer(NoIfZero)
             .notes("Needs Redis 8.8.")
-            .examples(&["xnack orders billing FAIL IDS 1 1-1"]),
+            .examples(&["xnack orders billing FAIL IDS 1 1700000000000-0"]),
         Command::read("xpending", "key group [[IDLE milliseconds] start end count [consumer]]", "Show the entries that were delivered but are not yet done")
             .shape(pending)
             .examples(&["xpending orders billing", "xpending orders billing - + 10"]),
         Command::write("xclaim", "key group consumer milliseconds id [id ...] [IDLE milliseconds] [TIME time] [RETRYCOUNT count] [FORCE] [JUSTID] [LASTID id]", "Take over pending entries that have been idle this long")
             .shape(|reply, _| entries(reply))
-            .examples(&["xclaim orders billing worker-2 0 1-1"]),
+            .examples(&["xclaim orders billing worker-2 0 1700000000000-0"]),
         Command::write("xautoclaim", "key group consumer milliseconds start [COUNT count] [JUSTID]", "Find and take over pending entries that have been idle this long")
             .shape(claimed)
             .examples(&["xautoclaim orders billing worker-2 0 0"]),

@@ -27,11 +27,11 @@ pub const FAMILY: Family = Family {
             .examples(&["mset stock:mug 40 stock:teapot 7"]),
         Command::write("msetnx", "key value [key value ...]", "Store several values only if none of the keys is present")
             .keys(PAIRS).value_at(1).many_values().answer(NoIfZero)
-            .examples(&["msetnx stock:mug 40 stock:cup 7"]),
+            .examples(&["msetnx stock:jug 40 stock:cup 7"]),
         Command::write("msetex", "numkeys key value [key value ...] [NX|XX] [EX seconds|PX milliseconds|EXAT time|PXAT time|KEEPTTL]", "Store several values with one expiry")
             .keys(Keys::Found(of_msetex)).many_values().answer(NoIfZero)
             .notes("Needs Redis 8.4 or Valkey 9.1.")
-            .examples(&["msetex 2 stock:mug 40 stock:cup 7 EX 60"]),
+            .examples(&["msetex 2 stock:jug 40 stock:cup 7 EX 60"]),
         Command::write("getset", "key value", "Store a value, and answer with the old one")
             .value_at(1)
             .notes("The value is stored even when the answer is a miss. The key no longer expires.")
@@ -114,7 +114,7 @@ pub const HYPERLOGLOG: Family = Family {
             "Note elements in an estimate of how many differ",
         )
         .many_values()
-        .examples(&["pfadd visitors 203.0.113.7 203.0.113.8"]),
+        .examples(&["pfadd visitors user-3 user-4"]),
         Command::read(
             "pfcount",
             "key [key ...]",

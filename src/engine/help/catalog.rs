@@ -1,0 +1,156 @@
+//! Commands and tools in one form, for `help`, the man page and the command reference.
+
+use crate::commands::{self, Command, Opt};
+use crate::model::Kind;
+use crate::tools::{self, Tool};
+
+/// A family of commands, or a group of tools.
+pub struct Section {
+    pub title: &'static str,
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Entry {
+    /// With the subcommand, if it is one.
+    pub name: String,
+    pub aliases: &'static [&'static str],
+    /// The words after the name, in the notation of `Command::usage`.
+    pub usage: String,
+    pub summary: String,
+    /// Paragraphs.
+    pub notes: Vec<String>,
+    pub parameters: Vec<Parameter>,
+    pub examples: &'static [&'static str],
+    pub only_on: Option<Kind>,
+}
+
+/// An option or an argument, as it is typed and what it means.
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    pub label: String,
+    pub help: String,
+}
+
+/// Everything that can be typed: the shared verbs, the tools, then the other families.
+pub fn sections() -> Vec<Section> {
+    let mut families = commands::families().map(|family| {
+        // A tool hides the Redis command of its name, which only `call` reaches.
+        let visible = family.commands.iter().filter(|row| tools::find(row.name.as_bytes()).is_none());
+        Section { title: family.title, entries: visible.map(Entry::from).collect() }
+    });
+    let groups = tools::GROUPS.iter().map(|group| Section {
+        title: group.title,
+        entries: group.tools.iter().map(Entry::from).collect(),
+    });
+    families.next().into_iter().chain(groups).chain(families).collect()
+}
+
+impl Section {
+    pub fn is_only_on(&self, kind: Kind) -> bool {
+        self.entries.iter().all(|entry| entry.only_on == Some(kind))
+    }
+
+    /// The title as a topic of `help`.
+    pub fn topic(&self) -> String {
+        self.title.to_lowercase().replace(' ', "-").replace(['/', ','], "")
+    }
+}
+
+impl Entry {
+    pub fn synopsis(&self) -> String {
+        format!("{} {}", self.name, self.usage).trim_end().into()
+    }
+
+    pub fn first_word(&self) -> &str {
+        self.name.split(' ').next().unwrap_or_default()
+    }
+
+    /// The summary as a sentence, with the other names, and the backend if `here` is not it.
+    pub fn lead(&self, here: Option<Kind>) -> String {
+        let only_on = self.only_on.filter(|kind| here != Some(*kind));
+        let sentences = [
+            Some(self.summary.trim_end_matches('.').into()),
+            (!self.aliases.is_empty()).then(|| format!("Also `{}`", self.aliases.join("`, `"))),
+            only_on.map(|kind| format!("Only on {kind}")),
+        ];
+        sentences.into_iter().flatten().collect::<Vec<_>>().join(". ") + "."
+    }
+}
+
+impl From<&Command> for Entry {
+    fn from(command: &Command) -> Self {
+        let consent = command.stake.map(|_| "It asks first on a terminal, and elsewhere needs --yes.");
+        Self {
+            name: command.name.into(),
+            aliases: command.aliases,
+            usage: command.usage.into(),
+            summary: command.summary.into(),
+            notes: paragraphs(command.notes).chain(consent.map(String::from)).collect(),
+            parameters: parameters(options_of(command.own_options())),
+            examples: command.examples,
+            only_on: command.only_on,
+        }
+    }
+}
+
+impl From<&Tool> for Entry {
+    fn from(tool: &Tool) -> Self {
+        let mut command = tool.own_command().disable_help_flag(true);
+        let usage = command.render_usage().to_string();
+        let usage = usage.split_whitespace().skip_while(|word| *word != tool.name).skip(1);
+        let about = command.get_long_about().or(command.get_about()).unwrap_or_default().to_string();
+        let mut paragraphs = paragraphs(&about);
+        Self {
+            name: tool.name.into(),
+            usage: usage.collect::<Vec<_>>().join(" ").replace(['<', '>'], ""),
+            summary: paragraphs.next().unwrap_or_default(),
+            notes: paragraphs.collect(),
+            parameters: parameters(command),
+            examples: tool.examples,
+            ..Self::default()
+        }
+    }
+}
+
+impl From<&clap::Arg> for Parameter {
+    fn from(arg: &clap::Arg) -> Self {
+        let flags = [arg.get_short().map(|short| format!("-{short}")), arg.get_long().map(|long| format!("--{long}"))];
+        let flags = flags.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        let takes_value = arg.get_num_args().is_some_and(|count| count.takes_values());
+        let label = match arg.get_value_names().and_then(<[_]>::first).filter(|_| takes_value) {
+            None => flags,
+            Some(value) if arg.is_require_equals_set() => format!("{flags}[={value}]"),
+            Some(value) => format!("{flags} {value}").trim_start().into(),
+        };
+        let help = arg.get_long_help().or(arg.get_help()).unwrap_or_default().to_string();
+        let mut help = paragraphs(&help).collect::<Vec<_>>().join(". ");
+        let choices: Vec<_> = arg.get_possible_values().iter().map(|value| value.get_name().to_owned()).collect();
+        if !choices.iter().all(|choice| help.contains(choice)) {
+            help += &format!(" [{}]", choices.join(", "));
+        }
+        if let Some(default) = arg.get_default_values().first().filter(|_| takes_value) {
+            help += &format!(" [default: {}]", default.display());
+        }
+        Self { label, help }
+    }
+}
+
+pub fn options_of<'a>(options: impl IntoIterator<Item = &'a Opt>) -> clap::Command {
+    clap::Command::default().args(options.into_iter().map(Opt::to_clap))
+}
+
+/// The visible arguments and options, with all that clap infers about them filled in.
+pub fn arguments(command: clap::Command) -> Vec<clap::Arg> {
+    let mut command = command.disable_help_flag(true);
+    command.build();
+    command.get_arguments().filter(|arg| !arg.is_hide_set()).cloned().collect()
+}
+
+pub fn parameters(command: clap::Command) -> Vec<Parameter> {
+    arguments(command).iter().map(Parameter::from).collect()
+}
+
+fn paragraphs(text: &str) -> impl Iterator<Item = String> {
+    text.split("\n\n").filter(|paragraph| !paragraph.is_empty()).map(String::from)
+}

@@ -1,0 +1,83 @@
+//! The text of `help`.
+
+mod catalog;
+mod page;
+mod server;
+
+pub use catalog::{Entry, Parameter, Section, arguments, options_of, parameters, sections};
+pub use page::Page;
+pub use server::ask_server;
+
+use super::{Session, explain};
+use crate::commands::Opt;
+use crate::model::{Kind, Result};
+
+/// The topic that lists the options of every command.
+pub const OPTIONS: &str = "options";
+
+impl Session {
+    /// Prints the list of commands, or the help for `topic`.
+    pub(super) fn help(&mut self, topic: &str) -> Result<()> {
+        let (kind, topic) = (self.target().kind, topic.to_lowercase());
+        // Help is for people in every format, and only colour that was asked for belongs in a pipe.
+        colored::control::set_override(self.out.style().color);
+        let mut page = Page::new(self.out.width());
+        match &*topic {
+            "" | "--help" | "-h" => index(&mut page, kind),
+            OPTIONS => page.parameters("Options of every command", &parameters(options_of(Opt::COMMON))),
+            _ => self.explain_topic(&mut page, &topic)?,
+        }
+        self.out.print_text(&page.finish())
+    }
+
+    fn explain_topic(&self, page: &mut Page, topic: &str) -> Result<()> {
+        let (kind, sections) = (self.target().kind, sections());
+        let name = topic.split(' ').next().unwrap_or_default();
+        let mut found = about(topic, sections.iter().flat_map(|section| &section.entries));
+        if found.is_empty() {
+            if let Some(section) = sections.iter().find(|section| is_titled(section, topic)) {
+                page.summaries(section.title, &section.entries);
+                page.paragraph("`help COMMAND` gives the usage and examples of one.");
+                return Ok(());
+            }
+            self.ensure_open()?;
+            found = about(topic, &ask_server(&mut *self.reopen(), name.as_bytes()));
+        }
+        match found.first() {
+            None => return Err(explain::unknown_command(topic.as_bytes(), kind)),
+            Some(first) if first.name.len() > topic.len() && first.name.contains(' ') => {
+                page.summaries(name, &found);
+            }
+            Some(_) => found.iter().for_each(|entry| page.entry(entry, kind)),
+        }
+        Ok(())
+    }
+}
+
+fn index(page: &mut Page, kind: Kind) {
+    let mut sections = sections();
+    for section in &mut sections {
+        section.entries.retain(|entry| entry.only_on.is_none_or(|only| only == kind));
+    }
+    page.heading(&format!("Commands for {kind}"));
+    page.index(sections.iter().filter(|section| !section.entries.is_empty()));
+    page.paragraph("`help COMMAND` explains one, `help FAMILY` lists a family with summaries, and `help options` lists the options of every command.");
+    if kind == Kind::Redis {
+        page.paragraph("Any other command goes to the server as it is, and `help` asks the server about it.");
+    }
+}
+
+/// The forms of the command that `topic` starts with, or all its subcommands if it names none.
+fn about<'a>(topic: &str, entries: impl IntoIterator<Item = &'a Entry>) -> Vec<Entry> {
+    let starts = |name: &str| topic.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '));
+    let is_meant = |entry: &&Entry| {
+        starts(&entry.name) || entry.first_word() == topic || entry.aliases.iter().any(|alias| starts(alias))
+    };
+    entries.into_iter().filter(is_meant).cloned().collect()
+}
+
+/// Takes `sorted sets`, `sorted-set` and redis-cli's `@sorted_set` alike.
+fn is_titled(section: &Section, topic: &str) -> bool {
+    let letters = |text: &str| text.replace(|character: char| !character.is_alphanumeric(), "");
+    letters(&section.topic()).strip_prefix(&letters(topic)).is_some_and(|rest| ["", "s", "es"].contains(&rest))
+}

@@ -1,0 +1,102 @@
+//! Lays help out for a terminal.
+
+use colored::Colorize;
+
+use super::{Entry, Parameter, Section};
+use crate::model::Kind;
+
+/// The width off a terminal, and the most that is still easy to read.
+const USUAL_WIDTH: u16 = 80;
+const WIDEST: u16 = 110;
+/// A longer label gets a line of its own, so that it does not push every description aside.
+const LONGEST_LABEL: usize = 22;
+
+pub struct Page {
+    text: String,
+    width: usize,
+}
+
+impl Page {
+    pub fn new(width: Option<u16>) -> Self {
+        Self { text: String::new(), width: width.unwrap_or(USUAL_WIDTH).min(WIDEST).into() }
+    }
+
+    pub fn finish(self) -> String {
+        self.text
+    }
+
+    pub fn heading(&mut self, title: &str) {
+        self.space();
+        self.text += &format!("{}\n", title.bold());
+    }
+
+    pub fn paragraph(&mut self, text: &str) {
+        self.space();
+        self.wrap(text, "", 0);
+    }
+
+    /// Lines to be copied, which wrapping would break.
+    pub fn verbatim(&mut self, lines: &str) {
+        self.text += &textwrap::indent(&format!("{lines}\n"), "  ");
+    }
+
+    pub fn columns<'a, Text: AsRef<str>>(&mut self, rows: impl IntoIterator<Item = (&'a str, Text)>) {
+        let rows: Vec<_> = rows.into_iter().collect();
+        let fits = |length: &usize| *length <= LONGEST_LABEL.min(self.width / 3);
+        let column = rows.iter().map(|(label, _)| label.len()).filter(fits).max().unwrap_or(0);
+        for (mut label, text) in rows {
+            if label.len() > column {
+                self.text += &format!("  {}\n", std::mem::take(&mut label).cyan());
+            }
+            self.wrap(text.as_ref(), &format!("  {}  ", format!("{label:column$}").cyan()), column + 4);
+        }
+    }
+
+    pub fn parameters(&mut self, title: &str, parameters: &[Parameter]) {
+        if !parameters.is_empty() {
+            self.heading(title);
+            self.columns(parameters.iter().map(|parameter| (&*parameter.label, &parameter.help)));
+        }
+    }
+
+    /// The names in each section, with subcommands under their first word.
+    pub fn index<'a>(&mut self, sections: impl IntoIterator<Item = &'a Section>) {
+        self.columns(sections.into_iter().map(|section| {
+            let mut names: Vec<_> = section.entries.iter().map(Entry::first_word).collect();
+            names.dedup();
+            (section.title, names.join(" "))
+        }));
+    }
+
+    pub fn summaries(&mut self, title: &str, entries: &[Entry]) {
+        self.heading(title);
+        self.columns(entries.iter().map(|entry| (&*entry.name, &entry.summary)));
+    }
+
+    pub fn entry(&mut self, entry: &Entry, here: Kind) {
+        self.space();
+        self.wrap(&entry.synopsis().replacen(&entry.name, &entry.name.bold().to_string(), 1), "", 4);
+        self.paragraph(&entry.lead(Some(here)));
+        entry.notes.iter().for_each(|note| self.paragraph(note));
+        self.parameters("Options", &entry.parameters);
+        if !entry.examples.is_empty() {
+            self.heading("Examples");
+            self.verbatim(&entry.examples.join("\n"));
+        }
+    }
+
+    fn space(&mut self) {
+        if !self.text.is_empty() {
+            self.text.push('\n');
+        }
+    }
+
+    fn wrap(&mut self, text: &str, lead: &str, indent: usize) {
+        let indent = " ".repeat(indent);
+        let options = textwrap::Options::new(self.width)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation)
+            .initial_indent(lead)
+            .subsequent_indent(&indent);
+        self.text += &(textwrap::fill(text, options) + "\n");
+    }
+}

@@ -1,0 +1,75 @@
+//! Help for commands outside the registry, from the server's `COMMAND DOCS`.
+
+use super::Entry;
+use crate::backend::Backend;
+use crate::model::{Kind, Reply, Request};
+use crate::syntax::{escape, is_unsafe};
+use crate::words;
+
+/// What the server says of the command `name`: one entry, or one for each of its subcommands.
+/// It costs one round trip, and is empty where the server cannot or will not say.
+pub fn ask_server(backend: &mut dyn Backend, name: &[u8]) -> Vec<Entry> {
+    if backend.target().kind != Kind::Redis {
+        return Vec::new();
+    }
+    entries(&backend.call(Request::query(words!["COMMAND", "DOCS", name])).unwrap_or_default())
+}
+
+fn entries(docs_by_name: &Reply) -> Vec<Entry> {
+    let commands = docs_by_name.items().unwrap_or_default().chunks_exact(2);
+    let described = commands.flat_map(|pair| match pair[1].field("subcommands") {
+        Some(subcommands) => entries(subcommands),
+        None => vec![entry(&pair[0], &pair[1])],
+    });
+    described.collect()
+}
+
+fn entry(name: &Reply, docs: &Reply) -> Entry {
+    let fact = |name, label| Some(format!("{label}{}.", text(docs.field(name)?)?.trim_end_matches('.')));
+    let facts = [
+        fact("since", "Since version "),
+        fact("complexity", "Cost: "),
+        fact("replaced_by", "Replaced by "),
+        Some("This help comes from the server.".into()),
+    ];
+    Entry {
+        name: text(name).unwrap_or_default().to_lowercase().replace('|', " "),
+        usage: joined(docs, " "),
+        summary: docs.field("summary").and_then(text).unwrap_or("It has no description".into()),
+        notes: vec![facts.into_iter().flatten().collect::<Vec<_>>().join(" ")],
+        ..Entry::default()
+    }
+}
+
+fn joined(parent: &Reply, separator: &str) -> String {
+    let arguments = parent.field("arguments").and_then(Reply::items).unwrap_or_default();
+    arguments.iter().map(usage).collect::<Vec<_>>().join(separator)
+}
+
+/// One argument in the notation of the registry.
+fn usage(argument: &Reply) -> String {
+    let field = |name| argument.field(name).and_then(text);
+    let flags = argument.field("flags").and_then(Reply::items).unwrap_or_default();
+    let has = |flag: &str| flags.iter().any(|set| set.as_bytes() == Some(flag.as_bytes()));
+    let token = field("token");
+    let value = match field("type").as_deref() {
+        Some("pure-token") => String::new(),
+        Some("block") => joined(argument, " "),
+        Some("oneof") if has("optional") && token.is_none() => joined(argument, "|"),
+        Some("oneof") => format!("<{}>", joined(argument, "|")),
+        _ => field("display_text").or(field("name")).unwrap_or_default().to_lowercase(),
+    };
+    let once = format!("{} {value}", token.unwrap_or_default()).trim().to_owned();
+    let again = if has("multiple_token") || value.is_empty() { &once } else { &value };
+    match (has("optional"), has("multiple")) {
+        (false, false) => once,
+        (true, false) => format!("[{once}]"),
+        (true, true) if *again == once => format!("[{once} ...]"),
+        (true, true) => format!("[{once} [{again} ...]]"),
+        (false, true) => format!("{once} [{again} ...]"),
+    }
+}
+
+fn text(reply: &Reply) -> Option<String> {
+    reply.as_bytes().map(|bytes| escape(bytes, is_unsafe))
+}

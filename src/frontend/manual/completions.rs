@@ -1,0 +1,138 @@
+//! The completion scripts: a short template for each shell around one table.
+//!
+//! The table is a state machine over the words typed so far. A word that it does not know leaves
+//! the state alone, which is how completion carries on after a target. clap_complete's scripts
+//! cannot do that, nor offer profiles.
+
+use std::collections::HashSet;
+
+use clap::ValueHint;
+
+use crate::commands::{self, Action, Command, Directive, Opt};
+use crate::engine::help::{self, arguments, options_of};
+use crate::frontend::arguments::global_command;
+use crate::model::{Error, Result};
+use crate::syntax::shown;
+use crate::tools;
+
+const TEMPLATES: [(&str, &str); 5] = [
+    ("bash", include_str!("template.bash")),
+    ("zsh", include_str!("template.zsh")),
+    ("fish", include_str!("template.fish")),
+    ("powershell", include_str!("template.ps1")),
+    ("nushell", include_str!("template.nu")),
+];
+
+/// The state before the command's name.
+const START: &str = "start";
+/// The rows that apply in every state.
+const ANY: &str = "any";
+/// The word that stands for the name of a file.
+const FILE: &str = "<file>";
+
+pub fn completions(shell: &str) -> Result<String> {
+    let found = TEMPLATES.iter().find(|(name, _)| name.eq_ignore_ascii_case(shell));
+    let (_, template) = found.ok_or_else(|| {
+        Error::usage(format!("there are no completions for `{}`", shown(shell.as_bytes())))
+            .try_this(format!("the shells are {}", TEMPLATES.map(|(name, _)| name).join(", ")))
+    })?;
+    Ok(template.replace("@TABLE@", &table().rows.join("\n")))
+}
+
+fn table() -> Table {
+    let mut table = Table::default();
+    table.add_arguments(ANY, options_of(Opt::COMMON));
+    table.add_arguments(START, global_command());
+    table.add(START, "--help", "", "Show the options and the commands");
+    table.add(START, "--version", "", "Show the version");
+    // Tools come first, since they hide the Redis commands of their names.
+    for tool in tools::all() {
+        let command = tool.own_command();
+        if tool.trigger.is_none() {
+            table.add(START, tool.name, tool.name, &command.get_about().unwrap_or_default().to_string());
+        }
+        table.add_arguments(tool.name, command);
+    }
+    commands::all().for_each(|command| table.add_command(command));
+    for section in help::sections() {
+        table.add("help", &section.topic(), "", "");
+        section.entries.iter().for_each(|entry| table.add("help", entry.first_word(), "", ""));
+    }
+    table.add("help", help::OPTIONS, "", "");
+    table
+}
+
+#[derive(Default)]
+struct Table {
+    rows: Vec<String>,
+    offered: HashSet<(String, String)>,
+}
+
+impl Table {
+    /// Offers `word` in `state`, unless it is on offer there already.
+    fn add(&mut self, state: &str, word: &str, next: &str, description: &str) {
+        if !self.offered.contains(&(ANY.into(), word.into())) && self.offered.insert((state.into(), word.into())) {
+            // No shell then finds anything to interpret inside its quotes.
+            let description = description.replace('\'', "’").replace(['|', '\\', '"', '\n'], " ");
+            self.rows.push(format!("{state}|{word}|{next}|{description}"));
+        }
+    }
+
+    fn add_command(&mut self, command: &Command) {
+        let (first, state) = (command.first_word(), command.name);
+        if let Some(subcommand) = command.subcommand() {
+            self.add(START, first, first, "");
+            self.add(first, subcommand, state, command.summary);
+        } else {
+            let next = match command.action {
+                // Another command follows these.
+                Action::Directive(Directive::Call | Directive::Every) => START,
+                _ => state,
+            };
+            for name in [first].iter().chain(command.aliases).filter(|name| **name != "?") {
+                self.add(START, name, next, command.summary);
+            }
+        }
+        self.add_arguments(state, options_of(command.own_options()));
+        match command.action {
+            Action::Directive(Directive::Run) => self.add(state, FILE, "", ""),
+            Action::Directive(directive) => {
+                let next = if directive == Directive::Sandbox { START } else { "" };
+                keywords(command.usage).for_each(|word| self.add(state, &word, next, ""));
+            }
+            _ => {}
+        }
+    }
+
+    fn add_arguments(&mut self, state: &str, command: clap::Command) {
+        for arg in arguments(command) {
+            let values = values(&arg);
+            if arg.is_positional() {
+                values.iter().for_each(|value| self.add(state, value, "", ""));
+                continue;
+            }
+            let takes_next_word = !arg.is_require_equals_set() && arg.get_num_args().is_some_and(|count| count.takes_values());
+            let next = if takes_next_word { format!("={}", values.join(",")) } else { String::new() };
+            let help = arg.get_help().unwrap_or_default().to_string();
+            let flags = [arg.get_long().map(|long| format!("--{long}")), arg.get_short().map(|short| format!("-{short}"))];
+            flags.iter().flatten().for_each(|flag| self.add(state, flag, &next, &help));
+            values.iter().filter(|_| takes_next_word).for_each(|value| self.add(&next, value, "", ""));
+        }
+    }
+}
+
+/// What to offer as the value of an argument.
+fn values(arg: &clap::Arg) -> Vec<String> {
+    let opt = Opt::COMMON.iter().chain(Opt::SPECIFIC).find(|opt| arg.get_id() == opt.name);
+    match opt {
+        _ if arg.get_value_hint() == ValueHint::AnyPath => vec![FILE.into()],
+        Some(Opt { value: Some("FILE"), .. }) => vec![FILE.into()],
+        Some(opt) => opt.choices.iter().map(|choice| (*choice).into()).collect(),
+        None => arg.get_possible_values().iter().map(|value| value.get_name().into()).collect(),
+    }
+}
+
+fn keywords(usage: &str) -> impl Iterator<Item = String> {
+    let words = usage.split(|character: char| !character.is_ascii_uppercase());
+    words.filter(|word| !word.is_empty()).map(str::to_lowercase)
+}
