@@ -36,7 +36,8 @@ pub struct Parameter {
 pub fn sections() -> Vec<Section> {
     let mut families = commands::families().map(|family| {
         // A tool hides the Redis command of its name, which only `call` reaches.
-        let visible = family.commands.iter().filter(|row| tools::find(row.name.as_bytes()).is_none());
+        let visible =
+            family.commands.iter().filter(|row| tools::find(row.name.as_bytes()).is_none());
         Section { title: family.title, entries: visible.map(Entry::from).collect() }
     });
     let groups = tools::GROUPS.iter().map(|group| Section {
@@ -80,7 +81,8 @@ impl Entry {
 
 impl From<&Command> for Entry {
     fn from(command: &Command) -> Self {
-        let consent = command.stake.map(|_| "It asks first on a terminal, and elsewhere needs --yes.");
+        let consent =
+            command.stake.map(|_| "It asks first on a terminal, and elsewhere needs --yes.");
         Self {
             name: command.name.into(),
             aliases: command.aliases,
@@ -99,7 +101,8 @@ impl From<&Tool> for Entry {
         let mut command = tool.own_command().disable_help_flag(true);
         let usage = command.render_usage().to_string();
         let usage = usage.split_whitespace().skip_while(|word| *word != tool.name).skip(1);
-        let about = command.get_long_about().or(command.get_about()).unwrap_or_default().to_string();
+        let about =
+            command.get_long_about().or(command.get_about()).unwrap_or_default().to_string();
         let mut paragraphs = paragraphs(&about);
         Self {
             name: tool.name.into(),
@@ -115,7 +118,10 @@ impl From<&Tool> for Entry {
 
 impl From<&clap::Arg> for Parameter {
     fn from(arg: &clap::Arg) -> Self {
-        let flags = [arg.get_short().map(|short| format!("-{short}")), arg.get_long().map(|long| format!("--{long}"))];
+        let flags = [
+            arg.get_short().map(|short| format!("-{short}")),
+            arg.get_long().map(|long| format!("--{long}")),
+        ];
         let flags = flags.into_iter().flatten().collect::<Vec<_>>().join(", ");
         let takes_value = arg.get_num_args().is_some_and(|count| count.takes_values());
         let label = match arg.get_value_names().and_then(<[_]>::first).filter(|_| takes_value) {
@@ -125,7 +131,8 @@ impl From<&clap::Arg> for Parameter {
         };
         let help = arg.get_long_help().or(arg.get_help()).unwrap_or_default().to_string();
         let mut help = paragraphs(&help).collect::<Vec<_>>().join(". ");
-        let choices: Vec<_> = arg.get_possible_values().iter().map(|value| value.get_name().to_owned()).collect();
+        let choices: Vec<_> =
+            arg.get_possible_values().iter().map(|value| value.get_name().to_owned()).collect();
         if !choices.iter().all(|choice| help.contains(choice)) {
             help += &format!(" [{}]", choices.join(", "));
         }

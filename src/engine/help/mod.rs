@@ -24,7 +24,9 @@ impl Session {
         let mut page = Page::new(self.out.width());
         match &*topic {
             "" | "--help" | "-h" => index(&mut page, kind),
-            OPTIONS => page.parameters("Options of every command", &parameters(options_of(Opt::COMMON))),
+            OPTIONS => {
+                page.parameters("Options of every command", &parameters(options_of(Opt::COMMON)))
+            }
             _ => self.explain_topic(&mut page, &topic)?,
         }
         self.out.print_text(&page.finish())
@@ -63,15 +65,21 @@ fn index(page: &mut Page, kind: Kind) {
     page.index(sections.iter().filter(|section| !section.entries.is_empty()));
     page.paragraph("`help COMMAND` explains one, `help FAMILY` lists a family with summaries, and `help options` lists the options of every command.");
     if kind == Kind::Redis {
-        page.paragraph("Any other command goes to the server as it is, and `help` asks the server about it.");
+        page.paragraph(
+            "Any other command goes to the server as it is, and `help` asks the server about it.",
+        );
     }
 }
 
 /// The forms of the command that `topic` starts with, or all its subcommands if it names none.
 fn about<'a>(topic: &str, entries: impl IntoIterator<Item = &'a Entry>) -> Vec<Entry> {
-    let starts = |name: &str| topic.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '));
+    let starts = |name: &str| {
+        topic.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
+    };
     let is_meant = |entry: &&Entry| {
-        starts(&entry.name) || entry.first_word() == topic || entry.aliases.iter().any(|alias| starts(alias))
+        starts(&entry.name)
+            || entry.first_word() == topic
+            || entry.aliases.iter().any(|alias| starts(alias))
     };
     entries.into_iter().filter(is_meant).cloned().collect()
 }
@@ -79,5 +87,7 @@ fn about<'a>(topic: &str, entries: impl IntoIterator<Item = &'a Entry>) -> Vec<E
 /// Takes `sorted sets`, `sorted-set` and redis-cli's `@sorted_set` alike.
 fn is_titled(section: &Section, topic: &str) -> bool {
     let letters = |text: &str| text.replace(|character: char| !character.is_alphanumeric(), "");
-    letters(&section.topic()).strip_prefix(&letters(topic)).is_some_and(|rest| ["", "s", "es"].contains(&rest))
+    letters(&section.topic())
+        .strip_prefix(&letters(topic))
+        .is_some_and(|rest| ["", "s", "es"].contains(&rest))
 }

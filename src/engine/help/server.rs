@@ -25,7 +25,8 @@ fn entries(docs_by_name: &Reply) -> Vec<Entry> {
 }
 
 fn entry(name: &Reply, docs: &Reply) -> Entry {
-    let fact = |name, label| Some(format!("{label}{}.", text(docs.field(name)?)?.trim_end_matches('.')));
+    let fact =
+        |name, label| Some(format!("{label}{}.", text(docs.field(name)?)?.trim_end_matches('.')));
     let facts = [
         fact("since", "Since version "),
         fact("complexity", "Cost: "),

@@ -49,7 +49,12 @@ fn table() -> Table {
     for tool in tools::all() {
         let command = tool.own_command();
         if tool.trigger.is_none() {
-            table.add(START, tool.name, tool.name, &command.get_about().unwrap_or_default().to_string());
+            table.add(
+                START,
+                tool.name,
+                tool.name,
+                &command.get_about().unwrap_or_default().to_string(),
+            );
         }
         table.add_arguments(tool.name, command);
     }
@@ -71,7 +76,9 @@ struct Table {
 impl Table {
     /// Offers `word` in `state`, unless it is on offer there already.
     fn add(&mut self, state: &str, word: &str, next: &str, description: &str) {
-        if !self.offered.contains(&(ANY.into(), word.into())) && self.offered.insert((state.into(), word.into())) {
+        if !self.offered.contains(&(ANY.into(), word.into()))
+            && self.offered.insert((state.into(), word.into()))
+        {
             // No shell then finds anything to interpret inside its quotes.
             let description = description.replace('\'', "’").replace(['|', '\\', '"', '\n'], " ");
             self.rows.push(format!("{state}|{word}|{next}|{description}"));
@@ -111,12 +118,20 @@ impl Table {
                 values.iter().for_each(|value| self.add(state, value, "", ""));
                 continue;
             }
-            let takes_next_word = !arg.is_require_equals_set() && arg.get_num_args().is_some_and(|count| count.takes_values());
-            let next = if takes_next_word { format!("={}", values.join(",")) } else { String::new() };
+            let takes_next_word = !arg.is_require_equals_set()
+                && arg.get_num_args().is_some_and(|count| count.takes_values());
+            let next =
+                if takes_next_word { format!("={}", values.join(",")) } else { String::new() };
             let help = arg.get_help().unwrap_or_default().to_string();
-            let flags = [arg.get_long().map(|long| format!("--{long}")), arg.get_short().map(|short| format!("-{short}"))];
+            let flags = [
+                arg.get_long().map(|long| format!("--{long}")),
+                arg.get_short().map(|short| format!("-{short}")),
+            ];
             flags.iter().flatten().for_each(|flag| self.add(state, flag, &next, &help));
-            values.iter().filter(|_| takes_next_word).for_each(|value| self.add(&next, value, "", ""));
+            values
+                .iter()
+                .filter(|_| takes_next_word)
+                .for_each(|value| self.add(&next, value, "", ""));
         }
     }
 }

@@ -17,7 +17,8 @@ pub fn man_page() -> String {
     let mut page = Roff::new();
     page.control("TH", ["CACHECTL", "1", "\"\"", concat!("cachectl ", env!("CARGO_PKG_VERSION"))]);
     page.control("ad", ["l"]).control("nh", []);
-    page.control("SH", ["NAME"]).text([roman(concat!("cachectl - ", env!("CARGO_PKG_DESCRIPTION")))]);
+    page.control("SH", ["NAME"])
+        .text([roman(concat!("cachectl - ", env!("CARGO_PKG_DESCRIPTION")))]);
     definitions(page.control("SH", ["SYNOPSIS"]), FORMS.iter().copied());
     page.control("SH", ["DESCRIPTION"]).text([roman(TARGETS)]);
     page.control("SH", ["OPTIONS"]);

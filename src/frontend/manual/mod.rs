@@ -40,9 +40,7 @@ pub fn overview() -> String {
     let mut page = Page::new(Printer::stdout().ok().and_then(|out| out.width()));
     page.paragraph(env!("CARGO_PKG_DESCRIPTION"));
     page.heading("Usage");
-    for (form, meaning) in FORMS {
-        page.verbatim(&format!("{form:46}{meaning}"));
-    }
+    page.columns(FORMS.iter().copied());
     page.paragraph(TARGETS);
     page.heading("Commands");
     page.index(sections().iter().filter(|section| !section.is_only_on(Kind::Redis)));
@@ -50,7 +48,8 @@ pub fn overview() -> String {
     for (heading, options) in global_options() {
         page.parameters(&heading, &options);
     }
-    let codes: Vec<_> = EXIT_CODES.iter().map(|(code, meaning)| format!("{code} {meaning}")).collect();
+    let codes: Vec<_> =
+        EXIT_CODES.iter().map(|(code, meaning)| format!("{code} {meaning}")).collect();
     page.paragraph(&format!("Exit codes: {}.", codes.join("; ")));
     page.finish()
 }
