@@ -46,7 +46,7 @@ fn described_rows(server: &Server) -> Vec<(&'static Command, Value)> {
 #[test]
 fn every_command_of_the_data_types_has_a_row() {
     let server = Server::redis();
-    let internal = [
+    let internal_or_retired = [
         "restore-asking",
         "asking",
         "readonly",
@@ -55,6 +55,7 @@ fn every_command_of_the_data_types_has_a_row() {
         "pfselftest",
         "trimslots",
         "clusterscan",
+        "stralgo",
     ];
     for family in [
         "string",
@@ -75,7 +76,7 @@ fn every_command_of_the_data_types_has_a_row() {
                 || matches!(second, None | Some("help"))
                     && commands::all().any(|row| row.first_word() == first);
             assert!(
-                is_known || first == "cluster" || internal.contains(&name),
+                is_known || first == "cluster" || internal_or_retired.contains(&name),
                 "{name} has no row"
             );
         }

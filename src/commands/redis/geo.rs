@@ -23,29 +23,29 @@ pub const FAMILY: Family = Family {
             .examples(&["geopos stores oslo berlin"]),
         Command::read("geodist", "key member1 member2 [M|KM|FT|MI]", "Measure the distance between two places")
             .shape(score)
-            .examples(&["geodist stores oslo berlin KM"]),
+            .examples(&["geodist stores oslo berlin km"]),
         Command::read("geohash", "key [member ...]", "Show the geohashes of places")
             .shape(|reply, request| per_argument(reply, request, "member", ("geohash", name))).answer(NoIfAnyNil)
             .examples(&["geohash stores oslo"]),
         Command::read("geosearch", "key [FROMMEMBER member|FROMLONLAT longitude latitude] <BYRADIUS radius unit|BYBOX width height unit> [ASC|DESC] [COUNT count [ANY]] [WITHCOORD] [WITHDIST] [WITHHASH]", "Find the places within a circle or a box")
             .shape(places::<2>)
-            .notes("The unit is M, KM, FT or MI.")
-            .examples(&["geosearch stores FROMLONLAT 12.57 55.68 BYRADIUS 700 KM ASC WITHDIST"]),
+            .notes("The unit is m, km, ft or mi.")
+            .examples(&["geosearch stores FROMLONLAT 12.57 55.68 BYRADIUS 700 km ASC WITHDIST"]),
         Command::write("geosearchstore", "destination source [FROMMEMBER member|FROMLONLAT longitude latitude] <BYRADIUS radius unit|BYBOX width height unit> [ASC|DESC] [COUNT count [ANY]] [STOREDIST]", "Store the places within a circle or a box")
             .keys(TWO).notes(REPLACES)
-            .examples(&["geosearchstore stores:near stores FROMLONLAT 12.57 55.68 BYRADIUS 500 KM"]),
+            .examples(&["geosearchstore stores:near stores FROMLONLAT 12.57 55.68 BYRADIUS 500 km"]),
         Command::write("georadius", "key longitude latitude radius <M|KM|FT|MI> [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] [ASC|DESC] [STORE key|STOREDIST key]", "Find or store the places around a position")
             .keys(Keys::Found(with_store::<6>)).shape(places::<6>).notes(OLDER)
-            .examples(&["georadius stores 12.57 55.68 500 KM STORE stores:near"]),
+            .examples(&["georadius stores 12.57 55.68 500 km STORE stores:near"]),
         Command::read("georadius_ro", "key longitude latitude radius <M|KM|FT|MI> [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] [ASC|DESC]", "Find the places around a position")
             .shape(places::<6>).notes(OLDER)
-            .examples(&["georadius_ro stores 12.57 55.68 500 KM WITHCOORD"]),
+            .examples(&["georadius_ro stores 12.57 55.68 500 km WITHCOORD"]),
         Command::write("georadiusbymember", "key member radius <M|KM|FT|MI> [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] [ASC|DESC] [STORE key|STOREDIST key]", "Find or store the places around another")
             .keys(Keys::Found(with_store::<5>)).shape(places::<5>).notes(OLDER)
-            .examples(&["georadiusbymember stores oslo 900 KM STOREDIST stores:near"]),
+            .examples(&["georadiusbymember stores oslo 900 km STOREDIST stores:near"]),
         Command::read("georadiusbymember_ro", "key member radius <M|KM|FT|MI> [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] [ASC|DESC]", "Find the places around another")
             .shape(places::<5>).notes(OLDER)
-            .examples(&["georadiusbymember_ro stores oslo 900 KM WITHDIST"]),
+            .examples(&["georadiusbymember_ro stores oslo 900 km WITHDIST"]),
     ],
 };
 

@@ -35,6 +35,7 @@ impl Session {
     fn explain_topic(&self, page: &mut Page, topic: &str) -> Result<()> {
         let (kind, sections) = (self.target().kind, sections());
         let name = topic.split(' ').next().unwrap_or_default();
+        let unknown = || explain::unknown_command(topic.as_bytes(), kind);
         let mut found = about(topic, sections.iter().flat_map(|section| &section.entries));
         if found.is_empty() {
             if let Some(section) = sections.iter().find(|section| is_titled(section, topic)) {
@@ -43,10 +44,13 @@ impl Session {
                 return Ok(());
             }
             self.ensure_open()?;
-            found = about(topic, &ask_server(&mut *self.reopen(), name.as_bytes()));
+            let described = ask_server(&mut *self.reopen(), name.as_bytes()).map_err(|error| {
+                unknown().reworded(|why| format!("{why}, and asking the server failed: {error}"))
+            })?;
+            found = about(topic, &described);
         }
         match found.first() {
-            None => return Err(explain::unknown_command(topic.as_bytes(), kind)),
+            None => return Err(unknown()),
             Some(first) if first.name.len() > topic.len() && first.name.contains(' ') => {
                 page.summaries(name, &found);
             }

@@ -2,17 +2,17 @@
 
 use super::Entry;
 use crate::backend::Backend;
-use crate::model::{Kind, Reply, Request};
+use crate::model::{Kind, Reply, Request, Result};
 use crate::syntax::{escape, is_unsafe};
 use crate::words;
 
 /// What the server says of the command `name`: one entry, or one for each of its subcommands.
-/// It costs one round trip, and is empty where the server cannot or will not say.
-pub fn ask_server(backend: &mut dyn Backend, name: &[u8]) -> Vec<Entry> {
+/// It costs one round trip, and is empty for a command that the server does not have.
+pub fn ask_server(backend: &mut dyn Backend, name: &[u8]) -> Result<Vec<Entry>> {
     if backend.target().kind != Kind::Redis {
-        return Vec::new();
+        return Ok(Vec::new());
     }
-    entries(&backend.call(Request::query(words!["COMMAND", "DOCS", name])).unwrap_or_default())
+    Ok(entries(&backend.call(Request::query(words!["COMMAND", "DOCS", name]))?))
 }
 
 fn entries(docs_by_name: &Reply) -> Vec<Entry> {
