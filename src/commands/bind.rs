@@ -37,7 +37,7 @@ impl Command {
 
     /// Every option that it takes.
     pub fn all_options(&self) -> impl Iterator<Item = &'static Opt> {
-        self.value_at.map(|_| &Opt::FILE).into_iter().chain(self.options).chain(Opt::COMMON)
+        self.own_options().chain(Opt::COMMON)
     }
 }
 
