@@ -4,6 +4,7 @@ mod error;
 mod key;
 mod native;
 mod output;
+pub mod record;
 mod reply;
 mod request;
 
