@@ -1,11 +1,13 @@
 //! The one trait through which everything reaches a server, and Redis and memcached behind it.
 
 mod diagnosis;
+pub mod lifetime;
 mod link;
 mod memcached;
 mod node;
 pub mod records;
 mod redis;
+pub mod room;
 mod scan;
 mod split;
 

@@ -152,8 +152,10 @@ impl Session {
             Step::Directive(directive, words) => self.obey(*directive, words),
             Step::Help(text) => self.out.print_text(text).map(|()| Flow::Done(Exit::Done)),
             Step::Tool { tool, matches, options } => {
+                self.outside_transaction(&format!("`{}`", tool.name))?;
+                let usual = tool.timeout.filter(|_| self.defaults.timeout.is_none());
+                let options = &Options { timeout: options.timeout.or(usual), ..*options.clone() };
                 self.with_connection_for(Some(options), |session| {
-                    session.outside_transaction(&format!("`{}`", tool.name))?;
                     if tool.needs_server {
                         session.ensure_open()?;
                     }

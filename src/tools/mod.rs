@@ -8,6 +8,8 @@ mod patterns;
 mod progress;
 mod survey;
 
+use std::time::Duration;
+
 use clap::ArgMatches;
 
 pub use context::{Context, Stdin, confirm};
@@ -39,6 +41,8 @@ pub struct Tool {
     pub needs_server: bool,
     /// It may change what some server holds.
     pub writes: bool,
+    /// Its own default for `--timeout`.
+    pub timeout: Option<Duration>,
     arguments: fn(clap::Command) -> clap::Command,
     run: fn(&ArgMatches, &mut Context) -> Result<Exit>,
 }
@@ -51,6 +55,7 @@ impl Tool {
             examples,
             needs_server: true,
             writes: false,
+            timeout: None,
             arguments: J::augment_args,
             run: |matches, context| {
                 J::from_arg_matches(matches)
@@ -66,6 +71,10 @@ impl Tool {
 
     pub const fn writing(self) -> Self {
         Self { writes: true, ..self }
+    }
+
+    pub const fn timing_out_after(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
     }
 
     pub const fn offline(self) -> Self {
