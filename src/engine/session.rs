@@ -100,6 +100,11 @@ impl Session {
         self.backend.reopen()
     }
 
+    /// As `reopen`, and never traced: for what a prompt looks up while the user types.
+    pub fn reopen_untraced(&self) -> Box<dyn Backend> {
+        guard::open(Target { trace: false, ..self.target().clone() })
+    }
+
     pub fn plan(&self, words: Vec<Word>) -> Result<Plan> {
         plan::plan(words, self.target().kind, self.stdin)
     }

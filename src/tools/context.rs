@@ -4,15 +4,19 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal, Read};
 use std::os::fd::AsFd;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use crate::backend::Backend;
 use crate::model::{Bytes, Error, Result};
-use crate::net::interrupt::Interruptible;
+use crate::net::interrupt::{self, Interruptible};
 use crate::render::{Printer, message};
 use crate::target::Target;
 
 /// The largest value that any server takes.
 const LARGEST_VALUE: u64 = 1 << 30;
+
+static TYPED_AHEAD_IS_COMMANDS: AtomicBool = AtomicBool::new(false);
 
 pub struct Context<'a> {
     /// Behind the guards, like every backend that a tool can get.
@@ -69,6 +73,11 @@ fn read_failed(path: &Path, error: &io::Error) -> Error {
     Error::local(format_args!("read {}", path.display()), error)
 }
 
+/// From now on, what waits at the terminal before a question is left there for the REPL.
+pub fn keep_typed_ahead_lines() {
+    TYPED_AHEAD_IS_COMMANDS.store(true, Relaxed);
+}
+
 /// Gets the user's consent. `stake` completes "This will", and names the server.
 pub fn confirm(yes: bool, stake: impl FnOnce() -> String) -> Result<()> {
     if yes {
@@ -78,6 +87,13 @@ pub fn confirm(yes: bool, stake: impl FnOnce() -> String) -> Result<()> {
         return Err(
             Error::refused(format!("this would {}", stake())).try_this("add --yes to go ahead")
         );
+    }
+    if TYPED_AHEAD_IS_COMMANDS.load(Relaxed) && interrupt::has_input(&io::stdin(), Duration::ZERO) {
+        return Err(Error::refused(format!(
+            "this would {}, and a line typed ahead cannot agree to that",
+            stake()
+        ))
+        .try_this("run it again by itself, or add --yes"));
     }
     message::question(&format!("This will {}. Go on? [y/N]", stake()));
     let terminal = Path::new("-");
