@@ -1,0 +1,192 @@
+//! The load that the options describe: which requests there are, and when they are sent.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use fastrand::Rng;
+
+use super::options::{Bench, Popularity, Ratio};
+use crate::model::{Bytes, Error, Expiry, Request, Result, Store, StoreMode};
+use crate::syntax::format_size;
+
+/// Requests in flight are held in memory, at about this size besides their values.
+const REQUEST_SIZE: u64 = 200;
+const MOST_IN_FLIGHT: u64 = 1 << 30;
+/// Keys outlast the planned run by this much, which is also how long a killed run leaves them.
+const SPARE_TTL: Duration = Duration::from_secs(600);
+/// What is planned for a run whose length cannot be known.
+const OPEN_ENDED: Duration = Duration::from_secs(3600);
+/// memcached needs the server's clock for more.
+const LONGEST_TTL: Duration = Duration::from_secs(30 * 86_400);
+
+pub struct Load {
+    /// With `--ramp`, the most.
+    pub clients: u32,
+    pub threads: u32,
+    pub pipeline: u32,
+    pub length: Length,
+    pub ratio: Ratio,
+    pub keys: u64,
+    pub zipf: Option<Zipf>,
+    pub value_size: RangeInclusive<u64>,
+    pub think: Option<RangeInclusive<Duration>>,
+    pub rate: Option<u32>,
+    /// Every cache under test gets the same requests.
+    pub seed: u64,
+    /// Key 0, whose last digits the other keys replace.
+    first_key: Bytes,
+    /// Every value is the start of this.
+    filler: Bytes,
+    ttl: Duration,
+}
+
+#[derive(Clone, Copy)]
+pub enum Length {
+    Time(Duration),
+    Requests(u64),
+}
+
+impl Load {
+    pub fn new(options: &Bench) -> Result<Self> {
+        let (usual_clients, usual_seconds) = if options.ramp { (512, 2) } else { (50, 10) };
+        let clients = options.clients.unwrap_or(usual_clients);
+        let time = options.duration.unwrap_or(Duration::from_secs(usual_seconds));
+        let largest = *options.value_size.end();
+        let in_flight = u64::from(clients * options.pipeline) * (largest + REQUEST_SIZE);
+        if in_flight > MOST_IN_FLIGHT {
+            return Err(Error::usage(format!(
+                "this load would have {} in flight, and the limit is 1 GiB",
+                format_size(in_flight)
+            ))
+            .try_this("lower --clients, --pipeline or --value-size"));
+        }
+        let zipf = match (options.popularity, options.skew) {
+            (Popularity::Uniform, Some(_)) => {
+                return Err(Error::usage("--skew needs --popularity zipf"));
+            }
+            (Popularity::Uniform, None) => None,
+            (Popularity::Zipf, skew) => Some(Zipf::new(options.keys, skew.unwrap_or(0.99))),
+        };
+        let planned = match (options.requests, options.rate) {
+            (None, _) => time,
+            (Some(requests), Some(rate)) => Duration::from_secs(requests) / rate,
+            (Some(_), None) => OPEN_ENDED,
+        };
+        let steps = if options.ramp { clients.ilog2() + 2 } else { 1 };
+        // Storing and removing the keys takes time too.
+        let handling = Duration::from_millis(options.keys / 10);
+        let usual_ratio = Ratio { reads: 9, writes: options.near.is_none().into() };
+        let digits = (options.keys - 1).to_string().len();
+        Ok(Self {
+            clients,
+            threads: options.threads,
+            pipeline: options.pipeline,
+            length: options.requests.map_or(Length::Time(time), Length::Requests),
+            ratio: options.ratio.unwrap_or(usual_ratio),
+            keys: options.keys,
+            zipf,
+            value_size: options.value_size.clone(),
+            think: options.think.clone(),
+            rate: options.rate,
+            seed: fastrand::u64(..),
+            first_key: format!("cachectl:bench:{:012x}:{:0digits$}", fastrand::u64(..1 << 48), 0)
+                .into(),
+            filler: (0..largest).map(|_| fastrand::alphanumeric() as u8).collect(),
+            ttl: LONGEST_TTL.min(planned * steps * 2 + handling + SPARE_TTL),
+        })
+    }
+
+    /// Every key has the same length.
+    pub fn key(&self, index: u64) -> Bytes {
+        let mut buffer = itoa::Buffer::new();
+        let digits = buffer.format(index).as_bytes();
+        let mut key = self.first_key.clone();
+        key[self.first_key.len() - digits.len()..].copy_from_slice(digits);
+        key
+    }
+
+    /// What every key starts with.
+    pub fn prefix(&self) -> &[u8] {
+        let end = self.first_key.iter().rposition(|byte| *byte == b':');
+        &self.first_key[..end.map_or(0, |colon| colon + 1)]
+    }
+
+    pub fn store(&self, mode: StoreMode, key: Bytes, size: u64) -> Request {
+        let value = self.filler[..size as usize].to_vec();
+        Request::Store(Store::new(mode, key, value, Expiry::After(self.ttl)))
+    }
+
+    pub fn pick_key(&self, rng: &mut Rng) -> Bytes {
+        self.key(match &self.zipf {
+            Some(zipf) => zipf.pick(rng),
+            None => rng.u64(..self.keys),
+        })
+    }
+
+    pub fn pick_size(&self, rng: &mut Rng) -> u64 {
+        rng.u64(self.value_size.clone())
+    }
+
+    pub fn picks_write(&self, rng: &mut Rng) -> bool {
+        let (reads, writes) = (u64::from(self.ratio.reads), u64::from(self.ratio.writes));
+        rng.u64(..reads + writes) < writes
+    }
+
+    pub fn pick_pause(&self, rng: &mut Rng) -> Duration {
+        self.think.as_ref().map_or(Duration::ZERO, |think| {
+            *think.start() + (*think.end() - *think.start()).mul_f64(rng.f64())
+        })
+    }
+}
+
+/// Picks rank `k` with a weight of `k^-skew`, by rejection, so it needs no table of the keys.
+pub struct Zipf {
+    keys: u64,
+    pub skew: f64,
+    /// The area under the envelope, which is 1 up to 1 and `x^-skew` from there to `keys`.
+    area: f64,
+}
+
+impl Zipf {
+    fn new(keys: u64, skew: f64) -> Self {
+        let (log, rest) = ((keys as f64).ln(), 1.0 - skew);
+        let tail = if rest == 0.0 { log } else { (log * rest).exp_m1() / rest };
+        Self { keys, skew, area: 1.0 + tail }
+    }
+
+    /// 0 is the most popular key.
+    fn pick(&self, rng: &mut Rng) -> u64 {
+        let rest = 1.0 - self.skew;
+        loop {
+            let tail = rng.f64() * self.area - 1.0;
+            if tail < 0.0 {
+                return 0;
+            }
+            let x = if rest == 0.0 { tail } else { (tail * rest).ln_1p() / rest }.exp();
+            if rng.f64() < (x / (x.floor() + 1.0)).powf(self.skew) {
+                return (x as u64).min(self.keys - 1);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn zipf_gives_each_rank_its_share() {
+        const DRAWS: u32 = 100_000;
+        for (keys, skew) in [(1, 0.99), (2, 1.0), (20, 0.5), (20, 0.99), (20, 1.0), (20, 3.0)] {
+            let (zipf, mut rng) = (Zipf::new(keys, skew), Rng::with_seed(7));
+            let mut counts = vec![0; keys as usize];
+            (0..DRAWS).for_each(|_| counts[zipf.pick(&mut rng) as usize] += 1);
+            let weights: Vec<_> = (1..=keys).map(|rank| (rank as f64).powf(-skew)).collect();
+            for (count, weight) in counts.into_iter().zip(&weights) {
+                let expected = weight / weights.iter().sum::<f64>();
+                let share = f64::from(count) / f64::from(DRAWS);
+                assert!((share - expected).abs() < 0.006, "{keys} {skew}: {share} {expected}");
+            }
+        }
+    }
+}
