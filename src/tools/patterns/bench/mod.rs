@@ -20,7 +20,7 @@ use trial::{Role, Trial};
 use super::levels::{Level, Levels, Near};
 use crate::model::{Error, Exit, Format, Result};
 use crate::net::interrupt;
-use crate::render::message;
+use crate::render::{Printer, message};
 use crate::syntax::format_count;
 use crate::tools::{Context, Job};
 
@@ -40,23 +40,17 @@ impl Job for Bench {
             // A far cache with a near one before it is the target, which has had its turn.
             dataset::check_room(levels.at(Level::Near), &load, context.yes)?;
         }
-        let mut trials = Vec::new();
-        let measured = interrupt::with_cleanup(|| {
-            subjects.iter_mut().try_for_each(|(role, levels)| {
+        interrupt::with_cleanup(|| {
+            let mut trials = Vec::new();
+            let measured = subjects.iter_mut().try_for_each(|(role, levels)| {
                 trials.push(self.try_out(*role, levels, &load)?);
                 interrupt::check()
-            })
-        });
-        if !trials.is_empty() {
-            match context.out.format() {
-                Format::Table => screen::show(&trials, &load, self.ramp, context.out)?,
-                format => {
-                    context.out.print(report::for_programs(&trials, &load, self.ramp, format))?
-                }
-            }
-            context.out.flush()?;
-        }
-        measured.map(|()| trials.iter().map(judge).max().unwrap_or(Exit::Done))
+            });
+            // What was measured before an error or a signal is still worth having.
+            self.report(&trials, &load, context.out)?;
+            let exit = trials.iter().map(judge).max().unwrap_or(Exit::Done);
+            measured.map(|()| exit)
+        })
     }
 }
 
@@ -73,6 +67,15 @@ impl Bench {
             subjects.push((Role::TwoLevel, levels(context.backend.reopen(), Some(near))));
         }
         Ok(subjects)
+    }
+
+    fn report(&self, trials: &[Trial], load: &Load, out: &mut Printer) -> Result<()> {
+        match out.format() {
+            _ if trials.is_empty() => {}
+            Format::Table => screen::show(trials, load, self.ramp, out)?,
+            format => out.print(report::for_programs(trials, load, self.ramp, format))?,
+        }
+        out.flush()
     }
 
     /// Stores the keys, measures, and removes the keys whatever happened.
