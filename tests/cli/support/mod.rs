@@ -14,7 +14,7 @@ pub use cluster::Cluster;
 pub use port::free_port;
 pub use program::{Cachectl, Outcome, Running, cachectl};
 pub use proxy::{Mischief, Proxy};
-pub use server::{Server, both};
+pub use server::{Server, both, redis_program};
 pub use terminal::Terminal;
 
 /// Generous, so that a loaded machine does not fail a test.
