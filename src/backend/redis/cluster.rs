@@ -1,4 +1,4 @@
-//! Learns whether a server is part of a cluster, and which node serves which slot.
+//! What a Redis Cluster says about itself, and how it divides commands among its nodes.
 
 use redis::cluster_routing::Slot;
 
@@ -8,7 +8,35 @@ use crate::model::{Error, ErrorKind, Reply, Request, Result};
 use crate::target::Address;
 use crate::words;
 
-const SLOTS: u16 = 16384;
+pub const SLOTS: u16 = 16384;
+
+/// Commands that a cluster answers for one node only, unless each primary is asked.
+const FOR_EVERY_PRIMARY: &[&str] = &[
+    "dbsize",
+    "flushdb",
+    "flushall",
+    "keys",
+    "scan",
+    "randomkey",
+    "wait",
+    "script load",
+    "script flush",
+    "function load",
+    "function restore",
+    "function delete",
+    "function flush",
+];
+
+pub fn spans_nodes(request: &Request) -> bool {
+    match request {
+        Request::Native(native) => native.is_any(FOR_EVERY_PRIMARY),
+        request => matches!(request, Request::Flush { .. }),
+    }
+}
+
+pub fn first_slot(request: &Request) -> Option<Slot> {
+    request.keys()?.first().map(Slot::for_key)
+}
 
 /// The number of the cluster slot that a key falls in.
 pub fn slot_number(key: &[u8]) -> u16 {

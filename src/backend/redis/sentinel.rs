@@ -1,11 +1,20 @@
 //! Asks the sentinels of a service where its servers are.
 
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
 use super::Server;
 use crate::backend::{Member, Role};
 use crate::model::{Error, ErrorKind, Reply, Request, Result};
 use crate::syntax::shown;
-use crate::target::{Address, Login, Servers, Target};
+use crate::target::{Address, Login, Servers, Target, Timeouts};
 use crate::words;
+
+/// How long a sentinel may be silent before the next one is asked as well.
+const HEAD_START: Duration = Duration::from_millis(200);
+/// While the primary works, silent sentinels may hold up a command for no longer than this.
+const RECHECK_PATIENCE: Duration = Duration::from_millis(500);
 
 /// Offers each sentinel's primary to `accept` until one is accepted.
 pub fn find_primary<T>(
@@ -13,75 +22,115 @@ pub fn find_primary<T>(
     mut accept: impl FnMut(&Address) -> Result<T>,
 ) -> Result<T> {
     let mut refused: Option<(Address, Error)> = None;
-    with_any_sentinel(target, |sentinel, service| {
-        let reply = ask(sentinel, target, "GET-MASTER-ADDR-BY-NAME", service)?;
-        let primary = match reply.items() {
-            Some([host, port]) => address(Some(host), Some(port)),
-            _ => None,
-        };
-        let primary = primary.ok_or_else(|| {
-            Error::unreachable(format!("the sentinel at {sentinel} knows no service `{service}`"))
-        })?;
-        match &refused {
-            // A dead primary costs one timeout, however many sentinels name it.
-            Some((tried, error)) if *tried == primary => Err(error.clone()),
-            _ => accept(&primary).inspect_err(|error| refused = Some((primary, error.clone()))),
-        }
+    ask_in_turn(target, Sentinel::primary, |primary| match &refused {
+        // A dead primary costs one timeout, however many sentinels name it.
+        Some((tried, error)) if *tried == primary => Err(error.clone()),
+        _ => accept(&primary).inspect_err(|error| refused = Some((primary, error.clone()))),
     })
     .map_err(|error| refused.map_or(error, |(_, error)| error))
 }
 
-/// The replicas and the sentinels.
-pub fn companions(target: &Target) -> Result<Vec<Member>> {
-    with_any_sentinel(target, |sentinel, service| {
-        let mut members = vec![Member::new(sentinel.clone(), Role::Sentinel)];
-        for (question, role) in [("REPLICAS", Role::Replica), ("SENTINELS", Role::Sentinel)] {
-            members.extend(
-                ask(sentinel, target, question, service)?.into_items().iter().filter_map(|entry| {
-                    let failing = entry
-                        .field("flags")
-                        .and_then(Reply::as_bytes)
-                        .is_some_and(|flags| shown(flags).contains("_down"));
-                    Some(Member {
-                        failing,
-                        ..Member::new(address(entry.field("ip"), entry.field("port"))?, role)
-                    })
-                }),
-            );
-        }
-        Ok(members)
-    })
+/// Whether the sentinels now name another primary.
+pub fn disown(target: &Target, primary: &Address) -> bool {
+    let target = Target { timeouts: Timeouts::both(RECHECK_PATIENCE), ..target.clone() };
+    find_primary(&target, |named| Ok(named != primary)).unwrap_or(false)
 }
 
-fn with_any_sentinel<T>(
+/// The primary, its replicas and the sentinels.
+pub fn members(target: &Target) -> Result<Vec<Member>> {
+    ask_in_turn(target, Sentinel::members, Ok)
+}
+
+/// Hands the sentinels' answers to `accept` as they come, until one is accepted.
+fn ask_in_turn<A: Send + 'static, T>(
     target: &Target,
-    mut attempt: impl FnMut(&Address, &str) -> Result<T>,
+    question: fn(&mut Sentinel) -> Result<A>,
+    mut accept: impl FnMut(A) -> Result<T>,
 ) -> Result<T> {
-    let mut failures = Vec::new();
-    if let Servers::Sentinels { sentinels, service } = &target.servers {
-        for sentinel in sentinels {
-            match attempt(sentinel, service) {
-                Err(error) if error.kind() != ErrorKind::Interrupted => {
-                    failures.push(error.to_string())
-                }
-                result => return result,
+    let Servers::Sentinels { sentinels, service } = &target.servers else {
+        return Err(Error::usage(format!("{} has no sentinels", target.label())));
+    };
+    let (sender, answers) = mpsc::channel();
+    let (mut unasked, mut failures) = (sentinels.iter(), Vec::new());
+    while failures.len() < sentinels.len() {
+        if let Some(address) = unasked.next() {
+            let (mut sentinel, sender) = (Sentinel::new(address, service, target), sender.clone());
+            thread::Builder::new()
+                .spawn(move || drop(sender.send(question(&mut sentinel))))
+                .map_err(|error| Error::local("start a thread", &error))?;
+        }
+        match answers.recv_timeout(HEAD_START).map(|answer| answer.and_then(&mut accept)) {
+            Ok(Err(error)) if error.kind() != ErrorKind::Interrupted => {
+                failures.push(error.to_string());
             }
+            Ok(result) => return result,
+            Err(_) => {}
         }
     }
     Err(Error::unreachable(format!("no sentinel leads to a primary: {}", failures.join("; "))))
 }
 
-/// Sentinels are often open where their servers are not, so the login is only used on demand.
-fn ask(sentinel: &Address, target: &Target, question: &str, service: &str) -> Result<Reply> {
-    let request = Request::query(words!["SENTINEL", question, service]);
-    let call = |login: Login| {
-        Server::new(Target { login, database: 0, ..target.at(sentinel.clone()) }).call(&request)
-    };
-    match call(Login::default()) {
-        Err(error) if error.message().contains("NOAUTH") && target.login.password.is_some() => {
-            call(target.login.clone())
+struct Sentinel {
+    address: Address,
+    service: String,
+    server: Server,
+    /// Sentinels are often open where their servers are not, so this is only used on demand.
+    unused_login: Option<Login>,
+}
+
+impl Sentinel {
+    fn new(address: &Address, service: &str, target: &Target) -> Self {
+        let anonymous =
+            Target { login: Login::default(), database: 0, ..target.at(address.clone()) };
+        Self {
+            address: address.clone(),
+            service: service.into(),
+            server: Server::new(anonymous),
+            unused_login: Some(target.login.clone()).filter(|login| login.password.is_some()),
         }
-        result => result,
+    }
+
+    fn ask(&mut self, question: &str) -> Result<Reply> {
+        let result = self.server.call(&Request::query(words!["SENTINEL", question, self.service]));
+        let wants_login = result.as_ref().is_err_and(|error| error.message().contains("NOAUTH"));
+        let Some(login) = self.unused_login.take_if(|_| wants_login) else { return result };
+        self.server = Server::new(Target { login, ..self.server.link.target.clone() });
+        self.ask(question)
+    }
+
+    fn primary(&mut self) -> Result<Address> {
+        let reply = self.ask("GET-MASTER-ADDR-BY-NAME").map_err(|error| match error.kind() {
+            ErrorKind::Server => error
+                .reworded(|why| format!("{} does not answer as a sentinel: {why}", self.address)),
+            _ => error,
+        })?;
+        reply.items().and_then(|pair| address(pair.first(), pair.get(1))).ok_or_else(|| {
+            Error::unreachable(format!(
+                "the sentinel at {} knows no service `{}`",
+                self.address, self.service
+            ))
+        })
+    }
+
+    fn members(&mut self) -> Result<Vec<Member>> {
+        let mut members = vec![
+            Member::new(self.primary()?, Role::Primary),
+            Member::new(self.address.clone(), Role::Sentinel),
+        ];
+        for (question, role) in [("REPLICAS", Role::Replica), ("SENTINELS", Role::Sentinel)] {
+            let entries = match self.ask(question) {
+                // The primary has every key, so a user who is denied these loses only their rows.
+                Err(error) if error.kind() == ErrorKind::Server => continue,
+                listed => listed?.into_items(),
+            };
+            members.extend(entries.iter().filter_map(|entry| {
+                let address = address(entry.field("ip"), entry.field("port"))?;
+                let failing = shown(entry.field("flags")?.as_bytes()?).contains("_down");
+                Some(Member { failing, ..Member::new(address, role) })
+            }));
+        }
+        members.sort_by_key(|member| (member.role, member.address.clone()));
+        Ok(members)
     }
 }
 

@@ -1,0 +1,234 @@
+//! Keeps requests in flight on every node, with none lost, repeated or overtaken on its key.
+//!
+//! A command that a node turns away has not run. Once everything in flight has been answered,
+//! such commands are sent again one by one, in their first order. The map only changes then, so
+//! the commands on one key are never in flight to two nodes.
+
+use std::collections::{HashSet, VecDeque};
+use std::os::fd::BorrowedFd;
+use std::sync::Arc;
+
+use foldhash::fast::RandomState;
+use redis::cluster_routing::Slot;
+
+use super::pending::{Pending, Route, State, fail_the_overtaken};
+use super::{NodeId, Topology};
+use crate::backend::redis::Server;
+use crate::backend::redis::cluster::{first_slot, spans_nodes};
+use crate::backend::redis::redirect::{Attempt, Redirects, Refusal};
+use crate::backend::split::by_key;
+use crate::backend::{Member, Role, nothing_sent};
+use crate::model::{Error, Reply, Request, Result};
+
+/// From here on, one round trip to learn the topology is cheaper than going on without it.
+const LONG_PIPELINE: usize = 128;
+
+pub struct Pipeline {
+    pub topology: Topology,
+    pending: VecDeque<Pending>,
+    /// How many at the front of `pending` have their final answer.
+    settled: usize,
+    fence: Fence,
+    redirects: Redirects,
+}
+
+/// What a later request must not overtake.
+#[derive(Default)]
+struct Fence {
+    /// A command with several keys can be turned away while the next on one of them runs.
+    slots: HashSet<Slot, RandomState>,
+    /// As `slots`, where they are not known.
+    everything: bool,
+    /// A command with no key, such as `publish`, may count on the writes to other nodes before it.
+    other_nodes: bool,
+}
+
+impl Fence {
+    fn stops(&self, slots: Option<&[Slot]>) -> bool {
+        self.everything
+            || match slots {
+                None => true,
+                Some([]) => self.other_nodes,
+                Some(slots) => slots.iter().any(|slot| self.slots.contains(slot)),
+            }
+    }
+}
+
+impl Pipeline {
+    pub fn new(topology: Topology) -> Self {
+        let (pending, fence, redirects) = Default::default();
+        Self { topology, pending, settled: 0, fence, redirects }
+    }
+
+    /// Sends a request to whichever nodes it concerns.
+    pub fn route(&mut self, request: Arc<Request>) -> Result<()> {
+        if self.topology.is_lone() {
+            return self.send_to(NodeId::SEED, request, Route::Fixed);
+        }
+        if self.pending.is_empty() {
+            self.fence = Fence::default();
+        }
+        if spans_nodes(&request) {
+            return self.broadcast(request);
+        }
+        if self.topology.is_cluster()
+            || self.fence.everything
+            || self.pending.len() >= LONG_PIPELINE
+        {
+            self.survey()?;
+        }
+        if self.topology.is_lone() { self.route(request) } else { self.route_by_key(request) }
+    }
+
+    fn route_by_key(&mut self, request: Arc<Request>) -> Result<()> {
+        let slots: Option<Vec<Slot>> =
+            request.keys().map(|keys| keys.into_iter().map(Slot::for_key).collect());
+        if self.fence.stops(slots.as_deref()) {
+            self.settle();
+        }
+        let first = slots.as_ref().and_then(|slots| slots.first().copied());
+        let is_cluster = self.topology.is_cluster();
+        self.fence.other_nodes |= is_cluster && first.is_some();
+        match slots {
+            Some(slots) if slots.len() < 2 => {}
+            Some(slots) if is_cluster => {
+                // Within one slot it stays whole, and so atomic.
+                if slots.iter().any(|slot| Some(*slot) != first)
+                    && let Some(state) = self.split(&request)
+                {
+                    self.pending.push_back(Pending { request, route: Route::ByKey, state });
+                    return Ok(());
+                }
+                self.fence.slots.extend(slots);
+            }
+            _ => self.fence.everything = true,
+        }
+        self.send_to(self.topology.owner(first), request, Route::ByKey)
+    }
+
+    fn split(&mut self, request: &Request) -> Option<State> {
+        let parts = by_key(request)?.into_iter().map(|part| {
+            let owner = self.topology.owner(first_slot(&part));
+            Pending::part(&mut self.topology, owner, part.into(), Route::ByKey)
+        });
+        Some(State::Split(parts.collect()))
+    }
+
+    fn broadcast(&mut self, request: Arc<Request>) -> Result<()> {
+        let members = self.members()?;
+        if self.topology.is_lone() {
+            return self.route(request);
+        }
+        if request.as_native().is_some_and(|native| native.is("scan")) {
+            return Err(Error::usage("on a cluster, `scan` would cover only one node")
+                .try_this("use `keys`, or pick the node with --node HOST:PORT"));
+        }
+        let parts = members.iter().filter(|member| member.role == Role::Primary).map(|primary| {
+            let node = self.topology.node_at(&primary.address);
+            Pending::part(&mut self.topology, node, request.clone(), Route::Fixed)
+        });
+        let state = State::Split(parts.collect());
+        self.pending.push_back(Pending { request, route: Route::Fixed, state });
+        Ok(())
+    }
+
+    pub fn send_to(&mut self, node: NodeId, request: Arc<Request>, route: Route) -> Result<()> {
+        self.topology.server(node).send(&request)?;
+        self.pending.push_back(Pending { request, route, state: State::Sent(node) });
+        Ok(())
+    }
+
+    /// Queues a result that is already known, to be handed over in its turn.
+    pub fn answer(&mut self, request: Arc<Request>, result: Result<Reply>) {
+        self.pending.push_back(Pending {
+            request,
+            route: Route::Fixed,
+            state: State::Done(result),
+        });
+    }
+
+    /// Makes `attempt` at once, and again wherever the request's key turns out to be.
+    pub fn pursue(&mut self, request: &Request, attempt: Attempt) -> Result<Reply> {
+        self.settle();
+        self.fence.other_nodes = true;
+        let owner = self.topology.owner(first_slot(request));
+        let result = attempt(self.topology.hear(owner), request);
+        self.redirects.follow(&mut self.topology, request, result, attempt)
+    }
+
+    /// The oldest request, with its final answer.
+    pub fn next(&mut self) -> Result<Pending> {
+        if let Some(oldest) = self.pending.front_mut() {
+            oldest.collect(&mut self.topology);
+            if oldest.was_turned_away() {
+                self.settle();
+            }
+        }
+        self.settled = self.settled.saturating_sub(1);
+        self.pending.pop_front().ok_or_else(nothing_sent)
+    }
+
+    /// Gets the final answer to everything in flight.
+    pub fn settle(&mut self) {
+        self.topology.flush();
+        self.fence = Fence::default();
+        let mut batch = self.pending.split_off(self.settled);
+        batch.iter_mut().for_each(|pending| pending.collect(&mut self.topology));
+        if batch.iter().any(Pending::was_turned_away) {
+            self.topology.note_cluster();
+            fail_the_overtaken(batch.iter_mut().flat_map(Pending::leaves));
+            batch.iter_mut().flat_map(Pending::leaves).for_each(|leaf| self.resend(leaf));
+        }
+        self.pending.append(&mut batch);
+        self.settled = self.pending.len();
+    }
+
+    fn resend(&mut self, leaf: &mut Pending) {
+        let (true, State::Done(Err(error))) = (leaf.was_turned_away(), &leaf.state) else { return };
+        // It went out whole, before the server was known to be a cluster.
+        if Refusal::of(error) == Some(Refusal::CrossSlot)
+            && self.topology.survey().is_ok()
+            && let Some(parts) = self.split(&leaf.request)
+        {
+            leaf.state = parts;
+            leaf.collect(&mut self.topology);
+            return leaf.leaves().iter_mut().for_each(|part| self.resend(part));
+        }
+        let refused = Err(error.clone());
+        let result =
+            self.redirects.follow(&mut self.topology, &leaf.request, refused, Server::call);
+        (leaf.state, leaf.route) = (State::Done(result), Route::Fixed);
+    }
+
+    pub fn survey(&mut self) -> Result<()> {
+        if self.topology.needs_survey() {
+            self.settle();
+            self.topology.survey()?;
+        }
+        Ok(())
+    }
+
+    pub fn members(&mut self) -> Result<Vec<Member>> {
+        self.settle();
+        self.topology.members()
+    }
+
+    /// Leaves a primary that the sentinels have replaced, once it has answered what it was sent.
+    pub fn follow_failover(&mut self) {
+        if self.topology.has_failed_over() {
+            self.settle();
+            if self.topology.server(NodeId::SEED).link.is_alive() {
+                self.topology.disconnect();
+            }
+        }
+    }
+
+    pub fn waiting_on(&self) -> Option<BorrowedFd<'_>> {
+        self.pending.front()?.waiting_on(&self.topology)
+    }
+
+    pub fn disconnect(&mut self) {
+        self.topology.disconnect();
+        (self.pending, self.settled, self.fence, self.redirects) = Default::default();
+    }
+}

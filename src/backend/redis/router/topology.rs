@@ -1,0 +1,239 @@
+//! The servers behind one target, and which of them serves which slot.
+
+use std::collections::HashMap;
+use std::os::fd::BorrowedFd;
+use std::time::{Duration, Instant};
+
+use foldhash::fast::RandomState;
+use redis::cluster_routing::Slot;
+
+use crate::backend::redis::{Server, cluster, sentinel};
+use crate::backend::{Member, Role};
+use crate::model::{Error, ErrorKind, Result};
+use crate::target::{Address, Servers, Target};
+
+/// How often the sentinels are asked again, as a replaced primary goes on taking writes.
+const SENTINEL_RECHECK: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct NodeId(usize);
+
+impl NodeId {
+    /// The server that the target names. Requests with no key go there, and never elsewhere.
+    pub const SEED: Self = Self(0);
+}
+
+pub struct Topology {
+    target: Target,
+    shape: Shape,
+    servers: Vec<Server>,
+    owners: HashMap<Slot, NodeId, RandomState>,
+    /// The node to ask first about the cluster.
+    informant: NodeId,
+    last_heard: NodeId,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Shape {
+    Unknown,
+    Single,
+    Sentinels { asked: Instant },
+    Cluster { map_is_stale: bool },
+}
+
+impl Topology {
+    pub fn new(target: Target) -> Self {
+        Self {
+            shape: match target.servers {
+                Servers::Seed(_) => Shape::Unknown,
+                Servers::Sentinels { .. } => Shape::Sentinels { asked: Instant::now() },
+                Servers::Node(_) | Servers::Pool { .. } => Shape::Single,
+            },
+            servers: vec![Server::new(target.clone())],
+            target,
+            owners: HashMap::default(),
+            informant: NodeId::SEED,
+            last_heard: NodeId::SEED,
+        }
+    }
+
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    pub fn is_cluster(&self) -> bool {
+        matches!(self.shape, Shape::Cluster { .. })
+    }
+
+    /// Whether one server is known to have every key.
+    pub fn is_lone(&self) -> bool {
+        matches!(self.shape, Shape::Single | Shape::Sentinels { .. })
+    }
+
+    pub fn server(&mut self, node: NodeId) -> &mut Server {
+        &mut self.servers[node.0]
+    }
+
+    /// As `server`, for reading the answer to one of the caller's own requests.
+    pub fn hear(&mut self, node: NodeId) -> &mut Server {
+        self.last_heard = node;
+        self.server(node)
+    }
+
+    /// The node that answered last, which is where a feed or a transaction goes on.
+    pub fn last_heard(&self) -> NodeId {
+        self.last_heard
+    }
+
+    pub fn node_at(&mut self, address: &Address) -> NodeId {
+        let known = self.servers.iter().position(|server| server.link.address() == Some(address));
+        NodeId(known.unwrap_or_else(|| {
+            self.servers.push(Server::new(self.target.at(address.clone())));
+            self.servers.len() - 1
+        }))
+    }
+
+    /// The node at the `host:port` of a redirect.
+    pub fn node_announced_as(&mut self, endpoint: &str) -> Option<NodeId> {
+        let address = cluster::announced(endpoint, self.servers[0].link.address()?)?;
+        Some(self.node_at(&address))
+    }
+
+    pub fn owner(&self, slot: Option<Slot>) -> NodeId {
+        slot.map_or(NodeId::SEED, |slot| *self.owners.get(&slot).unwrap_or(&self.informant))
+    }
+
+    /// Takes a redirect's word for it. Slots seldom move alone, so news puts the map in doubt.
+    pub fn assign(&mut self, slot: Slot, owner: NodeId) {
+        if self.owners.insert(slot, owner).is_some_and(|before| before != owner) {
+            self.doubt_map();
+        }
+    }
+
+    /// For when a server has answered as only a cluster's node does.
+    pub fn note_cluster(&mut self) {
+        if !self.is_cluster() {
+            self.doubt_map();
+        }
+    }
+
+    pub fn doubt_map(&mut self) {
+        self.shape = Shape::Cluster { map_is_stale: true };
+    }
+
+    pub fn needs_survey(&self) -> bool {
+        matches!(self.shape, Shape::Unknown | Shape::Cluster { map_is_stale: true })
+    }
+
+    /// Finds out whether this is a cluster, and brings its map up to date. Nothing may be in flight.
+    pub fn survey(&mut self) -> Result<()> {
+        self.identify()?;
+        if !self.needs_survey() {
+            return Ok(());
+        }
+        self.shape = Shape::Cluster { map_is_stale: false };
+        match self.cluster_members() {
+            Err(error) if error.kind() == ErrorKind::Interrupted => Err(error),
+            // Without a map, redirects still lead every key to its node.
+            _ => Ok(()),
+        }
+    }
+
+    fn identify(&mut self) -> Result<()> {
+        if self.shape == Shape::Unknown {
+            match cluster::is_member(self.server(NodeId::SEED))? {
+                true => self.doubt_map(),
+                false => self.shape = Shape::Single,
+            }
+        }
+        Ok(())
+    }
+
+    /// Nothing may be in flight.
+    pub fn members(&mut self) -> Result<Vec<Member>> {
+        self.identify()?;
+        match self.shape {
+            Shape::Cluster { .. } => self.cluster_members(),
+            Shape::Sentinels { .. } => sentinel::members(&self.target),
+            Shape::Unknown | Shape::Single => {
+                let address = self.servers[0].link.address().cloned();
+                Ok(Vec::from_iter(address.map(|address| Member::new(address, Role::Primary))))
+            }
+        }
+    }
+
+    /// Asks any node that answers, and redraws the map.
+    fn cluster_members(&mut self) -> Result<Vec<Member>> {
+        let mut listed = cluster::members(self.server(self.informant));
+        for other in (0..self.servers.len()).map(NodeId) {
+            if listed.as_ref().is_err_and(Error::is_connection)
+                && let Ok(members) = cluster::members(self.server(other))
+            {
+                (self.informant, listed) = (other, Ok(members));
+            }
+        }
+        let members = listed?;
+        self.owners.reserve(usize::from(cluster::SLOTS) - self.owners.len());
+        for member in &members {
+            let node = self.node_at(&member.address);
+            let slots = member.slots.iter().cloned().flatten().filter_map(Slot::new);
+            self.owners.extend(slots.map(|slot| (slot, node)));
+        }
+        self.shape = Shape::Cluster { map_is_stale: false };
+        Ok(members)
+    }
+
+    pub fn home_of(&mut self, key: &[u8]) -> Result<Option<Address>> {
+        let owner = match self.shape {
+            Shape::Cluster { .. } => self.owners.get(&Slot::for_key(key)).copied(),
+            Shape::Unknown | Shape::Single => Some(NodeId::SEED),
+            Shape::Sentinels { .. } => {
+                return sentinel::find_primary(&self.target, |primary| Ok(Some(primary.clone())));
+            }
+        };
+        Ok(owner.and_then(|owner| self.server(owner).link.address().cloned()))
+    }
+
+    /// Whether the sentinels have replaced the primary that is connected.
+    pub fn has_failed_over(&mut self) -> bool {
+        if !matches!(self.shape, Shape::Sentinels { asked } if asked.elapsed() > SENTINEL_RECHECK) {
+            return false;
+        }
+        let connected = self.servers[0].link.address();
+        let is_replaced = connected.is_some_and(|primary| sentinel::disown(&self.target, primary));
+        self.shape = Shape::Sentinels { asked: Instant::now() };
+        is_replaced
+    }
+
+    /// Makes a change of login or database, which the last node heard has made, hold on all.
+    pub fn change_session(&mut self, change: impl Fn(&mut Target) -> bool) {
+        if !change(&mut self.target) {
+            return;
+        }
+        for (index, server) in self.servers.iter_mut().enumerate() {
+            change(&mut server.link.target);
+            if NodeId(index) != self.last_heard {
+                server.link.reset();
+            }
+        }
+    }
+
+    pub fn flush(&mut self) {
+        self.servers.iter_mut().for_each(|server| server.link.flush());
+    }
+
+    pub fn waiting_on(&self, node: NodeId) -> Option<BorrowedFd<'_>> {
+        self.servers[node.0].link.waiting_on()
+    }
+
+    pub fn disconnect(&mut self) {
+        if self.is_cluster() {
+            self.doubt_map();
+            // A node that has just timed out must not cost another timeout before its heir is found.
+            if !self.server(self.informant).link.is_alive() {
+                self.informant = NodeId((self.informant.0 + 1) % self.servers.len());
+            }
+        }
+        self.servers.iter_mut().for_each(|server| server.link.reset());
+    }
+}
