@@ -114,13 +114,16 @@ fn is_proxy(address: &Address, target: &Target) -> bool {
         }
         Kind::Memcached => (b"touch cachectl:probe 0\r\n", b"mn\r\n"),
     };
-    probe(address, target).is_some_and(|mut connection| {
-        let mut ask = |request| {
-            connection.send(|out| out.extend_from_slice(request));
-            connection.line().map(drop)
-        };
-        ask(on_key).is_ok() && matches!(ask(on_server), Err(Fault::Closed))
-    })
+    // Each on a connection of its own, so that a faulty network cannot pass for a proxy.
+    let answers = |request| {
+        let mut connection = probe(address, target)?;
+        connection.send(|out| out.extend_from_slice(request));
+        match connection.peek() {
+            Ok(_) => Some(true),
+            Err(fault) => matches!(fault, Fault::Closed).then_some(false),
+        }
+    };
+    answers(on_server) == Some(false) && answers(on_key) == Some(true)
 }
 
 /// Only a server with SASL turned on lists its mechanisms in the binary protocol.

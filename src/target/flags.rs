@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use super::{Address, Origin, Secret, Servers, Target, profile, url};
+use super::{Address, DEFAULT_HOST, Origin, Secret, Servers, Target, default_port, profile, url};
 use crate::model::{Error, Kind, Result};
 
 #[derive(Clone, Default, clap::Args)]
@@ -75,7 +75,9 @@ impl Flags {
             (Some(name), None) => self.named(name)?,
             (None, Some(address)) => Target::new(Kind::Redis, Servers::Seed(address)),
             (None, None) => match variable("CACHECTL_URL") {
-                Some(name) => self.named(&name.to_string_lossy())?,
+                Some(name) => self
+                    .named(&name.to_string_lossy())
+                    .map_err(|error| error.reworded(|why| format!("CACHECTL_URL: {why}")))?,
                 None => Target::local(),
             },
         };
@@ -102,10 +104,13 @@ impl Flags {
         let login = &mut target.login;
         // A memcached login needs a user, so without one the variable is meant for another server.
         let wanted = target.kind == Kind::Redis || self.user.is_some() || login.user.is_some();
-        login.password =
-            (self.password.clone().filter(|password| !password.is_empty()).map(secret))
-                .or(login.password.take())
-                .or(from_environment.filter(|_| wanted).map(secret));
+        let given = [
+            self.password.clone().map(secret),
+            login.password.clone(),
+            from_environment.filter(|_| wanted).map(secret),
+        ];
+        let first = given.into_iter().flatten().find(|password| !password.expose().is_empty());
+        login.password = first.or(login.password.take());
         if self.askpass {
             login.password = Some(ask_password(&target.servers)?);
         }
@@ -138,7 +143,12 @@ impl Flags {
     fn address(&self) -> Result<Option<Address>> {
         match (&self.socket, &self.host, self.port) {
             (None, None, None) => Ok(None),
-            (None, host, port) => Ok(Some(Address::redis(host.as_deref(), port))),
+            (None, host, port) => {
+                let host = host.as_deref().unwrap_or(DEFAULT_HOST);
+                Address::tcp(host, port.unwrap_or(default_port(Kind::Redis))).map(Some).map_err(
+                    |error| error.try_this("give the port with -p, or a whole URL with -u"),
+                )
+            }
             (Some(path), None, None) => Ok(Some(Address::Unix(path.clone()))),
             (Some(_), ..) => Err(Error::usage("-s cannot be combined with -h or -p")),
         }

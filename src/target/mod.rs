@@ -13,6 +13,8 @@ pub use profile::{Profile, profiles};
 
 use crate::model::{Bytes, Error, Kind, Result};
 
+const DEFAULT_HOST: &str = "127.0.0.1";
+
 #[derive(Clone, Debug)]
 pub struct Target {
     pub kind: Kind,
@@ -124,10 +126,8 @@ impl Target {
 
     /// The server that is meant when none is named.
     pub fn local() -> Self {
-        Self {
-            origin: Origin::Default,
-            ..Self::new(Kind::Redis, Servers::Seed(Address::redis(None, None)))
-        }
+        let address = Address::Tcp { host: DEFAULT_HOST.into(), port: default_port(Kind::Redis) };
+        Self { origin: Origin::Default, ..Self::new(Kind::Redis, Servers::Seed(address)) }
     }
 
     /// The same login and settings, for one server of the deployment.
@@ -138,7 +138,11 @@ impl Target {
 
     /// As `at`, for the `HOST:PORT` that a user gives to `--node`.
     pub fn narrowed(&self, node: &str) -> Result<Self> {
-        let address = Address::parse(node, default_port(self.kind))?;
+        let address = match node.starts_with('/') {
+            true => Address::Unix(node.into()),
+            false => Address::parse(node, default_port(self.kind))
+                .map_err(|error| error.reworded(|why| format!("--node takes HOST:PORT: {why}")))?,
+        };
         match &self.servers {
             Servers::Pool { members, .. }
                 if members.iter().all(|member| member.address != address) =>
@@ -196,13 +200,6 @@ impl fmt::Display for Address {
 }
 
 impl Address {
-    fn redis(host: Option<&str>, port: Option<u16>) -> Self {
-        Self::Tcp {
-            host: host.unwrap_or("127.0.0.1").into(),
-            port: port.unwrap_or(default_port(Kind::Redis)),
-        }
-    }
-
     pub fn host(&self) -> Option<&str> {
         match self {
             Self::Tcp { host, .. } => Some(host),

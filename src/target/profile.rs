@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::{Origin, Secret, Target, Tls, url};
 use crate::model::{Error, Result};
-use crate::syntax::did_you_mean;
+use crate::syntax::{did_you_mean, without_password};
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -21,7 +21,7 @@ struct Config {
 
 /// Unknown settings are errors: a typo in `read_only` must not leave a server writable.
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table such as [profiles.NAME], with a `url` in it")]
 pub struct Profile {
     pub url: String,
     password_env: Option<String>,
@@ -65,21 +65,24 @@ fn config_path() -> Result<PathBuf> {
 /// The path of the config file, and its profiles: none if there is no such file.
 pub fn profiles() -> Result<(PathBuf, BTreeMap<String, Profile>)> {
     let path = config_path()?;
-    let text = match fs::read_to_string(&path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+    let bytes = match fs::read(&path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
         read => {
             read.map_err(|error| Error::local(format_args!("read {}", path.display()), &error))?
         }
     };
+    let mistake = |offset: usize, why: &str| {
+        let line = 1 + bytes.iter().take(offset).filter(|byte| **byte == b'\n').count();
+        Error::usage(format!("{}, line {line}: {why}", path.display()))
+    };
+    // UTF-16 with no byte-order mark is valid UTF-8, full of NULs.
+    let stray = str::from_utf8(&bytes).err().map(|error| error.valid_up_to());
+    if let Some(offset) = stray.or_else(|| memchr::memchr(0, &bytes)) {
+        return Err(mistake(offset, "this is not UTF-8 text").try_this("save the file as UTF-8"));
+    }
     // The parser's own display would quote the line, which may hold a password.
-    let config: Config = toml::from_str(&text).map_err(|error| {
-        let line = text
-            .bytes()
-            .take(error.span().map_or(0, |span| span.start))
-            .filter(|byte| *byte == b'\n')
-            .count()
-            + 1;
-        Error::usage(format!("{}, line {line}: {}", path.display(), error.message()))
+    let config: Config = toml::from_slice(&bytes).map_err(|error| {
+        mistake(error.span().map_or(0, |span| span.start), &without_password(error.message()))
     })?;
     Ok((path, config.profiles))
 }
@@ -88,8 +91,13 @@ pub fn profiles() -> Result<(PathBuf, BTreeMap<String, Profile>)> {
 pub fn load(name: &str, needs_password: bool) -> Result<Target> {
     let (path, profiles) = profiles()?;
     let profile = profiles.get(name).ok_or_else(|| {
-        Error::usage(format!("there is no profile `{name}` in {}", path.display()))
-            .with_hint(did_you_mean(name, profiles.keys().map(String::as_str)))
+        Error::usage(format!(
+            "there is no profile `{}` in {}",
+            without_password(name),
+            path.display()
+        ))
+        .try_this("`cachectl profiles` lists them")
+        .with_hint(did_you_mean(name, profiles.keys().map(String::as_str)))
     })?;
     let target = profile.target(name, path.parent().unwrap_or(&path), needs_password);
     target.map_err(|error| error.reworded(|why| format!("profile `{name}`: {why}")))

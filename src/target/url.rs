@@ -1,13 +1,14 @@
 //! Reads a target's URL. URL libraries take one host, and pools and sentinels list several.
 
 use std::ffi::OsStr;
+use std::net::Ipv6Addr;
 use std::os::unix::ffi::OsStrExt;
 
 use percent_encoding::percent_decode_str;
 
 use super::{Address, Login, Placement, PoolMember, Secret, Servers, Target, Tls, default_port};
 use crate::model::{Bytes, Error, Kind, Result};
-use crate::syntax::{did_you_mean, without_password};
+use crate::syntax::did_you_mean;
 
 const SENTINEL_PORT: u16 = 26379;
 
@@ -37,16 +38,16 @@ const SCHEMES: &[(&str, Kind, Layout, bool)] = &[
     ("memcache+unix", Kind::Memcached, Layout::Socket, false),
 ];
 
+/// Errors never quote the URL: in a mistyped one, there is no telling which part is the password.
 pub fn parse(url: &str) -> Result<Target> {
-    parse_parts(url.trim()).map_err(|error| {
-        error.reworded(|why| format!("cannot use `{}`: {why}", without_password(url)))
-    })
+    parse_parts(url.trim())
+        .map_err(|error| error.reworded(|why| format!("cannot use the URL: {why}")))
 }
 
 fn parse_parts(url: &str) -> Result<Target> {
     let example = "write it as redis://host:6379, memcached://host:11211 or @profile";
     let (scheme, rest) =
-        url.split_once("://").ok_or_else(|| Error::usage("it is not a URL").try_this(example))?;
+        url.split_once("://").ok_or_else(|| Error::usage("it has no scheme").try_this(example))?;
     let &(_, kind, layout, tls) =
         SCHEMES.iter().find(|(name, ..)| name.eq_ignore_ascii_case(scheme)).ok_or_else(|| {
             Error::usage("the scheme is unknown")
@@ -93,9 +94,15 @@ fn parse_parts(url: &str) -> Result<Target> {
 }
 
 fn parse_login(login: &str) -> Login {
-    let (user, password) = login.split_once(':').unwrap_or((login, ""));
-    let present = |text: &str| (!text.is_empty()).then(|| decoded(text));
-    Login { user: present(user), password: present(password).map(Secret::new) }
+    let (user, password) = match login.split_once(':') {
+        Some(("", "")) => ("", None),
+        Some((user, password)) => (user, Some(password)),
+        None => (login, None),
+    };
+    Login {
+        user: (!user.is_empty()).then(|| decoded(user)),
+        password: password.map(decoded).map(Secret::new),
+    }
 }
 
 fn parse_sentinels<'a>(hosts: &str, path: &'a str) -> Result<(Servers, &'a str)> {
@@ -173,14 +180,27 @@ fn decoded(text: &str) -> Bytes {
 impl Address {
     /// `host`, `host:port` or `[v6]:port`.
     pub fn parse(text: &str, default_port: u16) -> Result<Self> {
+        if text.parse::<Ipv6Addr>().is_ok() {
+            return Err(Error::usage("an IPv6 address needs brackets, as in [::1]:6379"));
+        }
         let (host, port) = match text.rsplit_once(':').filter(|_| !text.ends_with(']')) {
             Some((host, port)) => (host, port.parse().ok().filter(|port| *port != 0)),
             None => (text, Some(default_port)),
         };
         let port = port.ok_or_else(|| Error::usage("the port must be a number from 1 to 65535"))?;
-        match host.trim_matches(['[', ']']) {
+        Self::tcp(host, port)
+    }
+
+    pub(super) fn tcp(host: &str, port: u16) -> Result<Self> {
+        let host = host.trim().trim_matches(['[', ']']);
+        // An IPv6 address may end in its zone, as in fe80::1%eth0.
+        let is_v6 = host.split('%').next().is_some_and(|ip| ip.parse::<Ipv6Addr>().is_ok());
+        match host {
             "" => Err(Error::usage("the host is missing")),
-            host => Ok(Self::Tcp { host: host.into(), port }),
+            _ if !is_v6 && host.contains([':', '/', '@', ' ']) => Err(Error::usage(
+                "the host must be a name or an IP address, with nothing else in it",
+            )),
+            _ => Ok(Self::Tcp { host: host.into(), port }),
         }
     }
 }
@@ -225,6 +245,11 @@ mod tests {
             "redi://u:hunter2@h",
             "redis://:hunter2@h/db",
             "redis://h?password=hunter2",
+            "redis://h?pw=hunter2",
+            "redis://u:hunter2",
+            "redis://u:hunter2:6379",
+            "memcached://u:hunter2:11211",
+            "u:hunter2@h",
             "memcached://u:hunter2@h/1",
         ] {
             assert!(!format!("{:?}", parse(url).unwrap_err()).contains("hunter2"), "{url}");

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::{Context, Group, Job, Tool};
 use crate::backend::{self, Member, Role, on_each};
-use crate::model::{ErrorKind, Exit, Kind, Reply, Request, Result, Unit};
+use crate::model::{Error, ErrorKind, Exit, Kind, Reply, Request, Result, Unit};
 use crate::render::message;
 use crate::syntax::without_password;
 use crate::target::{self, Address, Login, Servers, Target};
@@ -36,137 +36,139 @@ impl Job for Nodes {
         let members = context.backend.members()?;
         let target = context.backend.target();
         let checkups = on_each(&members, |member| check(member, target));
-        let mut cells = Vec::new();
-        for (member, checkup) in members.iter().zip(&checkups) {
-            let found = checkup.as_ref().ok();
-            let role = match member.role {
-                Role::Primary if found.is_some_and(|found| found.is_replica) => "replica",
-                Role::Primary => "primary",
-                Role::Replica => "replica",
-                Role::Retired => "retired",
-                Role::Sentinel => "sentinel",
-            };
-            cells.extend([
-                Reply::text(member.address.to_string()),
-                Reply::text(role),
-                Reply::text(if found.is_none() {
-                    "down"
-                } else if member.failing {
-                    "failing"
-                } else {
-                    "ok"
-                }),
-                found.map_or(Reply::Nil, |found| {
-                    Reply::Float(found.latency.as_micros() as f64 / 1000.0)
-                }),
-                found
-                    .and_then(|found| found.items)
-                    .map_or(Reply::Nil, |items| Reply::quantity(items, Unit::Count)),
-                share(member, target).map_or(Reply::Nil, Reply::text),
-            ]);
-        }
-        context.out.print(Reply::rows(
-            &["node", "role", "health", "latency_ms", "items", "share"],
-            cells,
-        ))?;
+        let mut columns = vec!["node", "role", "health", "latency_ms", "items"];
+        columns.extend(members.iter().find_map(|member| Some(share(member, target)?.0)));
+        let rows = members.iter().zip(&checkups).flat_map(|(member, checkup)| {
+            row(member, checkup.as_ref().ok(), target).into_iter().take(columns.len())
+        });
+        context.out.print(Reply::rows(&columns, rows.collect()))?;
         report_failures(context, checkups)
     }
 }
 
+fn row(member: &Member, checkup: Option<&Checkup>, target: &Target) -> [Reply; 6] {
+    let role = match member.role {
+        Role::Primary if checkup.is_some_and(|checkup| checkup.is_replica) => "replica",
+        Role::Primary => "primary",
+        Role::Replica => "replica",
+        Role::Retired => "retired",
+        Role::Sentinel => "sentinel",
+    };
+    let health = match checkup {
+        None => "down",
+        Some(_) if member.failing => "failing",
+        Some(_) => "ok",
+    };
+    let count = |count| Reply::quantity(count, Unit::Count);
+    [
+        Reply::text(member.address.to_string()),
+        Reply::text(role),
+        Reply::text(health),
+        checkup.map_or(Reply::Nil, |checkup| {
+            Reply::Float(checkup.latency.as_micros() as f64 / 1000.0)
+        }),
+        checkup.and_then(|checkup| checkup.items).map_or(Reply::Nil, count),
+        share(member, target).map_or(Reply::Nil, |(_, share)| count(share)),
+    ]
+}
+
 fn check(member: &Member, target: &Target) -> Result<Checkup> {
+    let is_sentinel = member.role == Role::Sentinel;
     let mut target = target.at(member.address.clone());
-    if member.role == Role::Sentinel {
+    if is_sentinel {
         (target.login, target.database) = (Login::default(), 0);
     }
+    // A refusal is an answer too.
+    let is_refusal = |error: &Error| {
+        error.kind() == ErrorKind::Server || is_sentinel && error.message().contains("NOAUTH")
+    };
     let mut node = backend::open(target.clone());
     let mut ping = || {
         let start = Instant::now();
         match node.call(Request::Ping) {
-            // A refusal is an answer too.
-            Err(error)
-                if error.kind() != ErrorKind::Server && !error.message().contains("NOAUTH") =>
-            {
-                Err(error)
-            }
+            Err(error) if !is_refusal(&error) => Err(error),
             _ => Ok(start.elapsed()),
         }
     };
     // The first one pays for connecting.
     let latency = ping().and_then(|_| ping())?;
-    let figures =
-        backend::figures(target.clone(), None).ok().filter(|_| member.role != Role::Sentinel);
+    let figures = if is_sentinel { None } else { backend::figures(target.clone(), None).ok() };
     let items = figures.as_ref().and_then(|figures| figures.items(&target));
-    let is_replica = figures
-        .and_then(|figures| figures.get::<String>("role"))
-        .is_some_and(|role| role != "master");
-    Ok(Checkup { latency, items, is_replica })
+    let role = figures.and_then(|figures| figures.get::<String>("role"));
+    Ok(Checkup { latency, items, is_replica: role.is_some_and(|role| role == "slave") })
 }
 
-/// What part of the keys a node is given: its slots, or its weight.
-fn share(member: &Member, target: &Target) -> Option<String> {
+/// What part of the keys a node is given, with the name of the measure.
+fn share(member: &Member, target: &Target) -> Option<(&'static str, u64)> {
     if let Servers::Pool { members, .. } = &target.servers {
-        return members
-            .iter()
-            .find(|pooled| pooled.address == member.address)
-            .map(|pooled| format!("weight {}", pooled.weight));
+        let pooled = members.iter().find(|pooled| pooled.address == member.address)?;
+        return Some(("weight", pooled.weight.into()));
     }
-    let slots: usize = member.slots.iter().map(|range| range.len()).sum();
-    (slots > 0).then(|| format!("{slots} slots"))
+    let slots = member.slots.iter().map(|range| range.len() as u64).sum();
+    (slots > 0).then_some(("slots", slots))
 }
 
 /// Say which node a key belongs on, and which nodes have it
 ///
-/// The exit code is 1 if no node has it.
+/// The exit code is 1 if no node has it. Where several have, it says whether their copies differ.
 #[derive(clap::Args)]
 struct Locate {
+    /// The key, which need not exist
     key: OsString,
 }
 
 impl Job for Locate {
     fn run(self, context: &mut Context) -> Result<Exit> {
         let key = self.key.into_encoded_bytes();
-        let home = context.backend.home_of(&key)?;
         let members = context.backend.members()?;
+        let home = context.backend.home_of(&key)?;
         let target = context.backend.target();
+        // One node by itself does not say where a key belongs.
+        let home = home.filter(|_| !matches!(target.servers, Servers::Node(_)));
         let stored_key = [&target.prefix[..], &key].concat();
-        let nodes: Vec<_> = members
-            .iter()
-            .filter(|member| member.role == Role::Primary)
-            .map(|member| &member.address)
-            .collect();
-        let found = on_each(&nodes, |node| holds(&target.at((*node).clone()), &stored_key));
-        let name = |address: &Address| Reply::text(address.to_string());
-        let holders: Vec<_> = nodes
-            .iter()
-            .zip(&found)
-            .filter(|(_, found)| matches!(found, Ok(true)))
-            .map(|(node, _)| name(node))
-            .collect();
         let is_cluster = members.iter().any(|member| !member.slots.is_empty());
+        let primaries: Vec<_> =
+            members.iter().filter(|member| member.role == Role::Primary).collect();
+        let found = on_each(&primaries, |primary| {
+            let is_there = holds(target.at(primary.address.clone()), &stored_key, is_cluster)?;
+            Ok(is_there.then(|| primary.address.clone()))
+        });
+        let holders: Vec<_> = found.iter().flatten().flatten().collect();
+        let name = |address: &Address| Reply::text(address.to_string());
+        let mut fields = vec![("key", Reply::Text(key))];
+        if is_cluster {
+            fields.push(("slot", Reply::Int(backend::slot_number(&stored_key).into())));
+        }
+        fields.push(("belongs_on", home.as_ref().map_or(Reply::Nil, name)));
+        fields.push(("found_on", Reply::List(holders.iter().copied().map(name).collect())));
+        if holders.len() > 1 && target.kind == Kind::Memcached {
+            let differ = copies_differ(target, &holders, &stored_key)?;
+            fields.push(("copies", Reply::text(if differ { "differ" } else { "same" })));
+        }
         let answer = if holders.is_empty() { Exit::No } else { Exit::Done };
-        let slot =
-            is_cluster.then(|| ("slot", Reply::Int(backend::slot_number(&stored_key).into())));
-        let places = [
-            ("belongs_on", home.as_ref().map_or(Reply::Nil, name)),
-            ("found_on", Reply::List(holders)),
-        ];
-        context.out.print(Reply::record(
-            [("key", Reply::Text(key))].into_iter().chain(slot).chain(places),
-        ))?;
+        context.out.print(Reply::record(fields))?;
         Ok(report_failures(context, found)?.max(answer))
     }
 }
 
-fn holds(node: &Target, key: &[u8]) -> Result<bool> {
+fn holds(node: Target, key: &[u8], is_cluster: bool) -> Result<bool> {
     // A cluster node that is importing the slot only answers for it after ASKING.
-    let asking = (node.kind == Kind::Redis).then(|| Request::query(crate::words!["ASKING"]));
-    match backend::open(node.clone())
-        .call_all(asking.into_iter().chain([Request::Exists(vec![key.into()])]))
-        .pop()
-    {
+    let asking = is_cluster.then(|| Request::query(crate::words!["ASKING"]));
+    let requests = asking.into_iter().chain([Request::Exists(vec![key.into()])]);
+    match backend::open(node).call_all(requests).pop() {
         Some(Err(error)) if !matches!(error.code(), Some("MOVED" | "ASK")) => Err(error),
         count => Ok(count == Some(Ok(Reply::Int(1)))),
     }
+}
+
+fn copies_differ(target: &Target, holders: &[&Address], key: &[u8]) -> Result<bool> {
+    let copies = on_each(holders, |holder| {
+        let peek = Request::Peek { key: key.into(), with_value: true };
+        let found = backend::open(target.at((*holder).clone())).call(peek)?;
+        Ok(if let Reply::Item(item) = found { Some(item.value) } else { None })
+    });
+    let copies = copies.into_iter().collect::<Result<Vec<_>>>()?;
+    Ok(copies.iter().any(|copy| *copy != copies[0]))
 }
 
 fn report_failures<T>(context: &mut Context, results: Vec<Result<T>>) -> Result<Exit> {

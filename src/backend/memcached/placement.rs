@@ -25,7 +25,7 @@ impl Ring {
                     .collect(),
             ),
             Placement::Rendezvous => {
-                Self::Rendezvous(members.iter().map(|member| member.address.to_string()).collect())
+                Self::Rendezvous(members.iter().map(|member| name(&member.address)).collect())
             }
         }
     }
@@ -41,7 +41,8 @@ impl Ring {
                     .map_or(0, |(_, member)| *member)
             }
             Self::Modula(buckets) => {
-                buckets[(crc32fast::hash(key) >> 16 & 0x7fff) as usize % buckets.len()]
+                let hash = (crc32fast::hash(key) >> 16 & 0x7fff).max(1);
+                buckets[hash as usize % buckets.len()]
             }
             Self::Rendezvous(names) => {
                 // pymemcache hashes text by the low byte of each code point.
@@ -65,22 +66,27 @@ fn ketama_points(members: &[PoolMember]) -> Vec<(u32, usize)> {
     let total: f32 = members.iter().map(|member| f32::from(member.weight)).sum();
     let mut points = Vec::new();
     for (index, member) in members.iter().enumerate() {
-        let name = match &member.address {
+        let label = match &member.address {
             // twemproxy and libmemcached leave the default port out.
             Address::Tcp { host, port: 11211 } => host.clone(),
-            address => address.to_string(),
+            address => name(address),
         };
         // Single precision on purpose: the originals round this way, and the count must match.
         let digests =
             (f32::from(member.weight) / total * 160.0 / 4.0 * members.len() as f32).floor() as u32;
         points.extend(
             (0..digests)
-                .flat_map(|digest| md5_words(format!("{name}-{digest}").as_bytes()))
+                .flat_map(|digest| md5_words(format!("{label}-{digest}").as_bytes()))
                 .map(|point| (point, index)),
         );
     }
     points.sort_unstable();
     points
+}
+
+/// As other clients write it: an IPv6 host has no brackets.
+fn name(address: &Address) -> String {
+    address.to_string().replace(['[', ']'], "")
 }
 
 fn md5_words(bytes: &[u8]) -> [u32; 4] {

@@ -12,7 +12,7 @@ use super::placement::Ring;
 use super::wire::{Op, check_key};
 use crate::backend::split::{by_key, merged, one_node_failed};
 use crate::backend::{Backend, Member, Role, nothing_sent};
-use crate::model::{Count, Error, Reply, Request, Result, Store, StoreMode};
+use crate::model::{Count, Effect, Error, Reply, Request, Result, Store, StoreMode};
 use crate::syntax::shown;
 use crate::target::{Address, Placement, PoolMember, Target};
 
@@ -63,32 +63,71 @@ impl Pool {
     }
 
     fn collect(&mut self, Part { request, sent }: Part) -> Result<Reply> {
+        // Every reply is read before any failure counts, which keeps the connections in step.
         let answers: Vec<_> = sent
             .into_iter()
             .map(|(server, sent)| Ok((server, sent.and_then(|()| self.servers[server].receive())?)))
             .collect();
-        let mut answers: Vec<(usize, Reply)> =
-            answers.into_iter().collect::<Result<_>>().map_err(one_node_failed)?;
-        let key = first_key(&request).filter(|_| self.ring.is_none());
-        let (Some(key), Some((_, absent))) = (key, answers.first().cloned()) else {
-            return merged(answers.into_iter().map(|(_, reply)| Ok(reply)));
-        };
-        answers.retain(|(_, reply)| !is_absent(reply, &request));
-        match (&*request, answers.as_slice()) {
-            (Request::Store(Store { mode: StoreMode::Set | StoreMode::Add, .. }) | Request::Count(Count { initial: Some(_), .. }), []) => {
-                Err(Error::usage(format!("`{}` is a new key, and nothing says which node of the pool it belongs on", shown(key)))
-                    .try_this("add ?hash=ketama, modula or rendezvous to the URL, as your application hashes, or pick one with --node"))
-            }
-            (Request::Store(Store { mode: StoreMode::Add, .. }), _) => Ok(Reply::Nil),
-            (_, []) => Ok(absent),
-            (_, [(_, first), others @ ..]) if others.iter().all(|(_, other)| agree(first, other, &request)) => Ok(answers.swap_remove(0).1),
-            _ => {
-                let holders: Vec<_> = answers.iter().map(|(server, _)| self.addresses[*server].to_string()).collect();
-                Err(Error::incomplete(format!("the copies of `{}` differ between {}", shown(key), holders.join(" and ")))
-                    .try_this("read one with --node HOST:PORT, name the application's hash with ?hash=, or delete the key"))
-            }
+        let answers = answers.into_iter().collect::<Result<Vec<_>>>().map_err(one_node_failed)?;
+        if self.ring.is_none()
+            && let Some(key) = first_key(&request)
+        {
+            return self.reconcile(&request, key, answers);
         }
+        merged(answers.into_iter().map(|(_, reply)| Ok(reply)))
     }
+
+    /// One reply from those of all the nodes, any of which may have a copy of `key`.
+    fn reconcile(
+        &self,
+        request: &Request,
+        key: &[u8],
+        answers: Vec<(usize, Reply)>,
+    ) -> Result<Reply> {
+        let (mut misses, mut copies): (Vec<_>, Vec<_>) =
+            answers.into_iter().partition(|(_, reply)| is_absent(reply, request));
+        let Some((_, first)) = copies.first() else {
+            return match creates_key(request) {
+                true => Err(homeless(key)),
+                false => Ok(misses.pop().map_or(Reply::Nil, |(_, miss)| miss)),
+            };
+        };
+        if matches!(request, Request::Store(store) if store.mode == StoreMode::Add) {
+            return Ok(Reply::Nil);
+        }
+        if copies.iter().all(|(_, copy)| agree(first, copy, request)) {
+            return Ok(copies.swap_remove(0).1);
+        }
+        let holders: Vec<_> =
+            copies.iter().map(|(server, _)| self.addresses[*server].to_string()).collect();
+        let outcome = if request.effect() == Effect::Write { "; each was changed" } else { "" };
+        Err(Error::incomplete(format!(
+            "the copies of `{}` differ between {}{outcome}",
+            shown(key),
+            holders.join(" and ")
+        ))
+        .try_this(
+            "read one with --node HOST:PORT, name the application's hash with ?hash=, or delete the key",
+        ))
+    }
+}
+
+fn creates_key(request: &Request) -> bool {
+    matches!(
+        request,
+        Request::Store(Store { mode: StoreMode::Set | StoreMode::Add, .. })
+            | Request::Count(Count { initial: Some(_), .. })
+    )
+}
+
+fn homeless(key: &[u8]) -> Error {
+    Error::usage(format!(
+        "`{}` is a new key, and nothing says which node of the pool it belongs on",
+        shown(key)
+    ))
+    .try_this(
+        "add ?hash=ketama, modula or rendezvous to the URL, as your application hashes, or pick one with --node",
+    )
 }
 
 fn first_key(request: &Request) -> Option<&Vec<u8>> {
@@ -159,8 +198,10 @@ impl Backend for Pool {
     }
 
     fn waiting_on(&self) -> Option<BorrowedFd<'_>> {
-        let (server, sent) = self.pending.front()?.first()?.sent.first()?;
-        sent.as_ref().ok().and_then(|()| self.servers[*server].waiting_on())
+        let asked = self.pending.front()?.iter().flat_map(|part| &part.sent);
+        asked
+            .filter(|(_, sent)| sent.is_ok())
+            .find_map(|(server, _)| self.servers[*server].waiting_on())
     }
 
     fn members(&mut self) -> Result<Vec<Member>> {

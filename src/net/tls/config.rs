@@ -71,9 +71,9 @@ fn unreadable(what: &str, file: &Path, why: impl std::fmt::Display) -> Fault {
     problem(format!("cannot read {what} from {}: {why}", file.display()), None)
 }
 
-/// Whether the server presented an authority's certificate as its own, as `openssl req -x509` makes them.
-pub fn is_authority(error: &CertificateError) -> bool {
-    matches!(error, CertificateError::Other(other) if matches!(other.0.downcast_ref(), Some(webpki::Error::CaUsedAsEndEntity)))
+/// The failed check, where rustls has no name of its own for it.
+pub fn check(error: &CertificateError) -> Option<&webpki::Error> {
+    if let CertificateError::Other(other) = error { other.0.downcast_ref() } else { None }
 }
 
 #[derive(Debug)]
@@ -130,9 +130,11 @@ impl ServerCertVerifier for Verifier {
             ocsp,
             now,
         ) {
-            // The dates were checked before this complaint, which leaves the name.
+            // `openssl req -x509` makes a server its own authority. The dates were checked before
+            // this complaint, which leaves the name.
             Err(Error::InvalidCertificate(why))
-                if is_authority(&why) && self.trusted.contains(certificate) =>
+                if check(&why) == Some(&webpki::Error::CaUsedAsEndEntity)
+                    && self.trusted.contains(certificate) =>
             {
                 verify_server_name(&ParsedCertificate::try_from(certificate)?, name)
                     .map(|()| ServerCertVerified::assertion())

@@ -2,11 +2,12 @@
 
 mod config;
 
+use std::fmt::Display;
 use std::io::{self, Read, Write};
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use rustix::event::{PollFd, PollFlags};
-use rustls::pki_types::ServerName;
+use rustls::pki_types::{ServerName, UnixTime};
 use rustls::{AlertDescription, CertificateError, ClientConnection};
 use socket2::Socket;
 
@@ -125,16 +126,21 @@ fn not_tls() -> Fault {
     )
 }
 
+fn date(time: UnixTime) -> impl Display {
+    humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(time.as_secs()))
+}
+
 /// Names the check that failed.
 fn explain(error: rustls::Error) -> Fault {
     use rustls::Error::{AlertReceived, InvalidCertificate, InvalidMessage};
+    use webpki::Error::{CaUsedAsEndEntity, UnsupportedCertVersion};
     let trust = Some("give the issuer's certificate with --cacert FILE");
     match error {
         InvalidMessage(_) => not_tls(),
         InvalidCertificate(CertificateError::UnknownIssuer | CertificateError::BadSignature) => {
             problem("its certificate is from an unknown issuer, so it is not trusted", trust)
         }
-        InvalidCertificate(why) if config::is_authority(&why) => {
+        InvalidCertificate(why) if config::check(&why) == Some(&CaUsedAsEndEntity) => {
             problem("its certificate is self-signed, so it is not trusted", trust)
         }
         InvalidCertificate(
@@ -144,7 +150,24 @@ fn explain(error: rustls::Error) -> Fault {
             format!("the host name does not match: {why}"),
             Some("connect by a name in the certificate, or give that name with --sni"),
         ),
+        InvalidCertificate(CertificateError::ExpiredContext { not_after, .. }) => problem(
+            format!("its certificate expired at {}", date(not_after)),
+            Some("renew it, or check this machine's clock"),
+        ),
+        InvalidCertificate(CertificateError::NotValidYetContext { not_before, .. }) => problem(
+            format!("its certificate is not valid before {}", date(not_before)),
+            Some("check this machine's clock"),
+        ),
+        InvalidCertificate(why) if config::check(&why) == Some(&UnsupportedCertVersion) => problem(
+            "its certificate is X.509 version 1, which cannot list the host's names",
+            Some("issue one with a subjectAltName, or skip the checks with --insecure"),
+        ),
         InvalidCertificate(why) => problem(format!("its certificate failed a check: {why}"), None),
+        // All that a TLS 1.2 server says of a missing client certificate.
+        AlertReceived(AlertDescription::HandshakeFailure) => problem(
+            "it refused the TLS handshake",
+            Some("if it requires a client certificate, give one with --cert FILE --key FILE"),
+        ),
         AlertReceived(AlertDescription::CertificateRequired) => problem(
             "it requires a client certificate",
             Some("give one with --cert FILE --key FILE"),
