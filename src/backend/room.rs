@@ -9,6 +9,7 @@ use crate::target::Target;
 /// What a server adds to a key and its value, expiry included.
 const REDIS_OVERHEAD: u64 = 110;
 const MEMCACHED_OVERHEAD: u64 = 59;
+const REDIS_CLIENT: u64 = 24 << 10;
 const PAGE: u64 = 1 << 20;
 /// memcached splits larger items into chunks of this size.
 const LARGEST_CHUNK: u64 = PAGE / 2;
@@ -18,6 +19,11 @@ pub fn footprint(kind: Kind, size: u64) -> u64 {
     let overhead = if kind == Kind::Redis { REDIS_OVERHEAD } else { MEMCACHED_OVERHEAD };
     // Both round up to classes of size that lie about a quarter apart.
     (size + overhead) * 5 / 4
+}
+
+/// What a connection with `in_flight` bytes on their way takes from the room for items.
+pub fn connection_footprint(kind: Kind, in_flight: u64) -> u64 {
+    if kind == Kind::Redis { REDIS_CLIENT + in_flight } else { 0 }
 }
 
 /// The bytes that the one server at `target` has free for items of these sizes, if it will say.
