@@ -56,8 +56,11 @@ pub fn broken(fault: &Fault, connection: &Connection, target: &Target) -> Diagno
             .try_this("send it to a server behind the proxy"),
         Fault::Closed if connection.has_answered() => lost("closed the connection".into()),
         Fault::Closed => other_protocol(address, target).unwrap_or_else(|| {
-            let anonymous = target.tls.as_ref().is_some_and(|tls| tls.cert_file.is_none());
-            lost("closed the connection".into()).with_hint(anonymous.then(|| "if it requires a client certificate, give --cert and --key".into()))
+            let hint = target.tls.as_ref().map(|tls| match tls.cert_file {
+                None => "if it requires a client certificate, give --cert and --key",
+                Some(_) => "it may have rejected the client certificate; check --cert and --key",
+            });
+            lost("closed the connection".into()).with_hint(hint.map(String::from))
         }),
     };
     Diagnosis { error, is_proxy }

@@ -7,6 +7,7 @@ use std::{env, fs, io};
 
 use etcetera::BaseStrategy;
 use serde::Deserialize;
+use toml::Spanned;
 
 use super::{Origin, Secret, Target, Tls, url};
 use crate::model::{Error, Result};
@@ -23,7 +24,7 @@ struct Config {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as [profiles.NAME], with a `url` in it")]
 pub struct Profile {
-    pub url: String,
+    url: Spanned<String>,
     password_env: Option<String>,
     password_command: Option<String>,
     cacert: Option<PathBuf>,
@@ -84,6 +85,11 @@ pub fn profiles() -> Result<(PathBuf, BTreeMap<String, Profile>)> {
     let config: Config = toml::from_slice(&bytes).map_err(|error| {
         mistake(error.span().map_or(0, |span| span.start), &without_password(error.message()))
     })?;
+    for Profile { url, .. } in config.profiles.values() {
+        url::parse(url.get_ref()).map_err(|error| {
+            mistake(url.span().start, error.message()).with_hint(error.hint().map(String::from))
+        })?;
+    }
     Ok((path, config.profiles))
 }
 
@@ -104,8 +110,13 @@ pub fn load(name: &str, needs_password: bool) -> Result<Target> {
 }
 
 impl Profile {
+    /// Its URL, with any login hidden.
+    pub fn shown_url(&self) -> String {
+        without_password(self.url.get_ref())
+    }
+
     fn target(&self, name: &str, folder: &Path, needs_password: bool) -> Result<Target> {
-        let mut target = url::parse(&self.url)?;
+        let mut target = url::parse(self.url.get_ref())?;
         let locate = |file: &Option<PathBuf>| {
             file.as_ref().map(|file| match (file.strip_prefix("~"), env::home_dir()) {
                 (Ok(rest), Some(home)) => home.join(rest),

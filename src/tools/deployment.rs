@@ -7,7 +7,6 @@ use super::{Context, Group, Job, Tool};
 use crate::backend::{self, Member, Role, on_each};
 use crate::model::{Error, ErrorKind, Exit, Kind, Reply, Request, Result, Unit};
 use crate::render::message;
-use crate::syntax::without_password;
 use crate::target::{self, Address, Login, Servers, Target};
 
 pub const GROUP: Group = Group {
@@ -204,7 +203,7 @@ impl Job for Profiles {
         let rows = profiles.into_iter().flat_map(|(name, profile)| {
             [
                 Reply::text(name),
-                Reply::text(without_password(&profile.url)),
+                Reply::text(profile.shown_url()),
                 profile.prefix.map_or(Reply::Nil, Reply::text),
                 Reply::Bool(profile.read_only),
             ]

@@ -44,12 +44,16 @@ pub fn slot_number(key: &[u8]) -> u16 {
     (0..SLOTS).find(|number| Slot::new(*number) == Some(slot)).unwrap_or_default()
 }
 
-/// HELLO tells any user, even one who is denied INFO and CLUSTER.
+/// The one question that any user may ask, even one who is denied PING, INFO and CLUSTER.
+pub fn hello(server: &mut Server) -> Result<Reply> {
+    server.call(&Request::query(words!["HELLO"]))
+}
+
 pub fn is_member(server: &mut Server) -> Result<bool> {
     if server.link.is_proxy() {
         return Ok(false);
     }
-    match server.call(&Request::query(words!["HELLO"])) {
+    match hello(server) {
         Ok(hello) => Ok(hello.field("mode").and_then(Reply::as_bytes) == Some(b"cluster")),
         Err(_) if server.link.is_proxy() => {
             server.link.reset();

@@ -6,12 +6,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
 use rustls::crypto::{CryptoProvider, ring};
-use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{
-    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+    CertificateError, ClientConfig, DigitallySignedStruct, Error, InconsistentKeys, RootCertStore,
+    SignatureScheme,
 };
 
 use super::{Fault, explain, problem};
@@ -50,11 +51,20 @@ fn build(tls: &Tls) -> Result<ClientConfig, Fault> {
         };
     };
     let key_file = tls.key_file.as_ref().unwrap_or(cert_file);
-    let key = PrivateKeyDer::from_pem_file(key_file)
-        .map_err(|error| unreadable("a private key", key_file, error))?;
+    let key = PrivateKeyDer::from_pem_file(key_file).map_err(|error| match error {
+        pem::Error::NoItemsFound => problem(
+            format!("{} has no unencrypted PEM private key", key_file.display()),
+            Some("give one with --key FILE"),
+        ),
+        error => unreadable("a private key", key_file, error),
+    })?;
     let key = provider.key_provider.load_private_key(key).map_err(explain)?;
     // Left for the server to judge: rustls would refuse the X.509 v1 files that OpenSSL 3.0 writes.
     let identity = CertifiedKey::new(certificates(cert_file)?, key);
+    if identity.keys_match() == Err(InconsistentKeys::KeyMismatch.into()) {
+        let cause = format!("{} is not the key of {}", key_file.display(), cert_file.display());
+        return Err(problem(cause, Some("check --cert and --key")));
+    }
     Ok(builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity))))
 }
 

@@ -135,6 +135,7 @@ fn explain(error: rustls::Error) -> Fault {
     use rustls::Error::{AlertReceived, InvalidCertificate, InvalidMessage};
     use webpki::Error::{CaUsedAsEndEntity, UnsupportedCertVersion};
     let trust = Some("give the issuer's certificate with --cacert FILE");
+    let renew = Some("renew it, or check this machine's clock");
     match error {
         InvalidMessage(_) => not_tls(),
         InvalidCertificate(CertificateError::UnknownIssuer | CertificateError::BadSignature) => {
@@ -150,10 +151,12 @@ fn explain(error: rustls::Error) -> Fault {
             format!("the host name does not match: {why}"),
             Some("connect by a name in the certificate, or give that name with --sni"),
         ),
-        InvalidCertificate(CertificateError::ExpiredContext { not_after, .. }) => problem(
-            format!("its certificate expired at {}", date(not_after)),
-            Some("renew it, or check this machine's clock"),
-        ),
+        InvalidCertificate(CertificateError::ExpiredContext { not_after, .. }) => {
+            problem(format!("its certificate has expired, at {}", date(not_after)), renew)
+        }
+        InvalidCertificate(CertificateError::Expired) => {
+            problem("its certificate has expired", renew)
+        }
         InvalidCertificate(CertificateError::NotValidYetContext { not_before, .. }) => problem(
             format!("its certificate is not valid before {}", date(not_before)),
             Some("check this machine's clock"),

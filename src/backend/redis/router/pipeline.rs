@@ -83,6 +83,7 @@ impl Pipeline {
     fn route_by_key(&mut self, request: Arc<Request>) -> Result<()> {
         let slots: Option<Vec<Slot>> =
             request.keys().map(|keys| keys.into_iter().map(Slot::for_key).collect());
+        slots.iter().flatten().try_for_each(|slot| self.reach(*slot))?;
         if self.fence.stops(slots.as_deref()) {
             self.settle();
         }
@@ -104,6 +105,15 @@ impl Pipeline {
             _ => self.fence.everything = true,
         }
         self.send_to(self.topology.owner(first), request, Route::ByKey)
+    }
+
+    /// A dead node sends no redirect, so one that cannot be reached is the sign to look for its heir.
+    fn reach(&mut self, slot: Slot) -> Result<()> {
+        if self.topology.is_cluster() && self.topology.fails_to_connect(slot) {
+            self.topology.doubt_map();
+            self.survey()?;
+        }
+        Ok(())
     }
 
     fn split(&mut self, request: &Request) -> Option<State> {
@@ -149,9 +159,11 @@ impl Pipeline {
 
     /// Makes `attempt` at once, and again wherever the request's key turns out to be.
     pub fn pursue(&mut self, request: &Request, attempt: Attempt) -> Result<Reply> {
+        let slot = first_slot(request);
+        slot.map_or(Ok(()), |slot| self.reach(slot))?;
         self.settle();
         self.fence.other_nodes = true;
-        let owner = self.topology.owner(first_slot(request));
+        let owner = self.topology.owner(slot);
         let result = attempt(self.topology.hear(owner), request);
         self.redirects.follow(&mut self.topology, request, result, attempt)
     }

@@ -103,6 +103,12 @@ impl Topology {
         slot.map_or(NodeId::SEED, |slot| *self.owners.get(&slot).unwrap_or(&self.informant))
     }
 
+    /// Connects to a slot's owner, unless that has been tried already.
+    pub fn fails_to_connect(&mut self, slot: Slot) -> bool {
+        let server = self.server(self.owner(Some(slot)));
+        server.link.is_closed() && cluster::hello(server).is_err_and(|error| error.is_connection())
+    }
+
     /// Takes a redirect's word for it. Slots seldom move alone, so news puts the map in doubt.
     pub fn assign(&mut self, slot: Slot, owner: NodeId) {
         if self.owners.insert(slot, owner).is_some_and(|before| before != owner) {
