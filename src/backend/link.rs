@@ -106,12 +106,13 @@ impl Link {
         };
         let mut patience = self.target.timeouts.reply.filter(|_| !blocking);
         if !connection.has_answered() && patience.is_none_or(|patience| patience > SUSPICIOUS) {
+            let start = Instant::now();
             connection.set_patience(Some(SUSPICIOUS));
             if let Err(Fault::Silent(_)) = connection.peek() {
                 if let Some(error) = diagnosis::other_protocol(connection.address(), &self.target) {
                     return Err(self.fail(error));
                 }
-                patience = patience.map(|patience| patience - SUSPICIOUS);
+                patience = patience.map(|patience| patience.saturating_sub(start.elapsed()));
             }
         }
         connection.set_patience(patience);

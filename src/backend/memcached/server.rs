@@ -237,9 +237,10 @@ fn log_in(link: &mut Link) -> Result<()> {
         Op::Store { mode: StoreMode::Set, value: &value, flags: 0, exptime: Exptime::NEVER };
     link.expecting(1)?.send_secret("set login", |out| wire::encode(b"login", login, out));
     match link.read(false, wire::read)? {
-        Response::Error(error) => {
-            Err(Error::unreachable(format!("cannot log in at {}: {error}", link.target.label())))
-        }
+        Response::Error(_) => Err(Error::unreachable(format!(
+            "cannot log in at {}: it rejects this user and password",
+            link.target.label()
+        ))),
         _ => Ok(()),
     }
 }

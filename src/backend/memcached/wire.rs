@@ -211,8 +211,14 @@ pub fn error(line: &[u8]) -> Error {
         b"ERROR" => error
             .reworded(|_| "ERROR: this memcached does not know the command".into())
             .try_this("TTLs, inspection and binary keys need memcached 1.6.10 or later"),
-        b"CLIENT_ERROR unauthenticated" => Error::unreachable("this memcached requires a login")
-            .try_this("use memcached://user:password@host, or --user with CACHECTL_PASSWORD"),
+        // Before the login, any `set` is taken for one, and a pipeline gets only its last answer.
+        b"CLIENT_ERROR unauthenticated"
+        | b"CLIENT_ERROR authentication failure"
+        | b"CLIENT_ERROR bad authentication token"
+        | b"CLIENT_ERROR bad authentication token format" => {
+            Error::unreachable("this memcached requires a login")
+                .try_this("use memcached://user:password@host, or --user with CACHECTL_PASSWORD")
+        }
         _ if line.starts_with(b"ERROR Too many open connections") => {
             Error::unreachable(shown(line))
         }
