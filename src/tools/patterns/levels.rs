@@ -3,6 +3,7 @@
 //! A `Lookup` goes one reply at a time, so `fetch` can run one to its end while `bench` keeps
 //! thousands under way.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::backend::{Backend, lifetime};
@@ -46,7 +47,7 @@ pub struct Lookup {
 }
 
 enum Stage {
-    Near(Bytes),
+    Near(Arc<Request>),
     Far,
     /// The far cache was asked for the time left, and then for the value.
     FarWithTime {
@@ -106,7 +107,7 @@ impl Levels {
 
     /// One whole read. Nothing may be in flight.
     pub fn read(&mut self, key: &[u8]) -> Found {
-        let mut lookup = Lookup::start(self, key.to_vec());
+        let mut lookup = Lookup::start(self, Request::Get(key.to_vec()).into());
         loop {
             match lookup.advance(self) {
                 Step::Waiting(next) => lookup = next,
@@ -132,25 +133,26 @@ impl Levels {
 }
 
 impl Lookup {
-    pub fn start(levels: &mut Levels, key: Bytes) -> Self {
+    /// `get` is a `Request::Get`, which a caller in a hurry can use again afterwards.
+    pub fn start(levels: &mut Levels, get: Arc<Request>) -> Self {
         match &mut levels.near {
             Some(near) => {
-                let sent = near.backend.send(Request::Get(key.clone()).into());
-                Self { stage: Stage::Near(key), sent, setback: None }
+                let sent = near.backend.send(get.clone());
+                Self { stage: Stage::Near(get), sent, setback: None }
             }
-            None => Self::ask_far(levels, key, None),
+            None => Self::ask_far(levels, get, None),
         }
     }
 
-    fn ask_far(levels: &mut Levels, key: Bytes, setback: Option<(Level, Error)>) -> Self {
+    fn ask_far(levels: &mut Levels, get: Arc<Request>, setback: Option<(Level, Error)>) -> Self {
         let far = &mut levels.far;
         if levels.near.is_none() && levels.margin.is_none() {
-            return Self { stage: Stage::Far, sent: far.send(Request::Get(key).into()), setback };
+            return Self { stage: Stage::Far, sent: far.send(get), setback };
         }
         // In this order, a write in between cannot lend its new TTL to the old value.
-        let asked = Instant::now();
+        let (key, asked) = (key_of(&get), Instant::now());
         let sent = far.send(lifetime::ask(far.kind(), &key).into());
-        let sent_value = far.send(Request::Get(key.clone()).into());
+        let sent_value = far.send(get);
         Self { stage: Stage::FarWithTime { key, asked, sent_value }, sent, setback }
     }
 
@@ -169,11 +171,11 @@ impl Lookup {
         let reply = sent.and_then(|()| levels.at(level).receive());
         let done = |hit, setback| Step::Done(Found { hit, setback });
         match stage {
-            Stage::Near(key) => match reply.map(|reply| Hit::of(reply, Level::Near, None)) {
+            Stage::Near(get) => match reply.map(|reply| Hit::of(reply, Level::Near, None)) {
                 Ok(Some(hit)) => done(Ok(Some(hit)), None),
                 missed => {
                     let setback = missed.err().map(|error| (Level::Near, error));
-                    Step::Waiting(Self::ask_far(levels, key, setback))
+                    Step::Waiting(Self::ask_far(levels, get, setback))
                 }
             },
             Stage::Far => done(reply.map(|reply| Hit::of(reply, Level::Far, None)), setback),
@@ -207,4 +209,9 @@ impl Hit {
     fn of(reply: Reply, level: Level, left: Option<Duration>) -> Option<Self> {
         if let Reply::Value(value) = reply { Some(Self { value, level, left }) } else { None }
     }
+}
+
+/// The key of a request that has one.
+pub fn key_of(request: &Request) -> Bytes {
+    request.keys().into_iter().flatten().next().cloned().unwrap_or_default()
 }

@@ -227,6 +227,7 @@ fn nonsense_is_refused_before_the_command_runs() {
     let server = Server::memcached();
     for (arguments, cause) in [
         ("k", "--ttl"),
+        ("k --ttl 1m date", "after `--`"),
         ("k --ttl soon", "not a duration"),
         ("k --ttl 1m --refresh-before 2m", "longer than --ttl"),
         ("k --ttl 1m --extend-below 2m", "longer than --ttl"),

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::os::fd::BorrowedFd;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
@@ -10,7 +11,7 @@ use super::load::Load;
 use super::tally::Outcome;
 use crate::model::{Bytes, Error, ErrorKind, Kind, Request, Result, StoreMode};
 use crate::syntax::format_duration;
-use crate::tools::patterns::levels::{Found, Level, Levels, Lookup, Step};
+use crate::tools::patterns::levels::{Found, Level, Levels, Lookup, Step, key_of};
 
 /// Enough keys for each node that every node is all but sure to get one.
 const GREETINGS_PER_NODE: usize = 10;
@@ -19,6 +20,8 @@ const SURE_TO_FIT: u64 = 512;
 
 pub struct Client {
     levels: Levels,
+    /// A request for each place in the pipeline.
+    batch: Vec<Arc<Request>>,
     /// In the order of their last step, which is the order of each level's replies.
     flights: VecDeque<Flight>,
     /// When it last sent a batch or got a reply.
@@ -70,8 +73,10 @@ impl Client {
             errors.find(|error| error.kind() != ErrorKind::Server).map_or(Ok(()), Err)?;
         }
         let now = Instant::now();
+        let batch = (0..load.pipeline).map(|_| Request::Ping.into()).collect();
         Ok(Self {
             levels,
+            batch,
             flights: VecDeque::new(),
             active_at: now,
             free_at: now,
@@ -83,16 +88,15 @@ impl Client {
         !self.flights.is_empty()
     }
 
-    /// Queues a request, to be timed from `start`.
+    /// Queues the next request of a batch, to be timed from `start`.
     pub fn launch(&mut self, start: Instant, load: &Load, rng: &mut Rng) {
-        let key = load.pick_key(rng);
-        let errand = if load.picks_write(rng) {
-            let stale = self.levels.near.is_some().then(|| key.clone());
-            let sent =
-                self.levels.far.send(load.store(StoreMode::Set, key, load.pick_size(rng)).into());
-            Errand::Write { level: Level::Far, sent, stale }
+        let request = &mut self.batch[self.flights.len()];
+        load.pick_request(Arc::make_mut(request), rng);
+        let errand = if let Request::Store(_) = **request {
+            let stale = self.levels.near.is_some().then(|| key_of(request));
+            Errand::Write { level: Level::Far, sent: self.levels.far.send(request.clone()), stale }
         } else {
-            Errand::Read(Lookup::start(&mut self.levels, key))
+            Errand::Read(Lookup::start(&mut self.levels, request.clone()))
         };
         self.flights.push_back(Flight { start, errand });
     }

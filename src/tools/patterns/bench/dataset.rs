@@ -47,8 +47,8 @@ pub fn check_room(backend: &mut dyn Backend, load: &Load, yes: bool) -> Result<(
             }
             _ if needed <= MODEST => {
                 message::warning(&format!(
-                    "{node} does not tell its free memory; going on to {}",
-                    store(node)
+                    "{node} does not tell its free memory, so this may evict up to {}",
+                    format_size(needed)
                 ));
             }
             _ => confirm(yes, || {

@@ -98,9 +98,13 @@ impl Load {
 
     /// Every key has the same length.
     pub fn key(&self, index: u64) -> Bytes {
+        self.key_in(Bytes::new(), index)
+    }
+
+    fn key_in(&self, mut key: Bytes, index: u64) -> Bytes {
         let mut buffer = itoa::Buffer::new();
         let digits = buffer.format(index).as_bytes();
-        let mut key = self.first_key.clone();
+        key.clone_from(&self.first_key);
         key[self.first_key.len() - digits.len()..].copy_from_slice(digits);
         key
     }
@@ -112,24 +116,36 @@ impl Load {
     }
 
     pub fn store(&self, mode: StoreMode, key: Bytes, size: u64) -> Request {
-        let value = self.filler[..size as usize].to_vec();
+        self.store_in(Bytes::new(), mode, key, size)
+    }
+
+    fn store_in(&self, mut value: Bytes, mode: StoreMode, key: Bytes, size: u64) -> Request {
+        self.filler[..size as usize].clone_into(&mut value);
         Request::Store(Store::new(mode, key, value, Expiry::After(self.ttl)))
     }
 
-    pub fn pick_key(&self, rng: &mut Rng) -> Bytes {
-        self.key(match &self.zipf {
+    /// Turns a spent request into the next one. Allocating each anew would lower the load.
+    pub fn pick_request(&self, request: &mut Request, rng: &mut Rng) {
+        let (key, value) = match std::mem::replace(request, Request::Ping) {
+            Request::Get(key) => (key, Bytes::new()),
+            Request::Store(Store { key, value, .. }) => (key, value),
+            _ => Default::default(),
+        };
+        let index = match &self.zipf {
             Some(zipf) => zipf.pick(rng),
             None => rng.u64(..self.keys),
-        })
+        };
+        let key = self.key_in(key, index);
+        let (reads, writes) = (u64::from(self.ratio.reads), u64::from(self.ratio.writes));
+        *request = if rng.u64(..reads + writes) < writes {
+            self.store_in(value, StoreMode::Set, key, self.pick_size(rng))
+        } else {
+            Request::Get(key)
+        };
     }
 
     pub fn pick_size(&self, rng: &mut Rng) -> u64 {
         rng.u64(self.value_size.clone())
-    }
-
-    pub fn picks_write(&self, rng: &mut Rng) -> bool {
-        let (reads, writes) = (u64::from(self.ratio.reads), u64::from(self.ratio.writes));
-        rng.u64(..reads + writes) < writes
     }
 
     pub fn pick_pause(&self, rng: &mut Rng) -> Duration {

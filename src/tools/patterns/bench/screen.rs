@@ -128,7 +128,7 @@ fn wrapped(phrases: &[String], width: usize) -> String {
 fn table(columns: &[Column], two_level: bool, compares: bool) -> Reply {
     let titles = columns.iter().map(|column| column.title.clone().into());
     let mut table =
-        Table { columns: ["".into()].into_iter().chain(titles).collect(), cells: Vec::new() };
+        Table { columns: ["figure".into()].into_iter().chain(titles).collect(), cells: Vec::new() };
     table.columns.extend(compares.then(|| "ratio".into()));
     let figures: Vec<_> = columns.iter().map(|column| figures(column, two_level)).collect();
     for (row, (name, first)) in figures[0].iter().enumerate() {
@@ -142,7 +142,7 @@ fn table(columns: &[Column], two_level: bool, compares: bool) -> Reply {
                 .map(|(second, first)| second / first);
             table
                 .cells
-                .push(Reply::Number(ratio.map(|ratio| format!("{ratio:.2}×")).unwrap_or_default()));
+                .push(Reply::Number(ratio.map_or("-".into(), |ratio| format!("{ratio:.2}×"))));
         }
     }
     Reply::Rows(Box::new(table))

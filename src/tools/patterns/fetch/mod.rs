@@ -29,6 +29,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 /// command that fails is not cached, and its exit code is passed on. When the cache is down the
 /// command runs all the same, with a warning; --timeout is 2s here unless you give it.
 #[derive(clap::Args)]
+#[command(override_usage = "fetch [OPTIONS] <KEY> --ttl <DURATION> -- <COMMAND>...")]
 pub struct Fetch {
     /// The key that holds the output
     #[arg(allow_negative_numbers = true)]
@@ -48,8 +49,11 @@ pub struct Fetch {
     /// Keep a near copy at most this long [default: 1m]
     #[arg(long, value_name = "DURATION", value_parser = positive_duration, requires = "near")]
     near_ttl: Option<Duration>,
+    /// Words that lack the `--` before them, taken so that the error can say so.
+    #[arg(hide = true)]
+    stray: Vec<OsString>,
     /// The command and its arguments, run with no shell
-    #[arg(last = true, required = true, value_name = "COMMAND")]
+    #[arg(last = true, required_unless_present = "stray", value_name = "COMMAND")]
     command: Vec<OsString>,
 }
 
@@ -61,6 +65,10 @@ enum Turn {
 
 impl Job for Fetch {
     fn run(self, context: &mut Context) -> Result<Exit> {
+        if !self.stray.is_empty() {
+            return Err(Error::usage("`fetch` takes one key, and the command goes after `--`")
+                .try_this("usage: fetch KEY --ttl DURATION -- COMMAND [ARG...]"));
+        }
         self.check_windows()?;
         let near = self.near.as_ref().map(|name| Near::open(context, name, self.near_ttl));
         // Near copies end in time for some caller to find the far one inside its window.
