@@ -142,6 +142,12 @@ fn a_data_set_that_would_evict_needs_consent() {
 }
 
 #[test]
+fn the_buffers_of_its_clients_count_against_redis() {
+    let server = Server::redis_with(&["--maxmemory", "8mb"]);
+    server.run("bench --requests 1 --keys 1 --clients 500").fails(2, "evict");
+}
+
+#[test]
 fn it_compares_two_caches() {
     let [first, second] = both();
     let report = bench(&first, &format!("--requests 500 --against {}", second.url()));

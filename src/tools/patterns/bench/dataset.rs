@@ -25,16 +25,18 @@ pub fn check_room(backend: &mut dyn Backend, load: &Load, yes: bool) -> Result<(
     let sizes = key + load.value_size.start()..=key + load.value_size.end();
     let each = room::footprint(target.kind, sizes.start().midpoint(*sizes.end()));
     let needed = load.keys.div_ceil(nodes.len().max(1) as u64) * each;
+    let buffers = u64::from(load.clients)
+        * room::connection_footprint(target.kind, u64::from(load.pipeline) * sizes.end());
     let spares = on_each(&nodes, |node| room::spare(&target.at(node.clone()), &sizes));
     let store = |node| format!("store about {} on {node}", format_size(needed));
     for (node, spare) in nodes.iter().zip(spares) {
         match spare {
-            Ok(Some(spare)) if spare >= needed => {}
+            Ok(Some(spare)) if spare >= needed + buffers => {}
             Ok(Some(spare)) => confirm(yes, || {
                 format!(
-                    "{}, which has {} free, and make it evict keys or refuse writes",
+                    "{}, which has {} free with these clients, and make it evict keys or refuse writes",
                     store(node),
-                    format_size(spare)
+                    format_size(spare.saturating_sub(buffers))
                 )
             })?,
             Err(error)
