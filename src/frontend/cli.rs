@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use super::arguments::{self, Invocation, Launch, Parsed};
-use super::{manual, obey, repl, script};
+use super::{manual, obey, repl, script, tutorial};
 use crate::engine::{Flow, Session, needs_server};
 use crate::model::{Error, ErrorKind, Exit, Result};
 use crate::net::interrupt;
@@ -42,6 +42,11 @@ fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
     if launch.is_some() && flags.name_a_server() {
         return Err(Error::usage("the sandbox brings its own server, so it takes no target"));
     }
+    let is_tutorial = matches!(launch, Some(Launch::Tutorial(_)));
+    if is_tutorial && (script_file.is_some() || !command.is_empty()) {
+        return Err(Error::usage("the tutorial takes only the name of a backend")
+            .try_this("usage: tutorial [redis|memcached]"));
+    }
     if value_from_stdin && command.is_empty() {
         return Err(Error::usage("-x needs a command to give the value to"));
     }
@@ -67,6 +72,7 @@ fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
             Flow::Front(directive, words) => obey(&mut session, directive, &words)
                 .and_then(|exit| session.out.flush().map(|()| exit)),
         },
+        None if is_tutorial => tutorial::run(&mut session),
         None if io::stdin().is_terminal() => repl::run(&mut session),
         None => script::run(&mut session, Path::new("-"), script),
     }

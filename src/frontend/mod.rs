@@ -6,6 +6,7 @@ mod lines;
 pub mod manual;
 mod repl;
 mod script;
+mod tutorial;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -13,8 +14,9 @@ use std::os::unix::ffi::OsStrExt;
 pub use cli::main;
 
 use crate::commands::Directive;
-use crate::engine::Session;
+use crate::engine::{Session, changes_session};
 use crate::model::{Bytes, Error, Exit, Result};
+use crate::syntax::tokens;
 
 /// Carries out the directives that mean the same in every front end.
 fn obey(session: &mut Session, directive: Directive, words: &[Bytes]) -> Result<Exit> {
@@ -30,6 +32,9 @@ fn obey(session: &mut Session, directive: Directive, words: &[Bytes]) -> Result<
         (Directive::Completions, _) => {
             Err(Error::usage("`completions` takes the name of one shell"))
         }
+        (Directive::History, _) => {
+            repl::history::list(&mut session.out, &String::from_utf8_lossy(&words.join(&b' ')))
+        }
         (Directive::Exit, _) => Ok(Exit::Done),
         (Directive::Sandbox | Directive::Tutorial, _) => {
             Err(Error::usage("this starts a session of its own")
@@ -37,4 +42,12 @@ fn obey(session: &mut Session, directive: Directive, words: &[Bytes]) -> Result<
         }
         _ => Err(Error::usage("this command is only for the REPL")),
     }
+}
+
+/// Whether the lines after this one would land in the wrong place if it failed.
+fn is_vital(line: &[u8]) -> bool {
+    tokens(line)
+        .map(|token| token.word.bytes)
+        .find(|word| !word.eq_ignore_ascii_case(b"call") && !word.iter().all(u8::is_ascii_digit))
+        .is_some_and(|name| changes_session(&name))
 }

@@ -1,45 +1,170 @@
 //! The interactive prompt.
 
-use rustyline::error::ReadlineError;
+mod assistant;
+mod catalog;
+mod complete;
+mod grammar;
+pub mod history;
+mod input;
+mod prompt;
+mod reading;
+mod search;
+mod signature;
+mod terminal;
 
-use super::obey;
+use std::collections::VecDeque;
+use std::ops::ControlFlow;
+
+use input::Input;
+use prompt::Prompt;
+use reading::{Reading, words_of};
+
+use super::{is_vital, obey};
 use crate::commands::Directive;
-use crate::engine::{Flow, Session};
+use crate::engine::{Flow, Session, Status};
 use crate::model::{Error, ErrorKind, Exit, Result};
 use crate::net::interrupt;
 use crate::render::message;
-use crate::syntax::split;
-use crate::tools::Stdin;
+use crate::syntax::{printable, split};
+use crate::target::Origin;
+use crate::tools::{self, Stdin};
+
+/// Moves the cursor home, and erases the screen.
+const CLEAR: &str = "\x1b[H\x1b[2J";
 
 pub fn run(session: &mut Session) -> Result<Exit> {
-    let failed = |error: ReadlineError| {
-        Error::new(ErrorKind::Local, format!("cannot use the terminal: {error}"))
-    };
-    let mut editor = rustyline::DefaultEditor::new().map_err(failed)?;
-    (session.stdin, session.one_line) = (Stdin::HoldsCommands, !session.out.is_terminal());
-    if let Err(error) = session.check_connection() {
-        message::error(&error, None);
-    }
-    loop {
-        let words = match editor.readline(&format!("{}> ", session.target())) {
-            Ok(line) => split(line.as_bytes()),
-            Err(ReadlineError::Interrupted) => continue,
-            Err(ReadlineError::Eof) => return Ok(Exit::Done),
-            Err(error) => return Err(failed(error)),
-        };
-        if words.as_ref().is_ok_and(Vec::is_empty) {
-            continue;
+    let mut repl = Repl::start(session)?;
+    match repl.session.check_connection() {
+        Err(error) => report(&error),
+        Ok(()) if repl.session.target().origin == Origin::Sandbox => {
+            message::note("A throwaway server with sample data. Try `keys` or `help`.");
         }
-        let result = match session.execute(words) {
-            Ok(Flow::Front(Directive::Exit, _)) => return Ok(Exit::Done),
-            Ok(Flow::Front(directive, words)) => {
-                obey(session, directive, &words).and_then(|_| session.out.flush())
+        Ok(()) => message::note("`help` lists the commands, Tab completes, Ctrl-D leaves."),
+    }
+    while let Some(line) = repl.next_line()? {
+        if repl.run_line(&line).is_break() {
+            break;
+        }
+    }
+    if repl.session.status() == Status::InTransaction {
+        message::note("The open transaction was dropped, so its commands did not run.");
+    }
+    Ok(Exit::Done)
+}
+
+pub struct Repl<'a> {
+    pub session: &'a mut Session,
+    input: Input,
+    /// The lines of a pasted block that have yet to run.
+    pasted: VecDeque<String>,
+}
+
+/// What a line turned out to be.
+pub struct Ran {
+    /// Its command's name in the registry, whatever alias was typed.
+    pub name: &'static str,
+    pub writes: bool,
+    pub exit: Exit,
+}
+
+impl<'a> Repl<'a> {
+    pub fn start(session: &'a mut Session) -> Result<Self> {
+        terminal::restore_when_killed(session.target())
+            .map_err(|error| Error::local("catch SIGTERM", &error))?;
+        tools::keep_typed_ahead_lines();
+        (session.stdin, session.one_line) = (Stdin::HoldsCommands, !session.out.is_terminal());
+        Ok(Self { input: Input::new(session.target().kind)?, session, pasted: VecDeque::new() })
+    }
+
+    /// The next line that holds a command, typed or pasted; `None` at the end of input.
+    pub fn next_line(&mut self) -> Result<Option<String>> {
+        // The last line's own options must not colour the prompt.
+        self.session.use_style(None);
+        while self.pasted.is_empty() {
+            interrupt::clear();
+            let Some(text) = self.input.read(self.session)? else { return Ok(None) };
+            let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}'));
+            let commands =
+                lines.filter(|line| !split(line.as_bytes()).is_ok_and(|words| words.is_empty()));
+            self.pasted = commands.map(String::from).collect();
+            if self.pasted.len() == 1 {
+                return Ok(self.pasted.pop_front());
             }
-            other => other.map(drop),
+        }
+        let line = self.pasted.pop_front();
+        // Each reply of a block stands under its own line.
+        message::note(&format!(
+            "{}{}",
+            Prompt::of(self.session).plain,
+            printable(line.as_deref().unwrap_or_default().as_bytes())
+        ));
+        Ok(line)
+    }
+
+    /// Carries out a line and shows its error, if any. It breaks when the REPL is to end.
+    pub fn run_line(&mut self, line: &str) -> ControlFlow<(), Ran> {
+        let words = words_of(line);
+        let reading = Reading::of(&words, self.session.target().kind, &|_| Vec::new());
+        let result = match self.session.execute(split(line.as_bytes())) {
+            Ok(Flow::Front(Directive::Exit, _)) => return ControlFlow::Break(()),
+            Ok(Flow::Front(Directive::Clear, _)) => self.clear(),
+            Ok(Flow::Front(directive, words)) => obey(self.session, directive, &words),
+            Ok(Flow::Done(exit)) => Ok(exit),
+            Err(error) => Err(error),
         };
-        if let Err(error) = result {
-            message::error(&error, None);
+        let (exit, was_refused) = match result
+            .and_then(|exit| self.session.out.flush().map(|()| exit))
+        {
+            Ok(exit) => (exit, false),
+            Err(error) if error.kind() == ErrorKind::ClosedPipe => return ControlFlow::Break(()),
+            Err(error) => {
+                report(&error);
+                (error.exit(), error.kind() == ErrorKind::Refused)
+            }
+        };
+        let is_cut_off = matches!(self.session.status(), Status::Lost | Status::Closed);
+        if interrupt::requested()
+            || exit >= Exit::Usage && (was_refused || is_cut_off || is_vital(line.as_bytes()))
+        {
+            self.drop_pasted_lines();
         }
         interrupt::clear();
+        if let Some(assistant) = self.input.assistant() {
+            assistant.catalog.borrow_mut().note(&words, &reading, exit);
+        }
+        ControlFlow::Continue(Ran { name: reading.name, writes: reading.writes, exit })
     }
+
+    /// For when keys have changed behind the prompt's back.
+    pub fn forget_keys(&mut self) {
+        if let Some(assistant) = self.input.assistant() {
+            assistant.catalog.take();
+        }
+    }
+
+    pub fn drop_pasted_lines(&mut self) {
+        match std::mem::take(&mut self.pasted).len() {
+            0 => {}
+            1 => message::note("The pasted block stopped here; its last line was not run."),
+            left => message::note(&format!(
+                "The pasted block stopped here; its last {left} lines were not run."
+            )),
+        }
+    }
+
+    fn clear(&mut self) -> Result<Exit> {
+        let out = &mut self.session.out;
+        out.print_text(if out.is_terminal() { CLEAR } else { "" }).map(|()| Exit::Done)
+    }
+}
+
+fn report(error: &Error) {
+    if error.kind() == ErrorKind::Interrupted {
+        // The terminal has echoed ^C, which says it all unless something was lost.
+        message::note("");
+        if *error == Error::interrupted() {
+            return;
+        }
+    }
+    message::error(error, None);
 }

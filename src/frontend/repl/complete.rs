@@ -1,0 +1,233 @@
+//! What Tab does.
+
+use std::cell::RefCell;
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use rustyline::completion::Pair;
+
+use super::catalog::Catalog;
+use super::reading::{Expected, Reading, command_names};
+use super::search::{State, Subject};
+use super::terminal;
+use crate::model::{Bytes, Kind};
+use crate::syntax::{Word, format_count, printable, quote, tokens, typed};
+use crate::target::profiles;
+
+const MOST_LISTED: usize = 60;
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Offer {
+    bytes: Bytes,
+    sort: Sort,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Sort {
+    /// One of our own words, which is never quoted.
+    Syntax,
+    Data,
+    /// Data that more will follow.
+    Folder,
+}
+
+/// Where the last word of `line` starts, and what to list and to put in its place.
+pub fn complete(line: &str, kind: Kind, catalog: &RefCell<Catalog>) -> (usize, Vec<Pair>) {
+    let mut tokens: Vec<_> = tokens(line.as_bytes()).collect();
+    let last = tokens.pop_if(|token| token.span.end == line.len());
+    let (start, stem) =
+        last.map_or((line.len(), Word::bare("")), |token| (token.span.start, token.word));
+    let words: Vec<_> = tokens.into_iter().map(|token| token.word).collect();
+    let reading = Reading::of(&words, kind, &|name| catalog.borrow_mut().fetch_docs(name));
+    let mut finder = Finder {
+        stem: &stem,
+        shouts: [&stem]
+            .into_iter()
+            .chain(&words)
+            .find(|word| !word.bytes.is_empty())
+            .is_some_and(is_upper_case),
+        offers: Vec::new(),
+        state: State::Whole,
+    };
+    if stem.is_long_option()
+        || stem.bytes == b"-" && !stem.quoted
+        || reading.expected.is_empty() && reading.remainder.is_empty()
+    {
+        finder.add_options(&reading);
+    }
+    if !stem.is_long_option() {
+        for expected in reading.expected {
+            finder.add(expected, kind, &mut catalog.borrow_mut());
+        }
+    }
+    (start, finder.into_pairs(&line[start..]))
+}
+
+fn is_upper_case(word: &Word) -> bool {
+    word.bytes.iter().any(u8::is_ascii_uppercase) && !word.bytes.iter().any(u8::is_ascii_lowercase)
+}
+
+struct Finder<'a> {
+    stem: &'a Word,
+    /// The user writes commands in upper case.
+    shouts: bool,
+    offers: Vec<Offer>,
+    state: State,
+}
+
+impl Finder<'_> {
+    fn add(&mut self, expected: Expected, kind: Kind, catalog: &mut Catalog) {
+        let subject = match &expected {
+            Expected::Command => {
+                return command_names(kind).for_each(|name| self.add_word(name, self.shouts));
+            }
+            Expected::Keyword(word) => {
+                return self.add_word(word, self.shouts && !word.contains(char::is_lowercase));
+            }
+            Expected::File => return self.add_files(),
+            Expected::Profile => {
+                let names = profiles().into_iter().flat_map(|(_, profiles)| profiles.into_keys());
+                return names.for_each(|name| self.offer(format!("@{name}").into(), Sort::Data));
+            }
+            Expected::Key(key_type) => Subject::Keys(key_type.clone()),
+            Expected::Pattern => Subject::Keys(None),
+            Expected::Part(holder, key) => Subject::Parts(holder.clone(), key.clone()),
+        };
+        let (names, state) = catalog.names(subject, &self.stem.bytes);
+        self.state = state;
+        for name in names {
+            // As a pattern, such a name would stand for other keys too.
+            if expected != Expected::Pattern || !name.iter().any(|byte| b"*?[\\".contains(byte)) {
+                self.offer(name, Sort::Data);
+            }
+        }
+    }
+
+    fn add_word(&mut self, word: &str, in_upper_case: bool) {
+        let word = if in_upper_case { word.to_uppercase() } else { word.to_lowercase() };
+        let start = word.as_bytes().get(..self.stem.bytes.len());
+        if !self.stem.quoted
+            && start.is_some_and(|start| start.eq_ignore_ascii_case(&self.stem.bytes))
+        {
+            self.offers.push(Offer { bytes: word.into(), sort: Sort::Syntax });
+        }
+    }
+
+    fn add_options(&mut self, reading: &Reading) {
+        for flag in &reading.options {
+            if self.stem.bytes.contains(&b'=') {
+                flag.choices
+                    .iter()
+                    .for_each(|choice| self.add_word(&format!("{}={choice}", flag.name), false));
+            } else {
+                self.add_word(&flag.name, false);
+            }
+        }
+    }
+
+    fn add_files(&mut self) {
+        let stem = &self.stem.bytes;
+        let (folder, name) = stem.split_at(memchr::memrchr(b'/', stem).map_or(0, |at| at + 1));
+        let entries = fs::read_dir(Path::new(".").join(OsStr::from_bytes(folder)));
+        for entry in entries.into_iter().flatten().flatten() {
+            let found = entry.file_name().into_encoded_bytes();
+            if found.starts_with(name) && (!name.is_empty() || !found.starts_with(b".")) {
+                match entry.path().is_dir() {
+                    true => self.offer([folder, &found, b"/"].concat(), Sort::Folder),
+                    false => self.offer([folder, &found].concat(), Sort::Data),
+                }
+            }
+        }
+    }
+
+    fn offer(&mut self, bytes: Bytes, sort: Sort) {
+        if bytes.starts_with(&self.stem.bytes) {
+            self.offers.push(Offer { bytes, sort });
+        }
+    }
+
+    /// The editor would take the common start of the spellings, which quotes throw off. So every
+    /// pair has the same replacement: the spelling of the common start.
+    fn into_pairs(mut self, as_typed: &str) -> Vec<Pair> {
+        self.offers.sort_unstable();
+        self.offers.dedup_by(|one, other| one.bytes == other.bytes);
+        let remark = match &self.state {
+            State::Whole => None,
+            State::Running => Some("(still looking; press Tab again)".into()),
+            State::Cut => Some("(there may be more; type on)".into()),
+            State::Failed(error) => Some(format!(
+                "(no look-up: {})",
+                printable(error.message().as_bytes()).replace(['\n', '\t'], " ")
+            )),
+        };
+        let shared = common_start(&self.offers);
+        let replacement = match &self.offers[..] {
+            [only] if remark.is_none() && only.sort != Sort::Folder => {
+                self.spell(&only.bytes, only.sort) + " "
+            }
+            [first, ..] if remark.is_none() && shared > self.stem.bytes.len() => {
+                let word = self.spell(&first.bytes[..shared], first.sort);
+                word.strip_suffix('"').unwrap_or(&word).into()
+            }
+            _ => as_typed.into(),
+        };
+        let mut listed = self.listing(shared);
+        if let Some(remark) = remark {
+            // The editor lists nothing for a lone candidate.
+            listed.push(remark);
+            listed.resize(listed.len().max(2), String::new());
+        }
+        let room = terminal::columns().saturating_sub(2);
+        let pair = |text: String| Pair {
+            display: terminal::fit(&text, room),
+            replacement: replacement.clone(),
+        };
+        listed.into_iter().map(pair).collect()
+    }
+
+    fn spell(&self, bytes: &[u8], sort: Sort) -> String {
+        match sort {
+            Sort::Syntax => printable(bytes),
+            _ if self.stem.quoted || bytes.starts_with(b"-") => quote(bytes),
+            _ => typed(bytes).into(),
+        }
+    }
+
+    /// Too many names are folded at the first colon after their common start.
+    fn listing(&self, shared: usize) -> Vec<String> {
+        let folds =
+            self.offers.iter().filter(|offer| offer.sort != Sort::Syntax).count() > MOST_LISTED;
+        let end = |offer: &Offer| {
+            memchr::memchr(b':', &offer.bytes[shared..]).filter(|_| folds).map(|at| shared + at + 1)
+        };
+        let groups = self.offers.chunk_by(|one, next| {
+            end(one).is_some_and(|end| next.bytes.starts_with(&one.bytes[..end]))
+        });
+        let (mut listed, mut left) = (Vec::new(), self.offers.len());
+        for group in groups.take(if folds { MOST_LISTED } else { usize::MAX }) {
+            let first = &group[0];
+            left -= group.len();
+            listed.push(match end(first).filter(|_| group.len() > 1) {
+                Some(end) => format!(
+                    "{}… ({})",
+                    typed(&first.bytes[..end]),
+                    format_count(group.len() as u64)
+                ),
+                None if first.sort == Sort::Syntax => printable(&first.bytes),
+                None => typed(&first.bytes).into(),
+            });
+        }
+        listed.extend((left > 0).then(|| format!("({} more)", format_count(left as u64))));
+        listed
+    }
+}
+
+/// How many bytes the sorted offers share, without splitting a character.
+fn common_start(offers: &[Offer]) -> usize {
+    let (Some(first), Some(last)) = (offers.first(), offers.last()) else { return 0 };
+    let shared =
+        first.bytes.iter().zip(&last.bytes).take_while(|(one, other)| one == other).count();
+    str::from_utf8(&first.bytes).map_or(shared, |text| text.floor_char_boundary(shared))
+}

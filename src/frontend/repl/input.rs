@@ -1,0 +1,153 @@
+//! Reads lines with the editor, and remembers those that are safe to keep.
+
+use std::io::{self, IsTerminal};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use rustix::termios::{QueueSelector, tcflush};
+use rustyline::config::BellStyle;
+use rustyline::error::ReadlineError;
+use rustyline::history::MemHistory;
+use rustyline::{
+    Behavior, Cmd, CompletionType, ConditionalEventHandler, Config, Editor, Event, EventContext,
+    EventHandler, KeyEvent, RepeatCount,
+};
+use unicode_width::UnicodeWidthStr;
+
+use super::assistant::Assistant;
+use super::history::{self, HistoryFile};
+use super::prompt::Prompt;
+use super::reading::{command_names, words_of};
+use crate::engine::Session;
+use crate::model::{Error, ErrorKind, Kind, Result};
+use crate::render::message;
+use crate::syntax::line_holds_secret;
+use crate::target::Secret;
+
+pub struct Input {
+    editor: Editor<Assistant, MemHistory>,
+    /// `None` once it has failed, so that the user is told only once.
+    file: Option<HistoryFile>,
+    was_cancelled: Arc<AtomicBool>,
+    follows_secret: bool,
+}
+
+/// Ends the line at Ctrl-C as Enter would. The editor's own way drops what was typed behind it.
+struct Cancel(Arc<AtomicBool>);
+
+impl ConditionalEventHandler for Cancel {
+    fn handle(&self, event: &Event, _: RepeatCount, _: bool, _: &EventContext) -> Option<Cmd> {
+        let cancels = event.get(0) == Some(&KeyEvent::ctrl('C'));
+        self.0.store(cancels, Relaxed);
+        cancels.then_some(Cmd::AcceptLine)
+    }
+}
+
+impl Input {
+    pub fn new(kind: Kind) -> Result<Self> {
+        let only_output_is_redirected = io::stdin().is_terminal() && !io::stdout().is_terminal();
+        let config = Config::builder()
+            .max_history_size(history::MOST)
+            .map_err(failed)?
+            .behavior(if only_output_is_redirected {
+                Behavior::PreferTerm
+            } else {
+                Behavior::Stdio
+            })
+            .completion_type(CompletionType::List)
+            .completion_show_all_if_ambiguous(true)
+            .bell_style(BellStyle::None)
+            .build();
+        let entries = MemHistory::with_config(&config);
+        let mut editor = Editor::with_history(config, entries).map_err(failed)?;
+        editor.set_helper(Some(Assistant { kind, prompt_width: 0, catalog: Default::default() }));
+        let was_cancelled = Arc::<AtomicBool>::default();
+        editor.bind_sequence(
+            Event::Any,
+            EventHandler::Conditional(Box::new(Cancel(was_cancelled.clone()))),
+        );
+        let loaded = HistoryFile::locate().and_then(|file| Ok((file.load()?, file)));
+        let (entries, file) = loaded.inspect_err(warn).ok().unzip();
+        for entry in entries.into_iter().flatten() {
+            rustyline::history::History::add_owned(editor.history_mut(), entry).map_err(failed)?;
+        }
+        Ok(Self { editor, file, was_cancelled, follows_secret: false })
+    }
+
+    pub fn assistant(&self) -> Option<&Assistant> {
+        self.editor.helper()
+    }
+
+    /// What the user enters next, which a paste makes several lines; `None` at the end of input.
+    pub fn read(&mut self, session: &Session) -> Result<Option<String>> {
+        let prompt = Prompt::of(session);
+        if let Some(assistant) = self.editor.helper_mut() {
+            (assistant.kind, assistant.prompt_width) =
+                (session.target().kind, prompt.plain.width());
+            assistant.catalog.get_mut().follow(session);
+        }
+        match self.editor.readline(&prompt) {
+            Ok(_) if self.was_cancelled.swap(false, Relaxed) => {
+                message::note("^C");
+                Ok(Some(String::new()))
+            }
+            Ok(text) => {
+                self.remember(&text, session.target().login.password.as_ref());
+                Ok(Some(text))
+            }
+            Err(ReadlineError::Interrupted) => Ok(Some(String::new())),
+            Err(ReadlineError::Eof) => Ok(None),
+            Err(ReadlineError::Io(error)) if error.kind() == io::ErrorKind::InvalidData => {
+                // The rest of the line must not run as a command of its own.
+                let _ = tcflush(io::stdin(), QueueSelector::IFlush);
+                let error = Error::usage(
+                    "the input is not UTF-8, so it was dropped with all that was typed behind it",
+                );
+                message::error(
+                    &error.try_this(r#"spell other bytes as "\xff", in double quotes"#),
+                    None,
+                );
+                Ok(Some(String::new()))
+            }
+            Err(error) => Err(failed(error)),
+        }
+    }
+
+    fn remember(&mut self, text: &str, password: Option<&Secret>) {
+        let mut kept = Vec::new();
+        for line in text.lines() {
+            if !self.is_secret(line, password)
+                && !line.starts_with(char::is_whitespace)
+                && history::is_sound(line)
+                && self.editor.add_history_entry(line).is_ok_and(|is_new| is_new)
+            {
+                kept.push(line);
+            }
+        }
+        if !kept.is_empty() {
+            self.file.take_if(|file| file.append(&kept).inspect_err(warn).is_err());
+        }
+    }
+
+    /// A secret may run on over a line break, so what follows one counts until a command starts.
+    fn is_secret(&mut self, line: &str, password: Option<&Secret>) -> bool {
+        let words = words_of(line);
+        let mut names = command_names(Kind::Redis).chain(command_names(Kind::Memcached));
+        let starts_command = words.first().is_some_and(|first| {
+            names.any(|name| first.bytes.eq_ignore_ascii_case(name.as_bytes()))
+        });
+        self.follows_secret = line_holds_secret(line, starts_command)
+            || password
+                .is_some_and(|password| words.iter().any(|word| word.bytes == password.expose()))
+            || self.follows_secret && !starts_command;
+        self.follows_secret
+    }
+}
+
+fn warn(error: &Error) {
+    message::warning(&format!("{error}; this session's lines will not be saved"));
+}
+
+fn failed(error: ReadlineError) -> Error {
+    Error::new(ErrorKind::Local, format!("cannot use the terminal: {error}"))
+}

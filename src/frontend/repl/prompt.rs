@@ -1,0 +1,60 @@
+//! Says where the next command will go.
+
+use colored::{Color, Colorize};
+use unicode_width::UnicodeWidthStr;
+
+use super::terminal;
+use crate::engine::{Session, Status};
+use crate::syntax::{shown, typed};
+use crate::target::Origin;
+
+/// However narrow the terminal, this much of the server's name stays.
+const SHORTEST_LABEL: usize = 21;
+
+pub struct Prompt {
+    pub plain: String,
+    pub painted: String,
+}
+
+impl Prompt {
+    pub fn of(session: &Session) -> Self {
+        let target = session.target();
+        let database =
+            if target.database == 0 { String::new() } else { format!("[{}]", target.database) };
+        let (state, state_color) = match session.status() {
+            Status::Ready => (None, Color::Yellow),
+            Status::InTransaction => (Some("transaction"), Color::Yellow),
+            Status::Lost => (Some("disconnected"), Color::Red),
+            Status::Closed => (Some("closed"), Color::Red),
+        };
+        let prefix = (!target.prefix.is_empty())
+            .then(|| format!("prefix {}", terminal::fit(&typed(&target.prefix), SHORTEST_LABEL)));
+        let notes: Vec<_> = [target.read_only.then_some("read-only"), prefix.as_deref(), state]
+            .into_iter()
+            .flatten()
+            .collect();
+        let notes =
+            if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
+        let room = (terminal::columns() / 2).saturating_sub(notes.width()).max(SHORTEST_LABEL);
+        let label = terminal::fit(&shown(target.label().as_bytes()), room);
+        let place = format!("{} {label}{database}", target.kind);
+        let color = match target.origin {
+            Origin::Profile { color: Some(color), .. } => color,
+            _ => Color::Blue,
+        };
+        Self {
+            plain: format!("{place}{notes}> "),
+            painted: format!("{}{}> ", place.color(color).bold(), notes.color(state_color)),
+        }
+    }
+}
+
+impl rustyline::Prompt for Prompt {
+    fn raw(&self) -> &str {
+        &self.plain
+    }
+
+    fn styled(&self) -> &str {
+        &self.painted
+    }
+}

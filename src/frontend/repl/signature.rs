@@ -1,0 +1,176 @@
+//! What a command or a tool takes, in one form for hints, colours and completion.
+
+use std::collections::BTreeSet;
+
+use super::grammar::{self, Term};
+use crate::commands::{self, Action, Command, Opt};
+use crate::engine::help::{self, Entry};
+use crate::model::{Effect, KeyType, Kind};
+use crate::syntax::Word;
+use crate::tools::{self, Tool};
+
+/// The shared verbs that take a key of any type. The others work on strings.
+const VERBS_FOR_ANY_TYPE: [&str; 5] = ["delete", "exists", "ttl", "expire", "persist"];
+
+pub struct Signature {
+    pub name: &'static str,
+    /// How many words its name takes.
+    pub name_length: usize,
+    pub usage: Vec<Term>,
+    pub options: Vec<Flag>,
+    pub key_type: Option<KeyType>,
+    pub writes: bool,
+}
+
+#[derive(Clone)]
+pub struct Flag {
+    /// With its dashes.
+    pub name: String,
+    pub short: Option<char>,
+    /// The placeholder for a value that follows as a word of its own.
+    pub value: Option<String>,
+    pub choices: Vec<String>,
+}
+
+impl Signature {
+    /// That of the command which `words` start with, if this backend has it.
+    pub fn find(words: &[Word], kind: Kind) -> Option<Self> {
+        let (name, arguments) = words.split_first()?;
+        if let Some(tool) = tools::find(&name.bytes) {
+            return Some(Self::of_tool(tool));
+        }
+        let command = commands::find(&name.bytes, arguments.first().map(|word| &word.bytes[..]))
+            .filter(|command| command.runs_on(kind))?;
+        let mut signature = Self::of_command(command);
+        for tool in tools::all().filter(|tool| tool.name == command.name) {
+            let Some(trigger) = tool.trigger else { continue };
+            if arguments
+                .iter()
+                .any(|word| !word.quoted && word.bytes.starts_with(trigger.as_bytes()))
+            {
+                return Some(Self::of_tool(tool));
+            }
+            let options = Self::of_tool(tool).options;
+            signature.options.extend(options.into_iter().filter(|flag| flag.name == trigger));
+        }
+        Some(signature)
+    }
+
+    /// From what the server says of the command, or else the choice among its subcommands.
+    pub fn beyond_registry(words: &[Word], kind: Kind, docs: &[Entry]) -> Option<Self> {
+        let is = |word: &Word, name: &str| word.bytes.eq_ignore_ascii_case(name.as_bytes());
+        let with = |name_length, usage: &str| Self {
+            name_length,
+            usage: grammar::parse(usage),
+            ..Self::of_command(&Command::UNKNOWN)
+        };
+        for entry in docs {
+            let mut typed = words.iter();
+            if entry.name.split(' ').all(|part| typed.next().is_some_and(|word| is(word, part))) {
+                return Some(with(entry.name.split(' ').count(), &entry.usage));
+            }
+        }
+        let names = commands::available(kind)
+            .map(|command| command.name)
+            .chain(docs.iter().map(|entry| &entry.name[..]));
+        let ours =
+            names.filter_map(|name| name.split_once(' ')).filter(|(first, _)| is(&words[0], first));
+        let subcommands =
+            Vec::from_iter(ours.map(|(_, second)| second.to_uppercase()).collect::<BTreeSet<_>>());
+        (!subcommands.is_empty()).then(|| with(1, &format!("<{}>", subcommands.join("|"))))
+    }
+
+    fn of_command(command: &Command) -> Self {
+        let key_type = match command.action {
+            Action::Verb(_) if !VERBS_FOR_ANY_TYPE.contains(&command.name) => Some(KeyType::String),
+            _ => commands::family_of(command).and_then(|family| family.key_type.clone()),
+        };
+        let is_directive = matches!(command.action, Action::Directive(_));
+        Self {
+            name: command.name,
+            name_length: command.name.split(' ').count(),
+            usage: grammar::parse(command.usage),
+            options: command.all_options().filter(|_| !is_directive).map(Flag::of_opt).collect(),
+            key_type,
+            writes: command.traits.effect == Effect::Write,
+        }
+    }
+
+    fn of_tool(tool: &Tool) -> Self {
+        let command = tool.own_command();
+        let forms = [&command].into_iter().chain(command.get_subcommands());
+        let own = forms.cloned().flat_map(help::arguments).filter_map(|arg| Flag::of_arg(&arg));
+        Self {
+            name: tool.name,
+            name_length: 1,
+            usage: grammar::parse(&usage_of(&command)),
+            options: own.chain(Opt::COMMON.iter().map(Flag::of_opt)).collect(),
+            key_type: None,
+            writes: tool.writes,
+        }
+    }
+
+    pub fn flag(&self, word: &Word) -> Option<&Flag> {
+        let name = word.bytes.split(|byte| *byte == b'=').next().filter(|_| !word.quoted)?;
+        self.options.iter().find(|flag| match *name {
+            [b'-', letter] => flag.short == Some(letter.into()),
+            _ => flag.name.as_bytes() == name,
+        })
+    }
+}
+
+impl Flag {
+    fn of_opt(opt: &Opt) -> Self {
+        Self {
+            name: opt.name.into(),
+            short: None,
+            value: opt.value.filter(|_| !opt.value_is_optional).map(str::to_lowercase),
+            choices: opt.choices.iter().map(|choice| choice.to_string()).collect(),
+        }
+    }
+
+    fn of_arg(arg: &clap::Arg) -> Option<Self> {
+        let is_followed = arg.get_action().takes_values() && !arg.is_require_equals_set();
+        Some(Self {
+            name: format!("--{}", arg.get_long()?),
+            short: arg.get_short(),
+            value: is_followed.then(|| placeholder(arg)),
+            choices: choices(arg),
+        })
+    }
+}
+
+/// A tool's positional arguments and subcommands, in the registry's notation.
+fn usage_of(command: &clap::Command) -> String {
+    let positionals = command.get_positionals().map(|arg| {
+        let choices = choices(arg).join("|").to_uppercase();
+        let word = if choices.is_empty() { placeholder(arg) } else { format!("<{choices}>") };
+        match (arg.is_required_set(), matches!(arg.get_action(), clap::ArgAction::Append)) {
+            (true, false) => word,
+            (true, true) => format!("{word} [{word} ...]"),
+            (false, false) => format!("[{word}]"),
+            (false, true) => format!("[{word} ...]"),
+        }
+    });
+    let forms: Vec<_> = command
+        .get_subcommands()
+        .map(|form| {
+            format!("{} {}", form.get_name().to_uppercase(), usage_of(form)).trim_end().to_owned()
+        })
+        .collect();
+    let forms = (!forms.is_empty()).then(|| format!("<{}>", forms.join("|")));
+    positionals.chain(forms).collect::<Vec<_>>().join(" ")
+}
+
+fn placeholder(arg: &clap::Arg) -> String {
+    if arg.get_value_hint() == clap::ValueHint::AnyPath {
+        return "file".into();
+    }
+    let name = arg.get_value_names().and_then(<[_]>::first);
+    name.map_or(arg.get_id().as_str(), clap::builder::Str::as_str).to_lowercase()
+}
+
+fn choices(arg: &clap::Arg) -> Vec<String> {
+    let values = arg.get_possible_values().into_iter().filter(|value| !value.is_hide_set());
+    values.map(|value| value.get_name().into()).collect()
+}

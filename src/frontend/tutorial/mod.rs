@@ -1,0 +1,183 @@
+//! Lessons in the sandbox: each sets tasks at the REPL, and checks them against the server.
+
+mod caching;
+mod redis_types;
+mod task;
+
+use std::ops::ControlFlow;
+
+use task::{Examiner, Goal, Lesson, Task};
+
+use super::repl::{Ran, Repl};
+use crate::engine::help::Page;
+use crate::engine::{Session, Status};
+use crate::model::{Error, ErrorKind, Exit, Result};
+use crate::render::message;
+use crate::target::Origin;
+
+const CONTROLS: &str = "Type `hint` for a nudge, `answer` to be shown, `skip` to move on, `task` to start a task again, `lessons` for the list and `exit` to leave.";
+
+pub fn run(session: &mut Session) -> Result<Exit> {
+    let kind = session.target().kind;
+    let lessons = caching::LESSONS.iter().chain(redis_types::LESSONS);
+    let mut tutorial = Tutorial {
+        lessons: lessons.filter(|lesson| lesson.only_on.is_none_or(|only| only == kind)).collect(),
+        lesson: 0,
+        task: 0,
+        examiner: Examiner(session.reopen_untraced()),
+        repl: Repl::start(session)?,
+    };
+    tutorial.say(|page| {
+        page.paragraph(&format!("This is a real {kind} that goes when you leave, so nothing can be harmed. Every command works, and Tab completes."));
+        page.paragraph(CONTROLS);
+    })?;
+    tutorial.set_task()?;
+    while let Some(line) = tutorial.repl.next_line()? {
+        match tutorial.take(&line) {
+            Ok(ControlFlow::Break(())) => break,
+            Ok(ControlFlow::Continue(())) => {}
+            Err(error) => message::error(&error, None),
+        }
+    }
+    Ok(Exit::Done)
+}
+
+struct Tutorial<'a> {
+    repl: Repl<'a>,
+    examiner: Examiner,
+    lessons: Vec<&'static Lesson>,
+    /// Past the last one when all are done.
+    lesson: usize,
+    task: usize,
+}
+
+impl Tutorial<'_> {
+    fn current(&self) -> Option<&'static Task> {
+        self.lessons.get(self.lesson).map(|lesson| &lesson.tasks[self.task])
+    }
+
+    fn take(&mut self, line: &str) -> Result<ControlFlow<()>> {
+        let lower_case = line.to_lowercase();
+        match (&lower_case.split_whitespace().collect::<Vec<_>>()[..], self.current()) {
+            (["hint"], Some(task)) => {
+                self.say(|page| page.paragraph(&format!("Hint: {}", task.hint)))?
+            }
+            (["answer"], Some(task)) => {
+                self.say(|page| page.verbatim(&format!("Type: {}", task.answer)))?
+            }
+            (["skip"], Some(_)) => self.advance()?,
+            (["task" | "hint" | "answer" | "skip"], _) => self.set_task()?,
+            (["lessons" | "lesson"], _) => self.list_lessons()?,
+            (["lesson", number], _) => {
+                let count = self.lessons.len();
+                let number = number.parse().ok().filter(|number| (1..=count).contains(number));
+                let number: usize = number
+                    .ok_or_else(|| Error::usage(format!("the lessons go from 1 to {count}")))?;
+                (self.lesson, self.task) = (number - 1, 0);
+                self.set_task()?;
+            }
+            (["connect", _, ..], _) => {
+                self.repl.drop_pasted_lines();
+                return Err(Error::refused("the tutorial stays on its own server")
+                    .try_this("leave it with `exit`"));
+            }
+            _ => {
+                let ControlFlow::Continue(ran) = self.repl.run_line(line) else {
+                    return Ok(ControlFlow::Break(()));
+                };
+                // The next task might ask for a key to be deleted.
+                if self.repl.session.target().origin != Origin::Sandbox {
+                    message::note("That left the tutorial's own server, so the tutorial ends.");
+                    return Ok(ControlFlow::Break(()));
+                }
+                if lower_case.trim() == "help" {
+                    self.say(|page| page.paragraph(CONTROLS))?;
+                }
+                self.examine(&ran)?;
+            }
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+
+    fn examine(&mut self, ran: &Ran) -> Result<()> {
+        let session = &*self.repl.session;
+        let Some(task) =
+            self.current().filter(|_| ran.exit <= Exit::No && session.status() == Status::Ready)
+        else {
+            return Ok(());
+        };
+        let mut shortfalls =
+            task.goals.iter().map(|goal| match self.examiner.shortfall(session, goal, ran.name) {
+                Err(error) if error.kind() == ErrorKind::Server => Ok(Some(error.to_string())),
+                other => other,
+            });
+        let Some(shortfall) = shortfalls.find_map(Result::transpose).transpose()? else {
+            self.say(|page| page.heading("✓ Well done."))?;
+            return self.advance();
+        };
+        // Looking around is not an attempt.
+        let was_meant = task
+            .goals
+            .iter()
+            .any(|goal| matches!(goal, Goal::Uses(names) if names.contains(&ran.name)));
+        let advice = match session.target().database {
+            _ if !ran.writes && !was_meant => return Ok(()),
+            0 => "`hint` helps, and `task` starts again",
+            _ => "The lessons use database 0: `select 0`",
+        };
+        self.say(|page| page.paragraph(&format!("Not yet: {shortfall}. {advice}.")))
+    }
+
+    fn advance(&mut self) -> Result<()> {
+        self.task += 1;
+        if self.task == self.lessons[self.lesson].tasks.len() {
+            (self.lesson, self.task) = (self.lesson + 1, 0);
+        }
+        self.set_task()
+    }
+
+    fn set_task(&mut self) -> Result<()> {
+        let Some(task) = self.current() else {
+            return self.say(|page| {
+                page.heading("\nThat was the last lesson.");
+                page.paragraph("The server is yours until `exit`. `help` lists the commands, and `cachectl sandbox` opens a fresh one.");
+            });
+        };
+        for line in task.setup {
+            self.examiner.ask(self.repl.session, line)?;
+        }
+        self.repl.forget_keys();
+        let Lesson { title, tasks, .. } = self.lessons[self.lesson];
+        let heading = format!(
+            "\nLesson {} of {}: {title} ({}/{})",
+            self.lesson + 1,
+            self.lessons.len(),
+            self.task + 1,
+            tasks.len()
+        );
+        self.say(|page| {
+            page.heading(&heading);
+            page.paragraph(task.background);
+            page.paragraph(&format!("Task: {}", task.order));
+        })
+    }
+
+    fn list_lessons(&mut self) -> Result<()> {
+        let rows = self.lessons.iter().enumerate().map(|(at, lesson)| {
+            format!("{} {:2}  {}", if at == self.lesson { '>' } else { ' ' }, at + 1, lesson.title)
+        });
+        let rows = rows.collect::<Vec<_>>().join("\n");
+        self.say(|page| {
+            page.verbatim(&rows);
+            page.paragraph("`lesson NUMBER` goes to one.");
+        })
+    }
+
+    fn say(&mut self, write: impl FnOnce(&mut Page)) -> Result<()> {
+        self.repl.session.use_style(None);
+        let out = &mut self.repl.session.out;
+        let mut page = Page::new(out.width());
+        write(&mut page);
+        out.print_text(&page.finish()).and_then(|()| out.flush())
+    }
+}
