@@ -6,13 +6,13 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::lines::{Lines, Next};
-use super::obey;
+use super::{is_vital, obey};
 use crate::commands::Directive;
-use crate::engine::{Flow, Plan, Session, Status, Step, Ticket, changes_session};
+use crate::engine::{Flow, Plan, Session, Status, Step, Ticket};
 use crate::model::{Effect, Error, ErrorKind, Exit, Result};
 use crate::net::interrupt;
 use crate::render::message;
-use crate::syntax::{split, tokens};
+use crate::syntax::split;
 use crate::tools::Stdin;
 
 const WIDEST_WINDOW: usize = 1024;
@@ -130,14 +130,6 @@ impl Script<'_> {
 
     /// Deals with one line, and says whether to read on.
     fn take(&mut self, number: u64, line: &[u8]) -> Result<bool, Stop> {
-        let is_vital = || {
-            tokens(line)
-                .map(|token| token.word.bytes)
-                .find(|word| {
-                    !word.eq_ignore_ascii_case(b"call") && !word.iter().all(u8::is_ascii_digit)
-                })
-                .is_some_and(|name| changes_session(&name))
-        };
         let Plan { times, step } = match split(line)
             .and_then(|words| (!words.is_empty()).then(|| self.session.plan(words)).transpose())
         {
@@ -147,7 +139,7 @@ impl Script<'_> {
                 let error = self.session.refuse(error);
                 self.answer_until(0)?;
                 self.session.use_style(None);
-                return self.conclude(number, Err(error), is_vital()).map(|()| true);
+                return self.conclude(number, Err(error), is_vital(line)).map(|()| true);
             }
         };
         for _ in 0..times.unwrap_or(1) {
@@ -167,7 +159,7 @@ impl Script<'_> {
                 Err(error) => Err(error),
             };
             // An `exec` only waits its turn when the transaction changes the session.
-            let is_vital = is_vital()
+            let is_vital = is_vital(line)
                 || matches!(&step, Step::Call(call) if call.request.effect() == Effect::Transaction);
             self.conclude(number, result, is_vital)?;
         }

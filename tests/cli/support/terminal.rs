@@ -5,6 +5,7 @@ use std::io::Write;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
+use rustix::termios::{LocalModes, tcgetattr};
 use tempfile::TempDir;
 
 use super::PATIENCE;
@@ -34,7 +35,16 @@ impl Terminal {
 
     /// Types the keys: `\r` is Enter, `\t` Tab and `\x03` Ctrl-C.
     pub fn send(&mut self, keys: &str) {
-        self.keyboard.write_all(keys.as_bytes()).unwrap();
+        self.send_bytes(keys.as_bytes());
+    }
+
+    pub fn send_bytes(&mut self, keys: &[u8]) {
+        self.keyboard.write_all(keys).unwrap();
+    }
+
+    /// Whether the terminal shows what is typed, as a shell expects to find it.
+    pub fn echoes(&self) -> bool {
+        tcgetattr(&self.keyboard).unwrap().local_modes.contains(LocalModes::ECHO)
     }
 
     /// Every byte that the program has written, control sequences and all.
