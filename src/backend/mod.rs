@@ -1,5 +1,6 @@
 //! The one trait through which everything reaches a server, and Redis and memcached behind it.
 
+mod describe;
 mod diagnosis;
 pub mod lifetime;
 mod link;
@@ -10,14 +11,19 @@ mod redis;
 pub mod room;
 mod scan;
 mod split;
+mod vitals;
+mod watch;
 
 use std::ops::RangeInclusive;
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 
+pub use describe::{Description, describe};
 pub use node::{Figures, count_items, figures, on_each};
 pub use redis::slot_number;
 pub use scan::{Details, Pages, Scan, scan};
+pub use vitals::{Eviction, Probe, SlabClass, Vitals};
+pub use watch::{Event, Operation, Watch};
 
 use crate::model::{Error, Kind, Reply, Request, Result};
 use crate::target::{Address, Servers, Target};

@@ -1,8 +1,10 @@
-//! What is asked of each server by itself: its figures and its keys.
+//! What is asked of each server by itself: its figures, its keys and its traffic.
 
+use std::collections::BTreeMap;
+use std::os::fd::BorrowedFd;
 use std::thread;
 
-use super::{Pages, Scan, memcached, redis};
+use super::{Event, Pages, Scan, Vitals, memcached, redis};
 use crate::model::{Kind, Result};
 use crate::target::Target;
 
@@ -10,8 +12,26 @@ use crate::target::Target;
 pub(super) trait Node: Send {
     fn figures(&mut self, section: Option<&str>) -> Result<Figures>;
 
+    /// In one round trip, so without what only `add_particulars` can tell.
+    fn vitals(&mut self) -> Result<Vitals>;
+
+    fn add_particulars(&mut self, _vitals: &mut Vitals) -> Result<()> {
+        Ok(())
+    }
+
+    fn count_items(&mut self) -> Result<Option<u64>>;
+
     /// Its keys as they are stored, prefix and all.
-    fn scan(self: Box<Self>, scan: Scan) -> Result<Pages>;
+    fn scan(self: Box<Self>, scan: Scan, may_be_replica: bool) -> Result<Pages>;
+
+    /// Turns the connection into a log of what other clients do.
+    fn watch(&mut self) -> Result<()>;
+
+    /// The next entries of that log, which may be none.
+    fn read_events(&mut self) -> Result<Vec<Event>>;
+
+    /// The socket that `read_events` would have to wait for, if any.
+    fn log_socket(&self) -> Option<BorrowedFd<'_>>;
 }
 
 pub(super) fn open(target: Target) -> Box<dyn Node> {
@@ -40,6 +60,19 @@ impl Figures {
             (Kind::Redis, None) => Some(0),
         }
     }
+
+    /// The figures that memcached names like `3:chunk_size` or `items:3:age`, by their number.
+    pub fn numbered(&self) -> BTreeMap<u32, Self> {
+        let mut groups = BTreeMap::<u32, Self>::new();
+        for (name, value) in &self.0 {
+            if let Some((number, name)) = name.trim_start_matches("items:").split_once(':')
+                && let Ok(number) = number.parse()
+            {
+                groups.entry(number).or_default().0.push((name.into(), value.clone()));
+            }
+        }
+        groups
+    }
 }
 
 /// The figures of the one server that `target` names.
@@ -65,6 +98,6 @@ pub fn on_each<N: Sync, T: Send>(
 pub fn count_items(backend: &mut dyn super::Backend) -> Option<u64> {
     let nodes = backend.primaries().ok()?;
     let target = backend.target();
-    let counts = on_each(&nodes, |node| figures(target.at(node.clone()), None));
-    counts.into_iter().map(|figures| figures.ok()?.items(target)).sum()
+    let counts = on_each(&nodes, |node| open(target.at(node.clone())).count_items());
+    counts.into_iter().map(|count| count.ok()?).sum()
 }

@@ -49,12 +49,23 @@ impl Progress {
             );
         }
         if let Some(bar) = &self.bar {
-            bar.set_position(self.done);
+            // Keys may be added during the job.
+            bar.set_position(self.done.min(self.total.unwrap_or(u64::MAX)));
         }
     }
 
     pub fn done(&self) -> u64 {
         self.done
+    }
+
+    /// For when the total was not known at the start.
+    pub fn expect(&mut self, total: u64) {
+        self.total = Some(total);
+    }
+
+    /// Takes the bar off the screen for good.
+    pub fn hide(&mut self) {
+        (self.started, self.bar) = (None, None);
     }
 
     /// Takes the bar off the screen while `print` writes there.

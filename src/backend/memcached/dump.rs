@@ -1,78 +1,112 @@
 //! Lists one server's keys with `lru_crawler metadump hash`, the only walk that misses none.
+//!
+//! A slow reader would stall the server's crawler. So a thread drains the socket at full speed,
+//! and puts in a temporary file whatever the reader is not yet ready for.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use super::{Server, wire};
 use crate::backend::Scan;
-use crate::model::{Error, KeyInfo, KeyType, Result, parse};
-use crate::net::interrupt;
+use crate::backend::node::Node;
+use crate::backend::scan::in_background;
+use crate::model::{Bytes, Error, KeyInfo, KeyType, Result, parse};
+use crate::net::{Connection, Fault, interrupt};
 
-const PAGE: usize = 1000;
-/// How long another client's walk is waited for.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// About a thousand rows.
+const CHUNK: usize = 96 << 10;
+const MOST_CHUNKS_IN_MEMORY: usize = 64;
+const RETRY_AFTER: Duration = Duration::from_millis(50);
 
 pub struct Dump {
-    /// A slow reader would stall the server's crawler, so the whole dump goes to a file first.
-    spool: BufReader<File>,
+    chunks: Receiver<Result<Chunk>>,
     scan: Scan,
+}
+
+/// Whole rows of the dump, and the server's time when it began.
+struct Chunk {
+    rows: Rows,
     now: i64,
 }
 
+enum Rows {
+    Held { rows: Bytes, _ticket: Arc<()> },
+    Spooled { file: Arc<File>, offset: u64, length: usize },
+}
+
+struct Drain {
+    server: Server,
+    chunks: Sender<Result<Chunk>>,
+    /// Each chunk in memory holds a clone, so this counts them.
+    tickets: Arc<()>,
+    spool: Option<Arc<File>>,
+    spooled: u64,
+}
+
+/// What follows the rows of a chunk.
+enum Next {
+    MoreRows,
+    End,
+    Busy,
+    Refusal(Error),
+}
+
 impl Dump {
-    pub fn start(mut server: Server, scan: Scan) -> Result<Self> {
-        let local = |error| Error::local("spool the listing to a temporary file", &error);
-        let now = server.clock()?;
-        let mut spool = BufWriter::new(tempfile::tempfile().map_err(local)?);
-        let began = Instant::now();
-        server.transmit_line("lru_crawler metadump hash")?;
-        loop {
-            let line =
-                server.link.read(false, |connection| connection.line().map(<[u8]>::to_vec))?;
-            match &line[..] {
-                b"END" => break,
-                b"OK" => {}
-                row if row.starts_with(b"key=") => {
-                    spool.write_all(row).and_then(|()| spool.write_all(b"\n")).map_err(local)?
-                }
-                busy if (busy.starts_with(b"BUSY") || busy.ends_with(b"try again later"))
-                    && began.elapsed() < PATIENCE =>
-                {
-                    interrupt::sleep(Duration::from_millis(50))?;
-                    server.link.reset();
-                    server.transmit_line("lru_crawler metadump hash")?;
-                }
-                other => {
-                    return Err(Error::incomplete(format!(
-                        "this memcached will not list its keys: {}",
-                        wire::error(other)
-                    )));
-                }
+    pub fn start(server: Server, scan: Scan) -> Result<Self> {
+        let (sender, chunks) = mpsc::channel();
+        let mut drain =
+            Drain { server, chunks: sender, tickets: Arc::default(), spool: None, spooled: 0 };
+        in_background(move || {
+            if let Err(error) = drain.run() {
+                let _ = drain.chunks.send(Err(error));
             }
-        }
-        let mut file = spool.into_inner().map_err(|error| local(error.into_error()))?;
-        file.rewind().map_err(local)?;
-        Ok(Self { spool: BufReader::new(file), scan, now })
+        })?;
+        Ok(Self { chunks, scan })
     }
 
-    fn parse_row(&self, row: &[u8]) -> Option<KeyInfo> {
-        let field = |name: &[u8]| {
-            row.split(u8::is_ascii_whitespace).find_map(|field| field.strip_prefix(name))
+    fn page(&self, Chunk { rows, now }: Chunk) -> Result<Vec<KeyInfo>> {
+        if self.scan.key_type.as_ref().is_some_and(|wanted| *wanted != KeyType::String) {
+            return Ok(Vec::new());
+        }
+        let rows = match rows {
+            Rows::Held { rows, .. } => rows,
+            Rows::Spooled { file, offset, length } => {
+                let mut rows = vec![0; length];
+                file.read_exact_at(&mut rows, offset).map_err(|error| spool_failed(&error))?;
+                rows
+            }
         };
+        let mut start = 0;
+        let rows = memchr::memchr_iter(b'\n', &rows)
+            .map(|end| &rows[std::mem::replace(&mut start, end + 1)..end]);
+        Ok(rows.filter_map(|row| self.parse_row(row, now)).collect())
+    }
+
+    /// A row reads `key=a exp=1700000060 la=1700000000 cas=1 fetch=no cls=1 size=61`.
+    fn parse_row(&self, row: &[u8], now: i64) -> Option<KeyInfo> {
+        let key = key_field(row).filter(|key| self.scan.pattern.matches(key))?;
+        let mut info = KeyInfo { key, key_type: Some(KeyType::String), ..KeyInfo::default() };
         let seconds = |seconds: i64| Duration::from_secs(seconds.max(0).unsigned_abs());
-        let key: Vec<u8> = percent_encoding::percent_decode(field(b"key=")?).collect();
-        let wanted = self.scan.pattern.matches(&key)
-            && self.scan.key_type.as_ref().is_none_or(|wanted| *wanted == KeyType::String);
-        wanted.then(|| KeyInfo {
-            key,
-            key_type: Some(KeyType::String),
-            ttl: field(b"exp=")
-                .and_then(parse::<i64>)
-                .map(|end| (end >= 0).then(|| seconds(end - self.now))),
-            bytes: field(b"size=").and_then(parse),
-            idle: field(b"la=").and_then(parse::<i64>).map(|last| seconds(self.now - last)),
-        })
+        for field in row[memchr::memchr(b' ', row).unwrap_or(0)..].split(|byte| *byte == b' ') {
+            match field {
+                b"exp=-1" => info.ttl = Some(None),
+                [b'e', b'x', b'p', b'=', end @ ..] => match parse::<i64>(end) {
+                    // The dump still has an item in the second when reads already miss it.
+                    Some(end) if end <= now => return None,
+                    end => info.ttl = end.map(|end| Some(seconds(end - now))),
+                },
+                [b'l', b'a', b'=', last @ ..] => {
+                    info.idle = parse(last).map(|last| seconds(now.saturating_sub(last)))
+                }
+                [b's', b'i', b'z', b'e', b'=', size @ ..] => info.bytes = parse(size),
+                _ => {}
+            }
+        }
+        Some(info)
     }
 }
 
@@ -80,15 +114,94 @@ impl Iterator for Dump {
     type Item = Result<Vec<KeyInfo>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let (mut page, mut row) = (Vec::new(), Vec::new());
-        for read in 0..PAGE {
-            row.clear();
-            match self.spool.read_until(b'\n', &mut row) {
-                Ok(0) if read == 0 => return None,
-                Ok(_) => page.extend(self.parse_row(&row)),
-                Err(error) => return Some(Err(Error::local("read the spooled listing", &error))),
+        Some(self.chunks.recv().ok()?.and_then(|chunk| self.page(chunk)))
+    }
+}
+
+impl Drain {
+    fn run(&mut self) -> Result<()> {
+        let began = Instant::now();
+        let mut now = self.ask()?;
+        loop {
+            let (rows, next) = self.server.link.read(false, read_chunk)?;
+            let rows = self.store(rows).map_err(|error| spool_failed(&error))?;
+            // Even an empty chunk is sent, as that shows whether anyone still wants the dump.
+            if self.chunks.send(Ok(Chunk { rows, now })).is_err() {
+                return Ok(());
+            }
+            let patience = self.server.link.target.timeouts.reply;
+            match next {
+                Next::MoreRows => {}
+                Next::End => return Ok(()),
+                Next::Refusal(error) => return Err(error),
+                Next::Busy if patience.is_some_and(|patience| began.elapsed() > patience) => {
+                    return Err(Error::server("its crawler stays busy with another walk")
+                        .try_this("try again, or wait longer with --timeout"));
+                }
+                Next::Busy => {
+                    self.server.link.reset();
+                    interrupt::sleep(RETRY_AFTER)?;
+                    now = self.ask()?;
+                }
             }
         }
-        Some(Ok(page))
     }
+
+    /// Asks for the dump, and returns the server's time.
+    fn ask(&mut self) -> Result<i64> {
+        let now = self.server.figures(None)?.get::<u32>("time");
+        let now = now.ok_or_else(|| Error::server("its `stats` do not tell the time"))?;
+        self.server.transmit_line("lru_crawler metadump hash").map(|_| now.into())
+    }
+
+    fn store(&mut self, rows: Bytes) -> io::Result<Rows> {
+        if Arc::strong_count(&self.tickets) <= MOST_CHUNKS_IN_MEMORY {
+            return Ok(Rows::Held { rows, _ticket: self.tickets.clone() });
+        }
+        let file = match &self.spool {
+            Some(file) => file,
+            None => self.spool.insert(tempfile::tempfile()?.into()),
+        };
+        (&**file).write_all(&rows)?;
+        let offset = self.spooled;
+        self.spooled += rows.len() as u64;
+        Ok(Rows::Spooled { file: file.clone(), offset, length: rows.len() })
+    }
+}
+
+fn read_chunk(connection: &mut Connection) -> Result<(Bytes, Next), Fault> {
+    let mut rows = Vec::with_capacity(CHUNK + 1024);
+    while rows.len() < CHUNK {
+        let next = match connection.line()? {
+            row if row.starts_with(b"key=") => {
+                rows.extend_from_slice(row);
+                rows.push(b'\n');
+                continue;
+            }
+            b"OK" => continue,
+            b"END" => Next::End,
+            line if line.starts_with(b"BUSY") || line.ends_with(b"try again later") => Next::Busy,
+            line => Next::Refusal(wire::error(line).try_this(
+                "listing needs memcached 1.6.9 or later, started without -X and no_lru_crawler",
+            )),
+        };
+        return Ok((rows, next));
+    }
+    Ok((rows, Next::MoreRows))
+}
+
+fn spool_failed(error: &io::Error) -> Error {
+    Error::local("keep the listing in a temporary file", error)
+}
+
+/// The value after `name` in a line of `name=value` fields.
+pub fn field<'a>(line: &'a [u8], name: &[u8]) -> Option<&'a [u8]> {
+    line.split(|byte| *byte == b' ').find_map(|field| field.strip_prefix(name))
+}
+
+pub fn key_field(line: &[u8]) -> Option<Bytes> {
+    let encoded = field(line, b"key=")?;
+    let mut key = Vec::with_capacity(encoded.len());
+    key.extend(percent_encoding::percent_decode(encoded));
+    Some(key)
 }

@@ -2,6 +2,7 @@
 
 mod counters;
 mod dump;
+mod log;
 mod node;
 mod placement;
 mod pool;

@@ -1,7 +1,9 @@
 //! Redis and Valkey: alone, as a cluster, or behind sentinels.
 
 mod cluster;
+mod details;
 mod encode;
+mod monitor;
 mod node;
 mod redirect;
 mod resp;

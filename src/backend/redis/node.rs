@@ -1,16 +1,27 @@
 //! What one Redis server says about itself.
 
-use super::Server;
+use std::os::fd::BorrowedFd;
+use std::time::Duration;
+
 use super::scan::Cursor;
+use super::{Server, monitor};
 use crate::backend::node::Node;
-use crate::backend::{Figures, Pages, Scan};
-use crate::model::{Request, Result};
+use crate::backend::{Event, Eviction, Figures, Pages, Scan, Vitals};
+use crate::model::{Error, Request, Result, parse};
+use crate::words;
+
+const SECTIONS: &str = "all, server, clients, memory, persistence, stats, replication, cpu, commandstats, errorstats, cluster, keyspace";
 
 impl Node for Server {
     fn figures(&mut self, section: Option<&str>) -> Result<Figures> {
-        let info = self
-            .call(&Request::query(["INFO"].into_iter().chain(section).map(Vec::from).collect()))?;
+        let request = Request::query(["INFO"].into_iter().chain(section).map(Vec::from).collect());
+        let info = self.call(&request).map_err(|error| needs(error, "info"))?;
         let info = String::from_utf8_lossy(info.as_bytes().unwrap_or_default());
+        // A section with nothing in it still has its heading.
+        if let Some(section) = section.filter(|_| info.trim().is_empty()) {
+            return Err(Error::usage(format!("this Redis has no section `{section}`"))
+                .try_this(format!("it has {SECTIONS}")));
+        }
         let pairs = info
             .lines()
             .filter(|line| !line.starts_with('#'))
@@ -18,7 +29,75 @@ impl Node for Server {
         Ok(Figures(pairs.map(|(name, value)| (name.into(), value.into())).collect()))
     }
 
-    fn scan(self: Box<Self>, scan: Scan) -> Result<Pages> {
-        Ok(Box::new(Cursor::start(*self, scan)?))
+    fn vitals(&mut self) -> Result<Vitals> {
+        let info = self.figures(None)?;
+        let count = |name| info.get::<u64>(name).unwrap_or(0);
+        Ok(Vitals {
+            software: match info.get::<String>("valkey_version") {
+                Some(version) => format!("Valkey {version}"),
+                None => {
+                    format!("Redis {}", info.get::<String>("redis_version").unwrap_or_default())
+                }
+            },
+            uptime: Duration::from_secs(count("uptime_in_seconds")),
+            operations: count("total_commands_processed"),
+            hits: count("keyspace_hits"),
+            misses: count("keyspace_misses"),
+            items: info.items(&self.link.target).unwrap_or(0),
+            memory: count("used_memory"),
+            memory_limit: info.get("maxmemory").filter(|limit| *limit > 0),
+            wasted_memory: count("used_memory_rss").saturating_sub(count("used_memory")),
+            eviction: eviction(&info),
+            evictions: count("evicted_keys"),
+            connections: count("connected_clients"),
+            connection_limit: info.get("maxclients"),
+            refused_connections: count("rejected_connections"),
+            bytes_in: count("total_net_input_bytes"),
+            bytes_out: count("total_net_output_bytes"),
+            ..Vitals::default()
+        })
+    }
+
+    /// Unlike INFO, DBSIZE is open to whoever may read.
+    fn count_items(&mut self) -> Result<Option<u64>> {
+        let count = self.call(&Request::query(words!["DBSIZE"]))?;
+        Ok(count.as_int().and_then(|count| count.try_into().ok()))
+    }
+
+    fn scan(self: Box<Self>, scan: Scan, may_be_replica: bool) -> Result<Pages> {
+        Ok(Box::new(Cursor::start(*self, scan, may_be_replica)?))
+    }
+
+    fn watch(&mut self) -> Result<()> {
+        let request = Request::query(words!["MONITOR"]);
+        self.call(&request).map(drop).map_err(|error| needs(error, "monitor"))
+    }
+
+    fn read_events(&mut self) -> Result<Vec<Event>> {
+        self.link.read(true, monitor::read)
+    }
+
+    fn log_socket(&self) -> Option<BorrowedFd<'_>> {
+        self.link.waiting_on()
+    }
+}
+
+fn needs(error: Error, command: &str) -> Error {
+    let is_denied = error.code() == Some("NOPERM");
+    error.with_hint(is_denied.then(|| format!("log in as a user who has `+{command}`")))
+}
+
+fn eviction(info: &Figures) -> Eviction {
+    // A database's line reads `db0:keys=5,expires=2,avg_ttl=0`.
+    let databases = info.0.iter().filter(|(_, value)| value.starts_with("keys="));
+    let fields = databases.flat_map(|(_, value)| value.split(','));
+    let expiring =
+        fields.filter_map(|field| parse::<u64>(field.strip_prefix("expires=")?.as_bytes()));
+    match info.get::<String>("maxmemory_policy").unwrap_or_default() {
+        policy if policy == "noeviction" => Eviction::Never,
+        policy if policy.starts_with("volatile") && expiring.max() == Some(0) => {
+            Eviction::NoCandidates
+        }
+        _ => Eviction::Possible,
     }
 }

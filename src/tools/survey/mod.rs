@@ -1,5 +1,17 @@
 //! Tools that look inside a cache, and change keys in bulk.
 
-use super::Group;
+mod cells;
+mod findings;
+mod keys;
+mod selection;
+mod stats;
 
-pub const GROUP: Group = Group { title: "Inspecting", tools: &[] };
+use super::{Group, Tool};
+
+pub const GROUP: Group = Group {
+    title: "Inspecting",
+    tools: &[
+        Tool::new::<keys::Keys>("keys", &["keys session:*", "keys --long --sort size --limit 5"]),
+        Tool::new::<stats::Stats>("stats", &["stats", "stats all"]),
+    ],
+};
