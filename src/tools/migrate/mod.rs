@@ -1,5 +1,21 @@
-//! Tools that move and compare data.
+//! Tools that move and compare data. Each connects a `Source` of key records to what uses them.
 
-use super::Group;
+mod copy;
+mod diff;
+mod export;
+mod fingerprint;
+mod report;
+mod sorter;
+mod source;
 
-pub const GROUP: Group = Group { title: "Moving data", tools: &[] };
+use super::{Group, Tool};
+
+pub const GROUP: Group = Group {
+    title: "Moving data",
+    tools: &[
+        Tool::new::<export::Export>("export", &["export - --match session:*"]),
+        Tool::new::<copy::Import>("import", &[]).writing(),
+        Tool::new::<copy::Transfer>("transfer", &[]).writing(),
+        Tool::new::<diff::Diff>("diff", &[]),
+    ],
+};

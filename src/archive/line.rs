@@ -1,0 +1,206 @@
+//! How a record and the trailer are spelled.
+
+use std::borrow::Cow;
+use std::ops::Not;
+
+use serde::{Deserialize, Serialize};
+
+use super::scalars::{Blob, Score, Whole, blobs, bytes};
+use super::stream::StreamObject;
+use crate::model::record::{Content, Field, Record};
+
+/// Each type has a field of its own for its content, so a line is read in one pass whatever the
+/// order of its fields. An unknown field is refused: it may be a mistyped `expires_at`.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Line<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    key: Option<Blob>,
+    #[serde(rename = "type", borrow, skip_serializing_if = "str::is_empty")]
+    type_name: Cow<'a, str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expires_at: Option<Whole>,
+    #[serde(skip_serializing_if = "Whole::is_zero")]
+    flags: Whole,
+    #[serde(skip_serializing_if = "Whole::is_zero")]
+    part: Whole,
+    #[serde(skip_serializing_if = "Not::not")]
+    more: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<Blob>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fields: Option<Vec<FieldArray>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    items: Option<Vec<Blob>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    members: Option<Vec<Blob>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scores: Option<Vec<(Blob, Score)>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stream: Option<Box<StreamObject>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dump: Option<Blob>,
+    #[serde(skip_serializing_if = "Not::not")]
+    withdrawn: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    end: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    keys: Option<Whole>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(expecting = "[name, value] or [name, value, expires_at]")]
+struct FieldArray(
+    Blob,
+    Blob,
+    #[serde(default, skip_serializing_if = "Option::is_none")] Option<Whole>,
+);
+
+pub enum Meaning {
+    Record(Record),
+    Trailer { keys: Option<u64> },
+}
+
+impl Line<'_> {
+    pub fn trailer(keys: u64) -> Self {
+        Self { end: true, keys: Some(Whole(keys)), ..Self::default() }
+    }
+
+    /// What the line says, or what is wrong with it.
+    pub fn meaning(mut self) -> Result<Meaning, String> {
+        let key = match (self.key.take(), self.end) {
+            (Some(key), false) => key.0,
+            (None, true) => return Ok(Meaning::Trailer { keys: self.keys.map(|keys| keys.0) }),
+            (Some(_), true) => return Err("a record cannot have `end`".into()),
+            (None, false) => return Err("the record has no `key`".into()),
+        };
+        let content = self.take_content()?;
+        let (part, more) = (self.part.0, self.more);
+        let is_whole = part == 0 && !more;
+        match content {
+            Content::String { .. } | Content::Dump { .. } if !is_whole => {
+                Err("only a collection can come in parts".into())
+            }
+            Content::Withdrawn if part == 0 || more => {
+                Err("only a key's last part can be `withdrawn`".into())
+            }
+            _ if is_whole && content.is_void() => {
+                Err(format!("Redis has no empty {}", self.type_name))
+            }
+            _ => {
+                let expires_at = self.expires_at.map(Into::into);
+                Ok(Meaning::Record(Record { key, expires_at, content, part, more }))
+            }
+        }
+    }
+
+    fn take_content(&mut self) -> Result<Content, String> {
+        let field = |FieldArray(name, value, expires_at)| Field {
+            name: name.0,
+            value: value.0,
+            expires_at: expires_at.map(Into::into),
+        };
+        self.type_name = match std::mem::take(&mut self.type_name) {
+            name if name.bytes().any(|byte| byte.is_ascii_uppercase()) && self.dump.is_none() => {
+                name.to_ascii_lowercase().into()
+            }
+            name => name,
+        };
+        let (holder, content) = match &*self.type_name {
+            _ if self.withdrawn => return Ok(Content::Withdrawn),
+            "" => return Err("the record has no `type`".into()),
+            "string" => {
+                let flags = u32::try_from(std::mem::take(&mut self.flags).0)
+                    .map_err(|_| "`flags` is more than 32 bits")?;
+                ("value", self.value.take().map(|value| Content::String { value: value.0, flags }))
+            }
+            "hash" => {
+                let fields = self.fields.take();
+                ("fields", fields.map(|all| Content::Hash(all.into_iter().map(field).collect())))
+            }
+            "list" => ("items", self.items.take().map(bytes).map(Content::List)),
+            "set" => ("members", self.members.take().map(bytes).map(Content::Set)),
+            "zset" => {
+                let scores = self.scores.take().map(Vec::into_iter);
+                let scores = scores.map(|all| all.map(|(member, score)| (member.0, score.0)));
+                ("scores", scores.map(|all| Content::SortedSet(all.collect())))
+            }
+            "stream" => {
+                let stream = self.stream.take();
+                ("stream", stream.map(|stream| Content::Stream(Box::new((*stream).into()))))
+            }
+            other => {
+                let payload = self.dump.take().map(|payload| payload.0);
+                ("dump", payload.map(|payload| Content::Dump { type_name: other.into(), payload }))
+            }
+        };
+        let unused = [
+            ("flags", !self.flags.is_zero()),
+            ("value", self.value.is_some()),
+            ("fields", self.fields.is_some()),
+            ("items", self.items.is_some()),
+            ("members", self.members.is_some()),
+            ("scores", self.scores.is_some()),
+            ("stream", self.stream.is_some()),
+            ("dump", self.dump.is_some()),
+        ];
+        match (content, unused.into_iter().find(|(_, is_there)| *is_there)) {
+            (Some(content), None) => Ok(content),
+            (None, _) => Err(format!("the type `{:.40}` needs `{holder}`", self.type_name)),
+            (_, Some((name, _))) => {
+                Err(format!("the type `{:.40}` cannot have `{name}`", self.type_name))
+            }
+        }
+    }
+}
+
+impl From<Record> for Line<'_> {
+    fn from(Record { key, expires_at, content, part, more }: Record) -> Self {
+        let mut line = Self {
+            key: Some(Blob(key)),
+            expires_at: expires_at.map(Into::into),
+            part: Whole(part),
+            more,
+            ..Self::default()
+        };
+        line.type_name = match content {
+            Content::String { value, flags } => {
+                (line.value, line.flags) = (Some(Blob(value)), Whole(flags.into()));
+                "string".into()
+            }
+            Content::Hash(fields) => {
+                let array = |Field { name, value, expires_at }| {
+                    FieldArray(Blob(name), Blob(value), expires_at.map(Into::into))
+                };
+                line.fields = Some(fields.into_iter().map(array).collect());
+                "hash".into()
+            }
+            Content::List(items) => {
+                line.items = Some(blobs(items));
+                "list".into()
+            }
+            Content::Set(members) => {
+                line.members = Some(blobs(members));
+                "set".into()
+            }
+            Content::SortedSet(members) => {
+                let pair = |(member, score)| (Blob(member), Score(score));
+                line.scores = Some(members.into_iter().map(pair).collect());
+                "zset".into()
+            }
+            Content::Stream(stream) => {
+                line.stream = Some(Box::new((*stream).into()));
+                "stream".into()
+            }
+            Content::Dump { type_name, payload } => {
+                line.dump = Some(Blob(payload));
+                type_name.into()
+            }
+            Content::Withdrawn => {
+                line.withdrawn = true;
+                "".into()
+            }
+        };
+        line
+    }
+}

@@ -1,0 +1,84 @@
+//! Turns the keys of a backend into batches of records.
+
+mod memcached;
+mod pages;
+mod redis;
+mod stream;
+
+use std::mem::take;
+
+use super::reason_for_one_key;
+use crate::backend::Backend;
+use crate::model::record::{LeftOut, Record};
+use crate::model::{Bytes, Error, Kind, Result};
+use crate::net::interrupt;
+use crate::syntax::Glob;
+
+/// What a batch or one part of a key aims to weigh at most.
+const BATCH_WEIGHT: usize = 512 << 10;
+
+#[derive(Default)]
+pub struct Batch {
+    pub records: Vec<Record>,
+    pub left_out: Vec<LeftOut>,
+}
+
+/// Gathers records, and hands them on in batches of bounded number and weight.
+pub struct Outbox {
+    batch: Batch,
+    weight: usize,
+    most_keys: usize,
+    deliver: Box<dyn FnMut(Batch) -> Result<()> + Send>,
+}
+
+impl Outbox {
+    pub fn new(
+        most_keys: usize,
+        deliver: impl FnMut(Batch) -> Result<()> + Send + 'static,
+    ) -> Self {
+        Self { batch: Batch::default(), weight: 0, most_keys, deliver: Box::new(deliver) }
+    }
+
+    pub fn push(&mut self, record: Record) -> Result<()> {
+        self.weight += record.key.len() + record.content.weight();
+        self.batch.records.push(record);
+        if self.weight >= BATCH_WEIGHT || self.batch.records.len() >= self.most_keys {
+            self.flush()?;
+        }
+        Ok(())
+    }
+
+    /// It fails at Ctrl-C, so every batch is a place to stop.
+    pub fn flush(&mut self) -> Result<()> {
+        if !self.batch.records.is_empty() || !self.batch.left_out.is_empty() {
+            self.weight = 0;
+            (self.deliver)(take(&mut self.batch))?;
+        }
+        interrupt::check()
+    }
+
+    fn leave_out(&mut self, key: Bytes, reason: impl Into<String>) {
+        self.batch.left_out.push(LeftOut { key, reason: reason.into() });
+    }
+
+    /// Leaves the key out, unless the error ends the job.
+    fn failed(&mut self, key: Bytes, error: Error) -> Result<()> {
+        reason_for_one_key(error).map(|reason| self.leave_out(key, reason))
+    }
+}
+
+/// Puts every matching key in the outbox. A key that is gone before it is read is passed over.
+pub fn read(backend: &mut dyn Backend, pattern: &Glob, out: &mut Outbox) -> Result<()> {
+    match backend.kind() {
+        Kind::Redis => redis::read(backend, pattern, out),
+        Kind::Memcached => memcached::read(backend, pattern, out),
+    }
+}
+
+/// The items in runs of at most `most`.
+fn in_runs<T>(items: Vec<T>, most: usize) -> impl Iterator<Item = Vec<T>> {
+    let mut items = items.into_iter();
+    std::iter::from_fn(move || {
+        Some(Vec::from_iter(items.by_ref().take(most))).filter(|run| !run.is_empty())
+    })
+}

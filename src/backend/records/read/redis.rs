@@ -1,0 +1,287 @@
+//! Reads Redis's keys so that no answer is unbounded: short strings at once, small values many to
+//! a round trip, and big ones page by page.
+
+use std::time::Duration;
+
+use super::pages::{Page, Pager};
+use super::stream::StreamPager;
+use super::{BATCH_WEIGHT, Outbox, in_runs};
+use crate::backend::records::{draft_name, is_unknown_command};
+use crate::backend::{self, Backend, Scan};
+use crate::model::record::{Content, Record, Timestamp};
+use crate::model::{Bytes, Effect, Error, ErrorKind, KeyType, Keys, Reply, Request, Result};
+use crate::syntax::Glob;
+use crate::words;
+
+/// So much of every string is asked for before its length is known.
+const SHORT: usize = 4 << 10;
+/// A value that takes more memory is read by itself.
+const SMALL: usize = 256 << 10;
+/// What a value is taken to weigh where `MEMORY USAGE` is denied.
+const PRESUMED: usize = 32 << 10;
+/// The memory of the values that are asked for in one round trip.
+const ROUND_WEIGHT: usize = 1 << 20;
+const LONGEST_PAGE: usize = 1000;
+/// A big value's first page is short, since its elements may be huge.
+const WARY_PAGE: usize = 4;
+const ATTEMPTS: usize = 3;
+
+struct Reader<'a> {
+    backend: &'a mut dyn Backend,
+    out: &'a mut Outbox,
+    /// The last keys were all strings, so the next are not asked for their type first.
+    expects_strings: bool,
+    has_field_ttls: bool,
+}
+
+type Typed = (Bytes, KeyType);
+
+pub fn read(backend: &mut dyn Backend, pattern: &Glob, out: &mut Outbox) -> Result<()> {
+    let pages = backend::scan(backend, &Scan { pattern: pattern.clone(), ..Scan::default() })?;
+    let mut reader = Reader { backend, out, expects_strings: false, has_field_ttls: true };
+    for page in pages {
+        let keys = page?.into_iter().map(|info| info.key).filter(|key| !draft_name::is_draft(key));
+        in_runs(keys.collect(), reader.out.most_keys)
+            .try_for_each(|keys| reader.read_keys(keys))?;
+        reader.out.flush()?;
+    }
+    Ok(())
+}
+
+impl Reader<'_> {
+    fn read_keys(&mut self, keys: Vec<Bytes>) -> Result<()> {
+        let mut rest = Vec::new();
+        let mut strings = keys;
+        if !self.expects_strings {
+            let typed = self.with_types(strings)?;
+            strings = Vec::new();
+            for (key, key_type) in typed {
+                match key_type {
+                    KeyType::String => strings.push(key),
+                    _ => rest.push((key, key_type)),
+                }
+            }
+        }
+        let unread = self.read_short_strings(strings)?;
+        rest.extend(self.with_types(unread)?);
+        self.expects_strings = rest.iter().all(|(_, key_type)| *key_type == KeyType::String);
+        self.read_by_size(rest)
+    }
+
+    fn with_types(&mut self, keys: Vec<Bytes>) -> Result<Vec<Typed>> {
+        let answers = self.backend.call_all(keys.iter().map(|key| type_of(key)));
+        let mut typed = Vec::with_capacity(keys.len());
+        for (key, answer) in keys.into_iter().zip(answers) {
+            match answer {
+                Ok(name) => typed.extend(named_type(&name).map(|key_type| (key, key_type))),
+                Err(error) => self.out.failed(key, error)?,
+            }
+        }
+        Ok(typed)
+    }
+
+    /// Returns the keys that turned out not to be such.
+    fn read_short_strings(&mut self, keys: Vec<Bytes>) -> Result<Vec<Bytes>> {
+        let now = Timestamp::now();
+        for key in &keys {
+            self.backend.send(Request::read(words!["GETRANGE", key, 0, SHORT - 1]).into())?;
+            self.backend.send(ttl_of(key).into())?;
+        }
+        let mut unread = Vec::new();
+        for key in keys {
+            match (self.backend.receive().map(Reply::into_bytes), self.backend.receive()) {
+                // An empty answer may also mean that there was no such key just then.
+                (Ok(Some(value)), Ok(ttl)) if (1..SHORT).contains(&value.len()) => {
+                    if let Some(expires_at) = expiry(&ttl, now) {
+                        let content = Content::String { value, flags: 0 };
+                        self.out.push(Record::whole(key, expires_at, content))?;
+                    }
+                }
+                (Err(error), _) | (_, Err(error)) if !means_change(&error) => {
+                    self.out.failed(key, error)?
+                }
+                _ => unread.push(key),
+            }
+        }
+        Ok(unread)
+    }
+
+    fn read_by_size(&mut self, keys: Vec<Typed>) -> Result<()> {
+        let usage =
+            |key: &[u8]| Request::native(Effect::Read, Keys::at(2), words!["MEMORY", "USAGE", key]);
+        let sizes = self.backend.call_all(keys.iter().map(|(key, _)| usage(key)));
+        let (mut round, mut weight) = (Vec::new(), 0);
+        for ((key, key_type), size) in keys.into_iter().zip(sizes) {
+            let size = match size {
+                Err(error) if error.kind() != ErrorKind::Server => return Err(error),
+                size => size.ok().and_then(|size| usize::try_from(size.as_int()?).ok()),
+            };
+            match (size.unwrap_or(PRESUMED), key_type) {
+                (SMALL.., _) => self.read_alone(key, WARY_PAGE)?,
+                (_, KeyType::Stream) => self.read_alone(key, LONGEST_PAGE)?,
+                (size, key_type) => {
+                    weight += size;
+                    round.push((key, Pager::new(key_type)));
+                }
+            }
+            if weight >= ROUND_WEIGHT {
+                self.read_small(std::mem::take(&mut round))?;
+                weight = 0;
+            }
+        }
+        self.read_small(round)
+    }
+
+    /// For keys that are likely to fit in their first page.
+    fn read_small(&mut self, keys: Vec<(Bytes, Pager)>) -> Result<()> {
+        let now = Timestamp::now();
+        for (key, pager) in &keys {
+            self.backend.send(pager.request(key, LONGEST_PAGE).into())?;
+            self.backend.send(ttl_of(key).into())?;
+        }
+        let (mut records, mut unread) = (Vec::new(), Vec::new());
+        for (key, mut pager) in keys {
+            let page = self.backend.receive().and_then(|reply| pager.page(reply, LONGEST_PAGE));
+            match (page, self.backend.receive()) {
+                (Ok(Page::Last(content)), Ok(ttl)) => records
+                    .extend(expiry(&ttl, now).map(|expiry| Record::whole(key, expiry, content))),
+                // Reading it alone tells what is wrong, if anything is.
+                _ => unread.push(key),
+            }
+        }
+        let outcomes = self.add_field_ttls(&mut records);
+        for (record, outcome) in records.into_iter().zip(outcomes) {
+            match outcome {
+                Ok(()) if !record.content.is_void() => self.out.push(record)?,
+                _ => unread.push(record.key),
+            }
+        }
+        unread.into_iter().try_for_each(|key| self.read_alone(key, LONGEST_PAGE))
+    }
+
+    /// Has an outcome for each record. Fields that have gone meanwhile are dropped.
+    fn add_field_ttls(&mut self, records: &mut [Record]) -> Vec<Result<()>> {
+        let now = Timestamp::now();
+        let mut ask = |record: &Record| match &record.content {
+            Content::Hash(fields) if self.has_field_ttls && !fields.is_empty() => {
+                let mut words = words!["HPTTL", record.key, "FIELDS", fields.len()];
+                words.extend(fields.iter().map(|field| field.name.clone()));
+                Some(self.backend.send(Request::read(words).into()))
+            }
+            _ => None,
+        };
+        let asked: Vec<_> = records.iter().map(&mut ask).collect();
+        let outcome = |(record, sent): (&mut Record, Option<Result<()>>)| {
+            let (Some(sent), Content::Hash(fields)) = (sent, &mut record.content) else {
+                return Ok(());
+            };
+            match sent.and_then(|()| self.backend.receive()) {
+                Err(error) if is_unknown_command(&error) => self.has_field_ttls = false,
+                answer => {
+                    let mut ttls = answer?.into_items().into_iter();
+                    fields.retain_mut(|field| {
+                        let found = ttls.next().and_then(|ttl| expiry(&ttl, now));
+                        found.map(|expiry| field.expires_at = expiry).is_some()
+                    });
+                }
+            }
+            Ok(())
+        };
+        records.iter_mut().zip(asked).map(outcome).collect()
+    }
+
+    /// Reads one key in as many parts as it takes, starting over if it changes under the reader.
+    fn read_alone(&mut self, key: Bytes, first_page: usize) -> Result<()> {
+        for _ in 0..ATTEMPTS {
+            // It stands for the part that comes next.
+            let mut withdrawal = Record::whole(key.clone(), None, Content::Withdrawn);
+            let outcome = self.read_parts(&mut withdrawal, first_page);
+            if outcome != Ok(true) && withdrawal.part > 0 {
+                self.out.push(withdrawal)?;
+            }
+            match outcome {
+                Ok(true) => return Ok(()),
+                Err(error) if !means_change(&error) => return self.out.failed(key, error),
+                _ => {}
+            }
+        }
+        self.out.leave_out(key, "it kept changing while it was read");
+        Ok(())
+    }
+
+    /// Whether the key was read to its end, or is not there.
+    fn read_parts(&mut self, next: &mut Record, mut count: usize) -> Result<bool> {
+        let (key, now) = (next.key.clone(), Timestamp::now());
+        let [name, ttl] = self.call_two(type_of(&key), ttl_of(&key))?;
+        let (Some(key_type), Some(expires_at)) = (named_type(&name), expiry(&ttl, now)) else {
+            return Ok(true);
+        };
+        next.expires_at = expires_at;
+        let is_stream = key_type == KeyType::Stream;
+        let mut stream = is_stream.then(|| StreamPager::start(self.backend, &key)).transpose()?;
+        let mut pager = Pager::new(key_type);
+        loop {
+            let page = match &mut stream {
+                Some(stream) => stream.page(self.backend, &key, count)?,
+                None => match self.call_two(pager.request(&key, count), ttl_of(&key))? {
+                    [_, ttl] if expiry(&ttl, now).is_none() => Page::Changed,
+                    [reply, _] => pager.page(reply, count)?,
+                },
+            };
+            let mut record = match page {
+                Page::More(content) => Record { content, more: true, ..next.clone() },
+                Page::Last(content) => Record { content, ..next.clone() },
+                Page::Changed => return Ok(false),
+            };
+            self.add_field_ttls(std::slice::from_mut(&mut record))
+                .into_iter()
+                .collect::<Result<()>>()?;
+            if !record.more {
+                // A key that is deleted seems to have come to its end.
+                let is_there = expiry(&self.backend.call(ttl_of(&key))?, now).is_some();
+                if !is_there || record.part == 0 && record.content.is_void() {
+                    return Ok(false);
+                }
+                return self.out.push(record).map(|()| true);
+            }
+            let fitting = count * BATCH_WEIGHT / record.content.weight().max(1);
+            count = fitting.clamp(1, LONGEST_PAGE.min(count * 8));
+            if !record.content.is_void() {
+                next.part += 1;
+                self.out.push(record)?;
+                self.out.flush()?;
+            }
+        }
+    }
+
+    fn call_two(&mut self, first: Request, second: Request) -> Result<[Reply; 2]> {
+        self.backend.send(first.into())?;
+        self.backend.send(second.into())?;
+        let (first, second) = (self.backend.receive(), self.backend.receive());
+        Ok([first?, second?])
+    }
+}
+
+fn type_of(key: &[u8]) -> Request {
+    Request::read(words!["TYPE", key])
+}
+
+fn named_type(name: &Reply) -> Option<KeyType> {
+    KeyType::named(name.as_bytes()?)
+}
+
+fn ttl_of(key: &[u8]) -> Request {
+    Request::read(words!["PTTL", key])
+}
+
+/// Reads milliseconds left. The outer `None` means that the key or field is not there.
+fn expiry(ttl: &Reply, now: Timestamp) -> Option<Option<Timestamp>> {
+    match ttl.as_int()? {
+        -1 => Some(None),
+        millis => Some(Some(now.after(Duration::from_millis(millis.try_into().ok()?)))),
+    }
+}
+
+fn means_change(error: &Error) -> bool {
+    matches!(error.code(), Some("WRONGTYPE" | "NOGROUP")) || error.message() == "ERR no such key"
+}

@@ -1,0 +1,255 @@
+//! Stores records in a backend, and keeps count of what became of each key.
+
+mod abilities;
+mod draft;
+mod steps;
+
+use std::collections::VecDeque;
+use std::mem::take;
+use std::sync::Arc;
+
+use super::reason_for_one_key;
+use crate::backend::Backend;
+use crate::model::record::{Content, LeftOut, Record, Timestamp};
+use crate::model::{Bytes, Error, Expiry, Kind, Reply, Request, Result, Store, StoreMode};
+use crate::target::Servers;
+use abilities::{Abilities, ItemLimits, exists};
+use draft::{Draft, fits_one_script};
+use steps::Steps;
+
+#[derive(Clone, Copy, Default)]
+pub struct Policy {
+    pub replace: bool,
+    pub drop_flags: bool,
+    pub drop_field_ttls: bool,
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub written: u64,
+    pub existing: u64,
+    pub expired: u64,
+}
+
+/// After its last `write`, whether that failed or not, `finish` must be called.
+pub struct Writer<'a> {
+    backend: &'a mut dyn Backend,
+    policy: Policy,
+    /// Asked for at the first collection.
+    abilities: Option<Abilities>,
+    item_limits: Option<ItemLimits>,
+    /// One request for each key whose outcome is awaited.
+    in_flight: VecDeque<Arc<Request>>,
+    draft: Option<Draft>,
+    /// The current key has its outcome, so its further parts are passed over.
+    is_decided: bool,
+    pub tally: Tally,
+    /// For the caller to take and report.
+    pub left_out: Vec<LeftOut>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(backend: &'a mut dyn Backend, policy: Policy) -> Result<Self> {
+        let target = backend.target();
+        if target.read_only && !policy.dry_run {
+            return Err(Error::refused(format!("{target} is read-only here")));
+        }
+        if matches!(target.servers, Servers::Pool { placement: None, .. }) {
+            return Err(Error::usage("nothing says which node of the pool each key belongs on")
+                .try_this(
+                    "add ?hash=ketama, modula or rendezvous to the URL, as your application hashes",
+                ));
+        }
+        let foresees = policy.dry_run && target.kind == Kind::Memcached;
+        Ok(Self {
+            item_limits: foresees.then(|| ItemLimits::of(backend)).transpose()?,
+            backend,
+            policy,
+            abilities: None,
+            in_flight: VecDeque::new(),
+            draft: None,
+            is_decided: false,
+            tally: Tally::default(),
+            left_out: Vec::new(),
+        })
+    }
+
+    /// The server works on these records while the caller fetches the next.
+    pub fn write(&mut self, records: Vec<Record>) -> Result<()> {
+        let (count, now) = (records.len(), Timestamp::now());
+        records.into_iter().try_for_each(|record| self.put(record, now))?;
+        self.backend.flush();
+        self.settle(count)
+    }
+
+    /// Waits for what is in flight, and removes a key that was left half built.
+    pub fn finish(&mut self) -> Result<()> {
+        let settled = self.settle(0);
+        self.discard_draft();
+        settled
+    }
+
+    fn put(&mut self, mut record: Record, now: Timestamp) -> Result<()> {
+        self.is_decided &= record.part > 0;
+        if self.is_decided || matches!(record.content, Content::Withdrawn) {
+            self.discard_draft();
+            return Ok(());
+        }
+        record.content.drop_expired_fields(now);
+        let is_last_of_nothing = !record.more
+            && record.content.is_void()
+            && (record.part == 0 || self.draft.is_none() && !self.policy.dry_run);
+        if now.has_reached(record.expires_at) || is_last_of_nothing {
+            self.tally.expired += 1;
+            self.decide();
+            return Ok(());
+        }
+        if let Some(reason) = self.adapt(&mut record)? {
+            self.left_out.push(LeftOut { key: record.key, reason });
+            self.decide();
+            return Ok(());
+        }
+        match record.content {
+            _ if self.policy.dry_run && record.more => Ok(()),
+            _ if self.policy.dry_run => self.send(Request::Exists(vec![record.key])),
+            Content::String { value, flags } => {
+                let mode = if self.policy.replace { StoreMode::Set } else { StoreMode::Add };
+                let expiry =
+                    record.expires_at.map_or(Expiry::Never, |at| Expiry::After(at.since(now)));
+                self.send(Request::Store(Store {
+                    flags,
+                    ..Store::new(mode, record.key, value, expiry)
+                }))
+            }
+            _ => self.put_collection(record),
+        }
+    }
+
+    /// Drops what the policy lets go, or says why the destination cannot hold the record.
+    fn adapt(&mut self, record: &mut Record) -> Result<Option<String>> {
+        let Record { key, content, expires_at, .. } = record;
+        Ok(match (self.backend.kind(), content) {
+            (Kind::Memcached, Content::String { value, flags }) => {
+                let limits = self.item_limits.as_ref();
+                limits.and_then(|limits| {
+                    limits.objection(key.len() + value.len(), *flags, *expires_at)
+                })
+            }
+            (Kind::Memcached, other) => {
+                other.key_type().map(|found| format!("memcached cannot hold a {}", found.name()))
+            }
+            (Kind::Redis, Content::String { flags: flags @ 1.., .. }) => {
+                let flags = take(flags);
+                (!self.policy.drop_flags).then(|| {
+                    format!(
+                        "Redis cannot hold its flags ({flags}); --drop-flags stores the value alone"
+                    )
+                })
+            }
+            (Kind::Redis, Content::Hash(fields))
+                if fields.iter().any(|field| field.expires_at.is_some())
+                    && !self.abilities(key)?.field_ttls =>
+            {
+                fields.iter_mut().for_each(|field| field.expires_at = None);
+                (!self.policy.drop_field_ttls).then(|| {
+                    "this Redis cannot hold its fields' TTLs; --drop-field-ttls keeps the fields for good".into()
+                })
+            }
+            (Kind::Redis, _) => None,
+        })
+    }
+
+    fn put_collection(&mut self, record: Record) -> Result<()> {
+        let Record { key, expires_at, content, part, more } = record;
+        let (abilities, replace) = (self.abilities(&key)?, self.policy.replace);
+        let steps = Steps::new(content, abilities);
+        if part == 0 && !more && abilities.scripts && fits_one_script(&steps) {
+            return self.send(Draft::new(self.backend, key).script(steps, expires_at, replace));
+        }
+        if more && steps.now.is_empty() {
+            return Ok(());
+        }
+        self.settle(0)?;
+        let is_new = self.draft.is_none();
+        let draft = self.draft.get_or_insert_with(|| Draft::new(self.backend, key));
+        let backend = &mut *self.backend;
+        // `None` while parts are to come.
+        let build = || {
+            let look = Request::Exists(vec![draft.key().into()]);
+            if is_new && !replace && exists(&backend.call(look)?) {
+                return Ok(Some(false));
+            }
+            draft.add(backend, steps)?;
+            (!more)
+                .then(|| draft.commit(backend, expires_at, replace, abilities.scripts))
+                .transpose()
+        };
+        let Some(outcome) = { build }().transpose() else { return Ok(()) };
+        let key = self.draft.as_ref().map(|draft| draft.key().to_vec()).unwrap_or_default();
+        self.draft.take_if(|_| outcome.is_ok());
+        self.decide();
+        self.count(outcome, || key)
+    }
+
+    fn abilities(&mut self, key: &[u8]) -> Result<Abilities> {
+        if let Some(abilities) = self.abilities {
+            return Ok(abilities);
+        }
+        self.settle(0)?;
+        Ok(*self.abilities.insert(Abilities::of(self.backend, key)?))
+    }
+
+    fn decide(&mut self) {
+        self.is_decided = true;
+        self.discard_draft();
+    }
+
+    /// Nothing is in flight while there is a draft.
+    fn discard_draft(&mut self) {
+        if let Some(draft) = self.draft.take() {
+            draft.discard(self.backend);
+        }
+    }
+
+    fn send(&mut self, request: Request) -> Result<()> {
+        let request = Arc::new(request);
+        match self.backend.send(request.clone()) {
+            Ok(()) => self.in_flight.push_back(request),
+            Err(error) => self.count(Err(error), || key_of(&request))?,
+        }
+        Ok(())
+    }
+
+    /// Counts outcomes until at most `most` are awaited. After an error it counts them all, since
+    /// the requests behind the failed one have been sent.
+    fn settle(&mut self, most: usize) -> Result<()> {
+        let mut settled = Ok(());
+        while (self.in_flight.len() > most || settled.is_err())
+            && let Some(request) = self.in_flight.pop_front()
+        {
+            let outcome = self.backend.receive().map(|reply| match *request {
+                Request::Exists(_) => self.policy.replace || !exists(&reply),
+                _ => !matches!(reply, Reply::Nil),
+            });
+            settled = settled.and(self.count(outcome, || key_of(&request)));
+        }
+        settled
+    }
+
+    /// `outcome` is whether the key was written, rather than left alone.
+    fn count(&mut self, outcome: Result<bool>, key: impl FnOnce() -> Bytes) -> Result<()> {
+        match outcome {
+            Ok(true) => self.tally.written += 1,
+            Ok(false) => self.tally.existing += 1,
+            Err(error) => {
+                self.left_out.push(LeftOut { reason: reason_for_one_key(error)?, key: key() })
+            }
+        }
+        Ok(())
+    }
+}
+
+fn key_of(request: &Request) -> Bytes {
+    request.keys().into_iter().flatten().next().cloned().unwrap_or_default()
+}

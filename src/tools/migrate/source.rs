@@ -1,0 +1,98 @@
+//! The stream of key records that every tool here starts from, read on a thread of its own.
+
+use std::ffi::OsString;
+use std::num::NonZeroU32;
+use std::path::Path;
+use std::sync::mpsc::{self, Receiver};
+use std::thread::{self, JoinHandle};
+
+use crate::archive::{self, Header};
+use crate::backend::records::{self, Batch, Outbox};
+use crate::backend::{self, Backend};
+use crate::model::record::Timestamp;
+use crate::model::{Error, Result};
+use crate::syntax::Glob;
+use crate::tools::{Pace, Stdin};
+
+const MOST_KEYS: usize = 1000;
+
+/// Which keys a tool takes, and how fast.
+#[derive(clap::Args)]
+pub struct Selection {
+    /// Only the keys that match, as in 'session:*'
+    #[arg(long = "match", value_name = "PATTERN")]
+    pattern: Option<OsString>,
+    /// At most this many keys per second
+    #[arg(long, value_name = "N")]
+    rate: Option<NonZeroU32>,
+}
+
+impl Selection {
+    fn glob(&self) -> Glob {
+        self.pattern.as_ref().map_or_else(Glob::default, |text| Glob::new(text.as_encoded_bytes()))
+    }
+}
+
+pub struct Source {
+    pub header: Header,
+    /// About how many keys will come, where that is known.
+    pub expected: Option<u64>,
+    batches: Receiver<Batch>,
+    /// Until its result has been taken. Left alone, it ends at its next batch.
+    reader: Option<JoinHandle<Result<()>>>,
+    pace: Pace,
+}
+
+impl Source {
+    pub fn server(backend: &mut dyn Backend, selection: &Selection) -> Result<Self> {
+        let other_databases = records::other_databases(backend)?;
+        let header = Header { created_at: Timestamp::now(), other_databases };
+        let takes_all = selection.pattern.is_none() && backend.target().prefix.is_empty();
+        let expected = takes_all.then(|| backend::count_items(backend)).flatten();
+        let (mut own, pattern) = (backend.reopen(), selection.glob());
+        Self::start(header, expected, selection, move |out| records::read(&mut *own, &pattern, out))
+    }
+
+    /// `-` is stdin.
+    pub fn archive(stdin: Stdin, path: &Path, selection: &Selection) -> Result<Self> {
+        let name = if path == Path::new("-") { "stdin".into() } else { path.to_string_lossy() };
+        let mut archive = archive::Reader::open(stdin.open(path)?, &name)?;
+        let pattern = selection.glob();
+        Self::start(archive.header.clone(), None, selection, move |out| {
+            while let Some(record) = archive.next_record()? {
+                if pattern.matches(&record.key) {
+                    out.push(record)?;
+                }
+                if archive.is_drained() {
+                    out.flush()?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn start(
+        header: Header,
+        expected: Option<u64>,
+        selection: &Selection,
+        read: impl FnOnce(&mut Outbox) -> Result<()> + Send + 'static,
+    ) -> Result<Self> {
+        let (pace, (sender, batches)) = (Pace::new(selection.rate), mpsc::sync_channel(2));
+        let deliver = move |batch| sender.send(batch).map_err(|_| Error::interrupted());
+        let mut out = Outbox::new(pace.batch(MOST_KEYS), deliver);
+        // What was read before a failure still counts.
+        let reader = thread::Builder::new().spawn(move || read(&mut out).and(out.flush()));
+        let reader = reader.map_err(|error| Error::local("start a thread", &error))?;
+        Ok(Self { header, expected, batches, reader: Some(reader), pace })
+    }
+
+    /// `None` once every key has come.
+    pub fn next_batch(&mut self) -> Result<Option<Batch>> {
+        if let Ok(batch) = self.batches.recv() {
+            self.pace.admit(batch.records.len())?;
+            return Ok(Some(batch));
+        }
+        let ended = self.reader.take().map_or(Ok(Ok(())), JoinHandle::join);
+        ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(|()| None)
+    }
+}
