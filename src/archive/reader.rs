@@ -145,7 +145,7 @@ fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> serde_json::Result<(T, usize
 
 impl Text {
     fn open(input: impl Read + Send + 'static, name: &str) -> Result<Self> {
-        let failed = |error| Error::local(format_args!("read {name}"), &error);
+        let failed = |error| Error::local(format_args!("read {name}, line 1"), &error);
         let mut input = BufReader::with_capacity(BUFFER, decompressed(input).map_err(failed)?);
         let mut held = Vec::new();
         input.by_ref().take(3).read_to_end(&mut held).map_err(failed)?;
