@@ -50,6 +50,54 @@ start|--window|=|Keep at most this many commands in flight [default: 1024]
 start|-x||Take the command’s last value from stdin
 start|--help||Show the options and the commands
 start|--version||Show the version
+start|keys|keys|List the keys that match, without blocking the server
+keys|--long||Add each key’s type, TTL and size
+keys|-l||Add each key’s type, TTL and size
+keys|--type|=|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
+keys|--no-ttl||Only keys that never expire
+keys|--min-size|=|Only keys that take at least this much memory, such as 10kb
+keys|--idle|=|Only keys that have not been used for this long, such as 7d
+keys|--rate|=|Handle at most this many keys a second
+keys|--sort|=name,size,ttl,idle|Put the keys in order; the largest, the soonest to expire or the longest idle come first
+=name,size,ttl,idle|name||
+=name,size,ttl,idle|size||
+=name,size,ttl,idle|ttl||
+=name,size,ttl,idle|idle||
+keys|--reverse||Sort the other way round
+keys|-r||Sort the other way round
+keys|--limit|=|Stop after this many keys
+keys|--count||Print only how many there are
+keys|-c||Print only how many there are
+start|stats|stats|Sum up the server’s health, or show a section of its own figures
+start|fetch|fetch|Print a cached value, or run a command and cache its output
+fetch|--ttl|=|Keep the output this long, such as 90s or 15m; 0 is for ever
+fetch|--refresh-before|=|With less than this left, one caller reloads while the others get the old value
+fetch|--extend-below|=|With less than this left, a hit renews the TTL
+fetch|--near|=|A cache to try before the target, as a URL or @profile
+fetch|--near-ttl|=|Keep a near copy at most this long [default: 1m]
+delete|--near|=|The cache in front of the target, as a URL or @profile
+start|bench|bench|Measure how much load a cache takes, and its latency at that load
+bench|--clients|=|Connections [default: 50]; with --ramp, the most to try [default: 512]
+bench|-c|=|Connections [default: 50]; with --ramp, the most to try [default: 512]
+bench|--duration|=|How long to run [default: 10s; 2s for each step of --ramp]
+bench|--requests|=|How many requests to send, in place of a duration
+bench|-n|=|How many requests to send, in place of a duration
+bench|--pipeline|=|Requests that a client sends before it waits for their replies
+bench|-P|=|Requests that a client sends before it waits for their replies
+bench|--ratio|=|The mix of operations [default: 9:1; 1:0 with --near]
+bench|--keys|=|How many keys to use; they are stored before the clock starts
+bench|--popularity|=uniform,zipf|How requests spread over the keys
+=uniform,zipf|uniform||
+=uniform,zipf|zipf||
+bench|--skew|=|The exponent of Zipf’s law: the higher, the hotter the top keys [default: 0.99]
+bench|--value-size|=|A size such as 1kb, or a range such as 100-4kb
+bench|--think|=|A client’s pause after its replies, such as 5ms, or a range such as 1ms-20ms
+bench|--rate|=|Requests per second in all, each timed from when it was due
+bench|--ramp||Double the clients until throughput stops rising, and name the knee
+bench|--against|=|Run the same load on a second cache, given as a URL or @profile
+bench|--near|=|Compare the target alone with this cache in front of it
+bench|--near-ttl|=|Keep a near copy at most this long [default: 1m]
+bench|--threads|=|Threads that drive the clients, for a server that outruns one
 start|nodes|nodes|List the nodes with their role, health, latency and items
 start|locate|locate|Say which node a key belongs on, and which nodes have it
 start|profiles|profiles|List the profiles in the config file
@@ -272,7 +320,6 @@ start|expiretime|expiretime|Show when a key expires, as a Unix time in seconds
 start|pexpiretime|pexpiretime|Show when a key expires, as a Unix time in milliseconds
 start|touch|touch|Mark keys as just used, so that they are evicted later
 start|scan|scan|List the keys in steps
-start|keys|keys|List the keys that match, blocking the server meanwhile
 start|randomkey|randomkey|Pick a key at random
 start|sort|sort|Sort a list, set or sorted set, and optionally store the result
 start|sort_ro|sort_ro|Sort a list, set or sorted set
@@ -512,8 +559,12 @@ help|ping||
 help|gets||
 help|cas||
 help|inspecting||
+help|keys||
+help|stats||
 help|moving-data||
 help|caching-and-load||
+help|fetch||
+help|bench||
 help|deployments||
 help|nodes||
 help|locate||
@@ -662,7 +713,6 @@ help|expiretime||
 help|pexpiretime||
 help|touch||
 help|scan||
-help|keys||
 help|randomkey||
 help|sort||
 help|sort_ro||

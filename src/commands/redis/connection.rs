@@ -42,7 +42,7 @@ pub const FAMILY: Family = Family {
         Command::new(Session, "auth", "[username] password", "Log in")
             .keyless().many_values()
             .notes("The line never enters the history.")
-            .examples(&["acl setuser reader on >sesame ~* +@read\nauth reader sesame"]),
+            .examples(&["acl setuser reader on '>sesame' '~*' +@read\nauth reader sesame"]),
         Command::new(Session, "hello", "[version [AUTH username password] [SETNAME name]]", "Describe the server, and optionally switch protocol or log in")
             .keyless().shape(handshake)
             .examples(&["hello"]),

@@ -58,10 +58,10 @@ pub const FAMILY: Family = Family {
         Command::read("scan", "cursor [MATCH pattern] [COUNT count] [TYPE type]", "List the keys in steps")
             .keyless().roams().shape(|reply, _| page(reply, ("keys", name)))
             .notes("Start at cursor 0, and go on with the cursor of each answer until it is 0 again. A key may come twice. `keys` does the whole walk, on every node.")
-            .examples(&["scan 0 MATCH user:* COUNT 100"]),
+            .examples(&["scan 0 MATCH 'user:*' COUNT 100"]),
         Command::read("keys", "pattern", "List the keys that match, blocking the server meanwhile")
             .keyless().roams().shape(text)
-            .examples(&["call keys user:*"]),
+            .examples(&["call keys 'user:*'"]),
         Command::read("randomkey", "", "Pick a key at random")
             .keyless().roams().shape(text)
             .examples(&["randomkey"]),

@@ -35,7 +35,7 @@ pub const FAMILY: Family = Family {
         )
         .keys(Keys::Found(of_subscription))
         .notes(UNTIL)
-        .examples(&["psubscribe news*"]),
+        .examples(&["psubscribe 'news*'"]),
         Command::write("spublish", "channel message", "Send a message within one shard")
             .value_at(1)
             .notes(SHARDED)

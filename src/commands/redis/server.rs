@@ -23,7 +23,7 @@ pub const FAMILY: Family = Family {
             .examples(&["time"]),
         read("config get", "parameter [parameter ...]", "Read the settings that match patterns")
             .shape(|reply, _| map(reply, [("parameter", name), ("value", name)]))
-            .examples(&["config get maxmemory*"]),
+            .examples(&["config get 'maxmemory*'"]),
         write("config set", "parameter value [parameter value ...]", "Change settings until the next restart")
             .roams().many_values()
             .notes("A lower memory limit can evict any key, so --prefix refuses it.")
@@ -64,7 +64,7 @@ pub const FAMILY: Family = Family {
             .examples(&["command count"]),
         read("command list", "[FILTERBY <MODULE name|ACLCAT category|PATTERN pattern>]", "List the commands that the server has")
             .shape(text)
-            .examples(&["command list FILTERBY PATTERN z*store"]),
+            .examples(&["command list FILTERBY PATTERN 'z*store'"]),
         read("command info", "[command ...]", "Show the arity, flags and key positions of commands")
             .shape(text)
             .examples(&["command info get"]),
@@ -126,7 +126,7 @@ pub const ACCESS: Family = Family {
         write("acl setuser", "username [rule ...]", "Create a user, or add to its rules")
             .many_values()
             .notes("`on` enables the user, >text adds a password, ~pattern allows keys and +@read a category of commands. The line never enters the history.")
-            .examples(&["acl setuser reader on >sesame ~user:* +@read"]),
+            .examples(&["acl setuser reader on '>sesame' '~user:*' +@read"]),
         write("acl deluser", "username [username ...]", "Remove users, and close their connections")
             .answer(NoIfZero)
             .examples(&["acl deluser reader"]),

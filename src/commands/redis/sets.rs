@@ -39,7 +39,7 @@ pub const FAMILY: Family = Family {
         Command::read("sscan", "key cursor [MATCH pattern] [COUNT count]", "List the members in steps")
             .shape(|reply, _| page(reply, ("members", unchanged)))
             .notes("Start at cursor 0, and go on with the cursor of each answer until it is 0 again.")
-            .examples(&["sscan tags:kettle 0 MATCH k*"]),
+            .examples(&["sscan tags:kettle 0 MATCH 'k*'"]),
         Command::read("sinter", "key [key ...]", "List the members that all the sets share")
             .keys(Keys::ALL)
             .examples(&["sinter tags:kettle tags:teapot"]),

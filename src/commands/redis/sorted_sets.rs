@@ -45,7 +45,7 @@ pub const FAMILY: Family = Family {
             .examples(&["zcard leaderboard"]),
         Command::read("zcount", "key min max", "Count the members between two scores")
             .notes(SCORES)
-            .examples(&["zcount prices -inf (20"]),
+            .examples(&["zcount prices -inf '(20'"]),
         Command::read("zlexcount", "key min max", "Count the members between two names")
             .notes(NAMES)
             .examples(&["zlexcount prices - +"]),
@@ -86,7 +86,7 @@ pub const FAMILY: Family = Family {
             .examples(&["zremrangebyrank leaderboard 0 -3"]),
         Command::write("zremrangebyscore", "key min max", "Remove the members between two scores")
             .answer(NoIfZero).notes(SCORES)
-            .examples(&["zremrangebyscore prices -inf (20"]),
+            .examples(&["zremrangebyscore prices -inf '(20'"]),
         Command::write("zremrangebylex", "key min max", "Remove the members between two names")
             .answer(NoIfZero).notes(NAMES)
             .examples(&["zremrangebylex prices - +"]),

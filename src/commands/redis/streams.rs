@@ -21,7 +21,7 @@ pub const FAMILY: Family = Family {
         Command::write("xadd", "key [NOMKSTREAM] [<MAXLEN|MINID> [=|~] threshold [LIMIT count]] id field value [field value ...]", "Append an entry, and answer with its id")
             .many_values().shape(text)
             .notes("The id * lets the server choose one from its clock.")
-            .examples(&["xadd orders * user 2 item mug total 7"]),
+            .examples(&["xadd orders '*' user 2 item mug total 7"]),
         Command::read("xrange", "key start end [COUNT count]", "Read the entries between two ids")
             .shape(|reply, _| entries(reply))
             .notes("- and + are the ends, and ( before an id leaves it out.")
@@ -66,7 +66,7 @@ pub const FAMILY: Family = Family {
         Command::write("xreadgroup", "GROUP group consumer [COUNT count] [BLOCK milliseconds] [NOACK] STREAMS key [key ...] id [id ...]", "Read entries as one consumer of a group")
             .keys(Keys::Found(of_xread)).keys_in_reply(KeysInReply::FirstOfEach).blocking().shape(entries_by_key)
             .notes("The id > asks for entries that the group has not yet seen. They stay pending until `xack`.")
-            .examples(&["xreadgroup GROUP billing worker-2 COUNT 1 STREAMS orders >"]),
+            .examples(&["xreadgroup GROUP billing worker-2 COUNT 1 STREAMS orders '>'"]),
         Command::write("xack", "key group id [id ...]", "Mark pending entries as done")
             .answer(NoIfZero)
             .examples(&["xack orders billing 1700000000000-0"]),
