@@ -66,10 +66,6 @@ impl Probe {
         Self { target, node: Mutex::new(None) }
     }
 
-    pub fn target(&self) -> &Target {
-        &self.target
-    }
-
     /// One round trip, which leaves out memcached's slab classes and eviction setting.
     pub fn glance(&self) -> Result<Vitals> {
         self.ask(|node| {

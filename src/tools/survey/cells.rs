@@ -33,3 +33,22 @@ pub fn ttl(ttl: Option<Option<Duration>>, format: Format) -> Reply {
         _ => Reply::Nil,
     }
 }
+
+/// To one decimal. No time at all gives no rate.
+pub fn rate(per_second: f64) -> Reply {
+    if per_second.is_finite() {
+        Reply::Float((per_second * 10.0).round() / 10.0)
+    } else {
+        Reply::Nil
+    }
+}
+
+/// The time of day in UTC for a table, and otherwise seconds since 1970.
+pub fn moment(since_1970: Duration, format: Format) -> Reply {
+    let (seconds, micros) = (since_1970.as_secs(), since_1970.subsec_micros());
+    if format != Format::Table {
+        return Reply::Number(format!("{seconds}.{micros:06}"));
+    }
+    let (hour, minute) = (seconds / 3600 % 24, seconds / 60 % 60);
+    Reply::text(format!("{hour:02}:{minute:02}:{:02}.{:03}Z", seconds % 60, micros / 1000))
+}

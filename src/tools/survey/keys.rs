@@ -80,7 +80,7 @@ impl Job for Keys {
         let mut walk = Walk::start(context.backend, "Listing", &pattern, &self.filters, details)?;
         if self.count {
             let mut count = 0;
-            self.each_batch(&mut walk, |batch, _| {
+            walk.each_batch(self.limit, |batch, _| {
                 count += batch.len() as u64;
                 Ok(())
             })?;
@@ -90,7 +90,7 @@ impl Job for Keys {
         let with_idle = self.filters.idle.is_some() || self.sort == Some(Order::Idle);
         let Some(order) = self.sort else {
             let mut rows = Rows::new(context.out, long, with_idle);
-            let listed = self.each_batch(&mut walk, |batch, walk| rows.push_beside(batch, walk));
+            let listed = walk.each_batch(self.limit, |batch, walk| rows.push_beside(batch, walk));
             drop(walk);
             return rows.finish_after(listed);
         };
@@ -102,23 +102,6 @@ impl Job for Keys {
 }
 
 impl Keys {
-    /// Hands over the keys as they come, up to the limit.
-    fn each_batch(
-        &self,
-        walk: &mut Walk,
-        mut take: impl FnMut(Vec<KeyInfo>, &mut Walk) -> Result<()>,
-    ) -> Result<()> {
-        let mut left = self.limit.unwrap_or(usize::MAX);
-        while left > 0
-            && let Some(mut batch) = walk.next_batch().map_err(|error| walk.stopped(error))?
-        {
-            batch.truncate(left);
-            left -= batch.len();
-            take(batch, walk)?;
-        }
-        Ok(())
-    }
-
     fn sorted(&self, mut walk: Walk, order: Order) -> Result<Vec<KeyInfo>> {
         let limit = self.limit.unwrap_or(usize::MAX);
         let compare = |one: &KeyInfo, other: &KeyInfo| {

@@ -187,9 +187,25 @@ impl Walk {
         Ok(Some(batch))
     }
 
+    /// Hands over the keys as they come, up to the limit.
+    pub fn each_batch(
+        &mut self,
+        limit: Option<usize>,
+        mut take: impl FnMut(Vec<KeyInfo>, &mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let mut left = limit.unwrap_or(usize::MAX);
+        while left > 0
+            && let Some(mut batch) = self.next_batch().map_err(|error| self.stopped(error))?
+        {
+            batch.truncate(left);
+            left -= batch.len();
+            take(batch, self)?;
+        }
+        Ok(())
+    }
+
     pub fn count(mut self) -> Result<u64> {
-        while self.next_batch().map_err(|error| self.stopped(error))?.is_some() {}
-        Ok(self.progress.done())
+        self.each_batch(None, |_, _| Ok(())).map(|()| self.progress.done())
     }
 
     /// Adds to `error` how far the walk got.

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use colored::Colorize;
 
 use super::cells::{self, count, share, size};
+use super::drawing::wrapped;
 use super::findings::{Finding, findings};
 use crate::backend::{self, Figures, Probe, Vitals, on_each};
 use crate::model::{Error, Exit, Format, Kind, Reply, Result, Table};
@@ -203,15 +204,8 @@ fn overview(total: &Vitals, answered: usize, nodes: usize) -> Reply {
 }
 
 fn print_finding(finding: &Finding, out: &mut Printer) -> Result<()> {
-    let room = out.width().map_or(usize::MAX, usize::from);
-    let (mut text, mut column) = ("!".yellow().bold().to_string(), 1);
-    for word in printable(finding.message.as_bytes()).split(' ') {
-        if column + 1 + word.len() > room {
-            (text, column) = (text + "\n ", 1);
-        }
-        (text, column) = (text + " " + word, column + 1 + word.len());
-    }
-    out.print_text(&(text + "\n"))
+    let text = wrapped(&printable(format!("! {}", finding.message).as_bytes()), out.width(), "  ");
+    out.print_text(&format!("{}\n", text.yellow()))
 }
 
 struct Section<'a> {

@@ -1,0 +1,183 @@
+//! `delete --match` and `expire --match`.
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::time::Duration;
+
+use super::cells;
+use super::keys::Rows;
+use super::selection::{Filters, Walk, glob, keys, so_far};
+use crate::backend::{Backend, Details};
+use crate::model::{Bytes, Error, Exit, Kind, Request, Result};
+use crate::net::interrupt;
+use crate::render::message;
+use crate::syntax::{Glob, format_duration, parse_duration, shown};
+use crate::target::{Servers, Target};
+use crate::tools::{Context, Job, confirm};
+
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+struct Selection {
+    /// The keys to change, as a glob: *, ?, [a-z], [^a], and \ to escape
+    #[arg(long = "match", value_name = "PATTERN")]
+    pattern: OsString,
+    #[command(flatten)]
+    filters: Filters,
+    /// List the keys, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+/// Delete every key that matches, and count them
+///
+/// It asks first on a terminal, and needs --yes elsewhere. The exit code is 1 if none matched.
+#[derive(clap::Args)]
+pub struct Delete {
+    #[command(flatten)]
+    selection: Selection,
+}
+
+/// Set the TTL of every key that matches, and count them
+///
+/// It asks first on a terminal, and needs --yes elsewhere. The exit code is 1 if none matched.
+#[derive(clap::Args)]
+pub struct Expire {
+    #[command(flatten)]
+    selection: Selection,
+    /// How long they have left, such as 90s, 15m or 45d; 0 deletes them
+    #[arg(value_parser = parse_duration)]
+    duration: Duration,
+}
+
+impl Job for Delete {
+    fn run(self, context: &mut Context) -> Result<Exit> {
+        self.selection.apply(Change::Delete, context)
+    }
+}
+
+impl Job for Expire {
+    fn run(self, context: &mut Context) -> Result<Exit> {
+        let change =
+            if self.duration.is_zero() { Change::Delete } else { Change::Expire(self.duration) };
+        self.selection.apply(change, context)
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Change {
+    Delete,
+    Expire(Duration),
+}
+
+impl Change {
+    /// Completes "This will".
+    fn action(self, keys: &str) -> String {
+        match self {
+            Self::Delete => format!("delete {keys}"),
+            Self::Expire(ttl) => format!("set a TTL of {} on {keys}", format_duration(ttl)),
+        }
+    }
+
+    fn labels(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Delete => ("Deleting", "deleting"),
+            Self::Expire(_) => ("Expiring", "setting the TTL of"),
+        }
+    }
+
+    fn requests(self, keys: Vec<Bytes>, target: &Target) -> Vec<Request> {
+        // A cluster's node under --node refuses keys of several slots in one command.
+        let takes_many = target.kind == Kind::Redis && !matches!(target.servers, Servers::Node(_));
+        let each = |key| match self {
+            Self::Delete => Request::Unlink(vec![key]),
+            Self::Expire(ttl) => Request::Expire { key, ttl, conditions: Vec::new() },
+        };
+        match self {
+            Self::Delete if takes_many && !keys.is_empty() => vec![Request::Unlink(keys)],
+            _ => keys.into_iter().map(each).collect(),
+        }
+    }
+}
+
+impl Selection {
+    fn apply(self, change: Change, context: &mut Context) -> Result<Exit> {
+        let pattern = glob(Some(self.pattern.clone()));
+        if self.dry_run {
+            return self.rehearse(change, &pattern, context);
+        }
+        let target = context.backend.target().clone();
+        if target.read_only {
+            return Err(Error::refused(format!("{target} is read-only here"))
+                .try_this("--dry-run lists the keys that this would change"));
+        }
+        let will_ask = !context.yes && io::stdin().is_terminal() && io::stderr().is_terminal();
+        let expected = will_ask.then(|| self.count(context.backend, &pattern)).transpose()?;
+        let mut changed = 0;
+        if expected != Some(0) {
+            confirm(context.yes, || self.stake(change, expected, &target))?;
+            let mut everywhere = on_every_node(target).map(context.open_target);
+            let backend = everywhere.as_deref_mut().unwrap_or(context.backend);
+            let (label, doing) = change.labels();
+            let mut walk =
+                Walk::start(backend, label, &pattern, &self.filters, Details::default())?;
+            expected.into_iter().for_each(|total| walk.progress.expect(total));
+            carry_out(change, walk, backend, &mut changed)
+                .map_err(|error| so_far(error, &format!("{doing} {}", keys(changed))))?;
+        }
+        context.out.print(cells::count(changed))?;
+        Ok(if changed == 0 { Exit::No } else { Exit::Done })
+    }
+
+    fn count(&self, backend: &mut dyn Backend, pattern: &Glob) -> Result<u64> {
+        Walk::start(backend, "Counting", pattern, &self.filters.unpaced(), Details::default())?
+            .count()
+    }
+
+    fn stake(&self, change: Change, expected: Option<u64>, target: &Target) -> String {
+        let pattern = shown(self.pattern.as_encoded_bytes());
+        let filters = if self.filters.narrow() { " and the filters" } else { "" };
+        let prefix = match &target.prefix[..] {
+            [] => String::new(),
+            prefix => format!(" under the prefix `{}`", shown(prefix)),
+        };
+        let action = change.action(&expected.map_or("every key".into(), keys));
+        format!("{action} matching `{pattern}`{filters}{prefix} on {target}")
+    }
+
+    fn rehearse(&self, change: Change, pattern: &Glob, context: &mut Context) -> Result<Exit> {
+        let mut walk =
+            Walk::start(context.backend, "Listing", pattern, &self.filters, Details::default())?;
+        let mut rows = Rows::new(context.out, false, false);
+        let listed = walk.each_batch(None, |batch, walk| rows.push_beside(batch, walk));
+        let found = walk.progress.done();
+        drop(walk);
+        rows.finish_after(listed)?;
+        context.out.flush()?;
+        message::note(&format!("A dry run: this would {}.", change.action(&keys(found))));
+        Ok(Exit::Done)
+    }
+}
+
+/// A pool without its hash, which would lead past a copy that lies on another node than its own.
+fn on_every_node(target: Target) -> Option<Target> {
+    let Servers::Pool { members, placement: Some(_) } = target.servers else { return None };
+    Some(Target { servers: Servers::Pool { members, placement: None }, ..target })
+}
+
+fn carry_out(
+    change: Change,
+    mut walk: Walk,
+    backend: &mut dyn Backend,
+    changed: &mut u64,
+) -> Result<()> {
+    while let Some(batch) = walk.next_batch()? {
+        let requests =
+            change.requests(batch.into_iter().map(|info| info.key).collect(), backend.target());
+        // What was sent is seen through, so that the count is true after Ctrl-C too.
+        let results = interrupt::shielded(|| backend.call_all(requests));
+        let counts = results.iter().flatten().filter_map(|count| count.as_int());
+        *changed += counts.map(i64::unsigned_abs).sum::<u64>();
+        results.into_iter().try_for_each(|result| result.map(drop))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,97 @@
+//! Splits a key into the parts of its name, with `*` in the place of each id.
+
+const SEPARATORS: &[u8] = b":|/.";
+/// A longer part is a hash or a payload, not a name.
+const LONGEST_NAME: usize = 64;
+
+/// A part of a key: a name, then `*` if an id ends it, then its separator if it has one.
+pub struct Segment<'a> {
+    name: &'a [u8],
+    has_id: bool,
+    separator: &'a [u8],
+}
+
+impl Segment<'_> {
+    pub fn write_to(&self, label: &mut Vec<u8>) {
+        label.extend_from_slice(self.name);
+        label.extend(self.has_id.then_some(b'*'));
+        label.extend_from_slice(self.separator);
+    }
+}
+
+pub fn segments(key: &[u8]) -> impl Iterator<Item = Segment<'_>> {
+    // Beside other separators a dot belongs to a host name, a file name or a number.
+    let splits_at_dots = memchr::memchr3(b':', b'|', b'/', key).is_none();
+    let ends_segment =
+        move |byte: &u8| matches!(byte, b':' | b'|' | b'/') || splits_at_dots && *byte == b'.';
+    key.split_inclusive(ends_segment).map(move |segment| {
+        let (part, separator) =
+            segment.split_at(segment.len() - usize::from(segment.last().is_some_and(ends_segment)));
+        match id_start(part) {
+            Some(start) => Segment { name: &part[..start], has_id: true, separator },
+            None => Segment { name: part, has_id: false, separator },
+        }
+    })
+}
+
+/// A label without its separator, and the separator.
+pub fn split_label(label: &[u8]) -> (&[u8], &[u8]) {
+    let has_separator = label.last().is_some_and(|last| SEPARATORS.contains(last));
+    label.split_at(label.len() - usize::from(has_separator))
+}
+
+/// The part is an id, or ends in one as `order_1234` does.
+fn id_start(part: &[u8]) -> Option<usize> {
+    if part.len() > LONGEST_NAME || is_id(part) {
+        return Some(0);
+    }
+    let joints =
+        part.iter().enumerate().filter(|(_, byte)| matches!(byte, b'_' | b'-' | b'=' | b'#'));
+    joints.map(|(at, _)| at + 1).find(|start| is_id(&part[*start..]))
+}
+
+/// A number, date, address, UUID, hash or random token.
+fn is_id(part: &[u8]) -> bool {
+    let count = |class: fn(&u8) -> bool| part.iter().filter(|byte| class(byte)).count();
+    let (digits, letters) = (count(u8::is_ascii_digit), count(u8::is_ascii_alphabetic));
+    let is_hex = || count(u8::is_ascii_hexdigit) == digits + letters;
+    let is_token = || {
+        let switches =
+            part.windows(2).filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit());
+        digits + letters == part.len() && part.len() >= 8 && switches.count() > 2
+    };
+    match digits {
+        _ if part.len() > 2 && part[1..].contains(&b'@') => true,
+        0 => letters >= 12 && is_hex(),
+        _ => letters == 0 && part.is_ascii() || digits + letters >= 6 && is_hex() || is_token(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_are_folded_and_names_are_kept() {
+        for (key, expected) in [
+            ("user:1234:cart", "user: *: cart"),
+            ("session|7f3a9c", "session| *"),
+            ("img/550e8400-e29b-41d4-a716-446655440000/big.png", "img/ */ big.png"),
+            ("com.shop.42", "com. shop. *"),
+            ("rate:10.0.0.1", "rate: *"),
+            ("login:ann@example.org:fails", "login: *: fails"),
+            ("line_item_77", "line_item_*"),
+            ("token:x9Kq2LmZ4p", "token: *"),
+            ("oauth2:v1:i18n:feed", "oauth2: v1: i18n: feed"),
+            ("{42}:queue", "*: queue"),
+            ("a::b:", "a: : b:"),
+        ] {
+            let labels = segments(key.as_bytes()).map(|segment| {
+                let mut label = Vec::new();
+                segment.write_to(&mut label);
+                String::from_utf8(label).unwrap()
+            });
+            assert_eq!(labels.collect::<Vec<_>>().join(" "), expected);
+        }
+    }
+}

@@ -1,0 +1,72 @@
+use super::{fill, key_count, sorted_lines};
+use crate::support::{Cluster, Server, cachectl};
+
+#[test]
+fn the_tools_cover_every_primary_of_a_cluster() {
+    let mut cluster = Cluster::start();
+    let seed = cluster.seed();
+    let monitor = seed.cachectl().line("monitor --match key:* --count 600 --json").spawn();
+    monitor.wait_for("Watching");
+    fill(seed, "key:#", 600);
+    let seen = monitor.finish().ok();
+    assert!(
+        cluster.nodes.iter().all(|node| seen.contains(&format!(r#""node":"{}""#, node.address())))
+    );
+    assert_eq!(key_count(seed), 600);
+    assert_eq!(seed.run("analyze --json").json()["keys"], 600);
+    assert_eq!(seed.run("stats --json").json()["items"], 600);
+    assert_eq!(seed.run("top --interval 20ms --count 1 --json").json()["items"], 600);
+    assert!(
+        (0..6)
+            .all(|number| seed.run(&format!("inspect key:{number} --json")).json()["length"] == 1)
+    );
+    assert_eq!(seed.run("expire --match key:1* 1h --yes").ok(), "111\n");
+    assert_eq!(seed.run("delete --match key:?? --no-ttl --yes").ok(), "80\n");
+
+    let narrowed =
+        |line: &str| seed.run(&format!("--node {} {line}", cluster.nodes[1].address())).ok();
+    let own: usize = narrowed("keys --min-size 1 --count").trim().parse().unwrap();
+    assert_eq!(narrowed("delete --match * --yes"), format!("{own}\n"));
+    assert!(own > 100 && key_count(seed) == 520 - own);
+
+    cluster.nodes[2].kill();
+    for line in ["keys", "analyze", "stats", "stats memory", "top", "hot", "delete --match * --yes"]
+    {
+        cluster.seed().run(line).fails(4, &cluster.nodes[2].address());
+    }
+}
+
+#[test]
+fn a_key_in_a_slot_on_the_move_keeps_its_details() {
+    let cluster = Cluster::start();
+    let [from, to] = [&cluster.nodes[0], &cluster.nodes[1]];
+    let id = |node: &Server| node.run("cluster myid").ok().trim().to_owned();
+    // `b` is in slot 3300.
+    from.run("set b v").ok();
+    to.raw(format!("cluster setslot 3300 importing {}\r\n", id(from)));
+    from.raw(format!("cluster setslot 3300 migrating {}\r\n", id(to)));
+    assert_eq!(from.raw(format!("migrate 127.0.0.1 {} b 0 5000\r\n", to.port)), "+OK\r\n");
+    assert!(from.run("keys --long --no-ttl").ok().starts_with("b\tstring\t-1\t"));
+}
+
+#[test]
+fn a_pool_lists_a_key_once_and_changes_every_copy() {
+    let mut nodes = [Server::memcached(), Server::memcached()];
+    let url = format!("memcached://{},{}", nodes[0].address(), nodes[1].address());
+    let run = |hash: &str, line: &str| cachectl().arg(format!("{url}{hash}")).line(line).run();
+    for hash in ["", "?hash=ketama"] {
+        nodes.iter().for_each(|node| fill(node, "both:#", 2));
+        fill(&nodes[1], "one:#", 1);
+        assert_eq!(sorted_lines(run(hash, "keys")), ["both:0", "both:1", "one:0"]);
+        assert_eq!(run(hash, "stats --json").json()["items"], 5);
+        assert_eq!(run(hash, "expire --match * 1h --yes").ok(), "3\n");
+        assert_eq!(run(hash, "keys --no-ttl").ok(), "");
+        assert_eq!(run(hash, "--prefix both: delete --match * --yes").ok(), "2\n");
+        assert_eq!((key_count(&nodes[0]), key_count(&nodes[1])), (0, 1));
+    }
+    nodes[0].kill();
+    let partial = run("", "keys");
+    partial.fails(4, &nodes[0].address());
+    assert_eq!(partial.text(), "one:0\n");
+    assert!(run("", "stats --json").exits(4).contains(r#""nodes_down":1"#));
+}
