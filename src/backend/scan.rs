@@ -1,7 +1,11 @@
 //! Lists the keys of every node at once, as pages that arrive while the last one is handled.
 
+use std::collections::HashSet;
+use std::hash::BuildHasher;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread;
+
+use foldhash::fast::RandomState;
 
 use super::split::one_node_failed;
 use super::{Backend, Member, Role, node};
@@ -152,5 +156,27 @@ impl Iterator for Merged {
             self.pages = None;
         }
         page
+    }
+}
+
+/// Drops the repeats of a scan in bounded memory. Redis repeats keys when its table shrinks,
+/// and then only those of the bucket under the cursor, which it returned last.
+#[derive(Default)]
+pub(super) struct RecentKeys {
+    hasher: foldhash::quality::RandomState,
+    newer: HashSet<u64, RandomState>,
+    older: HashSet<u64, RandomState>,
+}
+
+impl RecentKeys {
+    const GENERATION: usize = 14_000;
+
+    pub fn is_new(&mut self, key: &[u8]) -> bool {
+        if self.newer.len() == Self::GENERATION {
+            std::mem::swap(&mut self.newer, &mut self.older);
+            self.newer.clear();
+        }
+        let hash = self.hasher.hash_one(key);
+        !self.older.contains(&hash) && self.newer.insert(hash)
     }
 }

@@ -4,13 +4,9 @@
 //! So the server always has work, and the replies alternate: a page, then the answers about the
 //! page before it.
 
-use std::collections::HashSet;
-use std::hash::BuildHasher;
-
-use foldhash::fast::RandomState;
-
 use super::details::{Question, Refusal};
 use super::{Router, Server, resp};
+use crate::backend::scan::RecentKeys;
 use crate::backend::{Backend, Details, Scan};
 use crate::model::{Bytes, Error, KeyInfo, KeyType, Reply, Request, Result};
 use crate::net::{Connection, Fault};
@@ -199,26 +195,4 @@ fn read_position(connection: &mut Connection) -> Result<Result<Bytes>, Fault> {
         other => return Err(Fault::garbled(other)),
     }
     Ok(Ok(resp::read(connection)?.into_bytes().unwrap_or_default()))
-}
-
-/// Drops the repeats of a scan in bounded memory. Redis repeats keys when its table shrinks,
-/// and then only those of the bucket under the cursor, which it returned last.
-#[derive(Default)]
-struct RecentKeys {
-    hasher: foldhash::quality::RandomState,
-    newer: HashSet<u64, RandomState>,
-    older: HashSet<u64, RandomState>,
-}
-
-impl RecentKeys {
-    const GENERATION: usize = 14_000;
-
-    fn is_new(&mut self, key: &[u8]) -> bool {
-        if self.newer.len() == Self::GENERATION {
-            std::mem::swap(&mut self.newer, &mut self.older);
-            self.newer.clear();
-        }
-        let hash = self.hasher.hash_one(key);
-        !self.older.contains(&hash) && self.newer.insert(hash)
-    }
 }
