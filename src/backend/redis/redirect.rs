@@ -61,7 +61,7 @@ impl<'a> Refusal<'a> {
 }
 
 /// One way to put a request to a server, which leaves no trace there if it is refused.
-pub type Attempt = fn(&mut Server, &Request) -> Result<Reply>;
+pub type Attempt<'a> = &'a dyn Fn(&mut Server, &Request) -> Result<Reply>;
 
 /// A cluster that stays down is waited for once, not once per command.
 #[derive(Default)]

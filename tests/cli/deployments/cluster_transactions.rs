@@ -53,8 +53,11 @@ fn it_follows_a_slot_that_has_moved_or_is_moving() {
     session.send("multi\nincr c\nincr c\nexec\n");
     session.wait_for("[21,22]");
     migration.finish();
-    session.send("watch c\nmulti\nincr c\nexec\n");
-    assert!(session.finish().ok().ends_with("[23]\n"));
+    session.send("watch c\nmulti\nincr c\nexec\nmulti\nincr a\nincr a\n");
+    session.wait_for("[23]\n\"OK\"\n\"QUEUED\"\n\"QUEUED\"\n");
+    cluster.migration("a", 1, 2).finish();
+    session.send("exec\n");
+    assert!(session.finish().ok().ends_with("[13,14]\n"));
 }
 
 #[test]

@@ -126,7 +126,8 @@ fn a_script_that_never_rests_follows_a_failover() {
         let failover = scope.spawn(|| fail_over(&sentinel, &replica));
         wait_until("the script writes to the heir", || {
             script.send(if failover.is_finished() { "set k after\n" } else { "get k\n" });
-            held(&replica, "k").as_deref() == Some("after")
+            // Until then the promotion cuts the replica's connections.
+            failover.is_finished() && held(&replica, "k").as_deref() == Some("after")
         });
     });
     script.finish().ok();

@@ -33,7 +33,7 @@ impl Router {
     pub fn new(target: Target) -> Self {
         Self {
             pipeline: Pipeline::new(Topology::new(target)),
-            transaction: Transaction::None,
+            transaction: Transaction::default(),
             changes: Changes::default(),
         }
     }
@@ -109,7 +109,7 @@ impl Backend for Router {
 
     fn disconnect(&mut self) {
         self.pipeline.disconnect();
-        self.transaction = Transaction::None;
+        self.transaction = Transaction::default();
     }
 
     fn reopen(&self) -> Box<dyn Backend> {

@@ -162,9 +162,18 @@ impl Pipeline {
         let slot = first_slot(request);
         slot.map_or(Ok(()), |slot| self.reach(slot))?;
         self.settle();
-        self.fence.other_nodes = true;
         let owner = self.topology.owner(slot);
         let result = attempt(self.topology.hear(owner), request);
+        self.follow(request, result, attempt)
+    }
+
+    /// As `pursue`, after a first attempt. Nothing may be in flight.
+    pub fn follow(
+        &mut self,
+        request: &Request,
+        result: Result<Reply>,
+        attempt: Attempt,
+    ) -> Result<Reply> {
         self.redirects.follow(&mut self.topology, request, result, attempt)
     }
 
@@ -207,8 +216,7 @@ impl Pipeline {
             return leaf.leaves().iter_mut().for_each(|part| self.resend(part));
         }
         let refused = Err(error.clone());
-        let result =
-            self.redirects.follow(&mut self.topology, &leaf.request, refused, Server::call);
+        let result = self.follow(&leaf.request, refused, &Server::call);
         (leaf.state, leaf.route) = (State::Done(result), Route::Fixed);
     }
 

@@ -10,9 +10,18 @@ use crate::backend::redis::cluster::spans_nodes;
 use crate::model::{Error, ErrorKind, Reply, Request, Result};
 use crate::words;
 
+#[derive(Default)]
+pub struct Transaction {
+    stage: Stage,
+    /// The queued commands, where a cluster may turn EXEC away and they can be queued elsewhere.
+    /// After a WATCH they cannot, as the watch would not go with them.
+    movable: Vec<Arc<Request>>,
+}
+
 /// As of the last request sent.
-#[derive(Clone)]
-pub enum Transaction {
+#[derive(Clone, Default)]
+enum Stage {
+    #[default]
     None,
     Watching(NodeId),
     /// In a cluster, MULTI is held back until a command says which node it is for.
@@ -50,96 +59,139 @@ impl Verb {
 
 impl Transaction {
     pub fn is_under_way(&self) -> bool {
-        !matches!(self, Self::None)
+        !matches!(self.stage, Stage::None)
     }
 
     pub fn send(&mut self, pipeline: &mut Pipeline, request: Arc<Request>) -> Result<()> {
-        let verb = Verb::of(&request);
-        match *self {
-            Self::None => {
-                pipeline.follow_failover();
-                pipeline.survey()?;
+        self.check(pipeline, &request)?;
+        let (verb, is_cluster) = (Verb::of(&request), pipeline.topology.is_cluster());
+        let (node, next) = match (&self.stage, verb) {
+            (Stage::Watching(_), Verb::Other) => return pipeline.route(request),
+            (Stage::Open(_), Verb::Exec) if !self.movable.is_empty() => {
+                return self.answer_now(pipeline, request, verb);
             }
-            Self::Watching(node) | Self::Open(node)
-                if !pipeline.topology.server(node).link.is_alive() =>
-            {
-                return Err(Error::unreachable(
-                    "the connection was lost, and the open transaction is gone with it; this command was not sent",
-                ));
+            (&Stage::Open(node), Verb::Exec | Verb::Discard | Verb::Reset)
+            | (&Stage::Watching(node), Verb::Unwatch | Verb::Reset) => (node, Stage::None),
+            (&Stage::Open(node), _) | (&Stage::Watching(node), Verb::Multi) => {
+                (node, Stage::Open(node))
             }
-            _ => {}
-        }
-        let is_cluster = pipeline.topology.is_cluster();
-        if is_cluster && matches!(self, Self::Announced | Self::Open(_)) && spans_nodes(&request) {
-            return Err(Error::usage(
-                "in a cluster a transaction stays on one node, and this command concerns them all",
-            ));
-        }
-        let (node, next) = match (&*self, verb) {
-            (Self::Watching(_), Verb::Other) => return pipeline.route(request),
-            (&Self::Open(node), Verb::Exec | Verb::Discard | Verb::Reset)
-            | (&Self::Watching(node), Verb::Unwatch | Verb::Reset) => (node, Self::None),
-            (&Self::Open(node), _) | (&Self::Watching(node), Verb::Multi) => {
-                (node, Self::Open(node))
+            (&Stage::Watching(node), _) => (node, Stage::Watching(node)),
+            (Stage::None, Verb::Multi) if !is_cluster => (NodeId::SEED, Stage::Open(NodeId::SEED)),
+            (Stage::None, Verb::Watch) if !is_cluster => {
+                (NodeId::SEED, Stage::Watching(NodeId::SEED))
             }
-            (&Self::Watching(node), _) => (node, Self::Watching(node)),
-            (Self::None, Verb::Multi) if !is_cluster => (NodeId::SEED, Self::Open(NodeId::SEED)),
-            (Self::None, Verb::Watch) if !is_cluster => {
-                (NodeId::SEED, Self::Watching(NodeId::SEED))
+            (Stage::None, Verb::Multi | Verb::Watch) => {
+                return self.answer_now(pipeline, request, verb);
             }
-            (Self::None, Verb::Multi | Verb::Watch) => return self.place(pipeline, request, verb),
-            (Self::None, _) | (_, Verb::Reset) => (NodeId::SEED, Self::None),
-            (Self::Announced | Self::Failed(_), _) => return self.place(pipeline, request, verb),
+            (Stage::None, _) | (_, Verb::Reset) => (NodeId::SEED, Stage::None),
+            (Stage::Announced | Stage::Failed(_), _) => {
+                return self.answer_now(pipeline, request, verb);
+            }
         };
         if is_cluster && verb == Verb::Multi {
             // What went before may still have to follow a redirect, which it cannot do inside MULTI.
             pipeline.settle();
         }
-        pipeline.send_to(node, request, Route::Transaction)?;
-        *self = next;
+        pipeline.send_to(node, request.clone(), Route::Transaction)?;
+        match verb {
+            Verb::Exec | Verb::Discard | Verb::Reset => self.movable.clear(),
+            Verb::Other | Verb::Unwatch if !self.movable.is_empty() => self.movable.push(request),
+            _ => {}
+        }
+        self.stage = next;
         Ok(())
     }
 
-    /// Deals with a request of a cluster's transaction that has no node yet.
-    fn place(&mut self, pipeline: &mut Pipeline, request: Arc<Request>, verb: Verb) -> Result<()> {
-        let (result, next) = match (&*self, verb) {
-            (Self::None, Verb::Multi) => (Ok(Reply::OK), Self::Announced),
-            (Self::None, _) => match pipeline.pursue(&request, Server::call) {
-                Ok(reply) => (Ok(reply), Self::Watching(pipeline.topology.last_heard())),
-                failed => (failed, Self::None),
+    /// Makes sure that the request can be part of the transaction.
+    fn check(&self, pipeline: &mut Pipeline, request: &Request) -> Result<()> {
+        match self.stage {
+            Stage::None => {
+                pipeline.follow_failover();
+                pipeline.survey()
+            }
+            Stage::Watching(node) | Stage::Open(node)
+                if !pipeline.topology.server(node).link.is_alive() =>
+            {
+                Err(Error::unreachable(
+                    "the connection was lost, and the open transaction is gone with it; this command was not sent",
+                ))
+            }
+            Stage::Announced | Stage::Open(_)
+                if pipeline.topology.is_cluster() && spans_nodes(request) =>
+            {
+                Err(Error::usage(
+                    "in a cluster a transaction stays on one node, and this command concerns them all",
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Carries out a step of a cluster's transaction whose answer decides where the next ones go.
+    fn answer_now(
+        &mut self,
+        pipeline: &mut Pipeline,
+        request: Arc<Request>,
+        verb: Verb,
+    ) -> Result<()> {
+        let (result, next) = match (&self.stage, verb) {
+            (Stage::None, Verb::Multi) => (Ok(Reply::OK), Stage::Announced),
+            (Stage::None, _) => match pipeline.pursue(&request, &Server::call) {
+                Ok(reply) => (Ok(reply), Stage::Watching(pipeline.topology.last_heard())),
+                failed => (failed, Stage::None),
             },
-            (_, Verb::Discard) => (Ok(Reply::OK), Self::None),
-            (Self::Failed(error), Verb::Exec) => (Err(discarded(error)), Self::None),
-            (Self::Failed(error), _) => (Err(discarded(error)), self.clone()),
-            (_, Verb::Exec) => (Ok(Reply::List(Vec::new())), Self::None),
-            _ => match pipeline.pursue(&request, queue_first) {
-                Ok(receipt) => (Ok(receipt), Self::Open(pipeline.topology.last_heard())),
-                Err(error) => (Err(error.clone()), Self::Failed(error)),
+            (&Stage::Open(node), _) => (self.execute(pipeline, node, &request), Stage::None),
+            (_, Verb::Discard) => (Ok(Reply::OK), Stage::None),
+            (Stage::Failed(error), Verb::Exec) => (Err(discarded(error)), Stage::None),
+            (Stage::Failed(error), _) => (Err(discarded(error)), self.stage.clone()),
+            (_, Verb::Exec) => (Ok(Reply::List(Vec::new())), Stage::None),
+            _ => match pipeline.pursue(&request, &|server, first| queue(server, [first])) {
+                Ok(receipt) => {
+                    self.movable.push(request.clone());
+                    (Ok(receipt), Stage::Open(pipeline.topology.last_heard()))
+                }
+                Err(error) => (Err(error.clone()), Stage::Failed(error)),
             },
         };
         pipeline.answer(request, result);
-        *self = next;
+        self.stage = next;
         Ok(())
+    }
+
+    /// An EXEC that is turned away has run nothing, so the whole transaction follows its slot.
+    fn execute(&mut self, pipeline: &mut Pipeline, node: NodeId, exec: &Request) -> Result<Reply> {
+        let queued = std::mem::take(&mut self.movable);
+        pipeline.settle();
+        let result = pipeline.topology.hear(node).call(exec);
+        pipeline.follow(queued.first().map_or(exec, Arc::as_ref), result, &|server, _| {
+            queue(server, queued.iter().map(Arc::as_ref))?;
+            server.call(exec)
+        })
     }
 
     /// A MULTI that the server denies opens nothing.
     pub fn note_failure(&mut self, request: &Request, error: &Error) {
-        if matches!(self, Self::Open(_))
+        if matches!(self.stage, Stage::Open(_))
             && error.kind() == ErrorKind::Server
             && Verb::of(request) == Verb::Multi
             && !error.message().contains("nested")
         {
-            *self = Self::None;
+            *self = Self::default();
         }
     }
 }
 
-/// Opens a transaction with its first command, or leaves the connection as it was.
-fn queue_first(server: &mut Server, request: &Request) -> Result<Reply> {
-    server.call(&Request::query(words!["MULTI"]))?;
-    server.call(request).or_else(|error| {
-        server.call(&Request::query(words!["DISCARD"]))?;
-        Err(error)
+/// Opens a transaction with these commands in it, or leaves the connection as it was.
+fn queue<'a>(
+    server: &mut Server,
+    requests: impl IntoIterator<Item = &'a Request>,
+) -> Result<Reply> {
+    let opened = server.call(&Request::query(words!["MULTI"]))?;
+    requests.into_iter().try_fold(opened, |_, request| server.call(request)).inspect_err(|_| {
+        if let Err(error) = server.call(&Request::query(words!["DISCARD"])) {
+            // Later commands must not be queued into what is left.
+            server.link.fail(error);
+        }
     })
 }
 
