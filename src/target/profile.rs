@@ -84,6 +84,7 @@ pub fn profiles() -> Result<(PathBuf, BTreeMap<String, Profile>)> {
     // The parser's own display would quote the line, which may hold a password.
     let config: Config = toml::from_slice(&bytes).map_err(|error| {
         mistake(error.span().map_or(0, |span| span.start), &without_password(error.message()))
+            .with_hint(typography(&String::from_utf8_lossy(&bytes)))
     })?;
     for Profile { url, .. } in config.profiles.values() {
         url::parse(url.get_ref()).map_err(|error| {
@@ -91,6 +92,19 @@ pub fn profiles() -> Result<(PathBuf, BTreeMap<String, Profile>)> {
         })?;
     }
     Ok((path, config.profiles))
+}
+
+/// Text pasted from a page or a chat may have characters that only look like TOML's.
+fn typography(text: &str) -> Option<String> {
+    let is_lookalike =
+        |found: &char| !found.is_ascii() && found.is_whitespace() || "“”‘’".contains(*found);
+    let mut lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim_start().starts_with('#'));
+    lines.find_map(|(number, line)| {
+        let code = u32::from(line.chars().find(is_lookalike)?);
+        Some(format!(
+            "line {number} has U+{code:04X}, a typographic space or quote; type a plain one"
+        ))
+    })
 }
 
 /// The target of a profile. Its password is only fetched if `needs_password`.

@@ -89,6 +89,9 @@ fn the_file_may_be_saved_as_people_save_files() {
     for saved in [text.replace('\n', "\r\n"), format!("\u{feff}{text}")] {
         Config::new(saved).run("@prod set k v").fails(2, "read-only");
     }
+    for pasted in [text.replace(" = ", "\u{a0}= "), text.replace('\'', "’")] {
+        Config::new(pasted).run("@prod ping").fails(2, "typographic space or quote");
+    }
     let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
     let latin1 = text.chars().map(|character| character as u8).collect();
     for saved in [utf16(&format!("\u{feff}{text}")), utf16(&text.replace('é', "e")), latin1] {
