@@ -7,6 +7,10 @@ mod options;
 mod redis;
 mod verbs;
 
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+
 pub use bind::{Arguments, bind};
 pub use command::{Action, Answer, Command, Family, Shape};
 pub use directives::Directive;
@@ -14,8 +18,7 @@ pub use options::{ColorChoice, Opt, Options};
 
 use crate::model::Kind;
 
-/// Every family, in the order that help lists them. The shared verbs come first, as scripts
-/// look them up most.
+/// Every family, in the order that help lists them.
 pub fn families() -> impl Iterator<Item = &'static Family> {
     std::iter::once(&verbs::FAMILY).chain(redis::FAMILIES).chain([&directives::FAMILY])
 }
@@ -26,8 +29,24 @@ pub fn all() -> impl Iterator<Item = &'static Command> {
 
 /// The command that a line starts with. `second` picks among subcommands such as `config get`.
 pub fn find(first: &[u8], second: Option<&[u8]>) -> Option<&'static Command> {
-    families()
-        .find_map(|family| family.commands.iter().find(|command| command.is_named(first, second)))
+    static BY_STEM: LazyLock<HashMap<u64, Vec<&Command>>> = LazyLock::new(|| {
+        let mut index: HashMap<_, Vec<_>> = HashMap::default();
+        for command in all() {
+            for name in command.aliases.iter().chain([&command.first_word()]) {
+                index.entry(stem(name.as_bytes())).or_default().push(command);
+            }
+        }
+        index
+    });
+    let is_it = |command: &&Command| command.is_named(first, second);
+    // A one-shot of a shared verb never pays for building the index.
+    let verb = verbs::FAMILY.commands.iter().find(is_it);
+    verb.or_else(|| BY_STEM.get(&stem(first))?.iter().copied().find(is_it))
+}
+
+/// The start of a name, whatever its case.
+fn stem(name: &[u8]) -> u64 {
+    name.iter().take(8).fold(0, |stem, byte| stem << 8 | u64::from(byte.to_ascii_lowercase()))
 }
 
 pub fn available(kind: Kind) -> impl Iterator<Item = &'static Command> {

@@ -109,9 +109,16 @@ impl Traits {
 impl Native {
     /// Whether the command is `name`, which may be two words such as `config get`.
     pub fn is(&self, name: &str) -> bool {
-        let mut words = self.words.iter();
-        name.split(' ')
-            .all(|part| words.next().is_some_and(|word| word.eq_ignore_ascii_case(part.as_bytes())))
+        // Word by word, so that most names are ruled out by their length.
+        let mut name = name.as_bytes();
+        for word in &self.words {
+            match name.split_at_checked(word.len()) {
+                Some((part, [])) => return part.eq_ignore_ascii_case(word),
+                Some((part, [b' ', rest @ ..])) if part.eq_ignore_ascii_case(word) => name = rest,
+                _ => return false,
+            }
+        }
+        false
     }
 
     pub fn is_any(&self, names: &[&str]) -> bool {
