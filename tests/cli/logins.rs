@@ -130,7 +130,8 @@ fn a_reader_can_read_and_use_the_repl() {
     server.raw("auth admin\r\nacl setuser reader on >sesame ~* +@read\r\nset k stored\r\n");
     let reader = || as_user(&server, "reader:sesame");
     assert_eq!(reader().line("get k").run().ok(), "stored");
-    assert_eq!(reader().line("dbsize").run().ok(), "1\n");
+    assert_eq!(reader().line("keys").run().ok(), "k\n");
+    assert!(reader().line("analyze").run().ok().contains("string"));
     assert!(reader().line("nodes").run().ok().contains("primary\tok"));
     reader().line("locate k").run().ok();
     reader().line("set k v").run().fails(3, "NOPERM");

@@ -135,6 +135,7 @@ fn explain(error: rustls::Error) -> Fault {
     use rustls::Error::{AlertReceived, InvalidCertificate, InvalidMessage};
     use webpki::Error::{CaUsedAsEndEntity, UnsupportedCertVersion};
     let trust = Some("give the issuer's certificate with --cacert FILE");
+    let reissue = Some("issue one with a subjectAltName, or skip the checks with --insecure");
     let renew = Some("renew it, or check this machine's clock");
     match error {
         InvalidMessage(_) => not_tls(),
@@ -143,6 +144,14 @@ fn explain(error: rustls::Error) -> Fault {
         }
         InvalidCertificate(why) if config::check(&why) == Some(&CaUsedAsEndEntity) => {
             problem("its certificate is self-signed, so it is not trusted", trust)
+        }
+        InvalidCertificate(CertificateError::NotValidForNameContext { presented, .. })
+            if presented.is_empty() =>
+        {
+            problem(
+                "its certificate lists no host names, and a common name does not count",
+                reissue,
+            )
         }
         InvalidCertificate(
             why @ (CertificateError::NotValidForName
@@ -163,7 +172,7 @@ fn explain(error: rustls::Error) -> Fault {
         ),
         InvalidCertificate(why) if config::check(&why) == Some(&UnsupportedCertVersion) => problem(
             "its certificate is X.509 version 1, which cannot list the host's names",
-            Some("issue one with a subjectAltName, or skip the checks with --insecure"),
+            reissue,
         ),
         InvalidCertificate(why) => problem(format!("its certificate failed a check: {why}"), None),
         // All that a TLS 1.2 server says of a missing client certificate.

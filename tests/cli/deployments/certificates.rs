@@ -25,7 +25,9 @@ impl Certificates {
 
     /// Has `ca` sign a certificate for `hosts`. A negative number of days makes an expired one.
     pub fn issue(&self, name: &str, hosts: &str, days: i32) {
-        fs::write(self.file("extensions"), format!("subjectAltName={hosts}")).unwrap();
+        let names =
+            if hosts.is_empty() { String::new() } else { format!("subjectAltName={hosts}") };
+        fs::write(self.file("extensions"), format!("basicConstraints=CA:FALSE\n{names}")).unwrap();
         self.openssl(&format!("req {NEW_KEY} -subj /CN={name} -keyout {name}.key -out request"));
         self.openssl(&format!(
             "x509 -req -in request -CA ca.crt -CAkey ca.key -CAcreateserial -days {days} -extfile extensions -out {name}.crt"

@@ -134,7 +134,7 @@ fn a_login_holds_on_every_node_and_a_reader_gets_no_partial_answer() {
     let script = lines(600, |n| format!("get {}", ON_NODE[n % 3]));
     assert_eq!(reader().stdin(script).run().ok(), "2\n3\n1\n".repeat(200));
     reader().line("set a 9").run().fails(3, "NOPERM");
-    for line in ["dbsize", "nodes"] {
+    for line in ["dbsize", "nodes", "keys", "analyze"] {
         let outcome = reader().line(line).run();
         outcome.fails(4, "+cluster|nodes");
         assert_eq!(outcome.text(), "");
@@ -142,6 +142,7 @@ fn a_login_holds_on_every_node_and_a_reader_gets_no_partial_answer() {
     enter(&mut reader().on_terminal(120, 40), "exists a b c", "3");
     allow("+cluster|nodes");
     assert_eq!(reader().line("dbsize").run().ok(), "3\n");
+    assert_eq!(reader().line("keys").run().ok().lines().count(), 3);
     assert_eq!(column(reader().line("nodes --json").run().ok().as_bytes(), "health")[2], "ok");
 
     // The connection to the key's node is older than the login.

@@ -69,6 +69,7 @@ fn each_failed_check_is_named() {
     let files = Certificates::new();
     files.issue("server", "DNS:cache.test", 1);
     files.issue("expired", LOOPBACK, -1);
+    files.issue("nameless", "", 1);
     files.self_sign("selfish", LOOPBACK);
     for (_server, url) in servers(&files, "server", false) {
         let other_authority = format!("--cacert {} ping", files.file("selfish.crt"));
@@ -81,6 +82,9 @@ fn each_failed_check_is_named() {
     }
     for (_server, url) in servers(&files, "expired", false) {
         trusting(&files, &url).line("ping").run().fails(4, "certificate has expired");
+    }
+    for (_server, url) in servers(&files, "nameless", false) {
+        trusting(&files, &url).line("ping").run().fails(4, "lists no host names");
     }
     for (_server, url) in servers(&files, "selfish", false) {
         trusting(&files, &url).line("ping").run().fails(4, "self-signed");

@@ -65,7 +65,7 @@ fn what_it_cannot_pass_says_so() {
         let proxy = twemproxy(&[(&server, 1)], "");
         proxy.run("set k v").ok();
         let own = if server.is_redis() { ["dbsize", "info"] } else { ["ttl k", "exists k"] };
-        for line in own.into_iter().chain(["flush --yes"]) {
+        for line in own.into_iter().chain(["keys", "stats", "flush --yes"]) {
             proxy.run(line).fails(4, "is a proxy");
         }
         assert_eq!(server.run("get k").ok(), "v");
