@@ -37,6 +37,8 @@ impl Catalog {
         let is_here = |old: &Target| {
             let new = session.target();
             (old.kind, &old.servers, &old.prefix) == (new.kind, &new.servers, &new.prefix)
+                && old.login.user == new.login.user
+                && old.login.password.is_some() == new.login.password.is_some()
         };
         if session.status() == Status::Lost
             || !self.server.as_ref().is_some_and(|old| is_here(old.target()))

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rustix::termios::{QueueSelector, tcflush};
-use rustyline::config::BellStyle;
+use rustyline::config::{BellStyle, ColorMode};
 use rustyline::error::ReadlineError;
-use rustyline::history::MemHistory;
+use rustyline::history::{History, MemHistory};
 use rustyline::{
     Behavior, Cmd, CompletionType, ConditionalEventHandler, Config, Editor, Event, EventContext,
     EventHandler, KeyEvent, RepeatCount,
@@ -56,6 +56,8 @@ impl Input {
             })
             .completion_type(CompletionType::List)
             .completion_show_all_if_ambiguous(true)
+            // The session decides on colour, where the editor would go by NO_COLOR alone.
+            .color_mode(ColorMode::Forced)
             .bell_style(BellStyle::None)
             .build();
         let entries = MemHistory::with_config(&config);
@@ -69,7 +71,7 @@ impl Input {
         let loaded = HistoryFile::locate().and_then(|file| Ok((file.load()?, file)));
         let (entries, file) = loaded.inspect_err(warn).ok().unzip();
         for entry in entries.into_iter().flatten() {
-            rustyline::history::History::add_owned(editor.history_mut(), entry).map_err(failed)?;
+            editor.history_mut().add_owned(entry).map_err(failed)?;
         }
         Ok(Self { editor, file, was_cancelled, follows_secret: false })
     }

@@ -1,0 +1,89 @@
+use super::Repl;
+use crate::support::cachectl;
+
+fn tutorial(backend: &str) -> Repl {
+    Repl::start(cachectl().arg("tutorial").arg(backend))
+}
+
+/// Plays to the end, and returns the headings of the tasks after the first.
+fn play(backend: &str) -> String {
+    let (mut repl, mut headings) = (tutorial(backend), String::new());
+    loop {
+        assert!(
+            !repl.run("ping").contains("Well done"),
+            "a task was done from the start: {headings}"
+        );
+        assert!(repl.run("hint").starts_with("Hint: "));
+        let answer = repl.run("answer").trim().strip_prefix("Type: ").unwrap().to_owned();
+        let said = if answer.starts_with("delete --match") {
+            repl.terminal.send(&format!("\x0c{answer}\r"));
+            repl.terminal.wait_for("[y/N]");
+            repl.press("y\r")
+        } else {
+            repl.run(&answer)
+        };
+        assert!(said.contains("Well done"), "{answer}: {said}");
+        match said.lines().find(|line| line.starts_with("Lesson ")) {
+            Some(heading) => headings += heading,
+            None => {
+                assert!(said.contains("the last lesson"), "{said}");
+                repl.terminal.send("exit\r");
+                assert_eq!(repl.terminal.finish(), 0);
+                return headings;
+            }
+        }
+    }
+}
+
+#[test]
+fn every_redis_lesson_can_be_played_through() {
+    let headings = play("redis");
+    for title in [
+        "Expiry",
+        "Counters",
+        "Key prefixes",
+        "Cache-aside",
+        "Hashes",
+        "Lists",
+        "Sets",
+        "Sorted sets",
+        "Streams",
+    ] {
+        assert!(headings.contains(title), "{title}");
+    }
+}
+
+#[test]
+fn every_memcached_lesson_can_be_played_through() {
+    assert!(play("memcached").ends_with("Lesson 5 of 5: Cache-aside (4/4)"));
+}
+
+#[test]
+fn the_servers_state_decides_and_not_the_words() {
+    let mut repl = tutorial("redis");
+    assert!(repl.run("set special kettle").contains("gives kettle, and should give teapot"));
+    repl.run("del special");
+    assert!(repl.run("rpush special teapot").contains("Not yet: WRONGTYPE"));
+    assert!(repl.run("mset special teapot").contains("Well done"));
+    repl.run("lesson 2");
+    assert!(repl.run("set session:new active").contains("no expiry, and should expire in 600 s"));
+    assert!(repl.run("pexpire session:new 600000").contains("Well done"));
+}
+
+#[test]
+fn a_learner_can_move_about_and_recover() {
+    let mut repl = tutorial("memcached");
+    assert!(repl.run("lessons").contains("3  Counters"));
+    assert!(repl.run("lesson 6").contains("from 1 to 5"));
+    assert!(repl.run("lesson 3").contains("Counters (1/3)"));
+    assert!(repl.run("incr visits 2").contains("Not yet"));
+    repl.run("task");
+    assert!(repl.run("increment visits").contains("Well done"));
+    assert!(repl.run("skip").contains("Counters (3/3)"));
+    assert!(repl.run("connect redis+unix:///no/such/socket").contains("stays on its own server"));
+}
+
+#[test]
+fn the_tutorial_takes_no_command() {
+    cachectl().line("tutorial memcache").run().fails(2, "tutorial [redis|memcached]");
+}
