@@ -91,30 +91,30 @@ impl Catalog {
         let subject = if is_dump { Subject::Keys(None) } else { subject };
         self.searches.iter_mut().for_each(|search| search.gather(Instant::now()));
         self.searches.retain(Search::is_fresh);
+        let is_running = |search: &Search| search.state == State::Running;
         let answers = |search: &Search| {
             let serves_longer =
                 search.state == State::Whole || is_dump && search.state != State::Cut;
             search.subject == subject
                 && (search.prefix == prefix || serves_longer && prefix.starts_with(&search.prefix))
         };
-        let is_running = |search: &Search| search.state == State::Running;
-        let reusable = self.searches.iter().position(answers);
-        let at = match (reusable, self.searches.iter().position(is_running)) {
-            (Some(at), _) => at,
-            // The server walks for one client at a time.
-            (None, Some(at)) if is_dump => at,
-            _ => {
+        loop {
+            if let Some(search) = self.searches.iter_mut().find(|search| answers(search)) {
+                search.gather(deadline);
+                // A dump may have turned out too large to keep.
+                if answers(search) {
+                    return (search.names(prefix), search.state.clone());
+                }
+            } else if is_dump && self.searches.iter().any(is_running) {
+                // The server walks for one client at a time.
+                return (Vec::new(), State::Running);
+            } else {
                 self.searches.retain(|search| !is_running(search));
                 // A dump costs the same whatever is wanted of it, so the first keeps every key.
                 let sought = if is_dump && self.searches.is_empty() { &[] } else { prefix };
-                self.searches.push(Search::start(server.reopen(), subject, sought.into()));
-                self.searches.len() - 1
+                self.searches.push(Search::start(server.reopen(), subject.clone(), sought.into()));
             }
-        };
-        let search = &mut self.searches[at];
-        search.gather(deadline);
-        let covers = prefix.starts_with(&search.prefix);
-        (search.names(prefix), if covers { search.state.clone() } else { State::Running })
+        }
     }
 
     /// What the server has said so far of a command outside the registry.

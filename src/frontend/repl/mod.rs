@@ -80,9 +80,11 @@ impl<'a> Repl<'a> {
     pub fn next_line(&mut self) -> Result<Option<String>> {
         // The last line's own options must not colour the prompt.
         self.session.use_style(None);
+        interrupt::clear();
         while self.pasted.is_empty() {
-            interrupt::clear();
             let Some(text) = self.input.read(self.session)? else { return Ok(None) };
+            // On a terminal too simple for the editor, Ctrl-C at the prompt is a signal.
+            interrupt::clear();
             let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}'));
             let commands =
                 lines.filter(|line| !split(line.as_bytes()).is_ok_and(|words| words.is_empty()));

@@ -162,12 +162,15 @@ fn usage_of(command: &clap::Command) -> String {
     positionals.chain(forms).collect::<Vec<_>>().join(" ")
 }
 
+/// The registry's word for what a tool's argument takes.
 fn placeholder(arg: &clap::Arg) -> String {
-    if arg.get_value_hint() == clap::ValueHint::AnyPath {
-        return "file".into();
-    }
     let name = arg.get_value_names().and_then(<[_]>::first);
-    name.map_or(arg.get_id().as_str(), clap::builder::Str::as_str).to_lowercase()
+    let name = name.map_or(arg.get_id().as_str(), clap::builder::Str::as_str).to_lowercase();
+    match &*name {
+        _ if arg.get_value_hint() == clap::ValueHint::AnyPath => "file".into(),
+        "destination" | "other" => "target".into(),
+        _ => name,
+    }
 }
 
 fn choices(arg: &clap::Arg) -> Vec<String> {

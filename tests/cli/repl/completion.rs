@@ -36,6 +36,11 @@ fn subcommands_keywords_options_files_and_profiles_complete() {
         ("bench --pipe", "bench --pipeline "),
         ("set k --file my", "set k --file \"my value.txt\" "),
         ("connect @s", "connect @staging "),
+        ("delete --mat", "delete --match "),
+        ("delete --match k* --dry", "delete --match k* --dry-run "),
+        ("keys --type z", "keys --type zset "),
+        ("transfer @s", "transfer @staging "),
+        ("import my", "import \"my value.txt\" "),
         ("format c", "format csv "),
     ] {
         assert_eq!(repl.completed(typed), line);
@@ -53,6 +58,8 @@ fn keys_have_the_type_that_the_command_needs() {
     assert_eq!(repl.listed("del k:"), "k:hash k:list k:text k:zset");
     assert_eq!(repl.listed("hget k:hash n"), "name note");
     assert_eq!(repl.completed("hdel k:hash name t"), "hdel k:hash name \"two words\" ");
+    assert_eq!(repl.completed("inspect k:z"), "inspect k:zset ");
+    assert_eq!(repl.completed("keys k:l"), "keys k:list ");
     assert_eq!(repl.completed("zscore k:zset "), "zscore k:zset top ");
     assert!(!server.raw("info commandstats\r\n").contains("cmdstat_keys"));
 }
@@ -116,6 +123,24 @@ fn a_memcached_dump_is_reused() {
     server.run("set page:unseen v").ok();
     repl.run("set page:3 v");
     assert_eq!(repl.listed("get page:"), "page:1 page:2 page:3");
+}
+
+#[test]
+fn a_key_is_found_among_more_than_are_kept() {
+    for server in both() {
+        let line = |number| match server.is_redis() {
+            true => format!("set k{number} v\r\n"),
+            false => format!("set k{number} 0 0 1 noreply\r\nv\r\n"),
+        };
+        server.raw(
+            (0..if server.is_redis() { 20_000 } else { 210_000 }).map(line).collect::<String>(),
+        );
+        server.run("set zebra v").ok();
+        let mut repl = Repl::start(server.cachectl());
+        assert_eq!(repl.tab("get z"), ("get zebra ".into(), String::new()), "{}", server.url());
+        let (line, listed) = repl.tab("get ");
+        assert!(line == "get " && listed.contains("there may be more"), "{line}: {listed}");
+    }
 }
 
 #[test]

@@ -85,6 +85,15 @@ fn a_history_that_cannot_be_kept_costs_one_warning() {
 }
 
 #[test]
+fn a_link_to_dev_null_keeps_nothing() {
+    let server = Server::redis();
+    fs::create_dir_all(file(&server).parent().unwrap()).unwrap();
+    std::os::unix::fs::symlink("/dev/null", file(&server)).unwrap();
+    assert_eq!(Repl::start(program(&server)).run("incr k"), "1");
+    assert_eq!(program(&server).arg("history").run().ok(), "");
+}
+
+#[test]
 fn no_secret_enters_the_history() {
     let server = Server::redis_with(&["--requirepass", "sesame"]);
     let mut repl = Repl::start(program(&server).env("CACHECTL_PASSWORD", "sesame"));

@@ -82,8 +82,9 @@ impl Repl {
     fn tab(&mut self, typed: &str) -> (String, String) {
         let mut screen = String::new();
         wait_until("the look-up ends", || {
-            self.press(&format!("{CLEAR_LINE}\x03"));
-            self.terminal.send(&format!("\x0c{typed}\t¶"));
+            self.terminal.send(&format!("{CLEAR_LINE}\x0c"));
+            self.terminal.wait_until(|screen| !screen.contains('¶'));
+            self.terminal.send(&format!("{typed}\t¶"));
             screen = self.terminal.wait_until(|screen| screen.contains('¶'));
             !screen.contains("still looking")
         });
