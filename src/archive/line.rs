@@ -130,8 +130,10 @@ impl Line<'_> {
                 ("stream", stream.map(|stream| Content::Stream(Box::new((*stream).into()))))
             }
             other => {
-                let payload = self.dump.take().map(|payload| payload.0);
-                ("dump", payload.map(|payload| Content::Dump { type_name: other.into(), payload }))
+                let Blob(payload) = self.dump.take().ok_or_else(|| {
+                    format!("`{other:.40}` is not string, hash, list, set, zset or stream, and has no `dump`")
+                })?;
+                ("dump", Some(Content::Dump { type_name: other.into(), payload }))
             }
         };
         let unused = [

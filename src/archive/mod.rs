@@ -36,5 +36,5 @@ struct HeaderLine {
     version: Whole,
     created_at: Option<Whole>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    other_databases: Vec<u32>,
+    other_databases: Vec<Whole>,
 }

@@ -64,7 +64,8 @@ impl Reader {
                 .try_this("use a newer cachectl")),
             HeaderLine { created_at: None, .. } => Err(text.fault("the header has no `created_at`")),
             HeaderLine { created_at: Some(created_at), other_databases, .. } => {
-                let header = Header { created_at: created_at.into(), other_databases };
+                let numbers = other_databases.into_iter().flat_map(|number| number.0.try_into());
+                let header = Header { created_at: created_at.into(), other_databases: numbers.collect() };
                 Ok(Self { header, text, keys: 0, open: None })
             }
         }

@@ -24,7 +24,11 @@ impl<W: Write> Writer<W> {
             format: FORMAT.into(),
             version: Whole(VERSION),
             created_at: Some(header.created_at.into()),
-            other_databases: header.other_databases.clone(),
+            other_databases: header
+                .other_databases
+                .iter()
+                .map(|number| Whole((*number).into()))
+                .collect(),
         }])?;
         Ok(writer)
     }

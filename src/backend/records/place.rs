@@ -21,6 +21,15 @@ pub fn other_databases(backend: &mut dyn Backend) -> Result<Vec<u32>> {
     Ok(numbers.into_iter().collect())
 }
 
+/// How many keys the servers have evicted in their lives, if they will say.
+pub(super) fn evictions(backend: &mut dyn Backend) -> Result<Option<u64>> {
+    let (section, name) = match backend.kind() {
+        Kind::Redis => (Some("stats"), "evicted_keys"),
+        Kind::Memcached => (None, "evictions"),
+    };
+    Ok(survey(backend, section)?.iter().map(|(_, figures)| figures.get::<u64>(name)).sum())
+}
+
 /// Whether the two share a server and its database.
 pub fn is_same_place(one: &mut dyn Backend, other: &mut dyn Backend) -> Result<bool> {
     let kind = one.kind();

@@ -22,7 +22,6 @@ use crate::tools::{Context, Job};
 #[derive(clap::Args)]
 pub struct Import {
     /// The archive that `export` wrote, compressed or not; - is stdin
-    #[arg(default_value = "-")]
     file: PathBuf,
     #[command(flatten)]
     options: Options,
@@ -144,6 +143,12 @@ impl Options {
         let exit = summary.print(out, &counts)?;
         if self.dry_run {
             message::note("this was a dry run: nothing was changed");
+        }
+        if let Some(evicted @ 1..) = writer.evictions() {
+            message::warning(&format!(
+                "the destination is full, and evicted {} meanwhile; `diff` shows which are missing",
+                keys(evicted)
+            ));
         }
         if existing > 0 {
             message::note("existing keys are left alone; --replace overwrites them");

@@ -112,22 +112,19 @@ impl Collector {
     /// Leaves out the idle times, which run on, and the counters that Redis 6 lacks.
     fn stream_digest(&self, Stream { state, entries, pending }: &Stream) -> u64 {
         let groups = || state.iter().flat_map(|state| &state.groups);
-        let consumers =
-            groups().flat_map(|group| group.consumers.iter().map(|name| (&group.name, name)));
-        self.sum(
-            [
-                self.sum(state.iter().map(|state| state.last_id)),
-                self.sum(groups().map(|group| (&group.name, group.last_id))),
-                self.sum(consumers),
-            ]
-            .into_iter()
-            .enumerate()
-            .filter(|_| state.is_some()),
-        )
-        .wrapping_add(self.sum(entries))
-        .wrapping_add(
-            self.sum(pending.iter().map(|one| (&one.group, one.id, &one.consumer, one.deliveries))),
-        )
+        let consumers = groups()
+            .flat_map(|group| group.consumers.iter().map(|name| ("consumer", &group.name, name)));
+        let deliveries = pending.iter().map(|delivery| {
+            ("pending", &delivery.group, delivery.id, &delivery.consumer, delivery.deliveries)
+        });
+        let sums = [
+            self.sum(entries),
+            self.sum(state.iter().map(|state| ("last", state.last_id))),
+            self.sum(groups().map(|group| ("group", &group.name, group.last_id))),
+            self.sum(consumers),
+            self.sum(deliveries),
+        ];
+        sums.into_iter().fold(0, u64::wrapping_add)
     }
 
     fn sum(&self, items: impl IntoIterator<Item = impl std::hash::Hash>) -> u64 {

@@ -13,7 +13,10 @@ use super::{Group, Tool};
 pub const GROUP: Group = Group {
     title: "Moving data",
     tools: &[
-        Tool::new::<export::Export>("export", &["export - --match session:*"]),
+        Tool::new::<export::Export>(
+            "export",
+            &["export snapshot.jsonl.gz", "export - --match 'session:*'"],
+        ),
         Tool::new::<copy::Import>("import", &[]).writing(),
         Tool::new::<copy::Transfer>("transfer", &[]).writing(),
         Tool::new::<diff::Diff>("diff", &[]),

@@ -18,6 +18,7 @@ const MOST_KEYS: usize = 1000;
 
 /// Which keys a tool takes, and how fast.
 #[derive(clap::Args)]
+#[command(about = None, long_about = None)]
 pub struct Selection {
     /// Only the keys that match, as in 'session:*'
     #[arg(long = "match", value_name = "PATTERN")]

@@ -11,7 +11,7 @@ const LAST_PART: &str = "{\"key\":\"big\",\"type\":\"list\",\"part\":1,\"items\"
 
 /// An import that waits for the second part of `big`, and the name of that key's draft.
 fn half_way(server: &Server) -> (Running, String) {
-    let mut running = server.cachectl().line("import").spawn();
+    let mut running = server.cachectl().line("import -").spawn();
     running.send(&format!(
         "{HEADER}\n{{\"key\":\"a\",\"type\":\"string\",\"value\":\"1\"}}\n\
          {{\"key\":\"big\",\"type\":\"list\",\"more\":true,\"items\":[\"a\"]}}\n"
@@ -72,7 +72,7 @@ fn after_a_lost_connection_a_second_run_finishes_the_job() {
     for bytes in [3000, 20_000, 50_000] {
         let copy = Server::redis();
         let proxy = Proxy::start(&copy, Mischief::CutRequestsAfter(bytes));
-        proxy.cachectl().line("import").stdin(&*saved).run().fails(4, "restored");
+        proxy.cachectl().line("import -").stdin(&*saved).run().fails(4, "restored");
         let missing = source.run(&format!("diff {}", copy.url())).exits(1);
         assert!(missing.lines().all(|row| row.contains("only-here")), "{missing}");
         import(&copy, "", &*saved).ok();
@@ -116,4 +116,12 @@ fn a_big_key_that_changes_while_it_is_read_is_read_again() {
         assert_equal(&source, &copy);
         assert_eq!(number(&copy, "dbsize"), number(&source, "dbsize"));
     }
+}
+
+#[test]
+fn a_destination_that_evicts_gets_a_warning() {
+    let source = Server::redis();
+    fill(&source, 100, "setrange key:# 100000 x");
+    let copy = Server::redis_with(&["--maxmemory", "5mb", "--maxmemory-policy", "allkeys-lru"]);
+    source.run(&format!("transfer {}", copy.url())).fails(0, "is full, and evicted");
 }

@@ -150,7 +150,7 @@ fn every_redis_type_passes_through_a_cluster() {
     let archive = source.run("export -").stdout;
     for prefix in ["app:", "{", "}", "{tag}"] {
         let confined = || cluster.seed().cachectl().arg("--prefix").arg(prefix);
-        confined().line("import --replace").stdin(&*archive).run().ok();
+        confined().line("import - --replace").stdin(&*archive).run().ok();
     }
     let confined = cluster.seed().cachectl().line("--prefix app: diff -").stdin(archive).run();
     assert_eq!(confined.ok(), "");
@@ -226,7 +226,7 @@ fn streams_keep_their_ends_groups_and_deliveries() {
 fn an_unknown_type_travels_as_a_dump() {
     let (source, copy) = (Server::redis(), Server::redis());
     let added = source.run("call vadd points values 2 1 1 a");
-    if !source.has_command("vadd") {
+    if !source.has_command("VADD") {
         return assert!(added.stderr.contains("unknown command"), "{added:?}");
     }
     let archive = source.run("export -").ok();

@@ -139,3 +139,13 @@ fn rate_slows_the_job() {
     server.run("export - --rate 50").ok();
     assert!(start.elapsed() > Duration::from_millis(500));
 }
+
+#[test]
+fn keys_that_the_user_may_not_read_are_listed() {
+    let server = Server::redis();
+    fill(&server, 50, "set mine:# v");
+    server.script("set theirs v\nacl setuser app on nopass ~mine:* +@read").ok();
+    let outcome = cachectl().line(&format!("redis://app:x@{} export a", server.address())).run();
+    outcome.fails(4, "left out theirs: NOPERM");
+    assert_eq!(counted(&outcome, "exported"), 50);
+}

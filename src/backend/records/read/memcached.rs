@@ -1,11 +1,13 @@
 //! Reads memcached's items node by node, since a pool may hold several copies of a key.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::{Outbox, in_runs};
+use super::Outbox;
 use crate::backend::{self, Backend, Details, Scan};
 use crate::model::record::{Content, Record, Timestamp};
 use crate::model::{ErrorKind, Item, KeyInfo, Reply, Request, Result};
+use crate::net::interrupt;
 use crate::syntax::Glob;
 use crate::target::Address;
 
@@ -14,6 +16,18 @@ struct Reader<'a> {
     addresses: Vec<Address>,
     /// They know nothing of the prefix, and are only ever asked to read.
     nodes: Vec<Box<dyn Backend>>,
+    in_flight: VecDeque<Asked>,
+}
+
+/// A key that has been asked of the node that listed it, and of that node's rivals.
+struct Asked {
+    info: KeyInfo,
+    node: usize,
+    /// Where the pool's hash puts it, if there is one.
+    home: Option<usize>,
+    at: Timestamp,
+    /// Otherwise the listing's TTL has to do.
+    answer_has_ttl: bool,
 }
 
 /// What a key's other copies mean for the one at hand.
@@ -29,62 +43,83 @@ pub fn read(pool: &mut dyn Backend, pattern: &Glob, out: &mut Outbox) -> Result<
     let addresses = pool.primaries()?;
     let open = |address: &Address| backend::open(pool.target().at(address.clone()));
     let nodes = addresses.iter().map(open).collect();
-    let mut reader = Reader { pool, addresses, nodes };
+    let mut reader = Reader { pool, addresses, nodes, in_flight: VecDeque::new() };
     let details = Details { ttl: true, ..Details::default() };
     let query = Scan { pattern: pattern.clone(), details, ..Scan::default() };
     for node in 0..reader.nodes.len() {
         for page in backend::scan(&mut *reader.nodes[node], &query)? {
-            for keys in in_runs(page?, out.most_keys) {
-                reader.read_keys(node, keys, out)?;
+            let (mut keys, most) = (page?.into_iter(), out.most_keys);
+            while keys.len() > 0 {
+                reader.ask_for(node, keys.by_ref().take(most))?;
+                // The server works on these keys while the ones before are dealt with.
+                reader.settle(most, out)?;
             }
-            out.flush()?;
+            interrupt::check()?;
         }
     }
-    Ok(())
+    reader.settle(0, out)
+}
+
+/// The other nodes whose copy could speak for a key.
+fn rivals(nodes: usize, node: usize, home: Option<usize>) -> impl Iterator<Item = usize> {
+    (0..nodes).filter(move |other| *other != node && home.is_none_or(|home| home == *other))
 }
 
 impl Reader<'_> {
-    fn read_keys(&mut self, node: usize, keys: Vec<KeyInfo>, out: &mut Outbox) -> Result<()> {
-        let now = Timestamp::now();
-        let mut asked = Vec::with_capacity(keys.len());
-        for info in &keys {
-            let home = self.pool.home_of(&info.key)?;
+    fn ask_for(&mut self, node: usize, keys: impl Iterator<Item = KeyInfo>) -> Result<()> {
+        let at = Timestamp::now();
+        for info in keys {
+            let home = if self.nodes.len() > 1 { self.pool.home_of(&info.key)? } else { None };
             let home = home.and_then(|home| self.addresses.iter().position(|found| *found == home));
-            let is_rival =
-                move |other: &usize| *other != node && home.is_none_or(|home| home == *other);
-            let rivals = (0..self.nodes.len()).filter(is_rival);
-            let has_ttl = self.ask(node, &info.key)?;
-            rivals.clone().try_for_each(|rival| self.ask(rival, &info.key).map(drop))?;
-            asked.push((has_ttl, home.is_some(), rivals));
-        }
-        for (info, (has_ttl, is_hashed, rivals)) in keys.into_iter().zip(asked) {
-            let item = self.receive(node)?;
-            let mut standing = Standing::Counts;
-            for rival in rivals {
-                standing = match (self.receive(rival)?, &item) {
-                    _ if standing == Standing::Repeat => standing,
-                    (Some(_), _) if is_hashed || rival < node => Standing::Repeat,
-                    (None, _) if is_hashed => {
-                        Standing::Disputed("it is not on the node where the pool's hash puts it")
-                    }
-                    (Some(copy), Some(item)) if copy.value != item.value => Standing::Disputed(
-                        "its copies differ between nodes; name the pool's hash with ?hash=",
-                    ),
-                    _ => standing,
-                };
+            let answer_has_ttl = self.ask(node, &info.key)?;
+            for rival in rivals(self.nodes.len(), node, home) {
+                self.ask(rival, &info.key)?;
             }
-            match (item, standing) {
-                (None, _) | (_, Standing::Repeat) => {}
-                (_, Standing::Disputed(reason)) => out.leave_out(info.key, reason),
-                (Some(item), Standing::Counts) => {
-                    let ttl = if has_ttl { item.ttl } else { info.ttl.flatten() };
+            self.in_flight.push_back(Asked { info, node, home, at, answer_has_ttl });
+        }
+        self.nodes.iter_mut().for_each(|node| node.flush());
+        Ok(())
+    }
+
+    /// Takes answers until at most `most` keys are awaited.
+    fn settle(&mut self, most: usize, out: &mut Outbox) -> Result<()> {
+        while self.in_flight.len() > most
+            && let Some(asked) = self.in_flight.pop_front()
+        {
+            let item = self.receive(asked.node)?;
+            match (self.standing(&asked, item.as_deref())?, item) {
+                (_, None) | (Standing::Repeat, _) => {}
+                (Standing::Disputed(reason), _) => out.leave_out(asked.info.key, reason)?,
+                (Standing::Counts, Some(item)) => {
+                    let ttl =
+                        if asked.answer_has_ttl { item.ttl } else { asked.info.ttl.flatten() };
                     let flags = item.value.flags.unwrap_or(0);
                     let content = Content::String { value: item.value.bytes, flags };
-                    out.push(Record::whole(info.key, ttl.map(|ttl| now.after(ttl)), content))?;
+                    let expires_at = ttl.map(|ttl| asked.at.after(ttl));
+                    out.push(Record::whole(asked.info.key, expires_at, content))?;
                 }
             }
         }
         Ok(())
+    }
+
+    /// Takes the rivals' answers.
+    fn standing(&mut self, asked: &Asked, item: Option<&Item>) -> Result<Standing> {
+        let (mut standing, is_hashed) = (Standing::Counts, asked.home.is_some());
+        for rival in rivals(self.nodes.len(), asked.node, asked.home) {
+            standing = match (self.receive(rival)?, item) {
+                _ if standing == Standing::Repeat => standing,
+                (Some(_), _) if is_hashed || rival < asked.node => Standing::Repeat,
+                (None, _) if is_hashed => {
+                    Standing::Disputed("it is not on the node where the pool's hash puts it")
+                }
+                (Some(copy), Some(item)) if copy.value != item.value => Standing::Disputed(
+                    "its copies differ between nodes; name the pool's hash with ?hash=",
+                ),
+                _ => standing,
+            };
+        }
+        Ok(standing)
     }
 
     /// Asks for an item, and says whether the answer will have its TTL.

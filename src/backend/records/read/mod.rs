@@ -57,13 +57,14 @@ impl Outbox {
         interrupt::check()
     }
 
-    fn leave_out(&mut self, key: Bytes, reason: impl Into<String>) {
+    fn leave_out(&mut self, key: Bytes, reason: impl Into<String>) -> Result<()> {
         self.batch.left_out.push(LeftOut { key, reason: reason.into() });
+        if self.batch.left_out.len() >= self.most_keys { self.flush() } else { Ok(()) }
     }
 
     /// Leaves the key out, unless the error ends the job.
     fn failed(&mut self, key: Bytes, error: Error) -> Result<()> {
-        reason_for_one_key(error).map(|reason| self.leave_out(key, reason))
+        self.leave_out(key, reason_for_one_key(error)?)
     }
 }
 
@@ -73,12 +74,4 @@ pub fn read(backend: &mut dyn Backend, pattern: &Glob, out: &mut Outbox) -> Resu
         Kind::Redis => redis::read(backend, pattern, out),
         Kind::Memcached => memcached::read(backend, pattern, out),
     }
-}
-
-/// The items in runs of at most `most`.
-fn in_runs<T>(items: Vec<T>, most: usize) -> impl Iterator<Item = Vec<T>> {
-    let mut items = items.into_iter();
-    std::iter::from_fn(move || {
-        Some(Vec::from_iter(items.by_ref().take(most))).filter(|run| !run.is_empty())
-    })
 }

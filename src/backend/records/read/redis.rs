@@ -1,11 +1,11 @@
-//! Reads Redis's keys so that no answer is unbounded: short strings at once, small values many to
-//! a round trip, and big ones page by page.
+//! Reads Redis's keys so that no answer is unbounded: strings and small values many to a round
+//! trip, and big ones page by page.
 
 use std::time::Duration;
 
 use super::pages::{Page, Pager};
 use super::stream::StreamPager;
-use super::{BATCH_WEIGHT, Outbox, in_runs};
+use super::{BATCH_WEIGHT, Outbox};
 use crate::backend::records::{draft_name, is_unknown_command};
 use crate::backend::{self, Backend, Scan};
 use crate::model::record::{Content, Record, Timestamp};
@@ -13,24 +13,24 @@ use crate::model::{Bytes, Effect, Error, ErrorKind, KeyType, Keys, Reply, Reques
 use crate::syntax::Glob;
 use crate::words;
 
-/// So much of every string is asked for before its length is known.
-const SHORT: usize = 4 << 10;
+const KEYS_PER_MGET: usize = 100;
 /// A value that takes more memory is read by itself.
 const SMALL: usize = 256 << 10;
 /// What a value is taken to weigh where `MEMORY USAGE` is denied.
 const PRESUMED: usize = 32 << 10;
-/// The memory of the values that are asked for in one round trip.
-const ROUND_WEIGHT: usize = 1 << 20;
+/// The server's memory for the values of one round trip. Packed numbers take 30 times as much here.
+const ROUND_WEIGHT: usize = 256 << 10;
 const LONGEST_PAGE: usize = 1000;
-/// A big value's first page is short, since its elements may be huge.
+/// The first keys, and a big value's first elements, are few, since they may be huge.
 const WARY_PAGE: usize = 4;
 const ATTEMPTS: usize = 3;
 
 struct Reader<'a> {
     backend: &'a mut dyn Backend,
     out: &'a mut Outbox,
-    /// The last keys were all strings, so the next are not asked for their type first.
-    expects_strings: bool,
+    /// How many strings to ask for at once. A scan's order is random, so the sizes of the last
+    /// foretell those of the next, which saves asking for each one's type and size.
+    stride: usize,
     has_field_ttls: bool,
 }
 
@@ -38,36 +38,22 @@ type Typed = (Bytes, KeyType);
 
 pub fn read(backend: &mut dyn Backend, pattern: &Glob, out: &mut Outbox) -> Result<()> {
     let pages = backend::scan(backend, &Scan { pattern: pattern.clone(), ..Scan::default() })?;
-    let mut reader = Reader { backend, out, expects_strings: false, has_field_ttls: true };
+    let mut reader = Reader { backend, out, stride: WARY_PAGE, has_field_ttls: true };
     for page in pages {
-        let keys = page?.into_iter().map(|info| info.key).filter(|key| !draft_name::is_draft(key));
-        in_runs(keys.collect(), reader.out.most_keys)
-            .try_for_each(|keys| reader.read_keys(keys))?;
+        let keys = page?.into_iter().map(|info| info.key);
+        let mut keys = keys.filter(|key| !draft_name::is_draft(key)).peekable();
+        while keys.peek().is_some() {
+            let count = reader.stride.min(reader.out.most_keys);
+            let others = reader.read_strings(keys.by_ref().take(count).collect())?;
+            let others = reader.with_types(others)?;
+            reader.read_by_size(others)?;
+        }
         reader.out.flush()?;
     }
     Ok(())
 }
 
 impl Reader<'_> {
-    fn read_keys(&mut self, keys: Vec<Bytes>) -> Result<()> {
-        let mut rest = Vec::new();
-        let mut strings = keys;
-        if !self.expects_strings {
-            let typed = self.with_types(strings)?;
-            strings = Vec::new();
-            for (key, key_type) in typed {
-                match key_type {
-                    KeyType::String => strings.push(key),
-                    _ => rest.push((key, key_type)),
-                }
-            }
-        }
-        let unread = self.read_short_strings(strings)?;
-        rest.extend(self.with_types(unread)?);
-        self.expects_strings = rest.iter().all(|(_, key_type)| *key_type == KeyType::String);
-        self.read_by_size(rest)
-    }
-
     fn with_types(&mut self, keys: Vec<Bytes>) -> Result<Vec<Typed>> {
         let answers = self.backend.call_all(keys.iter().map(|key| type_of(key)));
         let mut typed = Vec::with_capacity(keys.len());
@@ -80,30 +66,35 @@ impl Reader<'_> {
         Ok(typed)
     }
 
-    /// Returns the keys that turned out not to be such.
-    fn read_short_strings(&mut self, keys: Vec<Bytes>) -> Result<Vec<Bytes>> {
-        let now = Timestamp::now();
-        for key in &keys {
-            self.backend.send(Request::read(words!["GETRANGE", key, 0, SHORT - 1]).into())?;
-            self.backend.send(ttl_of(key).into())?;
+    /// Returns the keys that turned out to be something else.
+    fn read_strings(&mut self, keys: Vec<Bytes>) -> Result<Vec<Bytes>> {
+        let (count, now) = (keys.len(), Timestamp::now());
+        for run in keys.chunks(KEYS_PER_MGET) {
+            self.backend.send(Request::GetMany(run.to_vec()).into())?;
+            run.iter().try_for_each(|key| self.backend.send(ttl_of(key).into()))?;
+            self.backend.flush();
         }
-        let mut unread = Vec::new();
-        for key in keys {
-            match (self.backend.receive().map(Reply::into_bytes), self.backend.receive()) {
-                // An empty answer may also mean that there was no such key just then.
-                (Ok(Some(value)), Ok(ttl)) if (1..SHORT).contains(&value.len()) => {
+        let (mut values, mut others, mut weight) = (Vec::new().into_iter(), Vec::new(), 0);
+        for (index, key) in keys.into_iter().enumerate() {
+            if index % KEYS_PER_MGET == 0 {
+                // One key that is denied spoils the answer, and each is then read another way.
+                let answer = unless_denied(self.backend.receive())?;
+                values = answer.unwrap_or_default().into_items().into_iter();
+            }
+            let ttl = unless_denied(self.backend.receive())?;
+            match (values.next().and_then(Reply::into_bytes), ttl) {
+                (Some(value), Some(ttl)) => {
+                    weight += value.len();
                     if let Some(expires_at) = expiry(&ttl, now) {
                         let content = Content::String { value, flags: 0 };
                         self.out.push(Record::whole(key, expires_at, content))?;
                     }
                 }
-                (Err(error), _) | (_, Err(error)) if !means_change(&error) => {
-                    self.out.failed(key, error)?
-                }
-                _ => unread.push(key),
+                _ => others.push(key),
             }
         }
-        Ok(unread)
+        self.stride = next_count(count, weight).min(self.stride.max(count * 4));
+        Ok(others)
     }
 
     fn read_by_size(&mut self, keys: Vec<Typed>) -> Result<()> {
@@ -112,10 +103,7 @@ impl Reader<'_> {
         let sizes = self.backend.call_all(keys.iter().map(|(key, _)| usage(key)));
         let (mut round, mut weight) = (Vec::new(), 0);
         for ((key, key_type), size) in keys.into_iter().zip(sizes) {
-            let size = match size {
-                Err(error) if error.kind() != ErrorKind::Server => return Err(error),
-                size => size.ok().and_then(|size| usize::try_from(size.as_int()?).ok()),
-            };
+            let size = unless_denied(size)?.and_then(|size| usize::try_from(size.as_int()?).ok());
             match (size.unwrap_or(PRESUMED), key_type) {
                 (SMALL.., _) => self.read_alone(key, WARY_PAGE)?,
                 (_, KeyType::Stream) => self.read_alone(key, LONGEST_PAGE)?,
@@ -205,8 +193,7 @@ impl Reader<'_> {
                 _ => {}
             }
         }
-        self.out.leave_out(key, "it kept changing while it was read");
-        Ok(())
+        self.out.leave_out(key, "it kept changing while it was read")
     }
 
     /// Whether the key was read to its end, or is not there.
@@ -244,8 +231,7 @@ impl Reader<'_> {
                 }
                 return self.out.push(record).map(|()| true);
             }
-            let fitting = count * BATCH_WEIGHT / record.content.weight().max(1);
-            count = fitting.clamp(1, LONGEST_PAGE.min(count * 8));
+            count = next_count(count, record.content.weight()).min(count * 8);
             if !record.content.is_void() {
                 next.part += 1;
                 self.out.push(record)?;
@@ -259,6 +245,18 @@ impl Reader<'_> {
         self.backend.send(second.into())?;
         let (first, second) = (self.backend.receive(), self.backend.receive());
         Ok([first?, second?])
+    }
+}
+
+/// How many will weigh as much as a batch, if `count` had this weight.
+fn next_count(count: usize, weight: usize) -> usize {
+    (count * BATCH_WEIGHT / weight.max(1)).clamp(1, LONGEST_PAGE)
+}
+
+fn unless_denied(answer: Result<Reply>) -> Result<Option<Reply>> {
+    match answer {
+        Err(error) if error.kind() == ErrorKind::Server => Ok(None),
+        answer => answer.map(Some),
     }
 }
 

@@ -61,10 +61,6 @@ impl Draft {
         Self { key, name, closing: Vec::new(), is_begun: false }
     }
 
-    pub fn key(&self) -> &[u8] {
-        &self.key
-    }
-
     /// One command that runs the steps and puts the key in place. It answers `Nil` where a key
     /// that exists is left alone.
     pub fn script(&self, steps: Steps, expires_at: Option<Timestamp>, replace: bool) -> Request {

@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use std::mem::take;
 use std::sync::Arc;
 
+use super::place::evictions;
 use super::reason_for_one_key;
 use crate::backend::Backend;
 use crate::model::record::{Content, LeftOut, Record, Timestamp};
@@ -41,6 +42,8 @@ pub struct Writer<'a> {
     item_limits: Option<ItemLimits>,
     /// One request for each key whose outcome is awaited.
     in_flight: VecDeque<Arc<Request>>,
+    sent_in_batch: usize,
+    evicted_before: Option<u64>,
     draft: Option<Draft>,
     /// The current key has its outcome, so its further parts are passed over.
     is_decided: bool,
@@ -64,10 +67,12 @@ impl<'a> Writer<'a> {
         let foresees = policy.dry_run && target.kind == Kind::Memcached;
         Ok(Self {
             item_limits: foresees.then(|| ItemLimits::of(backend)).transpose()?,
+            evicted_before: if policy.dry_run { None } else { evictions(backend)? },
             backend,
             policy,
             abilities: None,
             in_flight: VecDeque::new(),
+            sent_in_batch: 0,
             draft: None,
             is_decided: false,
             tally: Tally::default(),
@@ -77,10 +82,17 @@ impl<'a> Writer<'a> {
 
     /// The server works on these records while the caller fetches the next.
     pub fn write(&mut self, records: Vec<Record>) -> Result<()> {
-        let (count, now) = (records.len(), Timestamp::now());
+        let now = Timestamp::now();
+        self.sent_in_batch = 0;
         records.into_iter().try_for_each(|record| self.put(record, now))?;
         self.backend.flush();
-        self.settle(count)
+        self.settle(self.sent_in_batch)
+    }
+
+    /// How many keys the destination has evicted since the writer was made, if it will say.
+    pub fn evictions(&mut self) -> Option<u64> {
+        let before = self.evicted_before?;
+        evictions(self.backend).ok()??.checked_sub(before)
     }
 
     /// Waits for what is in flight, and removes a key that was left half built.
@@ -172,24 +184,24 @@ impl<'a> Writer<'a> {
         }
         self.settle(0)?;
         let is_new = self.draft.is_none();
-        let draft = self.draft.get_or_insert_with(|| Draft::new(self.backend, key));
+        let mut draft = self.draft.take().unwrap_or_else(|| Draft::new(self.backend, key.clone()));
         let backend = &mut *self.backend;
         // `None` while parts are to come.
-        let build = || {
-            let look = Request::Exists(vec![draft.key().into()]);
+        let mut build = |steps| {
+            let look = Request::Exists(vec![key.clone()]);
             if is_new && !replace && exists(&backend.call(look)?) {
                 return Ok(Some(false));
             }
             draft.add(backend, steps)?;
-            (!more)
-                .then(|| draft.commit(backend, expires_at, replace, abilities.scripts))
-                .transpose()
+            let commit = || draft.commit(backend, expires_at, replace, abilities.scripts);
+            (!more).then(commit).transpose()
         };
-        let Some(outcome) = { build }().transpose() else { return Ok(()) };
-        let key = self.draft.as_ref().map(|draft| draft.key().to_vec()).unwrap_or_default();
-        self.draft.take_if(|_| outcome.is_ok());
-        self.decide();
-        self.count(outcome, || key)
+        let outcome = build(steps).transpose();
+        self.draft = (!matches!(outcome, Some(Ok(_)))).then_some(draft);
+        outcome.map_or(Ok(()), |outcome| {
+            self.decide();
+            self.count(outcome, || key)
+        })
     }
 
     fn abilities(&mut self, key: &[u8]) -> Result<Abilities> {
@@ -214,6 +226,7 @@ impl<'a> Writer<'a> {
 
     fn send(&mut self, request: Request) -> Result<()> {
         let request = Arc::new(request);
+        self.sent_in_batch += 1;
         match self.backend.send(request.clone()) {
             Ok(()) => self.in_flight.push_back(request),
             Err(error) => self.count(Err(error), || key_of(&request))?,
