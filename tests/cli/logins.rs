@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::deployments::enter;
-use crate::support::{Cachectl, Outcome, Server, cachectl};
+use crate::support::{Cachectl, Outcome, Server, cachectl, wait_until};
 
 const PASSWORD: &str = "hunter2@/%?#";
 const ENCODED: &str = "hunter2%40%2F%25%3F%23";
@@ -84,6 +84,7 @@ fn a_terminal_asks_for_the_password_without_showing_it() {
         for line in ["--user app ping", "--user app --askpass ping"] {
             let mut terminal = server.cachectl().line(line).on_terminal(100, 20);
             terminal.wait_for("Password for");
+            wait_until("the echo is off", || !terminal.echoes());
             terminal.send(&format!("{PASSWORD}\r"));
             assert!(!terminal.wait_for("PONG").contains("hunter2"));
         }
