@@ -19,7 +19,7 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 
 pub use describe::{Description, describe};
-pub use node::{Figures, count_items, figures, on_each};
+pub use node::{Figures, count_items, figures, holds, on_each};
 pub use redis::slot_number;
 pub use scan::{Details, Pages, Scan, scan};
 pub use vitals::{Eviction, Probe, SlabClass, Vitals};

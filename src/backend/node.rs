@@ -5,7 +5,7 @@ use std::os::fd::BorrowedFd;
 use std::thread;
 
 use super::{Event, Pages, Scan, Vitals, memcached, redis};
-use crate::model::{Kind, Result};
+use crate::model::{Kind, Reply, Request, Result};
 use crate::target::Target;
 
 /// One server, on a connection of its own. Nothing here changes data.
@@ -78,6 +78,17 @@ impl Figures {
 /// The figures of the one server that `target` names.
 pub fn figures(target: Target, section: Option<&str>) -> Result<Figures> {
     open(target).figures(section)
+}
+
+/// Whether the one server that `node` names has the key, whether or not it belongs there.
+pub fn holds(node: Target, key: &[u8], is_cluster: bool) -> Result<bool> {
+    // A cluster node that is importing the slot only answers for it after ASKING.
+    let asking = is_cluster.then(|| Request::query(crate::words!["ASKING"]));
+    let requests = asking.into_iter().chain([Request::Exists(vec![key.into()])]);
+    match super::open(node).call_all(requests).pop() {
+        Some(Err(error)) if !matches!(error.code(), Some("MOVED" | "ASK")) => Err(error),
+        count => Ok(count == Some(Ok(Reply::Int(1)))),
+    }
 }
 
 /// Asks the nodes all at once, so that any number of dead nodes cost one timeout.

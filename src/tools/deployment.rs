@@ -129,7 +129,8 @@ impl Job for Locate {
         let primaries: Vec<_> =
             members.iter().filter(|member| member.role == Role::Primary).collect();
         let found = on_each(&primaries, |primary| {
-            let is_there = holds(target.at(primary.address.clone()), &stored_key, is_cluster)?;
+            let is_there =
+                backend::holds(target.at(primary.address.clone()), &stored_key, is_cluster)?;
             Ok(is_there.then(|| primary.address.clone()))
         });
         let holders: Vec<_> = found.iter().flatten().flatten().collect();
@@ -147,16 +148,6 @@ impl Job for Locate {
         let answer = if holders.is_empty() { Exit::No } else { Exit::Done };
         context.out.print(Reply::record(fields))?;
         Ok(report_failures(context, found)?.max(answer))
-    }
-}
-
-fn holds(node: Target, key: &[u8], is_cluster: bool) -> Result<bool> {
-    // A cluster node that is importing the slot only answers for it after ASKING.
-    let asking = is_cluster.then(|| Request::query(crate::words!["ASKING"]));
-    let requests = asking.into_iter().chain([Request::Exists(vec![key.into()])]);
-    match backend::open(node).call_all(requests).pop() {
-        Some(Err(error)) if !matches!(error.code(), Some("MOVED" | "ASK")) => Err(error),
-        count => Ok(count == Some(Ok(Reply::Int(1)))),
     }
 }
 

@@ -5,13 +5,11 @@ mod details;
 mod encode;
 mod monitor;
 mod node;
-mod redirect;
 mod resp;
 mod router;
 mod scan;
 mod sentinel;
 mod server;
-mod session;
 
 pub use cluster::slot_number;
 pub(super) use router::Router;

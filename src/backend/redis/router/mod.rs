@@ -5,6 +5,8 @@
 
 mod pending;
 mod pipeline;
+mod redirect;
+mod session;
 mod topology;
 mod transaction;
 
@@ -13,11 +15,11 @@ use std::sync::Arc;
 
 use pending::Route;
 use pipeline::Pipeline;
-pub(super) use topology::{NodeId, Topology};
+use redirect::Refusal;
+use session::Changes;
+use topology::{NodeId, Topology};
 use transaction::Transaction;
 
-use super::redirect::Refusal;
-use super::session::{self, Changes};
 use crate::backend::split::one_node_failed;
 use crate::backend::{Backend, Member};
 use crate::model::{Effect, Error, ErrorKind, Reply, Request, Result};

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 
+use super::redirect::Refusal;
 use super::{NodeId, Topology};
 use crate::backend::nothing_sent;
-use crate::backend::redis::redirect::Refusal;
 use crate::backend::split::merged;
 use crate::model::{Bytes, Error, Reply, Request, Result};
 

@@ -12,10 +12,10 @@ use foldhash::fast::RandomState;
 use redis::cluster_routing::Slot;
 
 use super::pending::{Pending, Route, State, fail_the_overtaken};
+use super::redirect::{Attempt, Redirects, Refusal};
 use super::{NodeId, Topology};
 use crate::backend::redis::Server;
 use crate::backend::redis::cluster::{first_slot, spans_nodes};
-use crate::backend::redis::redirect::{Attempt, Redirects, Refusal};
 use crate::backend::split::by_key;
 use crate::backend::{Member, Role, nothing_sent};
 use crate::model::{Error, Reply, Request, Result};

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use redis::cluster_routing::Slot;
 
-use super::Server;
-use super::cluster::first_slot;
-use super::router::{NodeId, Topology};
+use super::{NodeId, Topology};
+use crate::backend::redis::Server;
+use crate::backend::redis::cluster::first_slot;
 use crate::model::{Error, ErrorKind, Reply, Request, Result};
 use crate::net::interrupt;
 use crate::words;
