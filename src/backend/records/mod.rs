@@ -20,7 +20,11 @@ fn reason_for_one_key(error: Error) -> Result<String> {
     let concerns_key = match (error.kind(), error.code()) {
         (ErrorKind::Usage, _) => true,
         (_, Some("NOPERM")) => error.message().contains("access"),
-        (_, Some(code)) => !SERVER_WIDE.contains(&code),
+        (_, Some(code)) => {
+            // From a script, Redis 6 gives the code after the script's line, with a dash.
+            let wrapped = error.message().split(' ').filter_map(|word| word.strip_prefix('-'));
+            !wrapped.chain([code]).any(|code| SERVER_WIDE.contains(&code))
+        }
         (_, None) => false,
     };
     if concerns_key { Ok(error.message().into()) } else { Err(error) }
