@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use crate::backend::Details;
 use crate::model::{Effect, Error, KeyInfo, KeyType, Keys, Reply, Request};
-use crate::net::{Connection, Fault};
 use crate::words;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,17 +52,6 @@ impl Question {
             Self::Idle => words!["OBJECT", "IDLETIME", key],
         };
         Request::native(Effect::Read, Keys::at(words.len() as u8 - 1), words)
-    }
-
-    /// As `resp::read`, with no allocation for the commonest type.
-    pub fn read(self, connection: &mut Connection) -> Result<Reply, Fault> {
-        if self != Self::Type || connection.peek()? != b'+' {
-            return super::resp::read(connection);
-        }
-        Ok(match &connection.line()?[1..] {
-            b"string" => Reply::Status("string".into()),
-            name => Reply::text(name),
-        })
     }
 
     /// `None` if the answer is that the key has gone.

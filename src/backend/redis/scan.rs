@@ -3,6 +3,9 @@
 //! The next SCAN goes out before the last page is even read, and ahead of that page's questions.
 //! So the server always has work, and the replies alternate: a page, then the answers about the
 //! page before it.
+//!
+//! Most keys of a cache are strings. Scanning each page a second time for those alone costs the
+//! server a third of what asking every key for its type does.
 
 use super::details::{Question, Refusal};
 use super::{Router, Server, resp};
@@ -25,6 +28,9 @@ pub struct Cursor {
     is_sifted: bool,
     questions: Vec<Question>,
     awaits_page: bool,
+    /// The page on its way is followed by a list of its strings.
+    awaits_strings: bool,
+    strings_abound: bool,
     /// A page whose answers are on their way, and what was asked about each of its keys.
     unanswered: Option<(Vec<KeyInfo>, Vec<Question>)>,
     recent: RecentKeys,
@@ -55,6 +61,8 @@ impl Cursor {
             key_type,
             questions,
             awaits_page: true,
+            awaits_strings: false,
+            strings_abound: false,
             unanswered: None,
             recent: RecentKeys::default(),
             cluster: None,
@@ -77,33 +85,45 @@ impl Cursor {
 
     fn read_page(&mut self) -> Result<Vec<KeyInfo>> {
         let position = self.server.link.read(false, read_position)??;
+        let has_strings = self.awaits_strings;
         self.awaits_page = position != b"0";
         if self.awaits_page {
-            let mut command = redis::cmd("SCAN");
-            command.arg(position).arg(&self.options);
-            self.server.link.expecting(1)?.send(|out| command.write_packed_command(out));
-            self.server.link.flush();
+            self.ask_for_page(&position)?;
         }
         self.server.link.expecting(1)?;
         let keys = self.server.link.read(false, resp::read)?.into_items().into_iter();
-        let key_type = self.key_type.as_ref().filter(|_| self.is_sifted);
-        let mut page = Vec::with_capacity(keys.len());
-        let keys = keys.filter_map(Reply::into_bytes).filter(|key| self.recent.is_new(key));
-        page.extend(keys.map(|key| KeyInfo {
-            key,
-            key_type: key_type.cloned(),
-            ..KeyInfo::default()
-        }));
+        let key_type = self.key_type.as_ref().filter(|_| self.is_sifted).cloned();
+        let keys = keys.map(|key| key.into_bytes().unwrap_or_default());
+        let mut page: Vec<_> = keys
+            .map(|key| KeyInfo { key, key_type: key_type.clone(), ..KeyInfo::default() })
+            .collect();
+        if has_strings {
+            mark_strings(&mut page, &self.server.link.read(false, resp::read)?);
+        }
+        page.retain(|info| self.recent.is_new(&info.key));
         Ok(page)
+    }
+
+    fn ask_for_page(&mut self, position: &[u8]) -> Result<()> {
+        self.awaits_strings = self.strings_abound && self.questions.contains(&Question::Type);
+        let connection = self.server.link.expecting(1 + usize::from(self.awaits_strings))?;
+        let mut command = redis::cmd("SCAN");
+        command.arg(position).arg(&self.options);
+        connection.send(|out| command.write_packed_command(out));
+        if self.awaits_strings {
+            connection.send(|out| command.arg("TYPE").arg("string").write_packed_command(out));
+        }
+        connection.flush();
+        Ok(())
     }
 
     fn ask_about(&mut self, page: &[KeyInfo]) -> Result<()> {
         let connection = self.server.link.expecting(1)?;
         let mut digits = itoa::Buffer::new();
-        for KeyInfo { key, .. } in page {
+        for info @ KeyInfo { key, .. } in page {
             let length = digits.format(key.len()).as_bytes();
             connection.send(|out| {
-                for question in &self.questions {
+                for question in open_questions(&self.questions, info) {
                     for part in [question.opening(), b"$", length, b"\r\n", key, b"\r\n"] {
                         out.extend_from_slice(part);
                     }
@@ -116,9 +136,10 @@ impl Cursor {
 
     fn read_answers(&mut self, page: Vec<KeyInfo>, asked: &[Question]) -> Result<Vec<KeyInfo>> {
         let answers: Vec<Reply> = self.server.link.read(false, |connection| {
-            let mut answers = Vec::with_capacity(page.len() * asked.len());
-            for question in page.iter().flat_map(|_| asked) {
-                answers.push(question.read(connection)?);
+            let count = page.iter().flat_map(|info| open_questions(asked, info)).count();
+            let mut answers = Vec::with_capacity(count);
+            for _ in 0..count {
+                answers.push(resp::read(connection)?);
             }
             Ok(answers)
         })?;
@@ -126,11 +147,13 @@ impl Cursor {
         let mut present = Vec::with_capacity(page.len());
         for mut info in page {
             let mut exists = true;
-            for (question, answer) in asked.iter().zip(&mut answers) {
-                exists &= self.note(*question, answer, &mut info)?;
+            for (question, answer) in open_questions(asked, &info).zip(&mut answers) {
+                exists &= self.note(question, answer, &mut info)?;
             }
             present.extend(exists.then_some(info));
         }
+        let strings = present.iter().filter(|info| info.key_type == Some(KeyType::String)).count();
+        self.strings_abound = strings > PAGE as usize / 2;
         Ok(present)
     }
 
@@ -182,6 +205,24 @@ impl Iterator for Cursor {
 
     fn next(&mut self) -> Option<Self::Item> {
         (self.awaits_page || self.unanswered.is_some()).then(|| self.next_page())
+    }
+}
+
+fn open_questions<'a>(
+    questions: &'a [Question],
+    info: &KeyInfo,
+) -> impl Iterator<Item = Question> + use<'a> {
+    let has_type = info.key_type.is_some();
+    questions.iter().copied().filter(move |question| !has_type || *question != Question::Type)
+}
+
+/// Both lists are in the same order. Where a change has put them out of step, the keys that are
+/// left unmarked are asked for their type like any other.
+fn mark_strings(page: &mut [KeyInfo], answer: &Reply) {
+    let strings = answer.items().and_then(|parts| parts.get(1)?.items()).unwrap_or_default();
+    let mut strings = strings.iter().filter_map(Reply::as_bytes).peekable();
+    for info in page {
+        info.key_type = strings.next_if(|key| *key == info.key).map(|_| KeyType::String);
     }
 }
 

@@ -172,9 +172,15 @@ impl Report {
     }
 
     fn histograms(&self) -> [Vec<(Reply, Tally)>; 2] {
-        [(SIZES, self.census.sizes), (EXPIRIES, self.census.expiries)].map(|(ranges, tallies)| {
-            ranges.iter().map(|(name, _)| Reply::text(*name)).zip(tallies).collect()
-        })
+        [(&SIZES[..], &self.census.sizes[..]), (&EXPIRIES, &self.census.expiries)].map(
+            |(ranges, tallies)| {
+                ranges
+                    .iter()
+                    .zip(tallies)
+                    .map(|((name, _), tally)| (Reply::text(*name), *tally))
+                    .collect()
+            },
+        )
     }
 
     fn rows(&self, columns: [&'static str; 5], tallies: Vec<(Reply, Tally)>) -> Reply {

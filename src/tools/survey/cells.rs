@@ -34,12 +34,12 @@ pub fn ttl(ttl: Option<Option<Duration>>, format: Format) -> Reply {
     }
 }
 
-/// To one decimal. No time at all gives no rate.
+/// A low one has a decimal. No time at all gives no rate.
 pub fn rate(per_second: f64) -> Reply {
-    if per_second.is_finite() {
-        Reply::Float((per_second * 10.0).round() / 10.0)
-    } else {
-        Reply::Nil
+    match per_second {
+        _ if !per_second.is_finite() => Reply::Nil,
+        ..100.0 => Reply::Float((per_second * 10.0).round() / 10.0),
+        _ => count(per_second.round() as u64),
     }
 }
 

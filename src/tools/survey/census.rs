@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
+use std::time::Duration;
 
 use super::prefixes::{Prefixes, Tally};
 use super::selection::Withheld;
@@ -11,9 +12,11 @@ const HOUR: u64 = 3600;
 const DAY: u64 = 24 * HOUR;
 
 /// Each range's name, and the amount that it stays below.
-pub const SIZES: [(&str, u64); 7] = [
+pub const SIZES: [(&str, u64); 9] = [
     ("< 100 B", 100),
+    ("< 300 B", 300),
     ("< 1 kB", 1000),
+    ("< 3 kB", 3000),
     ("< 10 kB", 10_000),
     ("< 100 kB", 100_000),
     ("< 1 MB", 1_000_000),
@@ -48,7 +51,7 @@ pub struct Big {
     pub bytes: u64,
     pub key: Reverse<Bytes>,
     pub key_type: Option<KeyType>,
-    pub ttl: Option<Option<std::time::Duration>>,
+    pub ttl: Option<Option<Duration>>,
 }
 
 impl Census {

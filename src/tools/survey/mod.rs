@@ -14,6 +14,7 @@ mod monitor;
 mod prefixes;
 mod sampler;
 mod screen;
+mod section;
 mod segments;
 mod selection;
 mod stats;

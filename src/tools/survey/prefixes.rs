@@ -4,7 +4,7 @@
 //! away by their number: a crowd of light siblings is folded into one `*`.
 
 use std::cmp::Reverse;
-use std::ops::AddAssign;
+use std::ops::{AddAssign, RangeInclusive};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
@@ -170,13 +170,7 @@ impl Node {
         each.collect()
     }
 
-    fn list(
-        &self,
-        path: &[u8],
-        depths: std::ops::RangeInclusive<u8>,
-        top: usize,
-        lines: &mut Vec<Prefix>,
-    ) {
+    fn list(&self, path: &[u8], depths: RangeInclusive<u8>, top: usize, lines: &mut Vec<Prefix>) {
         let (depth, deepest) = depths.into_inner();
         let mut branches = self.branches(path);
         // One key under a prefix is not a prefix itself.

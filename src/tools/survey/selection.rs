@@ -1,18 +1,19 @@
 //! Which keys a tool works on, and the walk that finds them.
 
-use std::collections::HashSet;
 use std::ffi::OsString;
 use std::hash::BuildHasher;
 use std::io::{self, IsTerminal};
 use std::num::NonZeroU32;
 use std::time::Duration;
 
-use foldhash::{fast, quality};
+use foldhash::quality::RandomState;
+use hashbrown::hash_table::{Entry, HashTable};
 
 use crate::backend::{self, Backend, Details, Pages, Scan};
-use crate::model::{Error, ErrorKind, KeyInfo, KeyType, Result};
+use crate::model::{Error, ErrorKind, KeyInfo, KeyType, Kind, Result};
 use crate::render::message;
 use crate::syntax::{Glob, did_you_mean, format_count, parse_duration, parse_size, shown};
+use crate::target::Servers;
 use crate::tools::{Pace, Progress};
 
 /// More than a page, so that only a rate splits one.
@@ -153,12 +154,15 @@ impl Walk {
         filters.needs().for_each(|(need, _)| need.add_to(&mut details));
         let scan = Scan { pattern: pattern.clone(), key_type: filters.key_type.clone(), details };
         let pages = backend::scan(backend, &scan)?;
+        let target = backend.target();
+        let may_repeat =
+            target.kind == Kind::Redis || matches!(target.servers, Servers::Pool { .. });
         let has_total = io::stderr().is_terminal() && takes_all(backend, pattern, filters);
         Ok(Self {
             pages,
             page: Vec::new().into_iter(),
             filters: filters.clone(),
-            seen: Some(Seen::default()),
+            seen: may_repeat.then(Seen::new),
             pace: Pace::new(filters.rate),
             progress: Progress::new(
                 label,
@@ -177,7 +181,7 @@ impl Walk {
             let Some(mut page) = self.pages.next().transpose()? else { return Ok(None) };
             self.filters.apply(&mut page)?;
             if let Some(seen) = &mut self.seen {
-                page.retain(|info| seen.is_new(&info.key));
+                seen.keep_new(&mut page);
             }
             self.page = page.into_iter();
         }
@@ -256,15 +260,37 @@ impl Withheld {
     }
 }
 
-/// The keys so far, as fingerprints of 128 bits: too many for two keys ever to share one.
-#[derive(Default)]
+/// The keys so far, each as 74 bits of hash: 10 pick a table, which holds the other 64. Among a
+/// hundred million keys, two share them once in four million listings. Small tables grow with no
+/// long pause, and in little spare memory.
 struct Seen {
-    hashers: [quality::RandomState; 2],
-    fingerprints: HashSet<[u64; 2], fast::RandomState>,
+    hashers: [RandomState; 2],
+    tables: Vec<HashTable<u64>>,
 }
 
 impl Seen {
-    fn is_new(&mut self, key: &[u8]) -> bool {
-        self.fingerprints.insert(self.hashers.each_ref().map(|hasher| hasher.hash_one(key)))
+    fn new() -> Self {
+        Self { hashers: Default::default(), tables: vec![HashTable::new(); 1 << 10] }
+    }
+
+    fn keep_new(&mut self, page: &mut Vec<KeyInfo>) {
+        // Hashing comes first, so that the lookups can wait for memory side by side.
+        let hashes = page
+            .iter()
+            .map(|info| self.hashers.each_ref().map(|hasher| hasher.hash_one(&info.key)));
+        let mut hashes = hashes.collect::<Vec<_>>().into_iter();
+        let count = self.tables.len();
+        page.retain(|_| {
+            hashes.next().is_some_and(|[choice, hash]| {
+                let entry = self.tables[choice as usize % count].entry(
+                    hash,
+                    |kept| *kept == hash,
+                    |kept| *kept,
+                );
+                let is_new = matches!(entry, Entry::Vacant(_));
+                entry.or_insert(hash);
+                is_new
+            })
+        });
     }
 }

@@ -1,35 +1,18 @@
 //! `stats`: one summary for both backends, or a section of the server's own figures.
 
-use std::borrow::Cow;
-
 use colored::Colorize;
 
 use super::cells::{self, count, share, size};
 use super::drawing::wrapped;
 use super::findings::{Finding, findings};
-use crate::backend::{self, Figures, Probe, Vitals, on_each};
-use crate::model::{Error, Exit, Format, Kind, Reply, Result, Table};
+use super::section::Section;
+use crate::backend::{self, Probe, Vitals, on_each};
+use crate::model::{Error, Exit, Format, Reply, Result};
 use crate::net::interrupt;
 use crate::render::{Printer, friendly, message};
 use crate::syntax::printable;
 use crate::target::{Address, Target};
 use crate::tools::{Context, Job};
-
-/// Of memcached's many figures for each slab class, those that a table has room for.
-const LEADING: &[&str] = &[
-    "chunk_size",
-    "total_pages",
-    "used_chunks",
-    "free_chunks",
-    "get_hits",
-    "cmd_set",
-    "number",
-    "mem_requested",
-    "age",
-    "evicted",
-    "outofmemory",
-    "reclaimed",
-];
 
 /// Sum up the server's health, or show a section of its own figures
 ///
@@ -206,76 +189,4 @@ fn overview(total: &Vitals, answered: usize, nodes: usize) -> Reply {
 fn print_finding(finding: &Finding, out: &mut Printer) -> Result<()> {
     let text = wrapped(&printable(format!("! {}", finding.message).as_bytes()), out.width(), "  ");
     out.print_text(&format!("{}\n", text.yellow()))
-}
-
-struct Section<'a> {
-    name: String,
-    names_nodes: bool,
-    answers: Answers<'a, Figures>,
-}
-
-impl Section<'_> {
-    fn print(&self, kind: Kind, out: &mut Printer) -> Result<()> {
-        let is_table = out.format() == Format::Table;
-        match (kind, self.name.as_str()) {
-            (Kind::Memcached, "conns") => out.print(self.by_number("fd", |_| true)),
-            (Kind::Memcached, "slabs" | "items") => {
-                let is_brief = is_table && out.is_terminal();
-                out.print(self.by_number("class", |name| !is_brief || LEADING.contains(&name)))?;
-                out.flush()?;
-                if is_brief {
-                    message::note("These are the main columns; --json and --csv have them all.");
-                }
-                Ok(())
-            }
-            _ => out.print(self.by_name()),
-        }
-    }
-
-    fn node_cell(&self, node: &Address) -> Option<Reply> {
-        self.names_nodes.then(|| Reply::text(node.to_string()))
-    }
-
-    fn by_name(&self) -> Reply {
-        let rows = self.answers.iter().flat_map(|(node, figures)| {
-            figures.0.iter().flat_map(|(name, value)| {
-                self.node_cell(node).into_iter().chain([Reply::text(&**name), figure(value)])
-            })
-        });
-        match self.names_nodes {
-            true => Reply::rows(&["node", "name", "value"], rows.collect()),
-            false => Reply::map(["name", "value"], rows.collect()),
-        }
-    }
-
-    /// One row for each slab class or connection.
-    fn by_number(&self, title: &'static str, is_shown: impl Fn(&str) -> bool) -> Reply {
-        let groups = self.answers.iter().flat_map(|(node, figures)| {
-            figures.numbered().into_iter().map(move |(number, figures)| (node, number, figures))
-        });
-        let groups: Vec<_> = groups.collect();
-        let mut names: Vec<&String> = Vec::new();
-        for (name, _) in groups.iter().flat_map(|(_, _, figures)| &figures.0) {
-            if is_shown(name) && !names.contains(&name) {
-                names.push(name);
-            }
-        }
-        let mut cells = Vec::new();
-        for (node, number, figures) in &groups {
-            cells.extend(self.node_cell(node).into_iter().chain([Reply::Int((*number).into())]));
-            let values = names.iter().map(|name| figures.get::<String>(name));
-            cells.extend(values.map(|value| value.map_or(Reply::Nil, |value| figure(&value))));
-        }
-        let leading = self.names_nodes.then_some("node").into_iter().chain([title]).map(Cow::from);
-        let columns = leading.chain(names.into_iter().cloned().map(Cow::from)).collect();
-        Reply::Rows(Box::new(Table { columns, cells }))
-    }
-}
-
-/// A number where JSON would take it for one. The exponent is left out, as hashes can look so.
-fn figure(value: &str) -> Reply {
-    let is_number = value.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'-'))
-        && value.len() <= 20
-        && value.parse::<serde_json::Number>().is_ok();
-    if is_number { Reply::Number(value.into()) } else { Reply::text(value) }
 }

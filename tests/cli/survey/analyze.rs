@@ -78,3 +78,16 @@ fn a_reader_needs_no_memory_command() {
     assert!(report["bytes"].is_null());
     assert_eq!(report["prefixes"][0]["keys"], 400);
 }
+
+#[test]
+fn other_types_are_told_from_the_strings_around_them() {
+    let server = Server::redis();
+    fill(&server, "text:#", 9000);
+    server.raw(
+        (0..1000).map(|n| format!("hset hash:{n} f v\r\nsadd set:{n} m\r\n")).collect::<String>(),
+    );
+    let types = &server.run("analyze --json").json()["types"];
+    for (name, keys) in [("string", 9000), ("hash", 1000), ("set", 1000)] {
+        assert_eq!(row(types, "type", name)["keys"], keys);
+    }
+}

@@ -153,3 +153,16 @@ fn a_long_job_shows_a_bar() {
     terminal.send("\x03");
     assert_eq!(terminal.finish(), 130);
 }
+
+#[test]
+fn keys_that_stay_are_listed_once_while_the_table_shrinks() {
+    let server = Server::redis();
+    server.raw("eval \"for n = 1, 60000 do redis.call('set', 'gone:' .. n, 'v') end\" 0\r\n");
+    fill(&server, "stays:#", 50);
+    // A reader that pauses holds the cursor in the middle of the table.
+    let script =
+        "cachectl keys --long | { for n in $(seq 30000); do read -r line; echo \"$line\"; done
+        cachectl delete --match 'gone:*' --yes >&2; cat; } | cut -f1 | grep stays";
+    let listed = sorted_lines(server.cachectl().in_shell(script));
+    assert_eq!((listed.len(), listed.iter().collect::<HashSet<_>>().len()), (50, 50));
+}
