@@ -127,7 +127,8 @@ fn a_memcached_dump_is_reused() {
 
 #[test]
 fn a_key_is_found_among_more_than_are_kept() {
-    for server in both() {
+    // memcached 1.6.18 can stall in a dump soon after a load that makes its hash table grow.
+    for server in [Server::redis(), Server::memcached_with(&["-o", "hashpower=19"])] {
         let line = |number| match server.is_redis() {
             true => format!("set k{number} v\r\n"),
             false => format!("set k{number} 0 0 1 noreply\r\nv\r\n"),
