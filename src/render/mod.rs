@@ -1,5 +1,6 @@
 //! Shows a reply as a table, plain lines, JSON or CSV.
 
+mod bar;
 mod csv;
 mod file;
 mod json;
@@ -12,6 +13,7 @@ mod values;
 
 use std::borrow::Cow;
 
+pub use bar::bar;
 pub use file::OutputFile;
 pub use listing::{Feed, Listing};
 pub use printer::{Printer, Style};

@@ -8,12 +8,12 @@ use colored::Colorize;
 
 use super::cells::{self, count, share, size};
 use super::census::{Big, Census, EXPIRIES, SIZES};
-use super::drawing::{bar, indented, print_section, wrapped};
+use super::drawing::{indented, print_section, wrapped};
 use super::prefixes::{DEEPEST, Prefix, Tally};
 use super::selection::{Filters, Walk, glob, keys, takes_all};
 use crate::backend::{self, Backend, Details};
 use crate::model::{Exit, Format, Reply, Result};
-use crate::render::{Printer, friendly, message};
+use crate::render::{Printer, bar, friendly, message};
 use crate::syntax::{Glob, format_count};
 use crate::tools::{Context, Job};
 
@@ -302,7 +302,7 @@ impl Report {
         let rows =
             ranges.into_iter().filter(|(_, tally)| tally.keys > 0).flat_map(|(name, tally)| {
                 let Figures { keys, bytes, .. } = self.figures(tally);
-                [name, keys, bytes, Reply::text(bar(tally.keys, fullest, width))]
+                [name, keys, bytes, Reply::text(bar(tally.keys as f64, fullest as f64, width))]
             });
         Reply::rows(&[title, "keys", "memory", "by keys"], rows.collect())
     }

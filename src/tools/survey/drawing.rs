@@ -8,14 +8,7 @@ use crate::model::{Reply, Result};
 use crate::render::Printer;
 use crate::syntax::shown;
 
-const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 const HEIGHTS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-
-/// A bar that `whole` would fill to `width` columns. Anything above nothing shows.
-pub fn bar(part: u64, whole: u64, width: usize) -> String {
-    let eighths = (part as f64 / whole.max(1) as f64 * (width * 8) as f64).ceil() as usize;
-    "█".repeat(eighths / 8) + EIGHTHS[eighths % 8]
-}
 
 /// One column for each value, on a scale from zero to the highest, with a gap for an unknown one.
 pub fn sparkline(values: &[Option<f64>]) -> String {

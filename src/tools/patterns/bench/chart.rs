@@ -6,9 +6,9 @@ use colored::Colorize;
 
 use super::tally::{Run, Tally};
 use super::trial::Trial;
+use crate::render::bar;
 use crate::syntax::{format_count, format_duration};
 
-const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 /// The bounds of a histogram's bars, in microseconds and in every power of ten above.
 const FINE: &[u64] = &[10, 15, 20, 30, 50, 70];
 const COARSE: &[u64] = &[10, 20, 50];
@@ -42,7 +42,7 @@ pub fn histogram(tally: &Tally, width: usize) -> String {
             share if share > 0.0 && share < 0.05 => "<0.1%".into(),
             share => format!("{share:.1}%"),
         };
-        let bar = bar(*count as f64 / most, width.saturating_sub(19));
+        let bar = bar(*count as f64, most, width.saturating_sub(19));
         format!(
             "{:>9} {share:>6} {}{}\n",
             format!("≤ {}", format_duration(*bound)),
@@ -74,7 +74,7 @@ pub fn ramp(trial: &Trial, width: usize) -> String {
     let line = |run: &Run| {
         let p99 = latency(run.total().quantile(0.99));
         let figures = columns(&run.clients.to_string(), &per_second(run.throughput()), &p99);
-        let bar = bar(run.throughput() / most, width.saturating_sub(38));
+        let bar = bar(run.throughput(), most, width.saturating_sub(38));
         let bar = match trial.knee() {
             Some(knee) if knee.clients == run.clients => format!("{bar} ◂ knee").green(),
             _ => bar.cyan(),
@@ -87,10 +87,4 @@ pub fn ramp(trial: &Trial, width: usize) -> String {
         header.trim_end().cyan().bold(),
         trial.runs.iter().map(line).collect::<String>()
     )
-}
-
-/// Any share above nothing shows.
-fn bar(share: f64, width: usize) -> String {
-    let eighths = (share * (width * 8) as f64).ceil() as usize;
-    "█".repeat(eighths / 8) + EIGHTHS[eighths % 8]
 }
