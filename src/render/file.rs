@@ -34,6 +34,8 @@ impl OutputFile {
                     .parent()
                     .filter(|folder| !folder.as_os_str().is_empty())
                     .unwrap_or(Path::new("."));
+                // Checked first, so that the error is about the folder and not the draft's name.
+                folder.metadata().map_err(failed)?;
                 Destination::Draft(
                     tempfile::Builder::new()
                         .prefix(".cachectl-")

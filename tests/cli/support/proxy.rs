@@ -67,7 +67,7 @@ fn relay(client: TcpStream, server: TcpStream, mischief: Mischief, round_trips: 
     let (from, to, clients_turn) = (client.clone(), server.clone(), turn.clone());
     thread::spawn(move || {
         pass(&from, &to, request_limit, || {
-            drop(round_trips.fetch_add(clients_turn.swap(0, SeqCst), SeqCst))
+            round_trips.fetch_add(clients_turn.swap(0, SeqCst), SeqCst);
         });
         let _ = to.shutdown(Shutdown::Write);
     });
