@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::flag;
 
@@ -70,6 +71,17 @@ pub fn with_cleanup<T>(work: impl FnOnce() -> T) -> T {
         let _ = signal_hook::low_level::emulate_default_handler(SIGTERM);
     }
     result
+}
+
+/// What puts the terminal back as it is now, if stdin is one. It neither locks nor allocates, so a
+/// signal handler may call it.
+pub fn terminal_restorer() -> Option<impl Fn() + Clone + Send + Sync> {
+    const BRACKETED_PASTE_OFF: &[u8] = b"\x1b[?2004l";
+    let modes = tcgetattr(io::stdin()).ok()?;
+    Some(move || {
+        let _ = tcsetattr(io::stdin(), OptionalActions::Now, &modes);
+        let _ = rustix::io::write(io::stdin(), BRACKETED_PASTE_OFF);
+    })
 }
 
 pub fn sleep(duration: Duration) -> Result<()> {

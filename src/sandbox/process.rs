@@ -8,7 +8,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{env, fs, io, thread};
 
-use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
 use signal_hook::consts::{SIGHUP, SIGTERM};
 use signal_hook::iterator::Signals;
 
@@ -117,13 +116,13 @@ fn spawn_server(kind: Kind, socket: &Path, log: &Path, group: u32) -> Result<Chi
 /// Cleans up before SIGTERM or SIGHUP takes effect, so that nothing is left even for a moment.
 fn stop_on_signal(running: Arc<Mutex<Option<Running>>>) -> io::Result<()> {
     let mut signals = Signals::new([SIGTERM, SIGHUP])?;
-    let terminal = tcgetattr(io::stdin());
+    let restorer = interrupt::terminal_restorer();
     thread::Builder::new().spawn(move || {
         if let Some(signal) = signals.forever().next() {
             // The lock stays held, so the main thread cannot exit with an error of its own.
             let mut running = running.lock().unwrap_or_else(PoisonError::into_inner);
             *running = None;
-            let _ = terminal.and_then(|modes| tcsetattr(io::stdin(), OptionalActions::Now, &modes));
+            restorer.inspect(|restore| restore());
             let _ = signal_hook::low_level::emulate_default_handler(signal);
         }
     })?;

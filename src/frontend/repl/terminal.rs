@@ -2,14 +2,12 @@
 
 use std::io;
 
-use rustix::termios::{OptionalActions, tcgetattr, tcgetwinsize, tcsetattr};
+use rustix::termios::tcgetwinsize;
 use signal_hook::consts::{SIGHUP, SIGTERM};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::net::interrupt;
 use crate::target::{Origin, Target};
-
-const BRACKETED_PASTE_OFF: &[u8] = b"\x1b[?2004l";
 
 pub fn columns() -> usize {
     let columns = tcgetwinsize(io::stdin()).map_or(0, |size| size.ws_col);
@@ -31,20 +29,14 @@ pub fn fit(text: &str, room: usize) -> String {
 
 /// Makes SIGTERM and SIGHUP undo what the line editor does to the terminal.
 pub fn restore_when_killed(target: &Target) -> io::Result<()> {
-    let Ok(modes) = tcgetattr(io::stdin()) else { return Ok(()) };
+    // The sandbox does so itself, once its server has gone.
+    let restorer = interrupt::terminal_restorer().filter(|_| target.origin != Origin::Sandbox);
+    let Some(restore) = restorer else { return Ok(()) };
     for signal in [SIGTERM, SIGHUP] {
-        let (terminal, modes) = (io::stdin(), modes.clone());
-        let restore = move || {
-            let _ = tcsetattr(&terminal, OptionalActions::Now, &modes);
-            let _ = rustix::io::write(&terminal, BRACKETED_PASTE_OFF);
-        };
         // SAFETY: the handler makes two system calls, and neither locks nor allocates.
-        unsafe { signal_hook::low_level::register(signal, restore) }?;
+        unsafe { signal_hook::low_level::register(signal, restore.clone()) }?;
     }
     // A handler takes the place of a signal's usual effect, which this puts back behind ours.
-    // The sandbox ends the program itself, once its server has gone.
-    if target.origin != Origin::Sandbox {
-        interrupt::with_cleanup(|| ());
-    }
+    interrupt::with_cleanup(|| ());
     Ok(())
 }
