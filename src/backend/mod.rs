@@ -11,6 +11,7 @@ mod redis;
 pub mod room;
 mod scan;
 mod split;
+pub mod sweep;
 mod vitals;
 mod watch;
 

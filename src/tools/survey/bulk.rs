@@ -7,12 +7,12 @@ use std::time::Duration;
 use super::cells;
 use super::keys::Rows;
 use super::selection::{Filters, Walk, glob, keys, so_far};
-use crate::backend::{Backend, Details};
-use crate::model::{Bytes, Error, Exit, Kind, Request, Result};
+use crate::backend::{Backend, Details, sweep};
+use crate::model::{Bytes, Error, Exit, Request, Result};
 use crate::net::interrupt;
 use crate::render::message;
 use crate::syntax::{Glob, format_duration, parse_duration, shown};
-use crate::target::{Servers, Target};
+use crate::target::Target;
 use crate::tools::{Context, Job, confirm};
 
 #[derive(clap::Args)]
@@ -86,15 +86,10 @@ impl Change {
     }
 
     fn requests(self, keys: Vec<Bytes>, target: &Target) -> Vec<Request> {
-        // A cluster's node under --node refuses keys of several slots in one command.
-        let takes_many = target.kind == Kind::Redis && !matches!(target.servers, Servers::Node(_));
-        let each = |key| match self {
-            Self::Delete => Request::Unlink(vec![key]),
-            Self::Expire(ttl) => Request::Expire { key, ttl, conditions: Vec::new() },
-        };
+        let expire = |key, ttl| Request::Expire { key, ttl, conditions: Vec::new() };
         match self {
-            Self::Delete if takes_many && !keys.is_empty() => vec![Request::Unlink(keys)],
-            _ => keys.into_iter().map(each).collect(),
+            Self::Delete => sweep::unlink(keys, target),
+            Self::Expire(ttl) => keys.into_iter().map(|key| expire(key, ttl)).collect(),
         }
     }
 }
@@ -115,7 +110,7 @@ impl Selection {
         let mut changed = 0;
         if expected != Some(0) {
             confirm(context.yes, || self.stake(change, expected, &target))?;
-            let mut everywhere = on_every_node(target).map(context.open_target);
+            let mut everywhere = sweep::on_every_node(&target).map(context.open_target);
             let backend = everywhere.as_deref_mut().unwrap_or(context.backend);
             let (label, doing) = change.labels();
             let mut walk =
@@ -156,12 +151,6 @@ impl Selection {
         message::note(&format!("A dry run: this would {}.", change.action(&keys(found))));
         Ok(Exit::Done)
     }
-}
-
-/// A pool without its hash, which would lead past a copy that lies on another node than its own.
-fn on_every_node(target: Target) -> Option<Target> {
-    let Servers::Pool { members, placement: Some(_) } = target.servers else { return None };
-    Some(Target { servers: Servers::Pool { members, placement: None }, ..target })
 }
 
 fn carry_out(

@@ -26,7 +26,8 @@ pub struct Stats {
 
 impl Job for Stats {
     fn run(self, context: &mut Context) -> Result<Exit> {
-        let nodes = context.backend.primaries()?;
+        // On a connection that is closed again at once, as the server may have only one to spare.
+        let nodes = context.backend.reopen().primaries()?;
         let target = context.backend.target();
         let at = |node: &Address| target.at(node.clone());
         let failures = match &self.section {

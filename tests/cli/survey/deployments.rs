@@ -1,5 +1,7 @@
+use rustix::process::Signal;
+
 use super::{fill, key_count, sorted_lines};
-use crate::support::{Cluster, Server, cachectl};
+use crate::support::{Cluster, Server, cachectl, wait_until};
 
 #[test]
 fn the_tools_cover_every_primary_of_a_cluster() {
@@ -39,14 +41,23 @@ fn the_tools_cover_every_primary_of_a_cluster() {
 #[test]
 fn a_key_in_a_slot_on_the_move_keeps_its_details() {
     let cluster = Cluster::start();
-    let [from, to] = [&cluster.nodes[0], &cluster.nodes[1]];
-    let id = |node: &Server| node.run("cluster myid").ok().trim().to_owned();
-    // `b` is in slot 3300.
+    let from = cluster.seed();
+    // `b` is in a slot of the first primary.
     from.run("set b v").ok();
-    to.raw(format!("cluster setslot 3300 importing {}\r\n", id(from)));
-    from.raw(format!("cluster setslot 3300 migrating {}\r\n", id(to)));
-    assert_eq!(from.raw(format!("migrate 127.0.0.1 {} b 0 5000\r\n", to.port)), "+OK\r\n");
+    cluster.migration("b", 0, 1).move_key("b");
     assert!(from.run("keys --long --no-ttl").ok().starts_with("b\tstring\t-1\t"));
+}
+
+#[test]
+fn a_listing_during_which_slots_moved_is_incomplete() {
+    let cluster = Cluster::start();
+    fill(cluster.seed(), "key:#", 60);
+    let running = cluster.seed().cachectl().line("keys --rate 20").spawn();
+    running.wait_for("key:");
+    running.signal(Signal::STOP);
+    cluster.migration("b", 0, 1).finish();
+    running.signal(Signal::CONT);
+    running.finish().fails(4, "slots moved");
 }
 
 #[test]
@@ -69,4 +80,16 @@ fn a_pool_lists_a_key_once_and_changes_every_copy() {
     partial.fails(4, &nodes[0].address());
     assert_eq!(partial.text(), "one:0\n");
     assert!(run("", "stats --json").exits(4).contains(r#""nodes_down":1"#));
+}
+
+#[test]
+fn a_replica_under_node_answers_for_itself() {
+    let mut cluster = Cluster::start();
+    cluster.add_replica(0, &[]);
+    let (primary, replica) = (cluster.seed(), cluster.nodes.last().unwrap());
+    primary.run("set b v").ok();
+    wait_until("it has the key", || replica.raw("readonly\r\nget b\r\n").ends_with("v\r\n"));
+    let listed = primary.run(&format!("--node {} keys --long", replica.address())).ok();
+    assert!(listed.starts_with("b\tstring\t-1\t"), "{listed}");
+    assert!(!primary.raw("info commandstats\r\n").contains("cmdstat_pttl"));
 }

@@ -1,3 +1,5 @@
+use std::net::TcpStream;
+
 use serde_json::json;
 
 use super::{as_user, fill, row};
@@ -73,4 +75,13 @@ fn sections_are_the_servers_own() {
     assert_eq!(memcached.run("stats items --json").json()[1]["number"], 1);
     assert_eq!(memcached.run("stats all --json").json()["curr_items"], 2);
     memcached.run("stats reset").fails(2, "no section `reset`");
+}
+
+#[test]
+fn limits_that_are_near_are_found() {
+    let server = Server::redis_with(&["--maxclients", "10", "--maxmemory", "100kb"]);
+    let _clients: Vec<_> = (0..7).map(|_| TcpStream::connect(server.address()).unwrap()).collect();
+    let findings = server.run("stats --json").json()["findings"].clone();
+    row(&findings, "kind", "memory_limit");
+    row(&findings, "kind", "connection_limit");
 }
