@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 
-use crate::backend::{self, Backend, Member, Scan};
+use crate::backend::{self, Backend, Member, Scan, sweep};
 use crate::model::{Effect, Error, KeysInReply, Reply, Request, Result, Value};
 use crate::syntax::shown;
 use crate::target::{Address, Target};
@@ -56,11 +56,12 @@ enum Pending {
 
 impl Guarded {
     fn flush_prefix(&mut self) -> Result<Reply> {
-        for page in backend::scan(self, &Scan::default())? {
-            let keys: Vec<_> = page?.into_iter().map(|info| info.key).collect();
-            if !keys.is_empty() {
-                (self as &mut dyn Backend).call(Request::Unlink(keys))?;
-            }
+        let mut everywhere = sweep::on_every_node(self.target()).map(open);
+        let backend = everywhere.as_deref_mut().unwrap_or(self);
+        for page in backend::scan(backend, &Scan::default())? {
+            let keys = page?.into_iter().map(|info| info.key).collect();
+            let requests = sweep::unlink(keys, backend.target());
+            backend.call_all(requests).into_iter().try_for_each(|result| result.map(drop))?;
         }
         Ok(Reply::OK)
     }

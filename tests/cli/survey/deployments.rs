@@ -93,3 +93,18 @@ fn a_replica_under_node_answers_for_itself() {
     assert!(listed.starts_with("b\tstring\t-1\t"), "{listed}");
     assert!(!primary.raw("info commandstats\r\n").contains("cmdstat_pttl"));
 }
+
+#[test]
+fn a_flush_under_a_prefix_reaches_every_listed_key() {
+    let cluster = Cluster::start();
+    let on_seed = format!("--node {} --prefix key:", cluster.seed().address());
+    fill(cluster.seed(), "key:#", 60);
+    cluster.seed().run(&format!("{on_seed} flush --yes")).ok();
+    assert_eq!(cluster.seed().run(&format!("{on_seed} keys")).ok(), "");
+
+    let nodes = [Server::memcached(), Server::memcached()];
+    nodes.iter().for_each(|node| fill(node, "key:#", 5));
+    let url = format!("memcached://{},{}?hash=ketama", nodes[0].address(), nodes[1].address());
+    cachectl().arg(url).line("--prefix key: flush --yes").run().ok();
+    assert_eq!(nodes.each_ref().map(key_count), [0, 0]);
+}
