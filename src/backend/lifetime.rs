@@ -1,8 +1,9 @@
-//! How long a key has left, as exactly as each server can tell.
+//! How long a key has left: read and set as exactly as each server can.
 
 use std::time::Duration;
 
-use crate::model::{Kind, Reply, Request};
+use super::Backend;
+use crate::model::{Effect, ErrorKind, Keys, Kind, Reply, Request, Result};
 use crate::words;
 
 /// The step of the clock by which a server expires keys. A key may go up to one step early.
@@ -36,4 +37,38 @@ pub fn at_least(kind: Kind, reply: &Reply) -> Duration {
 /// The longest TTL that a server can store without outlasting `limit`.
 pub fn within(kind: Kind, limit: Duration) -> Duration {
     limit - Duration::from_nanos((limit.as_nanos() % tick(kind).as_nanos()) as u64)
+}
+
+/// Gives the key this `ttl` only while it holds `value`, and says whether it did. Nothing may be
+/// in flight.
+pub fn expire_if_holds(
+    backend: &mut dyn Backend,
+    key: &[u8],
+    value: &[u8],
+    ttl: Duration,
+) -> Result<bool> {
+    match backend.call(Request::ExpireIfHolds { key: key.into(), value: value.into(), ttl }) {
+        // On Redis that is a script, which many users are denied. Proxies in turn lack transactions.
+        Err(error) if error.kind() == ErrorKind::Server && backend.kind() == Kind::Redis => {
+            expire_in_transaction(backend, key, value, ttl).inspect_err(|_| backend.disconnect())
+        }
+        reply => Ok(reply? == Reply::Int(1)),
+    }
+}
+
+/// One step at a time, since after a denied MULTI the expiry would run unguarded.
+fn expire_in_transaction(
+    backend: &mut dyn Backend,
+    key: &[u8],
+    value: &[u8],
+    ttl: Duration,
+) -> Result<bool> {
+    let step = |keys, words| Request::native(Effect::Transaction, keys, words);
+    backend.call(step(Keys::FIRST, words!["WATCH", key]))?;
+    if backend.call(Request::Get(key.into()))?.as_bytes() != Some(value) {
+        return backend.call(step(Keys::None, words!["UNWATCH"])).map(|_| false);
+    }
+    backend.call(step(Keys::None, words!["MULTI"]))?;
+    backend.call(Request::Expire { key: key.into(), ttl, conditions: Vec::new() })?;
+    Ok(backend.call(step(Keys::None, words!["EXEC"]))? == Reply::List(vec![Reply::Int(1)]))
 }

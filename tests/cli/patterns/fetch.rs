@@ -98,6 +98,37 @@ fn only_its_owner_releases_the_lock() {
 }
 
 #[test]
+fn a_user_who_is_denied_scripts_keeps_and_frees_only_their_own_lock() {
+    let check = |server: &Server| {
+        let run = |line: String| server.run(&format!("{line} --prefix app:"));
+        let lock_ttl = || ttl(server, &format!("app:{LOCK}"));
+        let first = holder(server, "k --ttl 1m --prefix app:");
+        run(format!("expire {LOCK} 1h")).ok();
+        wait_until("the lock is renewed", || lock_ttl() <= 5);
+        run(format!("set {LOCK} other --ttl 1h")).ok();
+        open_gate(server);
+        assert_eq!(first.finish().stderr, "");
+        assert!(lock_ttl() > 3000);
+        run(format!("delete k {LOCK}")).ok();
+        let outcome = server.run(&format!("fetch k --ttl 1m --prefix app: {COUNTED}"));
+        assert_eq!((outcome.ok().as_str(), outcome.stderr.as_str(), lock_ttl()), ("fresh", "", -2));
+    };
+    let (server, cluster) = (Server::redis(), Cluster::start());
+    for node in cluster.nodes.iter().chain([&server]) {
+        node.raw("acl setuser default -@scripting\r\n");
+    }
+    check(&server);
+    check(cluster.seed());
+}
+
+#[test]
+fn a_silent_failure_keeps_its_place_in_a_script() {
+    let server = Server::redis();
+    assert_eq!(server.run("fetch k --ttl 1m -- false").exits(1), "");
+    assert_eq!(server.script("fetch k --ttl 1m -- false\nping\n").exits(1), "\"\"\nPONG\n");
+}
+
+#[test]
 fn a_signal_ends_the_command_and_frees_the_lock() {
     for (server, signal, code) in
         [(Server::redis(), Signal::INT, 130), (Server::memcached(), Signal::TERM, 143)]

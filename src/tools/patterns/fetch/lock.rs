@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use md5::{Digest, Md5};
 
-use crate::backend::Backend;
+use crate::backend::{Backend, lifetime};
 use crate::model::{Bytes, Error, Expiry, Reply, Request, Result, Store, StoreMode};
 
 /// memcached may cut a second off this, which still leaves room for two renewals to fail.
@@ -82,8 +82,7 @@ impl Lease {
 
     /// Whether it was still ours.
     fn expire_in(&self, ttl: Duration, backend: &mut dyn Backend) -> Result<bool> {
-        let Self { key, owner: value } = self.clone();
-        Ok(backend.call(Request::ExpireIfHolds { key, value, ttl })? == Reply::Int(1))
+        lifetime::expire_if_holds(backend, &self.key, &self.owner, ttl)
     }
 }
 

@@ -146,9 +146,7 @@ impl Fetch {
             Output::Whole(value, Exit::Done) => deliver(value, context.out).map(|()| Exit::Done),
             Output::Whole(value, failure) => {
                 // The command's failure matters more than a reader that has left.
-                if !value.bytes.is_empty() {
-                    let _ = deliver(value, context.out);
-                }
+                let _ = deliver(value, context.out);
                 Ok(failure)
             }
             Output::Endless(start, program) => {
