@@ -111,6 +111,15 @@ fn failed_requests_are_counted_and_not_timed() {
 }
 
 #[test]
+fn keys_that_were_refused_are_not_said_to_be_left_behind() {
+    let server = Server::redis();
+    server.raw("acl setuser default -@write\r\n");
+    let outcome = server.run("bench --keys 10 --requests 10");
+    outcome.fails(3, "cannot store the keys");
+    assert!(!outcome.stderr.contains("left to expire"), "{outcome:?}");
+}
+
+#[test]
 fn a_server_that_dies_or_hangs_ends_the_run() {
     let stop = |(server, signal): (Server, Signal)| {
         let running = start(&server, "--clients 2 --think 1ms --timeout 2s");
@@ -233,6 +242,7 @@ fn nonsense_is_refused_before_anything_is_stored() {
         ("--value-size 2kb-1kb", "inverted"),
         ("--think 9ms..1ms", "inverted"),
         ("--think 1-5ms", "a unit on each end"),
+        ("--think 1-2000ms", "a unit on each end"),
         ("--value-size 100mb", "in flight"),
         ("--skew 2", "--popularity zipf"),
         ("--rate 5 --ramp", "cannot be used with"),

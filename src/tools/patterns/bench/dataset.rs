@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use super::load::Load;
 use crate::backend::{Backend, on_each, room};
-use crate::model::{ErrorKind, Request, Result, StoreMode};
+use crate::model::{ErrorKind, Reply, Request, Result, StoreMode};
 use crate::net::interrupt;
 use crate::render::message;
 use crate::syntax::{format_count, format_size, shown};
@@ -68,11 +68,14 @@ pub fn store(backend: &mut dyn Backend, load: &Load, reached: &mut u64) -> Resul
     let mut stored = 0;
     for batch in batches(load.keys, (BATCH_BYTES / (load.value_size.end() + 1)).clamp(1, BATCH)) {
         interrupt::check()?;
-        *reached = batch.end;
+        let end = batch.end;
         let requests = batch
             .map(|index| load.store(StoreMode::Add, load.key(index), load.pick_size(&mut rng)));
         // A store left in flight could land after the clean-up.
         let results = interrupt::shielded(|| backend.call_all(requests));
+        if results.iter().any(may_have_landed) {
+            *reached = end;
+        }
         progress.advance(results.len() as u64);
         stored += results.iter().filter(|result| result.is_ok()).count() as u64;
         match results.into_iter().find_map(Result::err) {
@@ -92,6 +95,12 @@ pub fn store(backend: &mut dyn Backend, load: &Load, reached: &mut u64) -> Resul
         }
     }
     Ok(())
+}
+
+fn may_have_landed(result: &Result<Reply>) -> bool {
+    !result.as_ref().is_err_and(|error| {
+        matches!(error.kind(), ErrorKind::Server | ErrorKind::Usage | ErrorKind::Unreachable)
+    })
 }
 
 /// Removes the first `count` keys, even after Ctrl-C. A failure is only a warning, as they expire.

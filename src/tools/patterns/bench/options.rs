@@ -104,9 +104,12 @@ fn sizes(text: &str) -> Result<RangeInclusive<u64>> {
 
 fn pauses(text: &str) -> Result<RangeInclusive<Duration>> {
     // In `1-5ms` the first number would be seconds, which nobody means.
-    range(text, |end| parse_duration(end).and_then(within_a_week)).map_err(|error| {
-        error.reworded(|why| format!("{why}; a range has a unit on each end, as in 1ms-20ms"))
-    })
+    let (low, high) = ends(text);
+    let is_bare = |end: &str| end.parse::<f64>().is_ok_and(|number| number > 0.0);
+    if is_bare(low) && high.ends_with(char::is_alphabetic) {
+        return Err(Error::usage("a range has a unit on each end, as in 1ms-20ms"));
+    }
+    range(text, |end| parse_duration(end).and_then(within_a_week))
 }
 
 fn run_time(text: &str) -> Result<Duration> {
@@ -117,16 +120,20 @@ fn within_a_week(time: Duration) -> Result<Duration> {
     if time > LONGEST_TIME { Err(Error::usage("the limit is 7 days")) } else { Ok(time) }
 }
 
-/// One amount, or two with `-` or `..` between them.
 fn range<T: PartialOrd>(
     text: &str,
     parse: impl Fn(&str) -> Result<T>,
 ) -> Result<RangeInclusive<T>> {
-    let ends = text.split_once("..").or_else(|| text.split_once('-'));
-    let (low, high) = ends.filter(|(low, _)| !low.is_empty()).unwrap_or((text, text));
+    let (low, high) = ends(text);
     let range = parse(low)?..=parse(high)?;
     if range.is_empty() {
         return Err(Error::usage(format!("the range is inverted: {low} is more than {high}")));
     }
     Ok(range)
+}
+
+/// One amount, or two with `-` or `..` between them.
+fn ends(text: &str) -> (&str, &str) {
+    let ends = text.split_once("..").or_else(|| text.split_once('-'));
+    ends.filter(|(low, _)| !low.is_empty()).unwrap_or((text, text))
 }
