@@ -35,7 +35,7 @@ pub struct Near {
 pub struct Hit {
     pub value: Value,
     pub level: Level,
-    /// How long a far copy is sure to stay, where that was asked.
+    /// How long a far copy was sure to stay, where that was asked.
     pub left: Option<Duration>,
 }
 
@@ -181,12 +181,11 @@ impl Lookup {
             Stage::Far => done(reply.map(|reply| Hit::of(reply, Level::Far, None)), setback),
             Stage::FarWithTime { key, asked, sent_value } => {
                 let value = sent_value.and_then(|()| levels.far.receive());
-                let left = reply.as_ref().ok().map(|reply| {
-                    lifetime::at_least(levels.far.kind(), reply).saturating_sub(asked.elapsed())
-                });
+                let left =
+                    reply.as_ref().ok().map(|reply| lifetime::at_least(levels.far.kind(), reply));
                 let setback = setback.or(reply.err().map(|error| (Level::Far, error)));
                 match value.map(|value| Hit::of(value, Level::Far, left)) {
-                    Ok(Some(hit)) if setback.is_none() => Self::fill(levels, key, hit),
+                    Ok(Some(hit)) if setback.is_none() => Self::fill(levels, key, hit, asked),
                     hit => done(hit, setback),
                 }
             }
@@ -194,8 +193,9 @@ impl Lookup {
         }
     }
 
-    fn fill(levels: &mut Levels, key: Bytes, hit: Hit) -> Step {
-        match hit.left.and_then(|left| levels.near_copy(key, &hit.value, left)) {
+    fn fill(levels: &mut Levels, key: Bytes, hit: Hit, asked: Instant) -> Step {
+        let left = hit.left.map(|left| left.saturating_sub(asked.elapsed()));
+        match left.and_then(|left| levels.near_copy(key, &hit.value, left)) {
             Some(copy) => {
                 let sent = levels.at(Level::Near).send(copy.into());
                 Step::Waiting(Self { stage: Stage::Fill(hit), sent, setback: None })

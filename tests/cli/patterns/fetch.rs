@@ -158,6 +158,20 @@ fn near_expiry_one_caller_reloads_and_the_others_get_the_old_value() {
 }
 
 #[test]
+fn on_memcached_the_window_does_not_open_a_second_early() {
+    let server = Server::memcached();
+    server.run("set k old --ttl 1h").ok();
+    wait_until("a fetch falls within one tick of the server's clock", || {
+        let left = ttl(&server, "k");
+        let line = format!("fetch k --ttl 1h --refresh-before {} -- false", left - 1);
+        let outcome = server.run(&line);
+        let is_same_tick = ttl(&server, "k") == left;
+        assert!(!is_same_tick || outcome.ok() == "old");
+        is_same_tick
+    });
+}
+
+#[test]
 fn near_expiry_a_hit_renews_the_ttl() {
     for server in both() {
         for (before, after) in [("20m", 1000..=1200), ("5m", 3400..=3600), ("0", -1..=-1)] {
