@@ -11,9 +11,9 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use super::{Server, wire};
-use crate::backend::Scan;
 use crate::backend::node::Node;
 use crate::backend::scan::in_background;
+use crate::backend::{Figures, Scan};
 use crate::model::{Bytes, Error, KeyInfo, KeyType, Result, parse};
 use crate::net::{Connection, Fault, interrupt};
 
@@ -21,6 +21,8 @@ use crate::net::{Connection, Fault, interrupt};
 const CHUNK: usize = 96 << 10;
 const MOST_CHUNKS_IN_MEMORY: usize = 64;
 const RETRY_AFTER: Duration = Duration::from_millis(50);
+/// memcached looks once a second, unless it was told never to grow its table.
+const GROWTH_STARTS_WITHIN: Duration = Duration::from_secs(3);
 
 pub struct Dump {
     chunks: Receiver<Result<Chunk>>,
@@ -149,9 +151,29 @@ impl Drain {
 
     /// Asks for the dump, and returns the server's time.
     fn ask(&mut self) -> Result<i64> {
-        let now = self.server.figures(None)?.get::<u32>("time");
+        let now = self.figures_after_growth()?.get::<u32>("time");
         let now = now.ok_or_else(|| Error::server("its `stats` do not tell the time"))?;
         self.server.transmit_line("lru_crawler metadump hash").map(|_| now.into())
+    }
+
+    /// A dump that starts just as the hash table begins to grow can hang all of memcached 1.6.18,
+    /// so growth that is due is waited for.
+    fn figures_after_growth(&mut self) -> Result<Figures> {
+        let (mut power, mut since) = (None, Instant::now());
+        loop {
+            let figures = self.server.figures(None)?;
+            let level = figures.get::<u8>("hash_power_level");
+            if level != power || figures.get("hash_is_expanding") == Some(1) {
+                (power, since) = (level, Instant::now());
+            }
+            let is_due = level
+                .zip(figures.get::<f64>("curr_items"))
+                .is_some_and(|(level, items)| items > 1.5 * f64::from(level).exp2());
+            if !is_due || since.elapsed() > GROWTH_STARTS_WITHIN {
+                return Ok(figures);
+            }
+            interrupt::sleep(RETRY_AFTER)?;
+        }
     }
 
     fn store(&mut self, rows: Bytes) -> io::Result<Rows> {
