@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use bytesize::ByteSize;
-
 use super::Format;
 use super::limits::{MAX_DEPTH, MAX_LAYERS, MAX_SIZE, MAX_VALUES};
 
@@ -38,10 +36,7 @@ impl fmt::Display for Fault {
             Self::At(problem, offset) => write!(f, "{problem} at byte {offset}"),
             Self::Invalid(reason) => f.write_str(reason),
             Self::TooDeep => write!(f, "nested deeper than {MAX_DEPTH} levels"),
-            Self::TooLarge => {
-                let limit = ByteSize(MAX_SIZE as u64).display().si();
-                write!(f, "larger than {limit:.0} when decoded")
-            }
+            Self::TooLarge => write!(f, "larger than {} MB when decoded", MAX_SIZE / 1_000_000),
             Self::TooManyValues => write!(f, "more than {} million values", MAX_VALUES / 1_000_000),
             Self::TooManyLayers => write!(f, "compressed more than {MAX_LAYERS} times"),
         }

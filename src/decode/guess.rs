@@ -20,6 +20,10 @@ enum Inside {
     Content(Content),
 }
 
+/// Decodes a stored value. `flags` are memcached's, and `format` overrides the guess.
+///
+/// Ordinary text and unrecognised bytes are not errors; a value that is damaged, past a limit or
+/// not in the given format is.
 pub fn decode(
     stored: &[u8],
     flags: Option<u32>,
@@ -48,8 +52,8 @@ pub fn decode(
             Err(fault) => return Err(DecodeError { layers, fault }),
         }
     };
-    // Text is what is left when the layers are off, not one of them.
-    layers.pop_if(|last| *last == Format::Text);
+    // These are what is left when the layers are off, and the content names them.
+    layers.pop_if(|last| matches!(last, Format::Text | Format::Picture));
     Ok(Decoded { layers, stored_size: stored.len(), unpacked_size: bytes.len(), content })
 }
 

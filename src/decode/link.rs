@@ -34,7 +34,6 @@ struct Linker {
     tree: Tree,
     root: Id,
     places: Vec<Option<Place>>,
-
     /// Bytes of strings and references that are shown more than once.
     repeated: usize,
 }

@@ -19,26 +19,13 @@ mod tree;
 
 use std::io::{self, BufWriter, Write};
 
-use bytesize::ByteSize;
-
 pub use encode::{EncodeError, Encoding, encode};
 pub use error::DecodeError;
 pub use format::Format;
+pub use guess::decode;
 pub use show::hex::write_hex_dump;
 
 use tree::Document;
-
-/// Decodes a stored value. `flags` are memcached's, and `format` overrides the guess.
-///
-/// Ordinary text and unrecognised bytes are not errors; a value that is damaged, past a limit or
-/// not in the given format is.
-pub fn decode(
-    bytes: &[u8],
-    flags: Option<u32>,
-    format: Option<Format>,
-) -> Result<Decoded, DecodeError> {
-    guess::decode(bytes, flags, format)
-}
 
 /// What a stored value holds, and the layers it was wrapped in.
 #[derive(Debug)]
@@ -81,14 +68,9 @@ impl Decoded {
             Content::Picture(ref name, _) => Some(name.as_str()),
             Content::Document(_) => None,
         };
-        let layers = self
-            .layers
-            .iter()
-            .filter(|&&layer| layer != Format::Picture)
-            .map(|layer| layer.label());
+        let layers = self.layers.iter().map(|layer| layer.label());
         let names = layers.chain(innermost).collect::<Vec<_>>().join(" → ");
-        let [stored, unpacked] =
-            [self.stored_size, self.unpacked_size].map(|size| ByteSize(size as u64).display().si());
+        let [stored, unpacked] = [self.stored_size, self.unpacked_size].map(show::size);
         if self.layers.iter().any(|layer| layer.is_compression()) {
             format!("{names}, {stored} → {unpacked}")
         } else {

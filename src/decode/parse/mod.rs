@@ -1,5 +1,6 @@
 //! One parser for each serialization. Each reads the whole value into the common tree, or fails.
 
+mod flagged;
 pub mod igbinary;
 pub mod java;
 pub mod json;
@@ -27,7 +28,7 @@ pub fn parse(format: Format, bytes: &[u8]) -> Result<Content> {
         Format::Java => java::parse(bytes),
         Format::Protobuf | Format::Protostuff => protobuf::parse(bytes),
         Format::Picture => return picture::parse(bytes),
-        _ => scalar::parse(format, bytes),
+        _ => flagged::parse(format, bytes),
     };
     document.map(Content::Document)
 }

@@ -1,47 +1,13 @@
-//! Single values: the ones that clients mark with memcached's flags, and the ones that several
-//! serializations share.
+//! The numbers, times and identifiers that several serializations share.
 
 use jiff::Timestamp;
 
 use super::json;
-use crate::decode::Format;
 use crate::decode::error::{Fault, Result};
-use crate::decode::reader::Reader;
-use crate::decode::tree::{Document, Id, Node, Tree};
+use crate::decode::tree::{Id, Tree};
 
 /// Printing an integer takes more than linear time, so longer ones stay bytes.
 pub const MAX_INTEGER_BYTES: usize = 1024;
-
-pub fn parse(format: Format, bytes: &[u8]) -> Result<Document> {
-    let mut tree = Tree::new()?;
-    let root = match format {
-        Format::Boolean => match bytes {
-            b"1" | b"\x01" => tree.add(Node::Bool(true)),
-            b"0" | b"\x00" | b"" => tree.add(Node::Bool(false)),
-            _ => Err(Fault::invalid("it is not 1, 0 or empty")),
-        },
-        Format::JavaByte => tree.integer((java_bits(bytes, 1)? as u8).cast_signed()),
-        Format::JavaInt => tree.integer((java_bits(bytes, 4)? as u32).cast_signed()),
-        Format::JavaLong => tree.integer(java_bits(bytes, 8)?.cast_signed()),
-        Format::JavaFloat => tree.float32(f32::from_bits(java_bits(bytes, 4)? as u32)),
-        Format::JavaDouble => tree.float(f64::from_bits(java_bits(bytes, 8)?)),
-        Format::JavaDate => {
-            let time = Timestamp::from_millisecond(java_bits(bytes, 8)?.cast_signed());
-            tree.text(&time.map_err(Fault::invalid)?.to_string())
-        }
-        // memcached pads a counter with spaces when `decr` shortens it.
-        _ => number(&mut tree, bytes.trim_ascii_end()),
-    }?;
-    Ok(Document { tree, root })
-}
-
-/// A big-endian number whose leading zero bytes may be dropped.
-fn java_bits(bytes: &[u8], width: usize) -> Result<u64> {
-    if bytes.len() > width {
-        return Err(Fault::invalid(format_args!("it is longer than {width} bytes")));
-    }
-    Reader::new(bytes).big_endian(bytes.len())
-}
 
 /// A number in decimal, which keeps its digits where JSON allows them.
 pub fn number(tree: &mut Tree, digits: &[u8]) -> Result<Id> {

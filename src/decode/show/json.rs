@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use base64::Engine;
+use base64::display::Base64Display;
 use base64::prelude::BASE64_STANDARD;
 
 use super::escape::escape;
@@ -85,7 +85,7 @@ fn write_text(text: &str, out: &mut impl Write) -> io::Result<()> {
 }
 
 fn write_base64(bytes: &[u8], out: &mut impl Write) -> io::Result<()> {
-    write!(out, r#"{{"base64":"{}"}}"#, BASE64_STANDARD.encode(bytes))
+    write!(out, r#"{{"base64":"{}"}}"#, Base64Display::new(bytes, &BASE64_STANDARD))
 }
 
 fn write_reference(pointer: &str, out: &mut impl Write) -> io::Result<()> {

@@ -6,7 +6,10 @@ pub mod hex;
 pub mod json;
 mod view;
 
+use std::fmt::Display;
 use std::io::{self, Write};
+
+use bytesize::ByteSize;
 
 use super::Content;
 use canvas::{Canvas, Cell, Page, Stop};
@@ -37,4 +40,8 @@ fn draw(content: &Content, canvas: &mut impl Canvas) -> Result<(), Stop> {
             view::draw_node(&document.tree, document.root, 0, canvas)
         }
     }
+}
+
+pub fn size(bytes: usize) -> impl Display {
+    ByteSize(bytes as u64).display().si()
 }

@@ -2,12 +2,12 @@
 
 use std::convert::Infallible;
 
-use bytesize::ByteSize;
 use colored::Color;
 
 use super::canvas::{Canvas, Gap, Stop};
 use super::escape::escape;
 use super::hex::spaced_hex;
+use super::size;
 use crate::decode::tree::{Entry, Id, Node, Tree};
 
 const KEY: Option<Color> = Some(Color::Blue);
@@ -60,7 +60,7 @@ pub fn draw_lines(mut text: &str, canvas: &mut impl Canvas) -> Drawn {
 pub fn draw_bytes(bytes: &[u8], canvas: &mut impl Canvas) -> Drawn {
     let hex = spaced_hex(&bytes[..bytes.len().min(MAX_BYTES)]);
     let more = if bytes.len() > MAX_BYTES { " …" } else { "" };
-    let size = ByteSize(bytes.len() as u64).display().si();
+    let size = size(bytes.len());
     canvas.put(&format!("<{size}:{hex}{more}>"), KEYWORD)
 }
 
@@ -119,7 +119,7 @@ fn draw_text(text: &str, quote: &str, color: Option<Color>, canvas: &mut impl Ca
     });
     canvas.put(&(shown + quote), color)?;
     if end < text.len() {
-        let size = ByteSize(text.len() as u64).display().si();
+        let size = size(text.len());
         canvas.put(&format!("… (cut, {size} in all)"), NOTE)?;
     }
     Ok(())

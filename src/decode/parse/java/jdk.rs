@@ -2,7 +2,9 @@
 
 use num_bigint::{BigInt, Sign};
 
-use super::{Class, Content, Part, time};
+use super::class::Class;
+use super::object::Part;
+use super::{Content, time};
 use crate::decode::error::Result;
 use crate::decode::parse::scalar;
 use crate::decode::reader::Reader;

@@ -1,22 +1,25 @@
 //! Java's serialization stream. Classes are read as descriptions, and never loaded.
 
+mod class;
 mod jdk;
+mod object;
+mod text;
 mod time;
 
 use std::rc::Rc;
 
-use foldhash::{HashMap, HashSet};
+use class::Class;
+use foldhash::HashMap;
+use text::{read_text, utf16};
 
-use crate::decode::error::{Fault, Result};
+use crate::decode::error::Result;
 use crate::decode::limits::deeper;
 use crate::decode::link::link;
 use crate::decode::reader::Reader;
-use crate::decode::tree::{Document, Entry, Id, Node, Tree};
+use crate::decode::tree::{Document, Id, Node, Tree};
 
 const MAGIC: &[u8] = b"\xac\xed\x00\x05";
 const FIRST_HANDLE: u64 = 0x7e_0000;
-/// A class and its superclasses. Each object walks them all, even where they have no fields.
-const MAX_LINEAGE: usize = 64;
 
 const NULL: u8 = 0x70;
 const REFERENCE: u8 = 0x71;
@@ -32,9 +35,6 @@ const LONG_BLOCK: u8 = 0x7a;
 const LONG_STRING: u8 = 0x7c;
 const PROXY_DESCRIPTION: u8 = 0x7d;
 const ENUM: u8 = 0x7e;
-
-const HAS_WRITE_METHOD: u8 = 0x01;
-const EXTERNALIZABLE: u8 = 0x04;
 
 pub fn is_announced(bytes: &[u8]) -> bool {
     bytes.starts_with(MAGIC)
@@ -60,39 +60,10 @@ pub fn parse(bytes: &[u8]) -> Result<Document> {
     link(parser.tree, root)
 }
 
-struct Class {
-    name: String,
-    name_id: Id,
-    flags: u8,
-    fields: Vec<Field>,
-    /// The superclasses, topmost first.
-    ancestors: Vec<Rc<Class>>,
-}
-
-impl Class {
-    fn has_custom_data(&self) -> bool {
-        self.flags & (HAS_WRITE_METHOD | EXTERNALIZABLE) != 0
-    }
-}
-
-struct Field {
-    name: Id,
-    /// `Class.name`, for when a subclass has a field of the same name.
-    qualified_name: Id,
-    type_code: u8,
-}
-
 /// What a class's own `writeObject` or `writeExternal` wrote.
 enum Content<'a> {
     Block(&'a [u8]),
     Value(Id),
-}
-
-/// The part of an object that one class of its lineage wrote.
-struct Part<'a> {
-    class: Rc<Class>,
-    values: Vec<Id>,
-    custom: Vec<Content<'a>>,
 }
 
 enum Handle {
@@ -176,86 +147,6 @@ impl<'a> Parser<'a> {
         Ok(name)
     }
 
-    fn class(&mut self, depth: usize) -> Result<Rc<Class>> {
-        let not_a_class = self.input.fault("no class description");
-        match self.input.byte()? {
-            REFERENCE => match self.handle()? {
-                Handle::Class(class) => Ok(Rc::clone(class)),
-                Handle::Value(_) => Err(not_a_class),
-            },
-            kind @ (CLASS_DESCRIPTION | PROXY_DESCRIPTION) => {
-                // Counted as several levels, since reading a description takes more of the stack.
-                let depth = deeper(deeper(depth)?)?;
-                let handle = self.reserve(Id::NULL);
-                let mut class = if kind == CLASS_DESCRIPTION {
-                    self.named_class(depth)
-                } else {
-                    self.proxy_class()
-                }?;
-                self.custom_data(depth)?;
-                class.ancestors = self.ancestors(depth)?;
-                let class = Rc::new(class);
-                self.handles[handle] = Handle::Class(Rc::clone(&class));
-                Ok(class)
-            }
-            _ => Err(not_a_class),
-        }
-    }
-
-    fn ancestors(&mut self, depth: usize) -> Result<Vec<Rc<Class>>> {
-        if self.input.skip(&[NULL]) {
-            return Ok(Vec::new());
-        }
-        let parent = self.class(depth)?;
-        if parent.ancestors.len() + 1 >= MAX_LINEAGE {
-            return Err(Fault::invalid(format_args!(
-                "a lineage of more than {MAX_LINEAGE} classes"
-            )));
-        }
-        Ok(parent.ancestors.iter().chain([&parent]).cloned().collect())
-    }
-
-    fn named_class(&mut self, depth: usize) -> Result<Class> {
-        let name = read_text(&mut self.input, 2)?;
-        let _serial_version = self.input.take(8)?;
-        let flags = self.input.byte()?;
-        let simple_name = name.rsplit(['.', '$']).next().unwrap_or(&name);
-        let mut fields = Vec::new();
-        for _ in 0..self.input.big_endian(2)? {
-            let type_code = self.input.byte()?;
-            let name = read_text(&mut self.input, 2)?;
-            if matches!(type_code, b'L' | b'[') {
-                let _type_name = self.leaf(depth)?;
-            }
-            let qualified_name = self.tree.text(&format!("{simple_name:.64}.{name}"))?;
-            fields.push(Field { name: self.field_name(name)?, qualified_name, type_code });
-        }
-        Ok(Class { name_id: self.tree.text(&name)?, name, flags, fields, ancestors: Vec::new() })
-    }
-
-    fn proxy_class(&mut self) -> Result<Class> {
-        let count = self.input.big_endian(4)?;
-        let interfaces =
-            (0..count).map(|_| read_text(&mut self.input, 2)).collect::<Result<Vec<_>>>()?;
-        let name = format!("Proxy({})", interfaces.join(", "));
-        Ok(Class {
-            name_id: self.tree.text(&name)?,
-            name,
-            flags: 0,
-            fields: Vec::new(),
-            ancestors: Vec::new(),
-        })
-    }
-
-    fn field_name(&mut self, name: String) -> Result<Id> {
-        if let Some(&id) = self.names.get(&name) {
-            return Ok(id);
-        }
-        let id = self.tree.text(&name)?;
-        self.names.insert(name, id);
-        Ok(id)
-    }
-
     fn typed_value(&mut self, type_code: u8, depth: usize) -> Result<Id> {
         if matches!(type_code, b'L' | b'[') { self.value(depth) } else { self.primitive(type_code) }
     }
@@ -295,75 +186,6 @@ impl<'a> Parser<'a> {
         Ok(id)
     }
 
-    fn object(&mut self, depth: usize) -> Result<Id> {
-        self.input.byte()?;
-        let class = self.class(depth)?;
-        let id = self.tree.add(Node::Null)?;
-        let handle = self.reserve(id);
-        let mut parts = Vec::new();
-        // `writeExternal` speaks for the superclasses too.
-        let ancestors = if class.flags & EXTERNALIZABLE == 0 { &class.ancestors[..] } else { &[] };
-        for class in ancestors.iter().chain([&class]) {
-            if class.has_custom_data() || !class.fields.is_empty() {
-                parts.push(self.part(class, depth)?);
-            }
-        }
-        let shown = self.assemble(id, &class, &parts)?;
-        self.handles[handle] = Handle::Value(shown);
-        Ok(shown)
-    }
-
-    fn part(&mut self, class: &Rc<Class>, depth: usize) -> Result<Part<'a>> {
-        let mut values = Vec::new();
-        for field in &class.fields {
-            values.push(self.typed_value(field.type_code, depth)?);
-        }
-        let custom = if class.has_custom_data() { self.custom_data(depth)? } else { Vec::new() };
-        Ok(Part { class: Rc::clone(class), values, custom })
-    }
-
-    /// Fills in the object `id`, and returns the node to show for it: that one, or what it wraps.
-    fn assemble(&mut self, id: Id, class: &Class, parts: &[Part]) -> Result<Id> {
-        let plain = jdk::plain_value(&mut self.tree, class, parts)?;
-        let own_parts = parts.iter().filter(|part| plain.is_none() || !jdk::is_jdk(&part.class));
-        let mut entries = self.entries(own_parts.collect())?;
-        match plain {
-            Some(jdk::Plain::New(node)) if entries.is_empty() => self.tree[id] = node,
-            Some(jdk::Plain::Wrapped(inner)) if entries.is_empty() => {
-                // A cycle may already point to the wrapper.
-                self.tree[id] = Node::Map(vec![[Id::CLASS, class.name_id], [Id::VALUE, inner]]);
-                return Ok(inner);
-            }
-            _ => {
-                entries.insert(0, [Id::CLASS, class.name_id]);
-                match plain {
-                    Some(jdk::Plain::New(node)) => entries.push([Id::VALUE, self.tree.add(node)?]),
-                    Some(jdk::Plain::Wrapped(inner)) => entries.push([Id::VALUE, inner]),
-                    None => {}
-                }
-                self.tree[id] = Node::Map(entries);
-            }
-        }
-        Ok(id)
-    }
-
-    /// The fields of all parts, inherited ones first, then their custom data.
-    fn entries(&mut self, parts: Vec<&Part>) -> Result<Vec<Entry>> {
-        let (mut entries, mut taken) = (Vec::new(), HashSet::default());
-        for part in parts.iter().rev() {
-            for (field, &value) in part.class.fields.iter().zip(&part.values).rev() {
-                let is_hidden = parts.len() > 1 && !taken.insert(field.name);
-                entries.push([if is_hidden { field.qualified_name } else { field.name }, value]);
-            }
-        }
-        entries.reverse();
-        if parts.iter().any(|part| !part.custom.is_empty()) {
-            entries
-                .push([Id::DATA, self.contents_node(parts.iter().flat_map(|part| &part.custom))?]);
-        }
-        Ok(entries)
-    }
-
     /// One content as itself, and several as a list.
     fn contents_node<'c>(
         &mut self,
@@ -378,29 +200,4 @@ impl<'a> Parser<'a> {
             items => self.tree.add(Node::List(items)),
         }
     }
-}
-
-/// Java's modified UTF-8, which spells NUL and each half of a surrogate pair on their own.
-fn read_text(input: &mut Reader, length_width: usize) -> Result<String> {
-    let bytes = input.sized(length_width)?;
-    if let Ok(text) = str::from_utf8(bytes) {
-        return Ok(text.to_owned());
-    }
-    let units = bytes.chunk_by(|_, next| next & 0xc0 == 0x80).map(|sequence| {
-        let bits = |index: usize, mask: u8| u16::from(sequence[index] & mask);
-        match sequence {
-            [..0x80] => Some(bits(0, 0x7f)),
-            [0xc0..0xe0, _] => Some(bits(0, 0x1f) << 6 | bits(1, 0x3f)),
-            [0xe0..0xf0, _, _] => Some(bits(0, 0x0f) << 12 | bits(1, 0x3f) << 6 | bits(2, 0x3f)),
-            _ => None,
-        }
-    });
-    let units: Vec<u16> =
-        units.collect::<Option<_>>().ok_or_else(|| input.fault("a bad string"))?;
-    Ok(String::from_utf16_lossy(&units))
-}
-
-fn utf16(bytes: &[u8]) -> String {
-    let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(u16::from_be_bytes).collect();
-    String::from_utf16_lossy(&units)
 }

@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use super::read_text;
+use super::text::read_text;
 use crate::decode::error::Result;
 use crate::decode::parse::scalar;
 use crate::decode::reader::Reader;
