@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use super::Backend;
-use crate::model::{Effect, ErrorKind, Keys, Kind, Reply, Request, Result};
+use crate::model::{
+    Bytes, Effect, ErrorKind, Expiry, Keys, Kind, Reply, Request, Result, Store, StoreMode, Value,
+};
 use crate::words;
 
 /// The step of the clock by which a server expires keys. A key may go up to one step early.
@@ -34,9 +36,22 @@ pub fn at_least(kind: Kind, reply: &Reply) -> Duration {
     }
 }
 
-/// The longest TTL that a server can store without outlasting `limit`.
-pub fn within(kind: Kind, limit: Duration) -> Duration {
-    limit - Duration::from_nanos((limit.as_nanos() % tick(kind).as_nanos()) as u64)
+/// The request that keeps a value from any server for `ttl`, but never past `limit`; `None` where
+/// this server cannot count so short a time.
+pub fn copy(
+    kind: Kind,
+    key: Bytes,
+    value: &Value,
+    ttl: Duration,
+    limit: Duration,
+) -> Option<Request> {
+    let limit = limit - Duration::from_nanos((limit.as_nanos() % tick(kind).as_nanos()) as u64);
+    (!limit.is_zero()).then(|| {
+        Request::Store(Store {
+            flags: value.flags.filter(|_| kind == Kind::Memcached).unwrap_or(0),
+            ..Store::new(StoreMode::Set, key, value.bytes.clone(), Expiry::After(ttl.min(limit)))
+        })
+    })
 }
 
 /// Gives the key this `ttl` only while it holds `value`, and says whether it did. Nothing may be

@@ -13,6 +13,8 @@ const REDIS_CLIENT: u64 = 24 << 10;
 const PAGE: u64 = 1 << 20;
 /// memcached splits larger items into chunks of this size.
 const LARGEST_CHUNK: u64 = PAGE / 2;
+/// A memcached connection takes a value of this size to fit, however long its key.
+const SURE_TO_FIT: u64 = 512;
 
 /// The most memory that an item takes whose key and value have `size` bytes together.
 pub fn footprint(kind: Kind, size: u64) -> u64 {
@@ -24,6 +26,11 @@ pub fn footprint(kind: Kind, size: u64) -> u64 {
 /// What a connection with `in_flight` bytes on their way takes from the room for items.
 pub fn connection_footprint(kind: Kind, in_flight: u64) -> u64 {
     if kind == Kind::Redis { REDIS_CLIENT + in_flight } else { 0 }
+}
+
+/// Whether a connection sends a `set` of this size as two commands, until it has seen one fit.
+pub fn needs_trial_store(kind: Kind, size: u64) -> bool {
+    kind == Kind::Memcached && size > SURE_TO_FIT
 }
 
 /// The bytes that the one server at `target` has free for items of these sizes, if it will say.

@@ -29,22 +29,16 @@ impl Job for Invalidate {
             return Err(Error::refused(format!("{target} is read-only here; nothing was deleted")));
         }
         // The other way round, a reader could refill the near cache from the far one.
-        let far_held = self.delete_from(context.backend);
-        let near_held = self.delete_from(&mut *near);
-        let failed = |level: &'static str| {
-            move |error: Error| {
-                error.reworded(|why| format!("the {level} cache may still hold a copy: {why}"))
+        let (far, near) = (self.delete_from(context.backend), self.delete_from(&mut *near));
+        let failed = |what: &str, error: Error| Err(error.reworded(|why| format!("{what}: {why}")));
+        let count = match (far, near) {
+            (Ok(far), Ok(near)) => {
+                far.into_iter().zip(near).filter(|&(far, near)| far || near).count()
             }
+            (Err(error), Ok(_)) => return failed("the far cache may still hold a copy", error),
+            (Ok(_), Err(error)) => return failed("the near cache may still hold a copy", error),
+            (Err(error), Err(_)) => return failed("both caches failed; the far one", error),
         };
-        let held = match (far_held, near_held) {
-            (Err(error), Err(_)) => {
-                return Err(error.reworded(|why| format!("both caches failed; the far one: {why}")));
-            }
-            (far, near) => {
-                far.map_err(failed("far"))?.into_iter().zip(near.map_err(failed("near"))?)
-            }
-        };
-        let count = held.filter(|(far, near)| *far || *near).count();
         context.out.print(Reply::unsigned(count as u64))?;
         Ok(if count == 0 { Exit::No } else { Exit::Done })
     }

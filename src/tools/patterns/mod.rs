@@ -4,6 +4,7 @@ mod bench;
 mod fetch;
 mod invalidate;
 mod levels;
+mod lookup;
 
 use std::time::Duration;
 

@@ -9,14 +9,14 @@ use fastrand::Rng;
 
 use super::load::Load;
 use super::tally::Outcome;
-use crate::model::{Bytes, Error, ErrorKind, Kind, Request, Result, StoreMode};
+use crate::backend::room;
+use crate::model::{Bytes, Error, ErrorKind, Request, Result, StoreMode};
 use crate::syntax::format_duration;
-use crate::tools::patterns::levels::{Found, Level, Levels, Lookup, Step, key_of};
+use crate::tools::patterns::levels::{Level, Levels};
+use crate::tools::patterns::lookup::{Found, Lookup, Step, key_of};
 
 /// Enough keys for each node that every node is all but sure to get one.
 const GREETINGS_PER_NODE: usize = 10;
-/// A memcached connection sends a larger `set` as two commands until it has seen the size fit.
-const SURE_TO_FIT: u64 = 512;
 
 pub struct Client {
     levels: Levels,
@@ -66,7 +66,7 @@ impl Client {
                 (0..count).map(|index| [load.prefix(), format!("-{index}").as_bytes()].concat());
             let mut greetings = vec![Request::Delete(absent.collect())];
             let largest = *load.value_size.end();
-            if backend.kind() == Kind::Memcached && load.ratio.writes > 0 && largest > SURE_TO_FIT {
+            if load.ratio.writes > 0 && room::needs_trial_store(backend.kind(), largest) {
                 greetings.push(load.store(StoreMode::Replace, load.key(0), largest));
             }
             let mut errors = backend.call_all(greetings).into_iter().filter_map(Result::err);

@@ -10,8 +10,10 @@ mod options;
 mod report;
 mod schedule;
 mod screen;
+mod table;
 mod tally;
 mod trial;
+mod zipf;
 
 use load::Load;
 pub use options::Bench;
@@ -43,11 +45,11 @@ impl Job for Bench {
         interrupt::with_cleanup(|| {
             let mut trials = Vec::new();
             let measured = subjects.iter_mut().try_for_each(|(role, levels)| {
-                trials.push(self.try_out(*role, levels, &load)?);
+                trials.push(try_out(*role, levels, &load)?);
                 interrupt::check()
             });
             // What was measured before an error or a signal is still worth having.
-            self.report(&trials, &load, context.out)?;
+            print_report(&trials, &load, context.out)?;
             let exit = trials.iter().map(judge).max().unwrap_or(Exit::Done);
             measured.map(|()| exit)
         })
@@ -68,26 +70,26 @@ impl Bench {
         }
         Ok(subjects)
     }
+}
 
-    fn report(&self, trials: &[Trial], load: &Load, out: &mut Printer) -> Result<()> {
-        match out.format() {
-            _ if trials.is_empty() => {}
-            Format::Table => screen::show(trials, load, self.ramp, out)?,
-            format => out.print(report::for_programs(trials, load, self.ramp, format))?,
-        }
-        out.flush()
+fn print_report(trials: &[Trial], load: &Load, out: &mut Printer) -> Result<()> {
+    match out.format() {
+        _ if trials.is_empty() => {}
+        Format::Table => screen::show(trials, load, out)?,
+        format => out.print(report::for_programs(trials, load, format))?,
     }
+    out.flush()
+}
 
-    /// Stores the keys, measures, and removes the keys whatever happened.
-    fn try_out(&self, role: Role, levels: &mut Levels, load: &Load) -> Result<Trial> {
-        let mut reached = 0;
-        let trial = dataset::store(&mut *levels.far, load, &mut reached).and_then(|()| {
-            reached = load.keys;
-            Trial::measure(role, levels, load, self.ramp)
-        });
-        levels.each().for_each(|backend| dataset::remove(&mut **backend, load, reached));
-        trial
-    }
+/// Stores the keys, measures, and removes the keys whatever happened.
+fn try_out(role: Role, levels: &mut Levels, load: &Load) -> Result<Trial> {
+    let mut reached = 0;
+    let trial = dataset::store(&mut *levels.far, load, &mut reached).and_then(|()| {
+        reached = load.keys;
+        Trial::measure(role, levels, load)
+    });
+    levels.each().for_each(|backend| dataset::remove(&mut **backend, load, reached));
+    trial
 }
 
 /// Says what went wrong in a trial, and gives the exit code for that.

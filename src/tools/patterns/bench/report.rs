@@ -9,13 +9,13 @@ use crate::model::{Format, Reply, Table};
 
 type Fields = Vec<(&'static str, Reply)>;
 
-pub fn for_programs(trials: &[Trial], load: &Load, ramp: bool, format: Format) -> Reply {
+pub fn for_programs(trials: &[Trial], load: &Load, format: Format) -> Reply {
     if format == Format::Csv {
         return rows(trials);
     }
     let mut fields = Vec::new();
     for trial in trials {
-        let own = trial_fields(trial, load, ramp);
+        let own = trial_fields(trial, load);
         match trial.role {
             Role::Target => fields.extend(own),
             Role::Against => fields.push(("against", Reply::record(own))),
@@ -50,14 +50,14 @@ pub fn latencies(tally: &Tally) -> [(&'static str, Option<Duration>); 7] {
     ]
 }
 
-fn trial_fields(trial: &Trial, load: &Load, ramp: bool) -> Fields {
+fn trial_fields(trial: &Trial, load: &Load) -> Fields {
     let mut fields = vec![
         ("target", Reply::text(trial.cache.as_str())),
         ("keys", Reply::unsigned(load.keys)),
         ("pipeline", Reply::Int(load.pipeline.into())),
     ];
     fields.extend(run_fields(trial.main_run(), trial.role));
-    if ramp {
+    if load.ramp {
         let steps = trial.runs.iter().map(|run| Reply::record(run_fields(run, trial.role)));
         fields
             .push(("knee", trial.knee().map_or(Reply::Nil, |run| Reply::Int(run.clients.into()))));

@@ -37,13 +37,13 @@ pub enum Role {
 }
 
 impl Trial {
-    pub fn measure(role: Role, levels: &Levels, load: &Load, ramp: bool) -> Result<Self> {
+    pub fn measure(role: Role, levels: &Levels, load: &Load) -> Result<Self> {
         let cache = match &levels.near {
             Some(near) => format!("{} before {}", near.backend.target(), levels.far.target()),
             None => levels.far.target().to_string(),
         };
         let (mut trial, mut clients) = (Self { role, cache, runs: Vec::new() }, Vec::new());
-        let mut count = if ramp { 1 } else { load.clients };
+        let mut count = if load.ramp { 1 } else { load.clients };
         loop {
             match connect(&mut clients, count, levels, load) {
                 Err(error) if trial.runs.is_empty() => return Err(error),

@@ -8,7 +8,8 @@ use crate::model::{Bytes, Error, ErrorKind, Expiry, Request, Result, Store, Stor
 use crate::net::interrupt;
 use crate::render::message;
 use crate::syntax::shown;
-use crate::tools::patterns::levels::{Found, Hit, Level, Levels};
+use crate::tools::patterns::levels::{Level, Levels};
+use crate::tools::patterns::lookup::{self, Found, Hit};
 
 pub struct Cache {
     levels: Levels,
@@ -27,7 +28,7 @@ impl Cache {
     }
 
     pub fn read(&mut self) -> Result<Option<Hit>> {
-        let Found { hit, setback } = self.levels.read(&self.key);
+        let Found { hit, setback } = lookup::read(&mut self.levels, &self.key);
         let hit = match hit {
             Err(error) if error.kind() == ErrorKind::Usage => return Err(error),
             hit => self.tolerate(Level::Far, "the command runs uncached", hit)?,

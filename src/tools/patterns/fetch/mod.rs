@@ -11,7 +11,8 @@ use cache::Cache;
 use lock::{Claim, Lock};
 use program::{Output, Program};
 
-use super::levels::{Hit, Levels, Near};
+use super::levels::{Levels, Near};
+use super::lookup::Hit;
 use super::positive_duration;
 use crate::model::{Error, Exit, Format, Reply, Result, Value};
 use crate::net::interrupt;
