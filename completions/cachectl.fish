@@ -68,7 +68,72 @@ keys|-r||Sort the other way round
 keys|--limit|=|Stop after this many keys
 keys|--count||Print only how many there are
 keys|-c||Print only how many there are
+start|inspect|inspect|Show a key’s type, size, length, TTL and idle time, and a preview of its content
+inspect|--limit|=|How many members of a collection to preview
+start|analyze|analyze|Report what fills the cache: types, prefixes, the biggest keys, sizes and expiries
+analyze|--top|=|How many of the biggest keys to show, and how many prefixes on each level
+analyze|--depth|=|How many levels of prefixes to show
+analyze|--sample|=|Measure only this many keys, and estimate the totals from them
+analyze|--type|=|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
+analyze|--no-ttl||Only keys that never expire
+analyze|--min-size|=|Only keys that take at least this much memory, such as 10kb
+analyze|--idle|=|Only keys that have not been used for this long, such as 7d
+analyze|--rate|=|Handle at most this many keys a second
+delete|--match|=|The keys to change, as a glob: *, ?, [a-z], [^a], and   to escape
+delete|--type|=|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
+delete|--no-ttl||Only keys that never expire
+delete|--min-size|=|Only keys that take at least this much memory, such as 10kb
+delete|--idle|=|Only keys that have not been used for this long, such as 7d
+delete|--rate|=|Handle at most this many keys a second
+delete|--dry-run||List the keys, and change nothing
+expire|--match|=|The keys to change, as a glob: *, ?, [a-z], [^a], and   to escape
+expire|--type|=|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
+expire|--no-ttl||Only keys that never expire
+expire|--min-size|=|Only keys that take at least this much memory, such as 10kb
+expire|--idle|=|Only keys that have not been used for this long, such as 7d
+expire|--rate|=|Handle at most this many keys a second
+expire|--dry-run||List the keys, and change nothing
 start|stats|stats|Sum up the server’s health, or show a section of its own figures
+start|top|top|Watch operations, hit ratio, memory, evictions, network and latency live
+top|--interval|=|The time between samples
+top|-i|=|The time between samples
+top|--count|=|Stop after this many intervals
+top|-c|=|Stop after this many intervals
+start|monitor|monitor|Print what clients do as it happens, on every node, until Ctrl-C
+monitor|--match|=|Only operations on a key that matches this glob
+monitor|--count|=|Stop after this many operations
+monitor|--for|=|Stop after this long
+start|hot|hot|Watch the traffic for a while, and report the busiest keys and prefixes
+hot|--for|=|How long to watch
+hot|--match|=|Only the keys that match this glob
+hot|--top|=|How many keys to show, and how many prefixes on each level
+hot|--depth|=|How many levels of prefixes to show
+start|export|export|Save keys in an archive, with their types, flags and expiry
+export|<file>||
+export|--match|=|Only the keys that match, as in ’session:*’
+export|--rate|=|At most this many keys per second
+export|--force||Replace the file if it exists
+start|import|import|Restore the keys of an archive
+import|<file>||
+import|--match|=|Only the keys that match, as in ’session:*’
+import|--rate|=|At most this many keys per second
+import|--replace||Overwrite keys that exist
+import|--fresh-ttl||Restart each TTL as it stood when the keys were read
+import|--drop-flags||Store values in Redis without their memcached flags
+import|--drop-field-ttls||Store hashes without their fields’ TTLs where the server has none
+import|--dry-run||Count what would happen, and change nothing
+start|transfer|transfer|Copy keys to another server, of the same kind or not
+transfer|--match|=|Only the keys that match, as in ’session:*’
+transfer|--rate|=|At most this many keys per second
+transfer|--replace||Overwrite keys that exist
+transfer|--fresh-ttl||Restart each TTL as it stood when the keys were read
+transfer|--drop-flags||Store values in Redis without their memcached flags
+transfer|--drop-field-ttls||Store hashes without their fields’ TTLs where the server has none
+transfer|--dry-run||Count what would happen, and change nothing
+start|diff|diff|Compare the keys here with another server’s, or with an archive
+diff|--match|=|Only the keys that match, as in ’session:*’
+diff|--rate|=|At most this many keys per second
+diff|--ttl-tolerance|=|How far apart two expiries may be and still count as equal
 start|fetch|fetch|Print a cached value, or run a command and cache its output
 fetch|--ttl|=|Keep the output this long, such as 90s or 15m; 0 is for ever
 fetch|--refresh-before|=|With less than this left, one caller reloads while the others get the old value
@@ -459,7 +524,6 @@ start|slowlog|slowlog|
 slowlog|get|slowlog get|List the latest slow commands
 slowlog|len|slowlog len|Count the commands in the slow log
 slowlog|reset|slowlog reset|Empty the slow log
-start|monitor|monitor|Print every command that the server runs, until Ctrl-C
 memory|stats|memory stats|Show what the server’s memory is used for
 memory|doctor|memory doctor|Ask the server for advice on its memory
 memory|purge|memory purge|Have the allocator return unused memory
@@ -560,8 +624,17 @@ help|gets||
 help|cas||
 help|inspecting||
 help|keys||
+help|inspect||
+help|analyze||
 help|stats||
+help|top||
+help|monitor||
+help|hot||
 help|moving-data||
+help|export||
+help|import||
+help|transfer||
+help|diff||
 help|caching-and-load||
 help|fetch||
 help|bench||
@@ -802,7 +875,6 @@ help|dbsize||
 help|time||
 help|config||
 help|slowlog||
-help|monitor||
 help|latency||
 help|command||
 help|module||

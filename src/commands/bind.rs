@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::{Command, Opt, Options};
-use crate::model::{Bytes, Error, Result};
-use crate::syntax::{Word, did_you_mean, shown};
+use crate::model::{Bytes, Effect, Error, Result};
+use crate::syntax::{Word, did_you_mean, holds_secret, shown};
 
 /// What follows a command's name.
 pub struct Arguments<'a> {
@@ -53,6 +53,10 @@ pub fn bind(
     let mut options_ended = false;
     let value_at = command.value_at;
     while let Some(word) = words.next() {
+        if !options_ended && words.len() > 0 && starts_comment(command, &word, &data) {
+            return Err(Error::usage("`#` could start a comment or be one of the arguments")
+                .try_this("put a comment on a line of its own, or write \"#\" in quotes"));
+        }
         if options_ended || !word.is_long_option() {
             data.push(word.bytes);
             continue;
@@ -61,6 +65,12 @@ pub fn bind(
         let filled =
             data.len() + usize::from(file(&options).is_some() && Some(data.len()) >= value_at);
         if name == b"--file" && value_at.is_some_and(|at| data.is_empty() || filled == at) {
+            // Otherwise one word from a stranger, given as the value, could read any file.
+            if !data.is_empty() && word.bytes != name {
+                return Err(Error::usage("`--file=...` could name a file or be the value").try_this(
+                    "for a file, write `--file FILE` as two words; for a value, put `--` before the key",
+                ));
+            }
             take_option(&Opt::FILE, &word, &mut words, options.get_or_insert_default())?;
         } else if !data.is_empty() && filled < command.required {
             data.push(word.bytes);
@@ -73,13 +83,12 @@ pub fn bind(
             return Err(Error::usage("there is both a value and --file")
                 .try_this("put `--file FILE` in the value's place"));
         } else {
-            let opt = command.all_options().find(|opt| opt.name.as_bytes() == name);
-            take_option(
-                opt.ok_or_else(|| unknown_option(command, name))?,
-                &word,
-                &mut words,
-                options.get_or_insert_default(),
-            )?;
+            match command.all_options().find(|opt| opt.name.as_bytes() == name) {
+                Some(opt) => take_option(opt, &word, &mut words, options.get_or_insert_default())?,
+                // A password may start with dashes, and must not be repeated in an error.
+                None if holds_secret(&[command.name, "", ""]) => data.push(word.bytes),
+                None => return Err(unknown_option(command, name)),
+            }
         }
     }
     if data.len() + usize::from(file(&options).is_some()) < command.required {
@@ -89,6 +98,16 @@ pub fn bind(
         data.insert(at.min(data.len()), read_file(path)?);
     }
     Ok((data, options))
+}
+
+/// Taken as data, the words of a comment would be deleted as keys or stored as values.
+fn starts_comment(command: &Command, word: &Word, data: &[Bytes]) -> bool {
+    word.bytes == b"#"
+        && !word.quoted
+        && data.len() >= command.required
+        && command.traits.effect == Effect::Write
+        // `sort ... get #` is Redis's own.
+        && data.last().is_none_or(|last| !last.eq_ignore_ascii_case(b"get"))
 }
 
 fn file(options: &Option<Box<Options>>) -> Option<&Path> {

@@ -48,7 +48,7 @@ pub const FAMILY: Family = Family {
             .aliases(&["?"])
             .examples(&["help", "help set"]),
         row(Directive::Connect, "connect", "[target]", "Switch to another URL or @profile, or reconnect")
-            .notes("--read-only and --prefix stay in force. A password from a flag or the environment is not sent to the new server.")
+            .notes("A URL keeps the session read-only and within its prefix; a profile brings its own guards, besides any flags. The login is not sent to another server.")
             .examples(&["connect"]),
         row(Directive::Close, "close", "", "Close the connection until the next `connect`").examples(&["close"]),
         row(Directive::Format, "format", "[TABLE|PLAIN|JSON|CSV]", "Show or set the output format").examples(&["format json"]),

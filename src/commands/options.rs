@@ -101,7 +101,7 @@ impl Opt {
         opt!("--hex", "Show values in hexadecimal", view = Some(ValueView::Hex)),
         opt!("--yes", "Do not ask before destroying data", yes = true),
         opt!("--read-only", "Refuse every command that is not known to be a read", read_only = true),
-        opt!("--prefix" "PREFIX", "Put this before every key, and stay within it", prefix = |word| prefix(word)?),
+        Self::new("--prefix", Some("PREFIX"), "Put this before every key, and stay within it", nest_prefix),
         opt!("--node" "HOST:PORT", "Talk to this one node of a cluster or pool", node = |word| Some(text(word))),
         opt!("--timeout" "DURATION", "How long to wait for a connection (5s) and a reply (30s); 0 is for ever", timeout = |word| Some(parse_duration(&text(word))?)),
         opt!("--trace", "Show the bytes sent and received, on stderr", trace = true),
@@ -156,11 +156,11 @@ impl Opt {
         let arg = clap::Arg::new(self.name)
             .long(&self.name[2..])
             .help(self.help)
-            .overrides_with(self.name);
+            .action(clap::ArgAction::Append);
         let arg = arg.value_parser(clap::value_parser!(std::ffi::OsString));
         let arg = if self.name == "--null" { arg.short('0') } else { arg };
         match self.value {
-            None => arg.action(clap::ArgAction::Set).num_args(0).default_missing_value(""),
+            None => arg.num_args(0).default_missing_value(""),
             Some(name) if self.value_is_optional => {
                 arg.value_name(name).num_args(0..=1).require_equals(true).default_missing_value("")
             }
@@ -172,7 +172,7 @@ impl Opt {
     pub fn from_matches(matches: &clap::ArgMatches) -> Result<Options> {
         let mut options = Options::default();
         for opt in Self::COMMON {
-            if let Some(value) = matches.get_one::<std::ffi::OsString>(opt.name) {
+            for value in matches.get_raw(opt.name).into_iter().flatten() {
                 opt.apply(&mut options, value.as_bytes())?;
             }
         }
@@ -192,9 +192,11 @@ pub(super) fn number<T: std::str::FromStr>(word: &[u8], expected: &str) -> Resul
     parse(word).ok_or_else(|| Error::usage(format!("`{}` is not {expected}", shown(word))))
 }
 
-/// An empty prefix is refused: it is usually an unset variable, and would confine nothing.
-fn prefix(word: &[u8]) -> Result<Bytes> {
-    if word.is_empty() { Err(Error::usage("the prefix is empty")) } else { Ok(word.to_vec()) }
+/// A second prefix goes inside the first, so that it cannot widen what a wrapper has confined.
+fn nest_prefix(options: &mut Options, word: &[u8]) -> Result<()> {
+    options.prefix.extend(word);
+    // An empty one is usually an unset variable.
+    if word.is_empty() { Err(Error::usage("the prefix is empty")) } else { Ok(()) }
 }
 
 fn color(word: &[u8]) -> Result<ColorChoice> {

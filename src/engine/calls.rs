@@ -115,6 +115,12 @@ impl Session {
         if let Some((path, options)) = options.and_then(|options| {
             Some((options.out.as_deref().filter(|path| *path != Path::new("-"))?, options))
         }) {
+            if options.view.or(self.defaults.view).is_some() {
+                return Err(Error::usage(
+                    "--out saves the stored bytes, so it cannot go with --decode or --hex",
+                )
+                .try_this("redirect the output instead"));
+            }
             return self.save(call, path, options.force);
         }
         self.ask_consent(call).map_err(|error| self.refuse(error))?;
@@ -278,7 +284,10 @@ impl Session {
     fn shape_results(&mut self, queued: &[Call], results: Vec<Reply>) -> Vec<Reply> {
         let shaped = queued.iter().zip(results).map(|(call, mut result)| match result {
             Reply::Error(error) => {
-                let error = self.explain(error, call);
+                let misplaced = call.request.effect() == Effect::Session;
+                let error = self.explain(error, call).with_hint(misplaced.then(|| {
+                    "Redis has run the transaction's other commands without this change".into()
+                }));
                 message::error(
                     &error.clone().reworded(|why| format!("in the transaction: {why}")),
                     self.line,

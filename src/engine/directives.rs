@@ -9,7 +9,7 @@ use crate::model::{Error, ErrorKind, Exit, Format, Reply, Request, Result};
 use crate::net::interrupt;
 use crate::render::message;
 use crate::syntax::{Word, parse_duration};
-use crate::target::Target;
+use crate::target::{Origin, Target};
 
 impl Session {
     pub(super) fn obey(&mut self, directive: Directive, words: &[Word]) -> Result<Flow> {
@@ -31,7 +31,10 @@ impl Session {
                 self.outside_transaction("`connect`")?;
                 let other =
                     argument()?.map(|name| other_target(&name, &self.flags, &[&self.defaults]));
-                self.switch_to(other.transpose()?.unwrap_or_else(|| self.target().clone()))?;
+                let current = self.target().clone();
+                self.switch_to(
+                    other.transpose()?.map_or(current.clone(), |other| succeeding(current, other)),
+                )?;
             }
             Directive::Close => {
                 self.outside_transaction("`close`")?;
@@ -114,6 +117,18 @@ impl Session {
             Ok(Flow::Done(worst))
         })
     }
+}
+
+/// A URL says nothing of guards, so the session's stay; on the same server its login does too.
+/// A profile speaks for itself.
+fn succeeding(current: Target, mut next: Target) -> Target {
+    if next.origin == Origin::Given {
+        (next.read_only, next.prefix) = (current.read_only, current.prefix);
+        if next.servers == current.servers && next.login.password.is_none() {
+            next.login = current.login;
+        }
+    }
+    next
 }
 
 /// A user who is denied PING has still reached the server.

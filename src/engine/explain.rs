@@ -4,7 +4,7 @@ use super::Session;
 use super::plan::Call;
 use crate::commands::{self, Command};
 use crate::model::{Error, ErrorKind, KeyType, Kind, Request};
-use crate::syntax::{did_you_mean, shown, typed, without_password};
+use crate::syntax::{did_you_mean, holds_secret, shown, typed, without_password};
 use crate::{tools, words};
 
 pub fn wrong_backend(command: &Command, kind: Kind) -> Error {
@@ -26,12 +26,22 @@ pub fn unknown_command(name: &[u8], kind: Kind) -> Error {
     }) {
         return wrong_backend(command, kind);
     }
-    Error::usage(format!("unknown command `{}`", without_password(&shown(name))))
+    let name_shown = match without_password(&shown(name)) {
+        // `auth` with no space before the password.
+        text if text.len() > 4 && holds_secret(&[&text]) && !text.contains("***") => {
+            text.chars().take(4).chain("***".chars()).collect()
+        }
+        text => text,
+    };
+    Error::usage(format!("unknown command `{name_shown}`"))
         .try_this("`help` lists the commands")
         .with_hint(suggestion(name, kind))
 }
 
 fn suggestion(name: &[u8], kind: Kind) -> Option<String> {
+    if name.eq_ignore_ascii_case(b"flush_all") {
+        return Some("use `flush`".into());
+    }
     let names = commands::available(kind)
         .map(Command::first_word)
         .chain(tools::all().map(|tool| tool.name));

@@ -5,7 +5,7 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 
 use crate::backend::{self, Backend, Member, Scan, sweep};
-use crate::model::{Effect, Error, KeysInReply, Reply, Request, Result, Value};
+use crate::model::{Effect, Error, Keys, KeysInReply, Reply, Request, Result, Value};
 use crate::syntax::shown;
 use crate::target::{Address, Target};
 
@@ -25,10 +25,10 @@ pub fn admit(target: &Target, request: &Request) -> Result<Option<Request>> {
             .map_or("this command".into(), |name| format!("`{}`", shown(name)))
     };
     if target.read_only && request.effect() == Effect::Write {
-        return Err(Error::refused(format!(
-            "{target} is read-only here, and {} is not known to be a read",
-            name()
-        )));
+        let is_known =
+            request.as_native().is_none_or(|native| !matches!(native.traits.keys, Keys::Unknown));
+        let why = if is_known { "can write" } else { "is not known to be a read" };
+        return Err(Error::refused(format!("{target} is read-only here, and {} {why}", name())));
     }
     if target.prefix.is_empty() || matches!(request, Request::Flush { all_databases: false }) {
         return Ok(None);

@@ -25,6 +25,17 @@ pub enum Step {
     Help(String),
 }
 
+impl Step {
+    pub fn may_write(&self) -> bool {
+        match self {
+            Self::Call(call) => call.request.effect() == Effect::Write,
+            Self::Tool { tool, .. } => tool.writes,
+            Self::Directive(directive, _) => *directive == Directive::Every,
+            Self::Help(_) => false,
+        }
+    }
+}
+
 /// One request for the server.
 #[derive(Clone)]
 pub struct Call {

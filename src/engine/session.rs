@@ -129,9 +129,17 @@ impl Session {
         let Some(times) = plan.times else { return self.perform(&plan.step) };
         self.in_lines(|session| {
             let mut worst = Exit::Done;
-            for _ in 0..times {
+            for run in 1..=times {
                 interrupt::check()?;
-                match session.perform(&plan.step)? {
+                let flow = session.perform(&plan.step).map_err(|error| match error.kind() {
+                    ErrorKind::ClosedPipe if run < times && plan.step.may_write() => {
+                        Error::incomplete(format!(
+                            "the output was closed, so the writes after number {run} were not sent"
+                        ))
+                    }
+                    _ => error,
+                });
+                match flow? {
                     Flow::Done(exit) => worst = worst.max(exit),
                     front => return Ok(front),
                 }

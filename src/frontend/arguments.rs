@@ -84,7 +84,9 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Parsed> {
         ]);
         let matches = match parser.try_get_matches_from(&arguments) {
             Err(_) if arguments.last().is_some_and(|last| last == "-h") => return Ok(Parsed::Help),
-            matches => matches.map_err(|error| clap_error(&error, "cachectl --help"))?,
+            matches => matches.map_err(|error| {
+                clap_error(&error, "cachectl --help").with_hint(counterpart(&error))
+            })?,
         };
         let start = arguments.len() - matches.get_raw("command").map_or(0, |words| words.len());
         let word = |offset: usize| {
@@ -114,7 +116,8 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Parsed> {
             _ => {
                 let command: Vec<_> = arguments
                     .drain(start..)
-                    .map(|word| Word::bare(word.into_encoded_bytes()))
+                    // The shell has dealt with comments, so a `#` that got here is data.
+                    .map(|word| Word { quoted: word == "#", bytes: word.into_encoded_bytes() })
                     .collect();
                 if script_file == Some(None) || script_file.is_some() && !command.is_empty() {
                     return Err(Error::usage("`run` takes one file").try_this("usage: run FILE"));
@@ -127,6 +130,21 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Parsed> {
         };
         arguments.drain(start..start + taken);
     }
+}
+
+/// What does the job of one of redis-cli's other flags.
+fn counterpart(error: &clap::Error) -> Option<String> {
+    let ours = match error.get(clap::error::ContextKind::InvalidArg)?.to_string().as_str() {
+        "--scan" | "--pattern" => "keys PATTERN",
+        "--bigkeys" | "--memkeys" | "--keystats" => "analyze",
+        "--hotkeys" => "hot",
+        "--stat" | "--latency" => "top",
+        "--pipe" => "run FILE",
+        "--rdb" => "export FILE",
+        "-r" | "-i" => "every INTERVAL [COUNT] COMMAND",
+        _ => return None,
+    };
+    Some(format!("use `cachectl {ours}`"))
 }
 
 fn invocation(matches: &clap::ArgMatches, target: Option<OsString>) -> Result<Box<Invocation>> {

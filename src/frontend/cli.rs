@@ -40,7 +40,9 @@ fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
     let Invocation { flags, options, script, value_from_stdin, launch, script_file, mut command } =
         invocation;
     if launch.is_some() && flags.name_a_server() {
-        return Err(Error::usage("the sandbox brings its own server, so it takes no target"));
+        return Err(Error::usage(
+            "the sandbox brings its own server, so it takes no target, database or login",
+        ));
     }
     let is_tutorial = matches!(launch, Some(Launch::Tutorial(_)));
     if is_tutorial && (script_file.is_some() || !command.is_empty()) {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::time::Duration;
 
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, parse};
 use crate::net::interrupt::{self, Interruptible};
 
 const CHUNK: usize = 64 << 10;
@@ -71,6 +71,13 @@ impl Lines {
                 "the script is saved as UTF-16, which cannot spell every key",
             )
             .try_this("save it as UTF-8"));
+        }
+        if self.number == 1 && line.trim_ascii().strip_prefix(b"*").and_then(parse::<u32>).is_some()
+        {
+            return Err(Error::usage(
+                "the script is in Redis's wire protocol, whose values would be run as commands",
+            )
+            .try_this("write a command per line, as at the prompt"));
         }
         // Any line may have a BOM, where files were joined.
         Ok(Next::Line(self.number, line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line)))

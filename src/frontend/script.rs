@@ -51,12 +51,16 @@ pub fn run(session: &mut Session, path: &Path, settings: Settings) -> Result<Exi
         widest,
         answered: 0,
         has_written: false,
+        repeats_write: false,
         worst: Exit::Done,
     };
     let result = match script.read(&mut lines) {
         Ok(()) | Err(Stop::Reported) => Ok(script.worst),
         Err(Stop::Failed(error)) if error.kind() == ErrorKind::ClosedPipe => {
             script.abandon(&mut lines)
+        }
+        Err(Stop::Failed(error)) if script.answered == 0 && script.in_flight.is_empty() => {
+            Err(error)
         }
         Err(Stop::Failed(error)) => Err(script.account_for(error)),
     };
@@ -79,6 +83,8 @@ struct Script<'a> {
     /// The last line whose outcome is known.
     answered: u64,
     has_written: bool,
+    /// The current line is a write with repeats still to go.
+    repeats_write: bool,
     worst: Exit,
 }
 
@@ -142,8 +148,9 @@ impl Script<'_> {
                 return self.conclude(number, Err(error), is_vital(line)).map(|()| true);
             }
         };
-        for _ in 0..times.unwrap_or(1) {
+        for left in (0..times.unwrap_or(1)).rev() {
             interrupt::check()?;
+            self.repeats_write = left > 0 && step.may_write();
             if let Some(call) = self.session.can_pipeline(&step) {
                 let sent = self.session.send(call);
                 self.queue(number, sent)?;
@@ -287,14 +294,15 @@ impl Script<'_> {
             self.answered = number;
         }
         let start = Instant::now();
-        let writes_are_left = self.session.status() == Status::InTransaction
+        let writes_are_left = self.repeats_write
+            || self.session.status() == Status::InTransaction
             || loop {
                 match lines.next(Some(LOOK_AHEAD))? {
                     Next::End => break false,
                     Next::Line(_, line)
                         if split(line)
                             .and_then(|words| self.session.plan(words))
-                            .is_ok_and(|plan| may_write(&plan.step)) =>
+                            .is_ok_and(|plan| plan.step.may_write()) =>
                     {
                         break true;
                     }
@@ -309,14 +317,5 @@ impl Script<'_> {
             ))),
             false => Ok(self.worst),
         }
-    }
-}
-
-fn may_write(step: &Step) -> bool {
-    match step {
-        Step::Call(call) => call.request.effect() == Effect::Write,
-        Step::Tool { tool, .. } => tool.writes,
-        Step::Directive(directive, _) => *directive == Directive::Every,
-        Step::Help(_) => false,
     }
 }

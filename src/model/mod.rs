@@ -36,9 +36,11 @@ impl Kind {
     }
 
     pub fn named(name: &[u8]) -> Option<Self> {
-        [Self::Redis, Self::Memcached]
-            .into_iter()
-            .find(|kind| name.eq_ignore_ascii_case(kind.name().as_bytes()))
+        match name.to_ascii_lowercase().as_slice() {
+            b"redis" | b"valkey" => Some(Self::Redis),
+            b"memcached" | b"memcache" => Some(Self::Memcached),
+            _ => None,
+        }
     }
 }
 

@@ -23,6 +23,9 @@ enum Destination {
 
 impl OutputFile {
     pub fn create(path: &Path, replace: bool) -> Result<Self> {
+        // Renaming onto a link would replace the link, and leave its file as it was.
+        let resolved = path.canonicalize().ok().filter(|_| path.is_symlink());
+        let path = resolved.as_deref().unwrap_or(path);
         let failed = |error| write_failed(path, &error);
         let destination = match path.metadata() {
             Ok(found) if !found.is_file() => {

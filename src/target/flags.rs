@@ -128,9 +128,13 @@ impl Flags {
         complete_login(target, None)
     }
 
-    /// Whether they pick a server, which a sandbox would silently ignore.
+    /// Whether they pick a server, database or login, which a sandbox would silently ignore.
     pub fn name_a_server(&self) -> bool {
-        self.url.is_some() || self.host.is_some() || self.port.is_some() || self.socket.is_some()
+        let has_address = self.url.is_some()
+            || self.host.is_some()
+            || self.port.is_some()
+            || self.socket.is_some();
+        has_address || self.database.is_some() || self.user.is_some() || self.password.is_some()
     }
 
     fn named(&self, name: &str) -> Result<Target> {

@@ -75,6 +75,7 @@ fn a_prefix_confines_every_key() {
         );
         assert_eq!(server.run("get a ab|a a*|a").ok(), "a\toutside\nab|a\tlookalike\na*|a\tkept\n");
         server.run("--prefix p flush --all --yes").fails(2, "outside the prefix");
+        assert_eq!(server.run("--prefix a* --prefix '|' get a").ok(), "kept");
         server.run("--prefix '' flush --yes").fails(2, "empty");
     }
 }
@@ -97,7 +98,23 @@ fn a_prefix_follows_redis_key_positions() {
         "call keys *",
         "brand.new k",
         "swapdb 0 1",
+        "function flush",
+        "acl deluser app",
     ] {
         prefixed(line).fails(2, "outside the prefix");
     }
+}
+
+#[test]
+fn connecting_by_url_keeps_a_profiles_guards_and_the_login() {
+    let server = Server::redis_with(&["--requirepass", "right"]);
+    let profile =
+        format!("[profiles.live]\nurl = '{}'\nread_only = true\nprefix = 'p:'\n", server.url());
+    std::fs::write(server.path("config"), profile).unwrap();
+    server.run("-a right set p:k inside").ok();
+    let program = crate::support::cachectl()
+        .env("CACHECTL_CONFIG", server.path("config"))
+        .line("@live -a right");
+    let outcome = program.stdin(format!("connect {}\nget k\nset k v\n", server.url())).run();
+    assert_eq!(outcome.exits(2), "inside\n(error)\n");
 }

@@ -132,6 +132,9 @@ fn a_trace_shows_the_protocol_and_masks_secrets() {
             && !traced.stderr.contains("hunter2"),
         "{traced:?}"
     );
+    let mistyped =
+        server.script("auth --hunter2\n").stderr + &server.run("-a hunter2 authhunter2").stderr;
+    assert!(mistyped.contains("WRONGPASS") && !mistyped.contains("hunter2"), "{mistyped}");
     let revealing = server
         .cachectl()
         .line("-a hunter2 --trace")

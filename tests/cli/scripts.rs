@@ -165,7 +165,10 @@ fn a_closed_pipe_is_quiet_unless_writes_are_left() {
         let quiet = server.cachectl().in_shell(line);
         assert_eq!((quiet.ok().as_str(), quiet.stderr.as_str()), ("x", ""));
     }
-    server.cachectl().in_shell("cachectl run mixed | head -c 1").fails(4, "not sent");
+    for line in ["cachectl run mixed", "cachectl 1000000 incr n", "echo 1000000 incr n | cachectl"]
+    {
+        server.cachectl().in_shell(&format!("{line} | head -c 1")).fails(4, "not sent");
+    }
 }
 
 #[test]
@@ -191,4 +194,17 @@ fn every_repeats_a_command() {
         watching.signal(rustix::process::Signal::INT);
         watching.finish().exits(130);
     }
+}
+
+#[test]
+fn text_that_is_not_a_command_is_never_taken_for_data_or_run() {
+    let server = Server::redis();
+    server.run("set session alive").ok();
+    server.script("del scratch # old session data\n").fails(2, "comment");
+    server.script("*3\r\n$3\r\nset\r\n$1\r\nk\r\n$11\r\ndel session\r\n").fails(2, "wire protocol");
+    assert_eq!(
+        server.script("get session\nrpush l # \"#\" #\nsort l get # alpha\n").ok(),
+        "alive\n3\n#\n#\n#\n"
+    );
+    assert_eq!(server.run("rpush l a '#' b").ok(), "6\n");
 }

@@ -173,6 +173,11 @@ fn values_come_from_files_and_go_to_them() {
         assert!(fs::read(server.path("out")).unwrap() == picture);
         server.run("get a --out out --force").ok();
         assert_eq!(fs::read(server.path("out")).unwrap(), b"short");
+        std::os::unix::fs::symlink("in", server.path("link")).unwrap();
+        server.run("get a --out link --force").ok();
+        assert_eq!(fs::read(server.path("in")).unwrap(), b"short");
+        server.run("get a --out other --hex").fails(2, "--hex");
+        server.run("set a --file=in").fails(2, "two words");
         server.run("set a --file missing").fails(3, "missing");
     }
 }

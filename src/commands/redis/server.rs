@@ -124,11 +124,11 @@ pub const ACCESS: Family = Family {
             .shape(properties)
             .examples(&["acl getuser default"]),
         write("acl setuser", "username [rule ...]", "Create a user, or add to its rules")
-            .many_values()
+            .roams().many_values()
             .notes("`on` enables the user, >text adds a password, ~pattern allows keys and +@read a category of commands. The line never enters the history.")
             .examples(&["acl setuser reader on '>sesame' '~user:*' +@read"]),
         write("acl deluser", "username [username ...]", "Remove users, and close their connections")
-            .answer(NoIfZero)
+            .roams().answer(NoIfZero)
             .examples(&["acl deluser reader"]),
         read("acl cat", "[category]", "List the categories of commands, or the commands in one")
             .shape(text)
