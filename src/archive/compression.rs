@@ -6,6 +6,8 @@ use std::path::Path;
 use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
 
+use crate::model::{Error, Result};
+
 /// Within a tenth of gzip's default in size, at twice its speed.
 const GZIP_LEVEL: u32 = 3;
 
@@ -17,11 +19,17 @@ pub enum Compression {
 }
 
 impl Compression {
-    pub fn for_name(path: &Path) -> Self {
-        match path.extension().unwrap_or_default().to_ascii_lowercase().as_encoded_bytes() {
-            b"gz" => Self::Gzip,
-            b"zst" | b"zstd" => Self::Zstd,
-            _ => Self::None,
+    /// A name that promises another kind is refused, since the file would not be what it says.
+    pub fn for_name(path: &Path) -> Result<Self> {
+        let ending = path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+        match &*ending {
+            "gz" => Ok(Self::Gzip),
+            "zst" | "zstd" => Ok(Self::Zstd),
+            "xz" | "bz2" | "lz4" | "zip" | "7z" | "tar" | "tgz" | "rdb" => {
+                Err(Error::usage(format!("an archive cannot be written as .{ending}"))
+                    .try_this("end its name in .jsonl, .jsonl.gz or .jsonl.zst"))
+            }
+            _ => Ok(Self::None),
         }
     }
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::scalars::{Blob, Score, Whole, blobs, bytes};
 use super::stream::StreamObject;
+use crate::model::KeyType;
 use crate::model::record::{Content, Field, Record};
 
 /// Each type has a field of its own for its content, so a line is read in one pass whatever the
@@ -20,12 +21,12 @@ pub struct Line<'a> {
     type_name: Cow<'a, str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     expires_at: Option<Whole>,
-    #[serde(skip_serializing_if = "Whole::is_zero")]
-    flags: Whole,
-    #[serde(skip_serializing_if = "Whole::is_zero")]
-    part: Whole,
-    #[serde(skip_serializing_if = "Not::not")]
-    more: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    flags: Option<Whole>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    part: Option<Whole>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    more: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     value: Option<Blob>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -75,7 +76,7 @@ impl Line<'_> {
             (None, false) => return Err("the record has no `key`".into()),
         };
         let content = self.take_content()?;
-        let (part, more) = (self.part.0, self.more);
+        let (part, more) = (self.part.unwrap_or_default().0, self.more == Some(true));
         let is_whole = part == 0 && !more;
         match content {
             Content::String { .. } | Content::Dump { .. } if !is_whole => {
@@ -83,6 +84,17 @@ impl Line<'_> {
             }
             Content::Withdrawn if part == 0 || more => {
                 Err("only a key's last part can be `withdrawn`".into())
+            }
+            Content::Stream(stream) if stream.state.is_some() && part > 0 => {
+                Err("only a stream's first part can have `state`".into())
+            }
+            Content::Stream(stream)
+                if part == 0 && stream.state.is_none() && stream.entries.is_empty() =>
+            {
+                Err("a stream needs `state` or `entries`".into())
+            }
+            Content::Stream(stream) if !stream.entries.is_sorted_by(|one, next| one.0 < next.0) => {
+                Err("the ids of a stream's entries must rise".into())
             }
             _ if is_whole && content.is_void() => {
                 Err(format!("Redis has no empty {}", self.type_name))
@@ -100,44 +112,39 @@ impl Line<'_> {
             value: value.0,
             expires_at: expires_at.map(Into::into),
         };
-        self.type_name = match std::mem::take(&mut self.type_name) {
-            name if name.bytes().any(|byte| byte.is_ascii_uppercase()) && self.dump.is_none() => {
-                name.to_ascii_lowercase().into()
-            }
-            name => name,
-        };
-        let (holder, content) = match &*self.type_name {
-            _ if self.withdrawn => return Ok(Content::Withdrawn),
-            "" => return Err("the record has no `type`".into()),
-            "string" => {
-                let flags = u32::try_from(std::mem::take(&mut self.flags).0)
+        let name = Some(self.type_name.as_bytes()).filter(|name| !name.is_empty());
+        let (holder, content) = match name.and_then(KeyType::named) {
+            _ if self.withdrawn => ("withdrawn", Some(Content::Withdrawn)),
+            None => return Err("the record has no `type`".into()),
+            Some(KeyType::String) => {
+                let flags = u32::try_from(self.flags.take().unwrap_or_default().0)
                     .map_err(|_| "`flags` is more than 32 bits")?;
                 ("value", self.value.take().map(|value| Content::String { value: value.0, flags }))
             }
-            "hash" => {
+            Some(KeyType::Hash) => {
                 let fields = self.fields.take();
                 ("fields", fields.map(|all| Content::Hash(all.into_iter().map(field).collect())))
             }
-            "list" => ("items", self.items.take().map(bytes).map(Content::List)),
-            "set" => ("members", self.members.take().map(bytes).map(Content::Set)),
-            "zset" => {
+            Some(KeyType::List) => ("items", self.items.take().map(bytes).map(Content::List)),
+            Some(KeyType::Set) => ("members", self.members.take().map(bytes).map(Content::Set)),
+            Some(KeyType::SortedSet) => {
                 let scores = self.scores.take().map(Vec::into_iter);
                 let scores = scores.map(|all| all.map(|(member, score)| (member.0, score.0)));
                 ("scores", scores.map(|all| Content::SortedSet(all.collect())))
             }
-            "stream" => {
+            Some(KeyType::Stream) => {
                 let stream = self.stream.take();
                 ("stream", stream.map(|stream| Content::Stream(Box::new((*stream).into()))))
             }
-            other => {
+            Some(KeyType::Other(other)) => {
                 let Blob(payload) = self.dump.take().ok_or_else(|| {
                     format!("`{other:.40}` is not string, hash, list, set, zset or stream, and has no `dump`")
                 })?;
-                ("dump", Some(Content::Dump { type_name: other.into(), payload }))
+                ("dump", Some(Content::Dump { type_name: other, payload }))
             }
         };
         let unused = [
-            ("flags", !self.flags.is_zero()),
+            ("flags", self.flags.is_some_and(|flags| flags.0 != 0)),
             ("value", self.value.is_some()),
             ("fields", self.fields.is_some()),
             ("items", self.items.is_some()),
@@ -148,6 +155,9 @@ impl Line<'_> {
         ];
         match (content, unused.into_iter().find(|(_, is_there)| *is_there)) {
             (Some(content), None) => Ok(content),
+            (_, Some((name, _))) if self.withdrawn => {
+                Err(format!("a `withdrawn` part cannot have `{name}`"))
+            }
             (None, _) => Err(format!("the type `{:.40}` needs `{holder}`", self.type_name)),
             (_, Some((name, _))) => {
                 Err(format!("the type `{:.40}` cannot have `{name}`", self.type_name))
@@ -161,13 +171,13 @@ impl From<Record> for Line<'_> {
         let mut line = Self {
             key: Some(Blob(key)),
             expires_at: expires_at.map(Into::into),
-            part: Whole(part),
-            more,
+            part: Whole::unless_zero(part),
+            more: more.then_some(true),
             ..Self::default()
         };
         line.type_name = match content {
             Content::String { value, flags } => {
-                (line.value, line.flags) = (Some(Blob(value)), Whole(flags.into()));
+                (line.value, line.flags) = (Some(Blob(value)), Whole::unless_zero(flags.into()));
                 "string".into()
             }
             Content::Hash(fields) => {

@@ -1,23 +1,16 @@
 //! Reads an archive, and checks that nothing is missing from it.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::Read;
 
-use serde::Deserialize;
-
-use super::compression::decompressed;
+use super::header::{Header, HeaderLine};
 use super::line::{Line, Meaning};
-use super::{FORMAT, Header, HeaderLine, VERSION};
+use super::objects::{Objects, parse};
 use crate::model::record::{Record, Timestamp};
-use crate::model::{Bytes, Error, ErrorKind, KeyType, Result};
-
-const BUFFER: usize = 256 << 10;
-/// Room for the largest value that Redis takes, even if every byte of it needs an escape.
-const LONGEST_RECORD: usize = (1 << 30) + (64 << 20);
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+use crate::model::{Bytes, KeyType, Result};
 
 pub struct Reader {
     pub header: Header,
-    text: Text,
+    objects: Objects,
     keys: u64,
     /// The key whose next part is due.
     open: Option<OpenKey>,
@@ -30,56 +23,29 @@ struct OpenKey {
     next_part: u64,
 }
 
-/// JSON objects one after another. Each may take several lines, as `jq` prints them.
-struct Text {
-    name: String,
-    input: BufReader<Box<dyn Read + Send>>,
-    /// Whole lines, of which those before `start` have been dealt with.
-    held: Vec<u8>,
-    start: usize,
-    /// The number of the first line in `held`.
-    first_line: usize,
-    /// Where in `held` the latest object began.
-    latest: usize,
-    /// A read failed, and the whole lines before the failure are still to be dealt with.
-    failure: Option<io::Error>,
-}
-
 impl Reader {
     /// Reads the header. `name` is what errors call the archive.
     pub fn open(input: impl Read + Send + 'static, name: &str) -> Result<Self> {
-        let mut text = Text::open(input, name)?;
-        let foreign = |error: Error| {
-            error.try_this("an archive begins with the header line that `export` writes")
-        };
-        let header = text.next(|json| parse::<HeaderLine>(json)).map_err(foreign)?;
-        let header = header.ok_or_else(|| text.fault("the archive is empty"))?;
-        match header {
-            _ if header.format != FORMAT => Err(foreign(text.fault("not a cachectl archive"))),
-            _ if header.version.0 > VERSION => Err(text
-                .fault(format!(
-                    "the archive has format version {}, which is newer than this release's {VERSION}",
-                    header.version.0
-                ))
-                .try_this("use a newer cachectl")),
-            HeaderLine { created_at: None, .. } => Err(text.fault("the header has no `created_at`")),
-            HeaderLine { created_at: Some(created_at), other_databases, .. } => {
-                let numbers = other_databases.into_iter().flat_map(|number| number.0.try_into());
-                let header = Header { created_at: created_at.into(), other_databases: numbers.collect() };
-                Ok(Self { header, text, keys: 0, open: None })
-            }
-        }
+        let mut objects = Objects::open(input, name)?;
+        let line = objects.next(|json| parse::<HeaderLine>(json)).map_err(|error| {
+            error.try_this(
+                "an archive begins with the header line that `export` writes, and is plain, gzip or zstd",
+            )
+        })?;
+        let line = line.ok_or_else(|| objects.fault("the archive is empty"))?;
+        let header = Header::try_from(line).map_err(|why| objects.fault(why))?;
+        Ok(Self { header, objects, keys: 0, open: None })
     }
 
     /// The next record, or `None` at a trailer that agrees with what came before it.
     pub fn next_record(&mut self) -> Result<Option<Record>> {
         let meaning = self
-            .text
+            .objects
             .next(|json| parse::<Line>(json).map(|(line, length)| (line.meaning(), length)))?
-            .ok_or_else(|| self.text.fault("the archive is truncated: it has no trailer"))?;
-        match meaning.map_err(|why| self.text.fault(why))? {
+            .ok_or_else(|| self.objects.fault("the archive is truncated: it has no trailer"))?;
+        match meaning.map_err(|why| self.objects.fault(why))? {
             Meaning::Record(record) => {
-                self.follow(&record).map_err(|why| self.text.fault(why))?;
+                self.follow(&record).map_err(|why| self.objects.fault(why))?;
                 Ok(Some(record))
             }
             Meaning::Trailer { keys } => self.check_end(keys).map(|()| None),
@@ -88,7 +54,7 @@ impl Reader {
 
     /// Whether the next record may have to be waited for.
     pub fn is_drained(&self) -> bool {
-        self.text.held[self.text.start..].trim_ascii_start().is_empty()
+        self.objects.is_drained()
     }
 
     fn follow(&mut self, record: &Record) -> Result<(), String> {
@@ -120,137 +86,19 @@ impl Reader {
     fn check_end(&mut self, keys: Option<u64>) -> Result<()> {
         if let Some(open) = &self.open {
             return Err(self
-                .text
+                .objects
                 .fault(format!("part {} of the last key is missing", open.next_part)));
         }
         if let Some(keys) = keys.filter(|keys| *keys != self.keys) {
             let why = format!("the trailer counts {keys} keys, but the archive has {}", self.keys);
-            return Err(self.text.fault(why).try_this(
+            return Err(self.objects.fault(why).try_this(
                 "if keys were added or removed on purpose, make the last line {\"end\":true}",
             ));
         }
         // Reading to the very end also checks a compressed file's checksum.
-        if self.text.skip_space()? {
-            return Err(self.text.fault("there is more after the trailer, and it was not read"));
+        if self.objects.skip_space()? {
+            return Err(self.objects.fault("there is more after the trailer, and it was not read"));
         }
         Ok(())
-    }
-}
-
-/// The first object in `json`, and its length.
-fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> serde_json::Result<(T, usize)> {
-    let mut objects = serde_json::Deserializer::from_slice(json).into_iter();
-    let object = objects.next().unwrap_or_else(|| serde_json::from_slice(json))?;
-    Ok((object, objects.byte_offset()))
-}
-
-impl Text {
-    fn open(input: impl Read + Send + 'static, name: &str) -> Result<Self> {
-        let failed = |error| Error::local(format_args!("read {name}, line 1"), &error);
-        let mut input = BufReader::with_capacity(BUFFER, decompressed(input).map_err(failed)?);
-        let mut held = Vec::new();
-        input.by_ref().take(3).read_to_end(&mut held).map_err(failed)?;
-        let start = if held == BYTE_ORDER_MARK { held.len() } else { 0 };
-        let text =
-            Self { name: name.into(), input, held, start, first_line: 1, latest: 0, failure: None };
-        match text.held[..] {
-            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{', 0, ..] | [0, b'{', ..] => {
-                Err(text.fault("the file is in UTF-16").try_this("save it as UTF-8"))
-            }
-            _ => Ok(text),
-        }
-    }
-
-    /// The next object as `read` makes it, or `None` at the end of the input.
-    fn next<T>(
-        &mut self,
-        read: impl Fn(&[u8]) -> serde_json::Result<(T, usize)>,
-    ) -> Result<Option<T>> {
-        if !self.skip_space()? {
-            return Ok(None);
-        }
-        if self.held[self.start] != b'{' {
-            return Err(self.fault("this is not a JSON object"));
-        }
-        loop {
-            match read(&self.held[self.start..]) {
-                Ok((object, length)) => {
-                    self.start += length;
-                    return Ok(Some(object));
-                }
-                Err(error) if !error.is_eof() => return Err(self.malformed(&error)),
-                Err(_) if self.read_more()? => {}
-                Err(_) => return Err(self.fault("the archive is truncated within this record")),
-            }
-        }
-    }
-
-    /// Whether anything but white space is left.
-    fn skip_space(&mut self) -> Result<bool> {
-        loop {
-            self.start = self.held.len() - self.held[self.start..].trim_ascii_start().len();
-            self.latest = self.start;
-            if self.start < self.held.len() {
-                return Ok(true);
-            }
-            if !self.read_more()? {
-                return Ok(false);
-            }
-        }
-    }
-
-    /// Whether there was more.
-    fn read_more(&mut self) -> Result<bool> {
-        self.first_line = self.line();
-        self.held.drain(..self.start);
-        (self.start, self.latest) = (0, 0);
-        let before = self.held.len();
-        if before >= LONGEST_RECORD {
-            return Err(self.fault("the record is longer than 1 GiB, the limit"));
-        }
-        if self.failure.is_none() {
-            self.failure = self.append_lines().err();
-        }
-        match self.failure.take_if(|_| self.held.len() == before) {
-            Some(error) => {
-                Err(Error::local(format_args!("read {}, line {}", self.name, self.line()), &error))
-            }
-            None => Ok(self.held.len() > before),
-        }
-    }
-
-    fn append_lines(&mut self) -> io::Result<()> {
-        let mut input = self.input.by_ref().take((LONGEST_RECORD - self.held.len()) as u64);
-        // An unfinished object is parsed again from its start, so what is held must double.
-        let wanted = if self.held.len() > BUFFER { 2 * self.held.len() } else { 0 };
-        loop {
-            let arrived = input.fill_buf()?;
-            let count = arrived.len();
-            let lines = memchr::memrchr(b'\n', arrived).map(|end| end + 1);
-            self.held.extend_from_slice(&arrived[..lines.unwrap_or(count)]);
-            input.consume(lines.unwrap_or(count));
-            if count == 0 || lines.is_some() && self.held.len() >= wanted {
-                return Ok(());
-            }
-        }
-    }
-
-    /// The line on which the latest object began.
-    fn line(&self) -> usize {
-        self.first_line + memchr::memchr_iter(b'\n', &self.held[..self.latest]).count()
-    }
-
-    fn fault(&self, why: impl AsRef<str>) -> Error {
-        let message = format!("{}, line {}: {}", self.name, self.line(), why.as_ref());
-        Error::new(ErrorKind::Local, message)
-    }
-
-    fn malformed(&self, error: &serde_json::Error) -> Error {
-        let message = error.to_string();
-        // Its position counts from the object's start, and it lists every field that it knows.
-        let why = message.rsplit_once(" at line ").map_or(&*message, |(why, _)| why);
-        let why = why.split(", expected one of").next().unwrap_or(why);
-        let error = self.fault(format!("the record is malformed: {why:.200}"));
-        error.with_hint(why.contains("unicode").then(|| "the file must be saved as UTF-8".into()))
     }
 }

@@ -36,12 +36,8 @@ pub fn bytes(items: Vec<Blob>) -> Vec<Bytes> {
 
 impl Serialize for Blob {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        // No early exit, so that it is vectorised.
-        let has_controls = self.0.iter().fold(false, |found, byte| {
-            found | (byte.is_ascii_control() & !matches!(byte, b'\t' | b'\n' | b'\r'))
-        });
         match str::from_utf8(&self.0) {
-            Ok(text) if !has_controls => serializer.serialize_str(text),
+            Ok(text) if is_plain(text) => serializer.serialize_str(text),
             _ => {
                 let mut map = serializer.serialize_map(Some(1))?;
                 let encoded = Base64Display::new(&self.0, &STANDARD);
@@ -50,6 +46,19 @@ impl Serialize for Blob {
             }
         }
     }
+}
+
+/// Whether it has no control character but tabs and line ends, which JSON escapes, and none of
+/// the line ends that JSON leaves bare for an editor to convert.
+fn is_plain(text: &str) -> bool {
+    // No early exit, so that it is vectorised.
+    let is_printable_ascii = text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
+    is_printable_ascii
+        || text.chars().all(|letter| match letter {
+            '\t' | '\n' | '\r' => true,
+            '\u{2028}' | '\u{2029}' => false,
+            _ => !letter.is_control(),
+        })
 }
 
 impl<'de> Deserialize<'de> for Blob {
@@ -84,8 +93,8 @@ impl<'de> Visitor<'de> for BlobVisitor {
 }
 
 impl Whole {
-    pub fn is_zero(&self) -> bool {
-        self.0 == 0
+    pub fn unless_zero(number: u64) -> Option<Self> {
+        (number != 0).then_some(Self(number))
     }
 }
 

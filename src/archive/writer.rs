@@ -5,9 +5,8 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::compression::{Compression, Encoder};
+use super::header::{Header, HeaderLine};
 use super::line::Line;
-use super::scalars::Whole;
-use super::{FORMAT, Header, HeaderLine, VERSION};
 use crate::model::record::Record;
 
 /// Without `finish` the archive has no trailer, which tells a reader that it is incomplete.
@@ -20,16 +19,7 @@ pub struct Writer<W: Write> {
 impl<W: Write> Writer<W> {
     pub fn new(out: W, compression: Compression, header: &Header) -> io::Result<Self> {
         let mut writer = Self { out: Encoder::new(out, compression)?, lines: Vec::new(), keys: 0 };
-        writer.write_lines([HeaderLine {
-            format: FORMAT.into(),
-            version: Whole(VERSION),
-            created_at: Some(header.created_at.into()),
-            other_databases: header
-                .other_databases
-                .iter()
-                .map(|number| Whole((*number).into()))
-                .collect(),
-        }])?;
+        writer.write_lines([HeaderLine::from(header)])?;
         Ok(writer)
     }
 

@@ -30,10 +30,10 @@ pub(super) fn evictions(backend: &mut dyn Backend) -> Result<Option<u64>> {
     Ok(survey(backend, section)?.iter().map(|(_, figures)| figures.get::<u64>(name)).sum())
 }
 
-/// Whether the two share a server and its database.
-pub fn is_same_place(one: &mut dyn Backend, other: &mut dyn Backend) -> Result<bool> {
+/// Whether some server is behind both, whichever of its databases they use.
+pub fn share_a_server(one: &mut dyn Backend, other: &mut dyn Backend) -> Result<bool> {
     let kind = one.kind();
-    if kind != other.kind() || one.target().database != other.target().database {
+    if kind != other.kind() {
         return Ok(false);
     }
     let section = (kind == Kind::Redis).then_some("server");

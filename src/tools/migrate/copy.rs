@@ -4,7 +4,7 @@ use std::mem::take;
 use std::path::PathBuf;
 
 use super::report::{Report, keys};
-use super::source::{Selection, Source};
+use super::source::{Selection, Source, refuse_server_as_file};
 use crate::backend::Backend;
 use crate::backend::records::{self, Policy, Tally, Writer};
 use crate::model::record::Timestamp;
@@ -65,17 +65,27 @@ struct Options {
 struct Wording {
     doing: &'static str,
     done: &'static str,
+    scope: &'static str,
     offers_fresh_ttl: bool,
 }
 
+const IMPORT: Wording =
+    Wording { doing: "importing", done: "restored", scope: "the archive", offers_fresh_ttl: true };
+const TRANSFER: Wording = Wording {
+    doing: "transferring",
+    done: "copied",
+    scope: "the transfer",
+    offers_fresh_ttl: false,
+};
+
 impl Job for Import {
     fn run(self, context: &mut Context) -> Result<Exit> {
-        let wording = Wording { doing: "importing", done: "restored", offers_fresh_ttl: true };
+        refuse_server_as_file(&self.file)?;
+        let source = Source::archive(context, &self.file, &self.options.selection)
+            .map_err(|error| IMPORT.stopped(error, 0))?;
         let writer = self.options.writer(context.backend)?;
-        let source = Source::archive(context.stdin, &self.file, &self.options.selection)
-            .map_err(|error| wording.stopped(error, 0))?;
         let since = self.options.fresh_ttl.then_some(source.header.created_at);
-        self.options.copy(source, since, writer, &wording, context.out)
+        self.options.copy(source, since, writer, &IMPORT, context.out)
     }
 }
 
@@ -87,17 +97,19 @@ impl Job for Transfer {
             ));
         }
         let mut destination = (context.open)(&self.destination)?;
-        if records::is_same_place(context.backend, &mut *destination)? {
-            let (here, there) = (context.backend.target(), destination.target());
+        let is_shared = records::share_a_server(context.backend, &mut *destination)?;
+        let (here, there) = (context.backend.target(), destination.target());
+        let database = is_shared.then_some(there.database);
+        if database == Some(here.database) {
             return Err(Error::refused(format!(
                 "both ends are the same server and database: {here} and {there}"
             )));
         }
         let writer = self.options.writer(&mut *destination)?;
-        let source = Source::server(context.backend, &self.options.selection)?;
-        let wording = Wording { doing: "transferring", done: "copied", offers_fresh_ttl: false };
+        let source =
+            Source::server(context.backend, &self.options.selection)?.accounting_for(database);
         // Each TTL is read just before it is stored, so it is always fresh.
-        self.options.copy(source, None, writer, &wording, context.out)
+        self.options.copy(source, None, writer, &TRANSFER, context.out)
     }
 }
 
@@ -136,7 +148,7 @@ impl Options {
             pump(&mut writer).and(interrupt::shielded(|| writer.finish()))
         });
         report.list(&writer.left_out);
-        let summary = report.close(source.header.other_databases);
+        let summary = report.close(wording.scope, source.header.other_databases);
         let Tally { written, existing, expired } = writer.tally;
         ended.map_err(|error| wording.stopped(error, if self.dry_run { 0 } else { written }))?;
         let counts = [(wording.done, written), ("existing", existing), ("expired", expired)];

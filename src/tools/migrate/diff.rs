@@ -9,6 +9,7 @@ use std::time::Duration;
 use super::fingerprint::{Collector, Facet, Fingerprints, Value};
 use super::report::{Report, keys};
 use super::source::{Selection, Source};
+use crate::backend::records;
 use crate::model::record::Timestamp;
 use crate::model::{Error, ErrorKind, Exit, Format, KeyType, Reply, Result, Unit};
 use crate::net::interrupt;
@@ -53,18 +54,13 @@ struct Comparison {
 
 impl Job for Diff {
     fn run(self, context: &mut Context) -> Result<Exit> {
-        let there = if is_target(self.other.as_encoded_bytes()) {
-            Source::server(&mut *(context.open)(&self.other.to_string_lossy())?, &self.selection)?
-        } else {
-            Source::archive(context.stdin, Path::new(&self.other), &self.selection)?
-        };
-        let mut sources = [Source::server(context.backend, &self.selection)?, there];
+        let mut sources = self.sources(context)?;
         let mut report = Report::new("comparing", sources.iter().map(|side| side.expected).sum());
         let sides = collect(&mut sources, &mut report)?;
         let mut databases = sources.map(|side| side.header.other_databases).concat();
         databases.sort_unstable();
         databases.dedup();
-        let summary = report.close(databases);
+        let summary = report.close("the comparison", databases);
 
         let (tolerance, now) = (self.ttl_tolerance, Timestamp::now());
         let mut comparison = Comparison { sides, tolerance, now, totals: Totals::default() };
@@ -91,6 +87,32 @@ impl Job for Diff {
             keys(equal)
         ));
         Ok(exit.max(if is_equal { Exit::Done } else { Exit::No }))
+    }
+}
+
+impl Diff {
+    /// Here, and there.
+    fn sources(&self, context: &mut Context) -> Result<[Source; 2]> {
+        if !is_target(self.other.as_encoded_bytes()) {
+            let there = Source::archive(context, Path::new(&self.other), &self.selection).map_err(
+                |error| {
+                    let may_be_address =
+                        self.other.as_encoded_bytes().contains(&b':') && error.hint().is_none();
+                    error.with_hint(may_be_address.then(|| {
+                        "write a server as redis://HOST:PORT or memcached://HOST:PORT".into()
+                    }))
+                },
+            )?;
+            return Ok([Source::server(context.backend, &self.selection)?, there]);
+        }
+        let mut other = (context.open)(&self.other.to_string_lossy())?;
+        let is_shared = records::share_a_server(context.backend, &mut *other)?;
+        let [ours, theirs] =
+            [context.backend.target(), other.target()].map(|end| is_shared.then_some(end.database));
+        Ok([
+            Source::server(context.backend, &self.selection)?.accounting_for(theirs),
+            Source::server(&mut *other, &self.selection)?.accounting_for(ours),
+        ])
     }
 }
 

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::report::{Report, Summary, keys};
-use super::source::{Selection, Source};
+use super::source::{Selection, Source, refuse_server_as_file};
 use crate::archive::{self, Compression};
 use crate::backend::Backend;
 use crate::model::{Error, Exit, Result};
@@ -29,6 +29,7 @@ pub struct Export {
 
 impl Job for Export {
     fn run(self, context: &mut Context) -> Result<Exit> {
+        refuse_server_as_file(&self.file)?;
         if ["-", "/dev/stdout"].map(Path::new).contains(&&*self.file) {
             let (count, summary) = self.write(context.backend, Stdout(context.out))?;
             context.out.flush()?;
@@ -46,18 +47,21 @@ impl Job for Export {
 impl Export {
     fn write(&self, backend: &mut dyn Backend, out: impl Write) -> Result<(u64, Summary)> {
         let failed = |error| Error::local(format_args!("write {}", self.file.display()), &error);
+        let compression = Compression::for_name(&self.file)?;
         let mut source = Source::server(backend, &self.selection)?;
         let mut report = Report::new("exporting", source.expected);
         // A server that cannot be read gets its error before anything is written.
         let mut next = source.next_batch()?;
-        let compression = Compression::for_name(&self.file);
         let mut archive = archive::Writer::new(out, compression, &source.header).map_err(failed)?;
         while let Some(batch) = next {
             report.take_in(&batch);
             archive.write(batch.records).map_err(failed)?;
             next = source.next_batch()?;
         }
-        Ok((archive.finish().map_err(failed)?, report.close(source.header.other_databases)))
+        Ok((
+            archive.finish().map_err(failed)?,
+            report.close("the archive", source.header.other_databases),
+        ))
     }
 }
 

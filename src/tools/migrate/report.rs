@@ -39,19 +39,20 @@ impl Report {
         }
     }
 
-    /// Takes the progress bar away.
-    pub fn close(self, other_databases: Vec<u32>) -> Summary {
+    /// Takes the progress bar away. `scope` is what the other databases were left out of.
+    pub fn close(self, scope: &'static str, other_databases: Vec<u32>) -> Summary {
         drop(self.progress);
         if self.left_out > MOST_SHOWN && io::stderr().is_terminal() {
             let more = keys(self.left_out - MOST_SHOWN);
             message::warning(&format!("left out {more} more; `2> FILE` lists them all"));
         }
-        Summary { left_out: self.left_out, other_databases }
+        Summary { left_out: self.left_out, scope, other_databases }
     }
 }
 
 pub struct Summary {
     left_out: u64,
+    scope: &'static str,
     other_databases: Vec<u32>,
 }
 
@@ -81,12 +82,14 @@ impl Summary {
 
     fn conclude(self) -> Exit {
         let numbers: Vec<_> = self.other_databases.iter().map(u32::to_string).collect();
-        match &numbers[..] {
-            [] => {}
-            [one] => message::note(&format!("database {one} also has keys, and was left out")),
+        let (list, scope) = (numbers.join(", "), self.scope);
+        match numbers.len() {
+            0 => {}
+            1 => message::note(&format!(
+                "database {list} also has keys, and was left out of {scope}"
+            )),
             _ => message::note(&format!(
-                "databases {} also have keys, and were left out",
-                numbers.join(", ")
+                "databases {list} also have keys, and were left out of {scope}"
             )),
         }
         if self.left_out > 0 { Exit::Incomplete } else { Exit::Done }

@@ -11,8 +11,10 @@ use crate::backend::records::{self, Batch, Outbox};
 use crate::backend::{self, Backend};
 use crate::model::record::Timestamp;
 use crate::model::{Error, Result};
-use crate::syntax::Glob;
-use crate::tools::{Pace, Stdin};
+use crate::render::message;
+use crate::syntax::{Glob, shown};
+use crate::target::is_target;
+use crate::tools::{Context, Pace};
 
 const MOST_KEYS: usize = 1000;
 
@@ -34,6 +36,16 @@ impl Selection {
     }
 }
 
+/// A URL would otherwise be taken for a file's name, and shown with its password.
+pub fn refuse_server_as_file(path: &Path) -> Result<()> {
+    if is_target(path.as_os_str().as_encoded_bytes()) {
+        return Err(Error::usage("this needs a file, not a URL or @profile").try_this(
+            "`transfer` copies to another server; write ./@name for a file of that name",
+        ));
+    }
+    Ok(())
+}
+
 pub struct Source {
     pub header: Header,
     /// About how many keys will come, where that is known.
@@ -47,17 +59,30 @@ pub struct Source {
 impl Source {
     pub fn server(backend: &mut dyn Backend, selection: &Selection) -> Result<Self> {
         let other_databases = records::other_databases(backend)?;
-        let header = Header { created_at: Timestamp::now(), other_databases };
-        let takes_all = selection.pattern.is_none() && backend.target().prefix.is_empty();
+        let prefix = backend.target().prefix.clone();
+        let header = Header { created_at: Timestamp::now(), prefix, other_databases };
+        let takes_all = selection.pattern.is_none() && header.prefix.is_empty();
         let expected = takes_all.then(|| backend::count_items(backend)).flatten();
         let (mut own, pattern) = (backend.reopen(), selection.glob());
         Self::start(header, expected, selection, move |out| records::read(&mut *own, &pattern, out))
     }
 
+    /// Keeps the database that the other end uses on the same server from counting as left out.
+    pub fn accounting_for(mut self, database: Option<u32>) -> Self {
+        self.header.other_databases.retain(|other| Some(*other) != database);
+        self
+    }
+
     /// `-` is stdin.
-    pub fn archive(stdin: Stdin, path: &Path, selection: &Selection) -> Result<Self> {
+    pub fn archive(context: &Context, path: &Path, selection: &Selection) -> Result<Self> {
         let name = if path == Path::new("-") { "stdin".into() } else { path.to_string_lossy() };
-        let mut archive = archive::Reader::open(stdin.open(path)?, &name)?;
+        let mut archive = archive::Reader::open(context.stdin.open(path)?, &name)?;
+        if !archive.header.prefix.is_empty() && context.backend.target().prefix.is_empty() {
+            message::warning(&format!(
+                "the archive was made with --prefix {}, and without one here its keys have none",
+                shown(&archive.header.prefix)
+            ));
+        }
         let pattern = selection.glob();
         Self::start(archive.header.clone(), None, selection, move |out| {
             while let Some(record) = archive.next_record()? {

@@ -52,6 +52,7 @@ fn format_1_imports() {
     let summary =
         json!({"restored": 10, "existing": 0, "expired": 1, "left_out": 0, "other_databases": [3]});
     assert_eq!(outcome.json(), summary);
+    outcome.fails(0, "database 3 also has keys, and was left out of the archive");
     assert_holds_format_1(&server);
 }
 
@@ -61,6 +62,8 @@ fn an_archive_imports_the_same_after_editors_and_json_tools() {
     let server = Server::redis();
     for variant in [
         format!("\u{feff}{}", FORMAT_1.replace('\n', "\r\n\r\n")),
+        FORMAT_1
+            .replace(r#""key":"tags","#, r#""key":"tags","flags":null,"part":null,"more":null,"#),
         FORMAT_1.trim_end().replace("\"list\"", "\"List\""),
         objects().map(|object| format!("{object:#}\n")).collect(),
         objects().map(|object| format!("  {object}")).collect(),
@@ -113,6 +116,17 @@ fn damage_is_named_by_line_with_what_was_restored() {
         (r#"{"key":"b","type":"hash","value":""}"#, "`hash` needs `fields`"),
         (r#"{"key":"b","type":"set","members":["a"],"flags":1}"#, "cannot have `flags`"),
         (r#"{"key":"b","type":"zset","scores":[["a","nan"]]}"#, "not a score"),
+        (r#"{"key":"b","type":"none","dump":""}"#, "no `type`"),
+        (r#"{"key":"b","type":"stream","stream":{}}"#, "needs `state` or `entries`"),
+        (
+            r#"{"key":"b","type":"stream","stream":{"entries":[["1",["a","b"]],["1",["c","d"]]]}}"#,
+            "must rise",
+        ),
+        (
+            r#"{"key":"b","type":"stream","part":1,"stream":{"state":{"last_id":"1"}}}"#,
+            "first part",
+        ),
+        (r#"{"key":"b","part":1,"withdrawn":true,"items":["a"]}"#, "cannot have `items`"),
         (r#"{"key":"b","type":"list","part":1,"items":["a"]}"#, "earlier parts"),
         (&format!("{first_part}\n{RECORD}"), "line 4: part 1 of the key before is missing"),
         (&format!("{first_part}\n{{\"end\":true}}"), "line 4: part 1 of the last key is missing"),
@@ -137,6 +151,7 @@ fn a_file_that_is_no_archive_of_ours_restores_nothing() {
             good.replace("\"version\":1", "\"version\":2,\"news\":[]").into(),
             "line 1: the archive has format version 2",
         ),
+        (good.replace("\"version\":1", "\"version\":0").into(), "not a cachectl archive"),
         (good.encode_utf16().flat_map(u16::to_le_bytes).collect(), "UTF-16"),
     ] {
         let outcome = import(&server, "", input);
@@ -156,6 +171,7 @@ fn a_compressed_archive_that_is_cut_or_altered_never_passes() {
         for length in [3, bytes.len() / 2, bytes.len() - 1] {
             import(&server, "", &bytes[..length]).fails(3, "stdin, line ");
         }
+        import(&server, "", &bytes[..bytes.len() - 1]).fails(3, "the archive is truncated");
         *bytes.last_mut().unwrap() ^= 1;
         import(&server, "", bytes).fails(3, "checksum");
     }
@@ -183,4 +199,36 @@ fn a_failed_write_leaves_no_half_file() {
     let line = "mkdir out; trap '' XFSZ; (ulimit -f 16; cachectl export out/a.jsonl)";
     server.cachectl().in_shell(line).fails(3, "cannot write out/a.jsonl");
     assert_eq!(fs::read_dir(server.path("out")).unwrap().count(), 0);
+}
+
+#[test]
+fn a_name_that_promises_something_else_is_refused() {
+    let server = Server::redis();
+    for line in ["export @staging", "export redis+unix://:secret@/no/server", "import @staging"] {
+        let outcome = server.run(line);
+        outcome.fails(2, "`transfer` copies");
+        assert!(!outcome.stderr.contains("secret"));
+    }
+    server.run("export a.jsonl.xz").fails(2, "cannot be written as .xz");
+    assert!(!server.path("a.jsonl.xz").exists() && !server.path("@staging").exists());
+    server.run("diff no-server:1").fails(3, "redis://HOST:PORT");
+}
+
+#[test]
+fn the_header_remembers_the_prefix() {
+    let server = Server::redis();
+    server.run("set app:a 1").ok();
+    let saved = server.run("--prefix app: export -").ok();
+    assert!(saved.contains(r#","prefix":"app:"}"#) && saved.contains(RECORD));
+    import(&server, "--dry-run", &*saved).fails(0, "made with --prefix app:");
+    assert_eq!(import(&server, "--prefix new:", saved).stderr, "");
+    assert_eq!(server.run("get new:a").ok(), "1");
+}
+
+#[test]
+fn line_ends_that_json_leaves_bare_are_not_written_as_text() {
+    let server = Server::redis();
+    server.run("rpush l \"a\u{85}\" \"a\u{2028}\" \"é\\n\"").ok();
+    let items = r#"[{"base64":"YcKF"},{"base64":"YeKAqA=="},"é\n"]"#;
+    assert!(server.run("export -").ok().contains(items));
 }

@@ -75,3 +75,12 @@ fn one_field_among_many_parts_is_noticed() {
     there.run("hset big field-77 other").ok();
     assert_eq!(here.run(&format!("diff {}", there.url())).exits(1), "big\tvalue\t5000\t5000\n");
 }
+
+#[test]
+fn the_database_at_the_other_end_is_not_called_left_out() {
+    let server = Server::redis();
+    server.script("set a 1\nselect 1\nset a 1\nselect 2\nset a 1").ok();
+    for tool in ["diff", "transfer"] {
+        server.run(&format!("{tool} {}/1", server.url())).fails(0, "database 2 also has keys");
+    }
+}

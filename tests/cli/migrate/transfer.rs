@@ -149,3 +149,38 @@ fn keys_that_the_user_may_not_read_are_listed() {
     outcome.fails(4, "left out theirs: NOPERM");
     assert_eq!(counted(&outcome, "exported"), 50);
 }
+
+#[test]
+fn a_collection_whose_ttl_is_rejected_does_not_stay_for_good() {
+    let server = Server::redis();
+    let record = r#"{"key":"a","type":"set","expires_at":18000000000000000000,"members":["b"]}"#;
+    for options in ["", "--replace"] {
+        import(&server, options, archive(&[record])).fails(4, "left out a: ERR");
+        assert_eq!(number(&server, "dbsize"), 0);
+    }
+}
+
+#[test]
+fn a_read_only_profile_can_be_the_source() {
+    let (source, copy) = (Server::redis(), Server::redis());
+    source.run("set a 1").ok();
+    let profile = format!("[profiles.live]\nurl = '{}'\nread_only = true", source.url());
+    std::fs::write(source.path("config"), profile).unwrap();
+    let run =
+        |line: String| cachectl().env("CACHECTL_CONFIG", source.path("config")).line(&line).run();
+    assert_eq!(counted(&run(format!("@live transfer {}", copy.url())), "copied"), 1);
+    run(format!("{} transfer @live", copy.url())).fails(2, "read-only");
+}
+
+#[test]
+fn a_key_of_one_command_gets_its_ttl_whatever_that_answers() {
+    let server = Server::redis();
+    let records = [
+        r#""key":"a","type":"set","members":["b"]"#,
+        r#""key":"b","type":"stream","stream":{"entries":[["1-1",["a","b"]]]}"#,
+        r#""key":"c","type":"other","dump":{"base64":"AAZvcGFxdWUJAHVBoMZXUCRy"}"#,
+    ]
+    .map(|fields| format!("{{{fields},\"expires_at\":4102444800000}}"));
+    import(&server, "", archive(&records.each_ref().map(String::as_str))).ok();
+    assert!(server.raw("info keyspace\r\n").contains("keys=3,expires=3"));
+}

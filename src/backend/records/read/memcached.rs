@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::Outbox;
+use super::outbox::Outbox;
 use crate::backend::{self, Backend, Details, Scan};
 use crate::model::record::{Content, Record, Timestamp};
 use crate::model::{ErrorKind, Item, KeyInfo, Reply, Request, Result};

@@ -1,8 +1,9 @@
 //! Reads a Redis value one bounded page at a time.
 
+use super::shapes::{all_bytes, misshapen, number, tuple};
 use crate::backend::scan::RecentKeys;
 use crate::model::record::{Content, Field};
-use crate::model::{Bytes, Error, KeyType, Reply, Request, Result, parse};
+use crate::model::{Bytes, KeyType, Reply, Request, Result, parse};
 use crate::words;
 
 pub enum Page {
@@ -95,21 +96,4 @@ impl Pager {
 
 fn pairs<T>(mut items: impl Iterator<Item = T>) -> impl Iterator<Item = (T, T)> {
     std::iter::from_fn(move || items.next().zip(items.next()))
-}
-
-pub fn tuple<const N: usize>(reply: Reply) -> Result<[Reply; N]> {
-    reply.into_items().try_into().map_err(|_| misshapen())
-}
-
-pub fn all_bytes(reply: Reply) -> Result<Vec<Bytes>> {
-    reply.into_items().into_iter().map(|item| item.into_bytes().ok_or_else(misshapen)).collect()
-}
-
-/// A cursor or a stream's id.
-pub fn number<T: std::str::FromStr>(reply: &Reply) -> Result<T> {
-    reply.as_bytes().and_then(parse).ok_or_else(misshapen)
-}
-
-pub fn misshapen() -> Error {
-    Error::server("the server's answer does not have the shape that Redis gives it")
 }

@@ -3,13 +3,14 @@
 
 use std::time::Duration;
 
+use super::outbox::{BATCH_WEIGHT, Outbox};
 use super::pages::{Page, Pager};
 use super::stream::StreamPager;
-use super::{BATCH_WEIGHT, Outbox};
-use crate::backend::records::{draft_name, is_unknown_command};
-use crate::backend::{self, Backend, Scan};
+use crate::backend::records::draft_name;
+use crate::backend::records::failure::is_unknown_command;
+use crate::backend::{self, Backend, Scan, lifetime};
 use crate::model::record::{Content, Record, Timestamp};
-use crate::model::{Bytes, Effect, Error, ErrorKind, KeyType, Keys, Reply, Request, Result};
+use crate::model::{Bytes, Effect, Error, ErrorKind, KeyType, Keys, Kind, Reply, Request, Result};
 use crate::syntax::Glob;
 use crate::words;
 
@@ -269,7 +270,7 @@ fn named_type(name: &Reply) -> Option<KeyType> {
 }
 
 fn ttl_of(key: &[u8]) -> Request {
-    Request::read(words!["PTTL", key])
+    lifetime::ask(Kind::Redis, key)
 }
 
 /// Reads milliseconds left. The outer `None` means that the key or field is not there.

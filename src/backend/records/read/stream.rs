@@ -1,6 +1,7 @@
 //! Reads a stream one range of ids at a time: its entries, and what each group has pending there.
 
-use super::pages::{Page, all_bytes, misshapen, number, tuple};
+use super::pages::Page;
+use super::shapes::{all_bytes, misshapen, number, tuple};
 use crate::backend::Backend;
 use crate::model::record::{
     ConsumerGroup, Content, Delivery, Stream, StreamId, StreamState, Timestamp,

@@ -1,12 +1,8 @@
-//! What a destination can hold, found by asking it.
+//! What a Redis destination can do, found by asking it.
 
-use std::time::Duration;
-
-use crate::backend::records::is_unknown_command;
-use crate::backend::{self, Backend};
-use crate::model::record::Timestamp;
-use crate::model::{Effect, Error, ErrorKind, Keys, Reply, Request, Result};
-use crate::syntax::format_size;
+use crate::backend::Backend;
+use crate::backend::records::failure::is_unknown_command;
+use crate::model::{Effect, Error, ErrorKind, Keys, Request, Result};
 use crate::words;
 
 /// What differs between Redis's versions, and between its users.
@@ -34,40 +30,4 @@ impl Abilities {
             scripts: refusal(script)?.is_none(),
         })
     }
-}
-
-/// What memcached would refuse, for a dry run, which cannot find out by trying.
-pub struct ItemLimits {
-    largest: Option<usize>,
-    prefix_length: usize,
-}
-
-impl ItemLimits {
-    /// An item's header, token and terminators.
-    const OVERHEAD: usize = 59;
-    const LAST_EXPIRY: Duration = Duration::from_secs(i32::MAX as u64);
-
-    pub fn of(backend: &mut dyn Backend) -> Result<Self> {
-        let (nodes, target) = (backend.primaries()?, backend.target());
-        let limits = nodes.into_iter().filter_map(|node| {
-            backend::figures(target.at(node), Some("settings")).ok()?.get("item_size_max")
-        });
-        Ok(Self { largest: limits.min(), prefix_length: target.prefix.len() })
-    }
-
-    pub fn objection(&self, bytes: usize, flags: u32, expiry: Option<Timestamp>) -> Option<String> {
-        let size = Self::OVERHEAD + self.prefix_length + bytes + if flags == 0 { 0 } else { 4 };
-        if let Some(largest) = self.largest.filter(|largest| size > *largest) {
-            let limit = format_size(largest as u64);
-            return Some(format!(
-                "the value is too large for this memcached, whose limit is {limit}"
-            ));
-        }
-        (expiry > Some(Timestamp(0).after(Self::LAST_EXPIRY)))
-            .then(|| "memcached cannot hold an expiry after January 2038".into())
-    }
-}
-
-pub fn exists(answer: &Reply) -> bool {
-    answer.as_int() != Some(0)
 }

@@ -1,10 +1,8 @@
-//! Makes a Redis collection arrive whole or not at all.
-//!
-//! A small one is a single script. A big one is built in a draft key that expires if it is
-//! abandoned, and then renamed.
+//! Builds a big Redis collection in a key that expires if it is abandoned, and then renames it.
 
 use std::time::Duration;
 
+use super::script;
 use super::steps::{Step, Steps};
 use crate::backend::Backend;
 use crate::backend::records::draft_name;
@@ -14,34 +12,6 @@ use crate::words;
 
 /// How long a draft outlives its latest part.
 const SAFETY_TTL: Duration = Duration::from_secs(600);
-/// A script of more words would hold the server too long.
-const LONGEST_SCRIPT: usize = 4000;
-
-/// ARGV: whether to replace, whether the draft is begun, then for each step its key's position,
-/// its length and its words. The old value goes only once the new one is complete.
-const INSTALL: &str = "local key, draft = KEYS[1], KEYS[2]
-local taken, begun = redis.call('EXISTS', key) == 1, ARGV[2] == '1'
-if taken and ARGV[1] == '0' then
-  if begun then redis.call('UNLINK', draft) end
-  return false
-end
-local into, at = (taken or begun) and draft or key, 3
-while ARGV[at] do
-  local last = at + 1 + ARGV[at + 1]
-  local step = {unpack(ARGV, at + 2, last)}
-  step[ARGV[at] + 1] = into
-  local done = redis.pcall(unpack(step))
-  if type(done) == 'table' and done.err then
-    redis.call('UNLINK', into)
-    return done
-  end
-  at = last + 1
-end
-if into == draft then
-  if taken and redis.call('EXISTS', draft) == 1 then redis.call('UNLINK', key) end
-  return redis.pcall('RENAME', draft, key)
-end
-return 1";
 
 pub struct Draft {
     key: Bytes,
@@ -50,28 +20,10 @@ pub struct Draft {
     is_begun: bool,
 }
 
-pub fn fits_one_script(steps: &Steps) -> bool {
-    let all = steps.now.iter().chain(&steps.closing);
-    all.map(|step| step.words.len()).sum::<usize>() <= LONGEST_SCRIPT
-}
-
 impl Draft {
     pub fn new(backend: &dyn Backend, key: Bytes) -> Self {
         let name = draft_name::for_key(&backend.target().prefix, &key);
         Self { key, name, closing: Vec::new(), is_begun: false }
-    }
-
-    /// One command that runs the steps and puts the key in place. It answers `Nil` where a key
-    /// that exists is left alone.
-    pub fn script(&self, steps: Steps, expires_at: Option<Timestamp>, replace: bool) -> Request {
-        let switches = [replace, self.is_begun].map(u32::from);
-        let mut words = words!["EVAL", INSTALL, 2, self.key, self.name, switches[0], switches[1]];
-        let expire = (self.is_begun || expires_at.is_some()).then(|| Step::expire(expires_at));
-        for step in steps.now.into_iter().chain(steps.closing).chain(expire) {
-            words.extend(words![u32::from(step.key_at), step.words.len()]);
-            words.extend(step.words);
-        }
-        Request::native(Effect::Write, Keys::range(3, 4), words)
     }
 
     /// Adds one part. Nothing may be in flight.
@@ -106,7 +58,7 @@ impl Draft {
             self.add(backend, Steps { now: closing, closing: Vec::new() })?;
         }
         let answer = if by_script {
-            backend.call(self.script(Steps::default(), expires_at, replace))
+            backend.call(script::commit(&self.key, &self.name, expires_at, replace))
         } else {
             let rename = words![if replace { "RENAME" } else { "RENAMENX" }, self.name, self.key];
             let requests = [

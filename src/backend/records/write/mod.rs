@@ -2,20 +2,23 @@
 
 mod abilities;
 mod draft;
+mod item_limits;
+mod script;
 mod steps;
 
 use std::collections::VecDeque;
 use std::mem::take;
 use std::sync::Arc;
 
+use super::failure::reason_for_one_key;
 use super::place::evictions;
-use super::reason_for_one_key;
 use crate::backend::Backend;
 use crate::model::record::{Content, LeftOut, Record, Timestamp};
 use crate::model::{Bytes, Error, Expiry, Kind, Reply, Request, Result, Store, StoreMode};
 use crate::target::Servers;
-use abilities::{Abilities, ItemLimits, exists};
-use draft::{Draft, fits_one_script};
+use abilities::Abilities;
+use draft::Draft;
+use item_limits::ItemLimits;
 use steps::Steps;
 
 #[derive(Clone, Copy, Default)]
@@ -42,7 +45,6 @@ pub struct Writer<'a> {
     item_limits: Option<ItemLimits>,
     /// One request for each key whose outcome is awaited.
     in_flight: VecDeque<Arc<Request>>,
-    sent_in_batch: usize,
     evicted_before: Option<u64>,
     draft: Option<Draft>,
     /// The current key has its outcome, so its further parts are passed over.
@@ -56,7 +58,8 @@ impl<'a> Writer<'a> {
     pub fn new(backend: &'a mut dyn Backend, policy: Policy) -> Result<Self> {
         let target = backend.target();
         if target.read_only && !policy.dry_run {
-            return Err(Error::refused(format!("{target} is read-only here")));
+            return Err(Error::refused(format!("{target} is read-only here"))
+                .try_this("--read-only holds for both ends, and allows only --dry-run"));
         }
         if matches!(target.servers, Servers::Pool { placement: None, .. }) {
             return Err(Error::usage("nothing says which node of the pool each key belongs on")
@@ -72,7 +75,6 @@ impl<'a> Writer<'a> {
             policy,
             abilities: None,
             in_flight: VecDeque::new(),
-            sent_in_batch: 0,
             draft: None,
             is_decided: false,
             tally: Tally::default(),
@@ -83,10 +85,10 @@ impl<'a> Writer<'a> {
     /// The server works on these records while the caller fetches the next.
     pub fn write(&mut self, records: Vec<Record>) -> Result<()> {
         let now = Timestamp::now();
-        self.sent_in_batch = 0;
+        let earlier = self.in_flight.len();
         records.into_iter().try_for_each(|record| self.put(record, now))?;
         self.backend.flush();
-        self.settle(self.sent_in_batch)
+        self.settle(self.in_flight.len().saturating_sub(earlier))
     }
 
     /// How many keys the destination has evicted since the writer was made, if it will say.
@@ -176,8 +178,9 @@ impl<'a> Writer<'a> {
         let Record { key, expires_at, content, part, more } = record;
         let (abilities, replace) = (self.abilities(&key)?, self.policy.replace);
         let steps = Steps::new(content, abilities);
-        if part == 0 && !more && abilities.scripts && fits_one_script(&steps) {
-            return self.send(Draft::new(self.backend, key).script(steps, expires_at, replace));
+        if part == 0 && !more && abilities.scripts && script::fits(&steps) {
+            let prefix = &self.backend.target().prefix;
+            return self.send(script::store(prefix, key, steps, expires_at, replace));
         }
         if more && steps.now.is_empty() {
             return Ok(());
@@ -226,7 +229,6 @@ impl<'a> Writer<'a> {
 
     fn send(&mut self, request: Request) -> Result<()> {
         let request = Arc::new(request);
-        self.sent_in_batch += 1;
         match self.backend.send(request.clone()) {
             Ok(()) => self.in_flight.push_back(request),
             Err(error) => self.count(Err(error), || key_of(&request))?,
@@ -261,6 +263,10 @@ impl<'a> Writer<'a> {
         }
         Ok(())
     }
+}
+
+fn exists(answer: &Reply) -> bool {
+    answer.as_int() != Some(0)
 }
 
 fn key_of(request: &Request) -> Bytes {

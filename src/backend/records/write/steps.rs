@@ -141,6 +141,6 @@ impl Steps {
 }
 
 /// At least 1, since 0 would delete at once.
-fn millis_until(time: Timestamp) -> u128 {
+pub fn millis_until(time: Timestamp) -> u128 {
     time.since(Timestamp::now()).as_millis().max(1)
 }
