@@ -5,8 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::decode::{self, Encoding};
-use crate::model::{Bytes, Error, Format, Result, ValueView, parse};
+use crate::decode::{self, Encoding, ValueView};
+use crate::model::{Bytes, Error, Format, Result, parse};
 use crate::syntax::{parse_duration, shown};
 
 /// One option. The binder, clap, help and completion all read this one definition.

@@ -27,6 +27,14 @@ pub use show::hex::write_hex_dump;
 
 use tree::Document;
 
+/// How stored values are shown, where the user says.
+#[derive(Clone, Copy, Debug)]
+pub enum ValueView {
+    Hex,
+    /// In the given format, or else the one that the bytes suggest.
+    Decoded(Option<Format>),
+}
+
 /// What a stored value holds, and the layers it was wrapped in.
 #[derive(Debug)]
 pub struct Decoded {

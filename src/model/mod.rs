@@ -13,7 +13,7 @@ use std::fmt;
 pub use error::{Error, ErrorKind, Exit, Result};
 pub use key::{KeyInfo, KeyType};
 pub use native::{Effect, Keys, KeysInReply, Native, ToWord, Traits};
-pub use output::{Format, ValueView};
+pub use output::Format;
 pub use reply::{Item, Reply, Table, Unit, Value};
 pub use request::{Count, Expiry, Initial, Request, Store, StoreMode};
 

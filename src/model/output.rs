@@ -1,7 +1,6 @@
 //! The ways in which a reply can be shown.
 
 use super::{Error, Result};
-use crate::decode;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -27,12 +26,4 @@ impl Format {
             Error::usage(format!("`{}` is not table, plain, json or csv", name.escape_ascii()))
         })
     }
-}
-
-/// How stored values are shown, where the user says.
-#[derive(Clone, Copy, Debug)]
-pub enum ValueView {
-    Hex,
-    /// In the given format, or else the one that the bytes suggest.
-    Decoded(Option<decode::Format>),
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 use std::os::fd::AsFd;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
@@ -18,7 +18,8 @@ use crate::model::{Error, Result};
 const GLANCE: Duration = Duration::from_millis(50);
 
 static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
-static TERMINATING: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+/// The signal that is to end the program, or 0.
+static TERMINATING: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
 thread_local! {
     static SHIELDED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
@@ -59,7 +60,7 @@ pub fn with_cleanup<T>(work: impl FnOnce() -> T) -> T {
         for signal in [SIGTERM, SIGHUP] {
             // Registering only fails for signals that cannot be caught.
             let _ = flag::register_conditional_default(signal, at_once.clone());
-            let _ = flag::register(signal, TERMINATING.clone());
+            let _ = flag::register_usize(signal, TERMINATING.clone(), signal as usize);
             let _ = flag::register(signal, REQUESTED.clone());
         }
         at_once
@@ -67,8 +68,8 @@ pub fn with_cleanup<T>(work: impl FnOnce() -> T) -> T {
     let outermost = AT_ONCE.swap(false, SeqCst);
     let result = work();
     AT_ONCE.store(outermost, SeqCst);
-    if outermost && TERMINATING.load(SeqCst) {
-        let _ = signal_hook::low_level::emulate_default_handler(SIGTERM);
+    if outermost && let signal @ 1.. = TERMINATING.load(SeqCst) {
+        let _ = signal_hook::low_level::emulate_default_handler(signal as i32);
     }
     result
 }

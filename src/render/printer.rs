@@ -7,7 +7,8 @@ use std::os::fd::AsFd;
 use super::csv::Csv;
 use super::table::{self, Room};
 use super::{json, plain, values};
-use crate::model::{Error, Format, Reply, Result, ValueView};
+use crate::decode::ValueView;
+use crate::model::{Error, Format, Reply, Result};
 use crate::syntax::{is_unsafe, printable};
 
 #[derive(Clone, Copy)]

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use colored::Colorize;
 
 use super::table::{Room, note_cut};
-use crate::decode::{self, Decoded, Format};
-use crate::model::{Error, ErrorKind, Reply, Result, Value, ValueView};
+use crate::decode::{self, Decoded, Format, ValueView};
+use crate::model::{Error, ErrorKind, Reply, Result, Value};
 use crate::syntax::{format_size, printable, shown};
 
 /// Only values up to this size are decoded for a cell, which shows little of them anyway.

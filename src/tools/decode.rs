@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use super::{Context, Group, Job, Tool};
-use crate::model::{Exit, Format, Reply, Result, Value, ValueView};
+use crate::decode::ValueView;
+use crate::model::{Exit, Format, Reply, Result, Value};
 use crate::render::Style;
 
 pub const GROUP: Group =
