@@ -1,6 +1,6 @@
 //! Caches as they run in production: behind TLS, profiles and proxies, and across many nodes.
 
-mod certificates;
+pub mod certificates;
 mod cluster;
 mod cluster_faults;
 mod cluster_transactions;
@@ -9,7 +9,7 @@ mod pools;
 mod profiles;
 mod resharding;
 mod sentinel;
-mod tls;
+pub mod tls;
 mod twemproxy;
 
 use crate::support::{Server, Terminal};
