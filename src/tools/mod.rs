@@ -36,7 +36,7 @@ pub struct Tool {
     pub name: &'static str,
     /// For a form of a registry command: the option that selects it, as `--match` does for `delete`.
     pub trigger: Option<&'static str>,
-    /// Lines that run as they stand in the sandbox.
+    /// Lines that run as they stand in the sandbox. A second server is called `@staging`.
     pub examples: &'static [&'static str],
     pub needs_server: bool,
     /// It may change what some server holds.

@@ -35,7 +35,14 @@ fn generated_files_are_current() {
 
 /// Runs an example from the shell, or as a script where arguments could not carry it.
 fn in_sandbox(kind: Kind, example: &str) -> Outcome {
-    let sandbox = cachectl().arg("sandbox").arg(kind.name());
+    let mut sandbox = cachectl().arg("sandbox").arg(kind.name());
+    // The examples that need a second server call it @staging.
+    let staging = example.contains("@staging").then(Server::redis);
+    if let Some(server) = &staging {
+        let config = server.path("config.toml");
+        fs::write(&config, format!("[profiles.staging]\nurl = '{}'", server.url())).unwrap();
+        sandbox = sandbox.env("CACHECTL_CONFIG", config);
+    }
     if example.contains('\n') || example.contains("\\x00") {
         sandbox.stdin(example)
     } else {

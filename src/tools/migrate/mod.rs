@@ -17,8 +17,22 @@ pub const GROUP: Group = Group {
             "export",
             &["export snapshot.jsonl.gz", "export - --match 'session:*'"],
         ),
-        Tool::new::<copy::Import>("import", &[]).writing(),
-        Tool::new::<copy::Transfer>("transfer", &[]).writing(),
-        Tool::new::<diff::Diff>("diff", &[]),
+        Tool::new::<copy::Import>(
+            "import",
+            &["export snapshot.jsonl.gz\nimport snapshot.jsonl.gz --replace --fresh-ttl"],
+        )
+        .writing(),
+        Tool::new::<copy::Transfer>(
+            "transfer",
+            &["transfer @staging --dry-run", "transfer @staging --match 'session:*'"],
+        )
+        .writing(),
+        Tool::new::<diff::Diff>(
+            "diff",
+            &[
+                "export before.jsonl.zst\nset greeting changed\ndiff before.jsonl.zst",
+                "diff @staging --match 'session:*'",
+            ],
+        ),
     ],
 };
