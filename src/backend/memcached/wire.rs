@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use memcache::exp::{MAX_KEY_LENGTH, MetaCommand, MetaOp, MetaResponse, ReturnCode};
+use memcache::exp::{MAX_KEY_LENGTH, MetaCommand, MetaOp};
 
 use crate::model::{Error, Item, Result, StoreMode, Value, parse};
 use crate::net::{Connection, Fault};
@@ -11,6 +11,9 @@ use crate::syntax::{printable, shown};
 
 /// The most that fits in `MAX_KEY_LENGTH` as base64.
 const LONGEST_BINARY_KEY: usize = 186;
+
+/// The meta flags that read an item whole, and leave its place in the eviction order alone.
+const PEEK: &str = "u f c t l v";
 
 /// memcached's expiry field: 0 is never, up to 30 days is relative, and more is a Unix time.
 #[derive(Clone, Copy, PartialEq)]
@@ -96,6 +99,12 @@ pub fn encode(key: &[u8], op: Op, out: &mut Vec<u8>) {
         }
     };
     match op {
+        // An export sends this for every key, and `MetaCommand` allocates for each of its parts.
+        Op::Peek { with_value: true } if key.iter().all(u8::is_ascii_graphic) => {
+            for part in [b"mg ", key, b" ", PEEK.as_bytes(), b"\r\n"] {
+                out.extend_from_slice(part);
+            }
+        }
         _ if !is_classic(key) => encode_meta(key, op, out),
         Op::Peek { .. } | Op::Exists | Op::Invalidate(_) => encode_meta(key, op, out),
         Op::Get => line("get", &[], None),
@@ -125,7 +134,7 @@ fn encode_meta(key: &[u8], op: Op, out: &mut Vec<u8>) {
     let meta = |code, flags: &str| MetaCommand::new(code, key).flag(flags);
     let command = match op {
         Op::Get | Op::Gets => meta(MetaOp::Get, "v f c"),
-        Op::Peek { with_value: true } => meta(MetaOp::Get, "u f c t l v"),
+        Op::Peek { with_value: true } => meta(MetaOp::Get, PEEK),
         Op::Peek { with_value: false } => meta(MetaOp::Get, "u f c t l s"),
         // The debug command alone has no effect at all on the item.
         Op::Exists => MetaCommand::new(MetaOp::Debug, key),
@@ -157,9 +166,9 @@ pub fn read(connection: &mut Connection) -> Result<Response, Fault> {
     let garbled = || Fault::garbled(line);
     let mut words = line.split(|byte| *byte == b' ');
     Ok(match words.next().unwrap_or_default() {
-        b"STORED" | b"DELETED" | b"TOUCHED" | b"OK" | b"VERSION" => Response::Done,
-        b"END" | b"NOT_FOUND" => Response::Missing,
-        b"NOT_STORED" | b"EXISTS" => Response::Declined,
+        b"STORED" | b"DELETED" | b"TOUCHED" | b"OK" | b"VERSION" | b"ME" | b"MN" => Response::Done,
+        b"END" | b"NOT_FOUND" | b"EN" | b"NF" => Response::Missing,
+        b"NOT_STORED" | b"EXISTS" | b"NS" | b"EX" => Response::Declined,
         b"VALUE" => {
             let flags = words.nth(1).and_then(parse).ok_or_else(garbled)?;
             let length = words.next().and_then(parse).ok_or_else(garbled)?;
@@ -176,33 +185,36 @@ pub fn read(connection: &mut Connection) -> Result<Response, Fault> {
         }
         b"ERROR" | b"CLIENT_ERROR" | b"SERVER_ERROR" => Response::Error(error(line)),
         digits @ [b'0'..=b'9', ..] => Response::Number(parse(digits).ok_or_else(garbled)?),
-        _ => {
-            let header = MetaResponse::parse_header(line).map_err(|_| garbled())?;
-            match header.rc() {
-                ReturnCode::Va => {
-                    let length = words.next().and_then(parse).ok_or_else(garbled)?;
-                    meta_item(&header, connection.block(length)?)
-                }
-                ReturnCode::Hd if header.flags().next().is_some() => meta_item(&header, Vec::new()),
-                ReturnCode::En | ReturnCode::Nf => Response::Missing,
-                ReturnCode::Ns | ReturnCode::Ex => Response::Declined,
-                _ => Response::Done,
-            }
+        b"VA" => {
+            let length = words.next().and_then(parse).ok_or_else(garbled)?;
+            let (mut item, won) = meta_item(words);
+            (item.value.bytes, item.length) = (connection.block(length)?, length);
+            Response::Item { item, won }
         }
+        b"HD" if line.trim_ascii_end() == b"HD" => Response::Done,
+        b"HD" => {
+            let (item, won) = meta_item(words);
+            Response::Item { item, won }
+        }
+        _ => return Err(garbled()),
     })
 }
 
-fn meta_item(header: &MetaResponse, bytes: Vec<u8>) -> Response {
-    let number =
-        |letter: u8| header.flags().find_map(|flag| parse::<u64>(flag.strip_prefix(&[letter])?));
-    let item = Item {
-        length: number(b's').unwrap_or(bytes.len() as u64),
-        value: Value { bytes, flags: number(b'f').and_then(|flags| flags.try_into().ok()) },
-        ttl: number(b't').map(Duration::from_secs),
-        idle: number(b'l').map(Duration::from_secs),
-        token: number(b'c').unwrap_or_default(),
-    };
-    Response::Item { item: Box::new(item), won: header.flags().any(|flag| flag == b"W") }
+/// What a meta response's flags say of an item, and whether its refresh was won.
+fn meta_item<'a>(flags: impl Iterator<Item = &'a [u8]>) -> (Box<Item>, bool) {
+    let (mut item, mut won) = (Box::<Item>::default(), false);
+    for flag in flags {
+        match flag {
+            [b's', length @ ..] => item.length = parse(length).unwrap_or_default(),
+            [b'f', flags @ ..] => item.value.flags = parse(flags),
+            [b't', seconds @ ..] => item.ttl = parse(seconds).map(Duration::from_secs),
+            [b'l', seconds @ ..] => item.idle = parse(seconds).map(Duration::from_secs),
+            [b'c', token @ ..] => item.token = parse(token).unwrap_or_default(),
+            b"W" => won = true,
+            _ => {}
+        }
+    }
+    (item, won)
 }
 
 pub fn error(line: &[u8]) -> Error {
