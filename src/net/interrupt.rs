@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::flag;
 
 use super::Fault;
@@ -27,6 +27,8 @@ thread_local! {
 
 /// Makes Ctrl-C set the flag. A second one, before the first was dealt with, ends the program.
 pub fn listen() -> io::Result<()> {
+    // Caught, a file size limit is a failed write like any other, and no half file stays behind.
+    flag::register(SIGXFSZ, Arc::default())?;
     flag::register_conditional_shutdown(SIGINT, 130, REQUESTED.clone())?;
     flag::register(SIGINT, REQUESTED.clone()).map(drop)
 }

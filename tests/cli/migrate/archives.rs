@@ -196,7 +196,7 @@ fn the_file_is_private_and_replaced_only_on_request() {
 fn a_failed_write_leaves_no_half_file() {
     let server = Server::redis();
     fill(&server, 3000, "set key:# value-#");
-    let line = "mkdir out; trap '' XFSZ; (ulimit -f 16; cachectl export out/a.jsonl)";
+    let line = "mkdir out; (ulimit -f 16; cachectl export out/a.jsonl)";
     server.cachectl().in_shell(line).fails(3, "cannot write out/a.jsonl");
     assert_eq!(fs::read_dir(server.path("out")).unwrap().count(), 0);
 }
