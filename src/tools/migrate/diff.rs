@@ -2,17 +2,16 @@
 
 use std::ffi::OsString;
 use std::hash::RandomState;
-use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use super::fingerprint::{Collector, Facet, Fingerprints, Value};
+use super::comparison::{Comparison, Totals};
+use super::fingerprint::{Collector, Fingerprints};
 use super::report::{Report, keys};
+use super::sorter::spool_failed;
 use super::source::{Selection, Source};
 use crate::backend::records;
-use crate::model::record::Timestamp;
-use crate::model::{Error, ErrorKind, Exit, Format, KeyType, Reply, Result, Unit};
-use crate::net::interrupt;
+use crate::model::{ErrorKind, Exit, Format, Result};
 use crate::render::Listing;
 use crate::syntax::{format_count, parse_duration};
 use crate::target::is_target;
@@ -33,25 +32,6 @@ pub struct Diff {
     ttl_tolerance: Duration,
 }
 
-/// The name of a difference, and what each side has.
-type Difference = (&'static str, [Reply; 2]);
-
-#[derive(Default)]
-struct Totals {
-    equal: u64,
-    different: u64,
-    /// Here, and there.
-    only: [u64; 2],
-}
-
-struct Comparison {
-    sides: [Fingerprints; 2],
-    tolerance: Duration,
-    /// When both sides had been read. What has expired by then may be missing from either.
-    now: Timestamp,
-    totals: Totals,
-}
-
 impl Job for Diff {
     fn run(self, context: &mut Context) -> Result<Exit> {
         let mut sources = self.sources(context)?;
@@ -62,10 +42,9 @@ impl Job for Diff {
         databases.dedup();
         let summary = report.close("the comparison", databases);
 
-        let (tolerance, now) = (self.ttl_tolerance, Timestamp::now());
-        let mut comparison = Comparison { sides, tolerance, now, totals: Totals::default() };
+        let mut comparison = Comparison::new(sides, self.ttl_tolerance);
         let is_table = context.out.format() == Format::Table;
-        let mut listing = Listing::new(context.out, &["key", "difference", "here", "there"]);
+        let mut listing = Listing::new(context.out, Comparison::COLUMNS);
         let listed = comparison.list(&mut listing);
         let Totals { equal, different, only } = comparison.totals;
         let is_equal = different == 0 && only == [0; 2];
@@ -93,16 +72,13 @@ impl Job for Diff {
 impl Diff {
     /// Here, and there.
     fn sources(&self, context: &mut Context) -> Result<[Source; 2]> {
-        if !is_target(self.other.as_encoded_bytes()) {
-            let there = Source::archive(context, Path::new(&self.other), &self.selection).map_err(
-                |error| {
-                    let may_be_address =
-                        self.other.as_encoded_bytes().contains(&b':') && error.hint().is_none();
-                    error.with_hint(may_be_address.then(|| {
-                        "write a server as redis://HOST:PORT or memcached://HOST:PORT".into()
-                    }))
-                },
-            )?;
+        let word = self.other.as_encoded_bytes();
+        if !is_target(word) {
+            let path = Path::new(&self.other);
+            let hint = (word.contains(&b':') && !path.exists())
+                .then(|| "write a server as redis://HOST:PORT or memcached://HOST:PORT".into());
+            let there = Source::archive(context, path, &self.selection)
+                .map_err(|error| error.with_hint(hint))?;
             return Ok([Source::server(context.backend, &self.selection)?, there]);
         }
         let mut other = (context.open)(&self.other.to_string_lossy())?;
@@ -132,115 +108,4 @@ fn collect(sources: &mut [Source; 2], report: &mut Report) -> Result<[Fingerprin
     }
     let [here, there] = collectors.map(|collector| collector.finish().map_err(spool_failed));
     Ok([here?, there?])
-}
-
-impl Comparison {
-    fn list(&mut self, listing: &mut Listing) -> Result<()> {
-        loop {
-            let heads = self.sides.iter().filter_map(|side| side.head.as_ref());
-            let Some(key) = heads.map(|head| &head.key).min().cloned() else { return Ok(()) };
-            interrupt::check()?;
-            for (name, [here, there]) in self.compare(&key).map_err(spool_failed)? {
-                listing.push(&mut [Reply::text(key.clone()), Reply::text(name), here, there])?;
-            }
-        }
-    }
-
-    /// Takes every fingerprint of `key` from both sides.
-    fn compare(&mut self, key: &[u8]) -> io::Result<Vec<Difference>> {
-        let (mut found, mut is_readable) = ([None, None], true);
-        for (side, found) in self.sides.iter_mut().zip(&mut found) {
-            // A scan may have come across a key twice.
-            while let Some(print) = side.pop_if(key, |facet| !matches!(facet, Facet::Field(_)))? {
-                match print.facet {
-                    Facet::Key(value) => *found = Some((value, print.expires_at)),
-                    _ => is_readable = false,
-                }
-            }
-        }
-        let fields = self.first_field_apart(key)?;
-        let type_name = |value: &Value| Reply::text(value.key_type.name());
-        Ok(match found {
-            _ if !is_readable => Vec::new(),
-            [None, None] => Vec::new(),
-            [Some((_, expiry)), None] | [None, Some((_, expiry))]
-                if self.now.has_reached(expiry) =>
-            {
-                Vec::new()
-            }
-            [Some((value, _)), None] => {
-                self.totals.only[0] += 1;
-                vec![("only-here", [type_name(&value), Reply::Nil])]
-            }
-            [None, Some((value, _))] => {
-                self.totals.only[1] += 1;
-                vec![("only-there", [Reply::Nil, type_name(&value)])]
-            }
-            [Some((here, our_expiry)), Some((there, their_expiry))] => {
-                let (values, expiries) = ([&here, &there], [our_expiry, their_expiry]);
-                let mut differences = Vec::new();
-                if here.key_type != there.key_type {
-                    differences.push(("type", values.map(type_name)));
-                } else if here.digest != there.digest {
-                    differences.push(("value", values.map(length)));
-                } else if let Some(expiries) = fields {
-                    differences.push(("field-ttl", self.ttls(expiries)));
-                }
-                if here.flags != there.flags {
-                    differences.push(("flags", values.map(|value| Reply::Int(value.flags.into()))));
-                }
-                if self.are_apart(expiries) {
-                    differences.push(("ttl", self.ttls(expiries)));
-                }
-                let Totals { equal, different, .. } = &mut self.totals;
-                *if differences.is_empty() { equal } else { different } += 1;
-                differences
-            }
-        })
-    }
-
-    /// Takes the expiring fields of `key`, and gives the expiries of the first that differs.
-    fn first_field_apart(&mut self, key: &[u8]) -> io::Result<Option<[Option<Timestamp>; 2]>> {
-        let mut apart = None;
-        loop {
-            let heads = self.sides.iter().filter_map(|side| side.head.as_ref());
-            let names = heads.filter_map(|head| match head.facet {
-                Facet::Field(name) if head.key == key => Some(name),
-                _ => None,
-            });
-            let Some(next) = names.min() else { return Ok(apart) };
-            let mut expiries = [None, None];
-            for (side, expiry) in self.sides.iter_mut().zip(&mut expiries) {
-                let is_next = |facet: &Facet| matches!(facet, Facet::Field(name) if *name == next);
-                while let Some(print) = side.pop_if(key, is_next)? {
-                    *expiry = print.expires_at;
-                }
-            }
-            apart = apart.or(self.are_apart(expiries).then_some(expiries));
-        }
-    }
-
-    fn are_apart(&self, expiries: [Option<Timestamp>; 2]) -> bool {
-        match expiries {
-            [Some(here), Some(there)] => here.since(there).max(there.since(here)) > self.tolerance,
-            [here, there] => here != there,
-        }
-    }
-
-    fn ttls(&self, expiries: [Option<Timestamp>; 2]) -> [Reply; 2] {
-        expiries.map(|expiry| match expiry {
-            Some(time) => Reply::quantity(time.since(self.now).as_secs(), Unit::Seconds),
-            None => Reply::Quantity(-1, Unit::Seconds),
-        })
-    }
-}
-
-fn length(value: &Value) -> Reply {
-    let is_bytes = matches!(value.key_type, KeyType::String | KeyType::Other(_));
-    Reply::quantity(value.length, if is_bytes { Unit::Bytes } else { Unit::Count })
-}
-
-fn spool_failed(error: io::Error) -> Error {
-    Error::local("keep the comparison in a temporary file", &error)
-        .try_this("TMPDIR names another folder for it")
 }

@@ -1,5 +1,6 @@
 //! Tools that move and compare data. Each connects a `Source` of key records to what uses them.
 
+mod comparison;
 mod copy;
 mod diff;
 mod export;

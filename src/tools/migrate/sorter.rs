@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::rc::Rc;
 
-use crate::model::Bytes;
+use crate::model::{Bytes, Error};
 
 /// What is held before it goes to the file as one sorted run.
 const RUN_WEIGHT: usize = 8 << 20;
@@ -104,6 +104,11 @@ impl Read for Run {
         self.rest.start += count as u64;
         Ok(count)
     }
+}
+
+pub fn spool_failed(error: io::Error) -> Error {
+    Error::local("keep the comparison in a temporary file", &error)
+        .try_this("TMPDIR names another folder for it")
 }
 
 #[cfg(test)]
