@@ -143,9 +143,8 @@ fn wait_for_prompt(terminal: &mut File, on_new_line: bool) {
         for _ in memchr::memmem::find_iter(&buffer[..count], b"\x1b[6n") {
             terminal.write_all(b"\x1b[1;120R").unwrap();
         }
-        let last_line =
-            memchr::memrchr(b'\n', &seen).map(|at| &seen[at..]).or((!on_new_line).then_some(&seen));
-        if last_line.is_some_and(|line| line.contains(&b'>')) {
+        let start = if on_new_line { memchr::memrchr(b'\n', &seen) } else { Some(0) };
+        if start.is_some_and(|start| seen[start..].contains(&b'>')) {
             return;
         }
     }
