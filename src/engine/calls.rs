@@ -149,6 +149,7 @@ impl Session {
         }
         confirm(
             self.defaults.yes || call.options.as_ref().is_some_and(|options| options.yes),
+            self.stdin,
             || match &*call.request {
                 Request::Flush { all_databases: true } => {
                     format!("{stake} of every database on {} {}", target.kind, target.label())

@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal, Read};
 use std::os::fd::AsFd;
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use crate::backend::Backend;
@@ -15,8 +14,6 @@ use crate::target::Target;
 
 /// The largest value that any server takes.
 const LARGEST_VALUE: u64 = 1 << 30;
-
-static TYPED_AHEAD_IS_COMMANDS: AtomicBool = AtomicBool::new(false);
 
 pub struct Context<'a> {
     /// Behind the guards, like every backend that a tool can get.
@@ -73,13 +70,8 @@ fn read_failed(path: &Path, error: &io::Error) -> Error {
     Error::local(format_args!("read {}", path.display()), error)
 }
 
-/// From now on, what waits at the terminal before a question is left there for the REPL.
-pub fn keep_typed_ahead_lines() {
-    TYPED_AHEAD_IS_COMMANDS.store(true, Relaxed);
-}
-
 /// Gets the user's consent. `stake` completes "This will", and names the server.
-pub fn confirm(yes: bool, stake: impl FnOnce() -> String) -> Result<()> {
+pub fn confirm(yes: bool, stdin: Stdin, stake: impl FnOnce() -> String) -> Result<()> {
     if yes {
         return Ok(());
     }
@@ -88,7 +80,7 @@ pub fn confirm(yes: bool, stake: impl FnOnce() -> String) -> Result<()> {
             Error::refused(format!("this would {}", stake())).try_this("add --yes to go ahead")
         );
     }
-    if TYPED_AHEAD_IS_COMMANDS.load(Relaxed) && interrupt::has_input(&io::stdin(), Duration::ZERO) {
+    if stdin == Stdin::HoldsCommands && interrupt::has_input(&io::stdin(), Duration::ZERO) {
         return Err(Error::refused(format!(
             "this would {}, and a line typed ahead cannot agree to that",
             stake()

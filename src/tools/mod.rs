@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use clap::ArgMatches;
 
-pub use context::{Context, Stdin, confirm, keep_typed_ahead_lines};
+pub use context::{Context, Stdin, confirm};
 pub use progress::{Pace, Progress};
 
 use crate::commands::Opt;

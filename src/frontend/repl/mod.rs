@@ -27,7 +27,7 @@ use crate::net::interrupt;
 use crate::render::message;
 use crate::syntax::{printable, split};
 use crate::target::Origin;
-use crate::tools::{self, Stdin};
+use crate::tools::Stdin;
 
 /// Moves the cursor home, and erases the screen.
 const CLEAR: &str = "\x1b[H\x1b[2J";
@@ -71,7 +71,6 @@ impl<'a> Repl<'a> {
     pub fn start(session: &'a mut Session) -> Result<Self> {
         terminal::restore_when_killed(session.target())
             .map_err(|error| Error::local("catch SIGTERM", &error))?;
-        tools::keep_typed_ahead_lines();
         (session.stdin, session.one_line) = (Stdin::HoldsCommands, !session.out.is_terminal());
         Ok(Self { input: Input::new(session.target().kind)?, session, pasted: VecDeque::new() })
     }

@@ -109,7 +109,7 @@ impl Selection {
         let expected = will_ask.then(|| self.count(context.backend, &pattern)).transpose()?;
         let mut changed = 0;
         if expected != Some(0) {
-            confirm(context.yes, || self.stake(change, expected, &target))?;
+            confirm(context.yes, context.stdin, || self.stake(change, expected, &target))?;
             let mut everywhere = sweep::on_every_node(&target).map(context.open_target);
             let backend = everywhere.as_deref_mut().unwrap_or(context.backend);
             let (label, doing) = change.labels();

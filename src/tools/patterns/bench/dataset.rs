@@ -10,7 +10,7 @@ use crate::model::{ErrorKind, Reply, Request, Result, StoreMode};
 use crate::net::interrupt;
 use crate::render::message;
 use crate::syntax::{format_count, format_size, shown};
-use crate::tools::{Progress, confirm};
+use crate::tools::{Progress, Stdin, confirm};
 
 const BATCH: u64 = 500;
 const BATCH_BYTES: u64 = 4 << 20;
@@ -18,7 +18,7 @@ const BATCH_BYTES: u64 = 4 << 20;
 const MODEST: u64 = 8_000_000;
 
 /// Gets the user's consent if the keys would push others out.
-pub fn check_room(backend: &mut dyn Backend, load: &Load, yes: bool) -> Result<()> {
+pub fn check_room(backend: &mut dyn Backend, load: &Load, yes: bool, stdin: Stdin) -> Result<()> {
     let nodes = backend.primaries()?;
     let target = backend.target();
     let key = (target.prefix.len() + load.key(0).len()) as u64;
@@ -32,7 +32,7 @@ pub fn check_room(backend: &mut dyn Backend, load: &Load, yes: bool) -> Result<(
     for (node, spare) in nodes.iter().zip(spares) {
         match spare {
             Ok(Some(spare)) if spare >= needed + buffers => {}
-            Ok(Some(spare)) => confirm(yes, || {
+            Ok(Some(spare)) => confirm(yes, stdin, || {
                 format!(
                     "{}, which has {} free with these clients, and make it evict keys or refuse writes",
                     store(node),
@@ -53,7 +53,7 @@ pub fn check_room(backend: &mut dyn Backend, load: &Load, yes: bool) -> Result<(
                     format_size(needed)
                 ));
             }
-            _ => confirm(yes, || {
+            _ => confirm(yes, stdin, || {
                 format!("{}, which does not tell its free memory and may evict keys", store(node))
             })?,
         }

@@ -40,7 +40,7 @@ impl Job for Bench {
         }
         for (_, levels) in &mut subjects {
             // A far cache with a near one before it is the target, which has had its turn.
-            dataset::check_room(levels.at(Level::Near), &load, context.yes)?;
+            dataset::check_room(levels.at(Level::Near), &load, context.yes, context.stdin)?;
         }
         interrupt::with_cleanup(|| {
             let mut trials = Vec::new();
