@@ -9,7 +9,9 @@ mod words;
 pub use glob::Glob;
 pub use quote::{escape, is_unsafe, needs_quotes, printable, quote, shown, typed};
 pub use secrets::{holds_secret, line_holds_secret, reveals_secret, without_password};
-pub use units::{format_count, format_duration, format_size, parse_duration, parse_size};
+pub use units::{
+    format_count, format_duration, format_keys, format_size, parse_duration, parse_size,
+};
 pub use words::{Token, Word, split, tokens};
 
 /// The candidate that `typo` most likely stands for.

@@ -70,6 +70,10 @@ pub fn format_count(count: u64) -> String {
     }
 }
 
+pub fn format_keys(count: u64) -> String {
+    format!("{} {}", format_count(count), if count == 1 { "key" } else { "keys" })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,7 +3,7 @@
 use std::mem::take;
 use std::path::PathBuf;
 
-use super::report::{Report, keys};
+use super::report::Report;
 use super::source::{Selection, Source, refuse_server_as_file};
 use crate::backend::Backend;
 use crate::backend::records::{self, Policy, Tally, Writer};
@@ -11,6 +11,7 @@ use crate::model::record::Timestamp;
 use crate::model::{Error, ErrorKind, Exit, Result};
 use crate::net::interrupt;
 use crate::render::{Printer, message};
+use crate::syntax::format_keys;
 use crate::target::is_target;
 use crate::tools::{Context, Job};
 
@@ -159,7 +160,7 @@ impl Options {
         if let Some(evicted @ 1..) = writer.evictions() {
             message::warning(&format!(
                 "the destination is full, and evicted {} meanwhile; `diff` shows which are missing",
-                keys(evicted)
+                format_keys(evicted)
             ));
         }
         if existing > 0 {
@@ -180,7 +181,7 @@ impl Wording {
         let done = self.done;
         error.with_hint(hint).reworded(|why| match written {
             0 => format!("{why}; no key was {done}"),
-            _ => format!("{why}; {done} {} before that", keys(written)),
+            _ => format!("{why}; {done} {} before that", format_keys(written)),
         })
     }
 }

@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use super::comparison::{Comparison, Totals};
 use super::fingerprint::{Collector, Fingerprints};
-use super::report::{Report, keys};
+use super::report::Report;
 use super::sorter::spool_failed;
 use super::source::{Selection, Source};
 use crate::backend::records;
 use crate::model::{ErrorKind, Exit, Format, Result};
 use crate::render::Listing;
-use crate::syntax::{format_count, parse_duration};
+use crate::syntax::{format_count, format_keys, parse_duration};
 use crate::target::is_target;
 use crate::tools::{Context, Job};
 
@@ -63,7 +63,7 @@ impl Job for Diff {
         let [different, here, there] = [different, only[0], only[1]].map(format_count);
         let exit = summary.note(format!(
             "{} equal, {different} different, {here} only here, {there} only there",
-            keys(equal)
+            format_keys(equal)
         ));
         Ok(exit.max(if is_equal { Exit::Done } else { Exit::No }))
     }

@@ -3,13 +3,14 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::report::{Report, Summary, keys};
+use super::report::{Report, Summary};
 use super::source::{Selection, Source, refuse_server_as_file};
 use crate::archive::{self, Compression};
 use crate::backend::Backend;
 use crate::model::{Error, Exit, Result};
 use crate::net::interrupt;
 use crate::render::{OutputFile, Printer};
+use crate::syntax::format_keys;
 use crate::tools::{Context, Job};
 
 /// Save keys in an archive, with their types, flags and expiry
@@ -33,7 +34,7 @@ impl Job for Export {
         if ["-", "/dev/stdout"].map(Path::new).contains(&&*self.file) {
             let (count, summary) = self.write(context.backend, Stdout(context.out))?;
             context.out.flush()?;
-            return Ok(summary.note(format!("exported {}", keys(count))));
+            return Ok(summary.note(format!("exported {}", format_keys(count))));
         }
         let (count, summary) = interrupt::with_cleanup(|| {
             let mut file = OutputFile::create(&self.file, self.force)?;

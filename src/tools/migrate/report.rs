@@ -7,7 +7,7 @@ use crate::backend::records::Batch;
 use crate::model::record::LeftOut;
 use crate::model::{Exit, Format, Reply, Result, Unit};
 use crate::render::{Printer, message};
-use crate::syntax::{format_count, shown};
+use crate::syntax::{format_keys, shown};
 use crate::tools::Progress;
 
 /// On a terminal, more would only push the first off the screen.
@@ -43,7 +43,7 @@ impl Report {
     pub fn close(self, scope: &'static str, other_databases: Vec<u32>) -> Summary {
         drop(self.progress);
         if self.left_out > MOST_SHOWN && io::stderr().is_terminal() {
-            let more = keys(self.left_out - MOST_SHOWN);
+            let more = format_keys(self.left_out - MOST_SHOWN);
             message::warning(&format!("left out {more} more; `2> FILE` lists them all"));
         }
         Summary { left_out: self.left_out, scope, other_databases }
@@ -74,7 +74,7 @@ impl Summary {
     /// On stderr, for a command whose result is something else.
     pub fn note(self, mut text: String) -> Exit {
         if self.left_out > 0 {
-            let _ = write!(text, "; {} left out", keys(self.left_out));
+            let _ = write!(text, "; {} left out", format_keys(self.left_out));
         }
         message::note(&text);
         self.conclude()
@@ -94,8 +94,4 @@ impl Summary {
         }
         if self.left_out > 0 { Exit::Incomplete } else { Exit::Done }
     }
-}
-
-pub fn keys(count: u64) -> String {
-    format!("{} {}", format_count(count), if count == 1 { "key" } else { "keys" })
 }

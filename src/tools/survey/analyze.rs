@@ -10,11 +10,11 @@ use super::cells::{self, count, share, size};
 use super::census::{Big, Census, EXPIRIES, SIZES};
 use super::drawing::{indented, print_section, wrapped};
 use super::prefixes::{DEEPEST, Prefix, Tally};
-use super::selection::{Filters, Walk, glob, keys, takes_all};
+use super::selection::{Filters, Walk, glob, takes_all};
 use crate::backend::{self, Backend, Details};
 use crate::model::{Exit, Format, Reply, Result};
 use crate::render::{Printer, bar, friendly, message};
-use crate::syntax::{Glob, format_count};
+use crate::syntax::{Glob, format_count, format_keys};
 use crate::tools::{Context, Job};
 
 /// Report what fills the cache: types, prefixes, the biggest keys, sizes and expiries
@@ -273,7 +273,7 @@ impl Report {
             Reply::Nil => String::new(),
             figure => format!("{lead}{}{tail}", friendly(figure)),
         };
-        let sum = keys(self.keys)
+        let sum = format_keys(self.keys)
             + &clause(&total.bytes, " in ", "")
             + &clause(&total.no_ttl, ", ", " with no expiry");
         match self.is_estimate {

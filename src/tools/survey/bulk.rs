@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use super::cells;
 use super::keys::Rows;
-use super::selection::{Filters, Walk, glob, keys, so_far};
+use super::selection::{Filters, Walk, glob, so_far};
 use crate::backend::{Backend, Details, sweep};
 use crate::model::{Bytes, Error, Exit, Request, Result};
 use crate::net::interrupt;
 use crate::render::message;
-use crate::syntax::{Glob, format_duration, parse_duration, shown};
+use crate::syntax::{Glob, format_duration, format_keys, parse_duration, shown};
 use crate::target::Target;
 use crate::tools::{Context, Job, confirm};
 
@@ -117,7 +117,7 @@ impl Selection {
                 Walk::start(backend, label, &pattern, &self.filters, Details::default())?;
             expected.into_iter().for_each(|total| walk.progress.expect(total));
             carry_out(change, walk, backend, &mut changed)
-                .map_err(|error| so_far(error, &format!("{doing} {}", keys(changed))))?;
+                .map_err(|error| so_far(error, &format!("{doing} {}", format_keys(changed))))?;
         }
         context.out.print(cells::count(changed))?;
         Ok(if changed == 0 { Exit::No } else { Exit::Done })
@@ -135,7 +135,7 @@ impl Selection {
             [] => String::new(),
             prefix => format!(" under the prefix `{}`", shown(prefix)),
         };
-        let action = change.action(&expected.map_or("every key".into(), keys));
+        let action = change.action(&expected.map_or("every key".into(), format_keys));
         format!("{action} matching `{pattern}`{filters}{prefix} on {target}")
     }
 
@@ -148,7 +148,7 @@ impl Selection {
         drop(walk);
         rows.finish_after(listed)?;
         context.out.flush()?;
-        message::note(&format!("A dry run: this would {}.", change.action(&keys(found))));
+        message::note(&format!("A dry run: this would {}.", change.action(&format_keys(found))));
         Ok(Exit::Done)
     }
 }

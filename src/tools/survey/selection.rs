@@ -12,7 +12,7 @@ use hashbrown::hash_table::{Entry, HashTable};
 use crate::backend::{self, Backend, Details, Pages, Scan};
 use crate::model::{Error, ErrorKind, KeyInfo, KeyType, Kind, Result};
 use crate::render::message;
-use crate::syntax::{Glob, did_you_mean, format_count, parse_duration, parse_size, shown};
+use crate::syntax::{Glob, did_you_mean, format_keys, parse_duration, parse_size, shown};
 use crate::target::Servers;
 use crate::tools::{Pace, Progress};
 
@@ -216,7 +216,7 @@ impl Walk {
     pub fn stopped(&self, error: Error) -> Error {
         match self.progress.done() {
             0 if error.kind() != ErrorKind::Interrupted => error,
-            done => so_far(error, &format!("finding {}", keys(done))),
+            done => so_far(error, &format!("finding {}", format_keys(done))),
         }
     }
 }
@@ -231,10 +231,6 @@ pub fn so_far(error: Error, work: &str) -> Error {
         ErrorKind::Interrupted => error.reworded(|_| format!("interrupted after {work}")),
         _ => error.reworded(|why| format!("{why}; stopped after {work}, so this is incomplete")),
     }
-}
-
-pub fn keys(count: u64) -> String {
-    format!("{} {}", format_count(count), if count == 1 { "key" } else { "keys" })
 }
 
 /// Says which of the wanted details the server held back.
