@@ -9,7 +9,7 @@ use std::ops::{AddAssign, RangeInclusive};
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
 
-use super::segments::{segments, split_label};
+use super::segments::{is_joint, segments, split_label};
 use crate::model::Bytes;
 
 pub const DEEPEST: u8 = 12;
@@ -22,6 +22,23 @@ const HEAVY: u64 = 10;
 /// So many light siblings are ids. At the top, where unrelated keys meet, it takes more.
 const CROWD: usize = 24;
 const CROWD_AT_TOP: usize = 200;
+
+/// What is kept of a name in a crowd.
+type Stem = fn(&[u8]) -> &[u8];
+
+/// Whatever is still a crowd after one of these loses more to the next: `item17` becomes `item*`,
+/// `cart_of_ann` `cart_of_*`, `user_ann_cart` `user_*`, and at last anything `*`.
+const STEMS: [Stem; 4] = [
+    |name| &name[..name.iter().rposition(|byte| !byte.is_ascii_digit()).map_or(0, |last| last + 1)],
+    |name| up_to_joint(name, name.iter().rposition(is_joint)),
+    |name| up_to_joint(name, name.iter().position(is_joint)),
+    |_| b"",
+];
+
+/// Random tokens hold joints too, and many share the one character before theirs.
+fn up_to_joint(name: &[u8], joint: Option<usize>) -> &[u8] {
+    joint.filter(|at| *at > 1).map_or(name, |at| &name[..=at])
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Tally {
@@ -121,15 +138,11 @@ impl Node {
     }
 
     fn fold_crowds(&mut self, crowd: usize) {
-        // First `item17` becomes `item*`. Whatever is still a crowd then becomes `*`.
-        self.fold_children(crowd, |name| {
-            &name[..name.iter().rposition(|byte| !byte.is_ascii_digit()).map_or(0, |last| last + 1)]
-        });
-        self.fold_children(crowd, |_| b"");
+        STEMS.into_iter().for_each(|stem| self.fold_children(crowd, stem));
         self.children.values_mut().for_each(|child| child.fold_crowds(CROWD));
     }
 
-    fn fold_children(&mut self, crowd: usize, stem: fn(&[u8]) -> &[u8]) {
+    fn fold_children(&mut self, crowd: usize, stem: Stem) {
         if self.children.len() < crowd {
             return;
         }

@@ -4,17 +4,20 @@ const SEPARATORS: &[u8] = b":|/.";
 /// A longer part is a hash or a payload, not a name.
 const LONGEST_NAME: usize = 64;
 
-/// A part of a key: a name, then `*` if an id ends it, then its separator if it has one.
+/// A part of a key: `name`, then `*` and what follows it if there is an id, then any separator.
 pub struct Segment<'a> {
     name: &'a [u8],
-    has_id: bool,
+    after_id: Option<&'a [u8]>,
     separator: &'a [u8],
 }
 
 impl Segment<'_> {
     pub fn write_to(&self, label: &mut Vec<u8>) {
         label.extend_from_slice(self.name);
-        label.extend(self.has_id.then_some(b'*'));
+        if let Some(after_id) = self.after_id {
+            label.push(b'*');
+            label.extend_from_slice(after_id);
+        }
         label.extend_from_slice(self.separator);
     }
 }
@@ -28,8 +31,12 @@ pub fn segments(key: &[u8]) -> impl Iterator<Item = Segment<'_>> {
         let (part, separator) =
             segment.split_at(segment.len() - usize::from(segment.last().is_some_and(ends_segment)));
         match id_start(part) {
-            Some(start) => Segment { name: &part[..start], has_id: true, separator },
-            None => Segment { name: part, has_id: false, separator },
+            Some(start) => Segment {
+                name: &part[..start],
+                after_id: Some(after_id(&part[start..])),
+                separator,
+            },
+            None => Segment { name: part, after_id: None, separator },
         }
     })
 }
@@ -40,14 +47,33 @@ pub fn split_label(label: &[u8]) -> (&[u8], &[u8]) {
     label.split_at(label.len() - usize::from(has_separator))
 }
 
-/// The part is an id, or ends in one as `order_1234` does.
+/// What joins the words of one part.
+pub fn is_joint(byte: &u8) -> bool {
+    matches!(byte, b'_' | b'-' | b'=' | b'#' | b'.')
+}
+
+/// The part is an id, or holds one as `order_1234` and `user_7_cart` do.
 fn id_start(part: &[u8]) -> Option<usize> {
-    if part.len() > LONGEST_NAME || is_id(part) {
-        return Some(0);
+    let mut start = 0;
+    for word in part.split(is_joint) {
+        let rest = &part[start..];
+        if start + word.len() > LONGEST_NAME || is_id(word) || word != rest && is_id(rest) {
+            return Some(start);
+        }
+        start += word.len() + 1;
     }
-    let joints =
-        part.iter().enumerate().filter(|(_, byte)| matches!(byte, b'_' | b'-' | b'=' | b'#'));
-    joints.map(|(at, _)| at + 1).find(|start| is_id(&part[*start..]))
+    None
+}
+
+/// The plain words that end `rest`, which starts with an id: `_cart` of `7_cart`.
+fn after_id(rest: &[u8]) -> &[u8] {
+    let Some(first_joint) = rest.iter().position(is_joint).filter(|_| !is_id(rest)) else {
+        return b"";
+    };
+    let words = rest[first_joint + 1..].rsplit(is_joint);
+    let names = words.take_while(|word| word.iter().all(u8::is_ascii_alphabetic) && !is_id(word));
+    let length: usize = names.map(|word| word.len() + 1).sum();
+    if length > LONGEST_NAME { b"" } else { &rest[rest.len() - length..] }
 }
 
 /// A number, date, address, UUID, hash or random token.
@@ -81,6 +107,11 @@ mod tests {
             ("rate:10.0.0.1", "rate: *"),
             ("login:ann@example.org:fails", "login: *: fails"),
             ("line_item_77", "line_item_*"),
+            ("user_77_cart", "user_*_cart"),
+            ("user_77_order_5", "user_*"),
+            ("job-550e8400-e29b-41d4-a716-446655440000-lock", "job-*-lock"),
+            ("hits:2027-01-02T10:05", "hits: *: *"),
+            ("host:api.example.org", "host: api.example.org"),
             ("token:x9Kq2LmZ4p", "token: *"),
             ("oauth2:v1:i18n:feed", "oauth2: v1: i18n: feed"),
             ("{42}:queue", "*: queue"),

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{as_user, fill, row};
+use super::{as_user, fill, row, sorted_lines};
 use crate::support::{Server, both};
 
 fn stock(server: &Server) {
@@ -90,4 +90,39 @@ fn other_types_are_told_from_the_strings_around_them() {
     for (name, keys) in [("string", 9000), ("hash", 1000), ("set", 1000)] {
         assert_eq!(row(types, "type", name)["keys"], keys);
     }
+}
+
+#[test]
+fn keys_with_ids_inside_their_words_get_a_prefix() {
+    let server = Server::memcached();
+    let hash = "9e3779b97f4a7c159e3779b97f4a7c#";
+    fill(&server, &format!(":1:views.cache_page..GET.{hash}.{hash}.en-us"), 300);
+    fill(&server, "user_#_cart", 300);
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut name = || (0..9).map(|_| random.char('g'..='z')).collect::<String>();
+    server
+        .script((0..300).map(|_| format!("set feed_{}_new v\n", name())).collect::<String>())
+        .ok();
+    let prefixes = &server.run("analyze --json").json()["prefixes"];
+    for prefix in [":*:views.cache_page..GET.*.en-us", "user_*_cart", "feed_*"] {
+        assert_eq!(row(prefixes, "prefix", prefix)["keys"], 300);
+    }
+}
+
+#[test]
+fn a_database_without_expiries_is_not_asked_for_each() {
+    let server = Server::redis();
+    fill(&server, "text:#", 9000);
+    assert_eq!(server.run("analyze --json").json()["no_ttl"], 9000);
+    let commands = server.run("stats commandstats --json").json();
+    let calls = commands["cmdstat_pttl"].as_str().unwrap().split(['=', ',']).nth(1).unwrap();
+    assert!(calls.parse::<u32>().unwrap() < 4500, "{calls}");
+
+    // Another database's figures say nothing about this one, and a reader is denied them.
+    server.raw("select 1\r\nset other v\r\n");
+    for late in sorted_lines(server.run("keys text:?000")) {
+        server.run(&format!("expire {late} 1h")).ok();
+    }
+    assert_eq!(server.run("analyze --json").json()["no_ttl"], 8992);
+    assert_eq!(as_user(&server, "~* +@read").line("analyze --json").run().json()["no_ttl"], 8992);
 }
