@@ -14,6 +14,15 @@ pub enum Question {
     Idle,
 }
 
+/// One command, sent right behind a SCAN, that answers a question for many of its keys.
+#[derive(Clone, Copy)]
+pub enum Shortcut {
+    /// Scanning the page again for strings alone costs a third of asking each key for its type.
+    Strings,
+    /// In a database where no key expires, none needs asking when.
+    NoExpiries,
+}
+
 /// What an error in the place of an answer means.
 pub enum Refusal {
     /// The server will not answer this question for any key.
@@ -66,6 +75,58 @@ impl Question {
         }
         Some(())
     }
+}
+
+impl Shortcut {
+    /// Those that would have spared most of the `questions` about a page of this `size`.
+    pub fn promising(questions: &[Question], page: &[KeyInfo], size: u32) -> Vec<Self> {
+        let is_most = |count| count > size as usize / 2;
+        let strings = page.iter().filter(|info| info.key_type == Some(KeyType::String)).count();
+        let none_expires = page.iter().all(|info| info.ttl == Some(None));
+        let pays = |question: &Question| match question {
+            Question::Type if is_most(strings) => Some(Self::Strings),
+            Question::Ttl if none_expires && is_most(page.len()) => Some(Self::NoExpiries),
+            _ => None,
+        };
+        questions.iter().filter_map(pays).collect()
+    }
+
+    pub fn command(self, scan: &redis::Cmd) -> redis::Cmd {
+        let (mut command, words) = match self {
+            Self::Strings => (scan.clone(), &["TYPE", "string"][..]),
+            Self::NoExpiries => (redis::cmd("INFO"), &["keyspace"][..]),
+        };
+        command.arg(words);
+        command
+    }
+
+    /// The keys that it says nothing about, as after an error, are asked one by one.
+    pub fn record(self, answer: &Reply, page: &mut [KeyInfo], database: u32) {
+        match self {
+            Self::Strings => mark_strings(page, answer),
+            Self::NoExpiries if has_no_expiries(answer, database) => {
+                page.iter_mut().for_each(|info| info.ttl = Some(None));
+            }
+            Self::NoExpiries => {}
+        }
+    }
+}
+
+/// Both lists are in the same order. Where a change has put them out of step, the keys that are
+/// left unmarked are asked for their type like any other.
+fn mark_strings(page: &mut [KeyInfo], answer: &Reply) {
+    let strings = answer.items().and_then(|parts| parts.get(1)?.items()).unwrap_or_default();
+    let mut strings = strings.iter().filter_map(Reply::as_bytes).peekable();
+    for info in page {
+        info.key_type = strings.next_if(|key| *key == info.key).map(|_| KeyType::String);
+    }
+}
+
+/// A database's line reads `db0:keys=5,expires=0,avg_ttl=0`.
+fn has_no_expiries(keyspace: &Reply, database: u32) -> bool {
+    let start = format!("db{database}:");
+    let keyspace = String::from_utf8_lossy(keyspace.as_bytes().unwrap_or_default());
+    keyspace.lines().any(|line| line.starts_with(&start) && line.contains(",expires=0,"))
 }
 
 impl Refusal {

@@ -3,11 +3,8 @@
 //! The next SCAN goes out before the last page is even read, and ahead of that page's questions.
 //! So the server always has work, and the replies alternate: a page, then the answers about the
 //! page before it.
-//!
-//! Most keys of a cache are strings. Scanning each page a second time for those alone costs the
-//! server a third of what asking every key for its type does.
 
-use super::details::{Question, Refusal};
+use super::details::{Question, Refusal, Shortcut};
 use super::{Router, Server, resp};
 use crate::backend::scan::RecentKeys;
 use crate::backend::{Backend, Details, Scan};
@@ -28,9 +25,10 @@ pub struct Cursor {
     is_sifted: bool,
     questions: Vec<Question>,
     awaits_page: bool,
-    /// The page on its way is followed by a list of its strings.
-    awaits_strings: bool,
-    strings_abound: bool,
+    /// The answers that follow the page on its way.
+    awaited_shortcuts: Vec<Shortcut>,
+    /// Those that would have paid for the last page.
+    promising_shortcuts: Vec<Shortcut>,
     /// A page whose answers are on their way, and what was asked about each of its keys.
     unanswered: Option<(Vec<KeyInfo>, Vec<Question>)>,
     recent: RecentKeys,
@@ -61,8 +59,8 @@ impl Cursor {
             key_type,
             questions,
             awaits_page: true,
-            awaits_strings: false,
-            strings_abound: false,
+            awaited_shortcuts: Vec::new(),
+            promising_shortcuts: Vec::new(),
             unanswered: None,
             recent: RecentKeys::default(),
             cluster: None,
@@ -85,7 +83,7 @@ impl Cursor {
 
     fn read_page(&mut self) -> Result<Vec<KeyInfo>> {
         let position = self.server.link.read(false, read_position)??;
-        let has_strings = self.awaits_strings;
+        let shortcuts = std::mem::take(&mut self.awaited_shortcuts);
         self.awaits_page = position != b"0";
         if self.awaits_page {
             self.ask_for_page(&position)?;
@@ -97,21 +95,22 @@ impl Cursor {
         let mut page: Vec<_> = keys
             .map(|key| KeyInfo { key, key_type: key_type.clone(), ..KeyInfo::default() })
             .collect();
-        if has_strings {
-            mark_strings(&mut page, &self.server.link.read(false, resp::read)?);
+        for shortcut in shortcuts {
+            let answer = self.server.link.read(false, resp::read)?;
+            shortcut.record(&answer, &mut page, self.server.link.target.database);
         }
         page.retain(|info| self.recent.is_new(&info.key));
         Ok(page)
     }
 
     fn ask_for_page(&mut self, position: &[u8]) -> Result<()> {
-        self.awaits_strings = self.strings_abound && self.questions.contains(&Question::Type);
-        let connection = self.server.link.expecting(1 + usize::from(self.awaits_strings))?;
-        let mut command = redis::cmd("SCAN");
-        command.arg(position).arg(&self.options);
-        connection.send(|out| command.write_packed_command(out));
-        if self.awaits_strings {
-            connection.send(|out| command.arg("TYPE").arg("string").write_packed_command(out));
+        self.awaited_shortcuts.clone_from(&self.promising_shortcuts);
+        let connection = self.server.link.expecting(1 + self.awaited_shortcuts.len())?;
+        let mut scan = redis::cmd("SCAN");
+        scan.arg(position).arg(&self.options);
+        connection.send(|out| scan.write_packed_command(out));
+        for shortcut in &self.awaited_shortcuts {
+            connection.send(|out| shortcut.command(&scan).write_packed_command(out));
         }
         connection.flush();
         Ok(())
@@ -152,8 +151,7 @@ impl Cursor {
             }
             present.extend(exists.then_some(info));
         }
-        let strings = present.iter().filter(|info| info.key_type == Some(KeyType::String)).count();
-        self.strings_abound = strings > PAGE as usize / 2;
+        self.promising_shortcuts = Shortcut::promising(&self.questions, &present, PAGE);
         Ok(present)
     }
 
@@ -212,18 +210,12 @@ fn open_questions<'a>(
     questions: &'a [Question],
     info: &KeyInfo,
 ) -> impl Iterator<Item = Question> + use<'a> {
-    let has_type = info.key_type.is_some();
-    questions.iter().copied().filter(move |question| !has_type || *question != Question::Type)
-}
-
-/// Both lists are in the same order. Where a change has put them out of step, the keys that are
-/// left unmarked are asked for their type like any other.
-fn mark_strings(page: &mut [KeyInfo], answer: &Reply) {
-    let strings = answer.items().and_then(|parts| parts.get(1)?.items()).unwrap_or_default();
-    let mut strings = strings.iter().filter_map(Reply::as_bytes).peekable();
-    for info in page {
-        info.key_type = strings.next_if(|key| *key == info.key).map(|_| KeyType::String);
-    }
+    let (has_type, has_ttl) = (info.key_type.is_some(), info.ttl.is_some());
+    questions.iter().copied().filter(move |question| match question {
+        Question::Type => !has_type,
+        Question::Ttl => !has_ttl,
+        Question::Bytes | Question::Idle => true,
+    })
 }
 
 /// Reads the answer to SCAN as far as its cursor.
