@@ -3,6 +3,7 @@
 mod support;
 
 mod deployments;
+mod docs;
 mod faults;
 mod guards;
 mod logins;
