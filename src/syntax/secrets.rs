@@ -10,6 +10,22 @@ const LATEST_START: usize = 24;
 /// since a line that fails still contains what was typed.
 pub fn holds_secret(words: &[impl AsRef<[u8]>]) -> bool {
     let words = lower_case(words);
+    words.iter().any(|word| without_password(word) != *word || word.starts_with("--pass"))
+        || words.iter().rev().skip(1).any(|word| word == "-a")
+        || takes_secret(&words)
+        || examined_commands(&words).any(takes_secret)
+}
+
+/// `acl dryrun USER` and `command getkeys` are given a whole command, perhaps with the user forgotten.
+fn examined_commands(words: &[String]) -> impl Iterator<Item = &[String]> {
+    let verb = words.windows(2).position(|pair| {
+        resembles(&pair[0], "acl") && resembles(&pair[1], "dryrun")
+            || resembles(&pair[0], "command") && pair[1].starts_with("getkeys")
+    });
+    verb.into_iter().flat_map(|at| [at + 2, at + 3]).filter_map(|start| words.get(start..))
+}
+
+fn takes_secret(words: &[String]) -> bool {
     // A repeat count, `call` or `every 1s` may come first.
     let wrappers = words.iter().take_while(|word| {
         word.starts_with(|first: char| first.is_ascii_digit() || first == '-')
@@ -19,15 +35,13 @@ pub fn holds_secret(words: &[impl AsRef<[u8]>]) -> bool {
     let is = |wanted: &str| resembles(name, wanted);
     let sets_user = |word: &String| resembles(word, "setuser") || word.starts_with(['>', '<', '#']);
     let only_asks = matches!(arguments, [verb, _] if verb == "get");
-    words.iter().any(|word| without_password(word) != *word || word.starts_with("--pass"))
-        || is("auth")
+    is("auth")
         || name.starts_with("auth")
         || is("migrate")
         || is("hello") && arguments.len() > 1
         || is("acl") && arguments.iter().any(sets_user)
         || is("setuser")
         || (is("config") || is("sentinel")) && !only_asks && names_secret(arguments)
-        || words.iter().rev().skip(1).any(|word| word == "-a")
 }
 
 /// Whether a typed line may hold a secret, however badly it is quoted. Unless it
@@ -41,7 +55,9 @@ pub fn line_holds_secret(line: &str, starts_with_command: bool) -> bool {
         let is_plain =
             starts_with_command && pieces.first().is_some_and(|first| !WRAPPERS.contains(first));
         let starts = pieces.len().min(if is_plain { 1 } else { LATEST_START });
+        let mut flags = pieces.iter().skip_while(|piece| is_plain && !is_client(piece));
         (0..starts).any(|start| holds_secret(&pieces[start..]))
+            || flags.any(|flag| is_password_flag(flag))
     };
     let is_followed =
         |setting| line.split_once(setting).is_some_and(|(_, value)| !value.trim().is_empty());
@@ -55,6 +71,18 @@ pub fn line_holds_secret(line: &str, starts_with_command: bool) -> bool {
             resembles(name, "connect")
                 && target.split_once(':').is_some_and(|(_, after)| after.contains('@'))
         })
+}
+
+/// Whether redis-cli's flags may follow the word.
+fn is_client(word: &str) -> bool {
+    resembles(word, "connect")
+        || ["-cli", "redis", "-benchmark", "cachectl"].iter().any(|name| word.ends_with(name))
+}
+
+/// `-a` with its value attached, or behind flags that take none, as in `-ca`.
+fn is_password_flag(word: &str) -> bool {
+    word.strip_prefix('-')
+        .is_some_and(|letters| letters.trim_start_matches(['c', 'x', '0']).starts_with('a'))
 }
 
 /// Whether what follows `://` has a colon that no port follows, as in a URL that was cut short.
@@ -129,6 +157,11 @@ mod tests {
             "migrate h 1 k 0 5 auth s3",
             "connect redis://u:s3@host",
             "connect redis:/u:s3@host",
+            "acl dryrun user auth s3",
+            "acl dryrun auth s3",
+            "call acl dryrun user config set requirepass s3",
+            "command getkeys migrate h 1 k 0 5 auth s3",
+            "redis-cli --pass=s3",
         ] {
             assert!(secret(line), "{line}");
         }
@@ -144,6 +177,7 @@ mod tests {
             "config set maxmemory 1",
             "get user:a@example.org",
             "connect redis://host",
+            "acl dryrun user get auth",
         ] {
             assert!(!secret(line), "{line}");
         }
@@ -159,6 +193,8 @@ mod tests {
             "get k; auth s3",
             "every soon auth s3",
             "connect u:s3@host",
+            "connect -as3",
+            "fetch k -- valkey-cli -as3 get k",
             "connect redis://u:s3",
             "transfer redis://u:s 3@host",
         ] {
@@ -166,6 +202,9 @@ mod tests {
         }
         for line in [
             "# auth s3",
+            "redis-cli -as3",
+            "cachectl -cas3 ping",
+            "$ docker exec cache redis-cli -h host '-as3' ping",
             "#auth s3",
             "\"config set masterauth s3",
             "127.0.0.1:6379> AUTH s3",
@@ -176,6 +215,7 @@ mod tests {
         }
         for line in [
             "hset user:1 auth oauth",
+            "set k -abc",
             "set link https://example.org:8080/a?b=c:d",
             "connect memcached://[::1]:11211",
             "connect memcached://a:1,b:2",

@@ -109,6 +109,9 @@ fn no_secret_enters_the_history() {
         "config set requirepass 's3cret",
         "migrate nowhere x k 0 1 auth s3cret",
         "connect redis://u:s3cret@ extra",
+        "connect -as3cret",
+        "redis-cli -as3cret",
+        "acl dryrun default auth s3cret",
         "# auth s3cret",
         "127.0.0.1:6379> auth s3cret",
     ] {
