@@ -2,7 +2,8 @@
 //!
 //! The table is a state machine over the words typed so far. A word that it does not know leaves
 //! the state alone, which is how completion carries on after a target. clap_complete's scripts
-//! cannot do that, nor offer profiles.
+//! cannot do that, nor offer profiles. The start of `--name=value` counts as a word of its own,
+//! `--name=`, which is never offered.
 
 use std::collections::HashSet;
 
@@ -120,18 +121,18 @@ impl Table {
             }
             let takes_next_word = !arg.is_require_equals_set()
                 && arg.get_num_args().is_some_and(|count| count.takes_values());
-            let next =
-                if takes_next_word { format!("={}", values.join(",")) } else { String::new() };
+            let value_state = format!("={}", values.join(","));
+            let next = if takes_next_word { &value_state } else { "" };
             let help = arg.get_help().unwrap_or_default().to_string();
             let flags = [
                 arg.get_long().map(|long| format!("--{long}")),
                 arg.get_short().map(|short| format!("-{short}")),
             ];
-            flags.iter().flatten().for_each(|flag| self.add(state, flag, &next, &help));
-            values
-                .iter()
-                .filter(|_| takes_next_word)
-                .for_each(|value| self.add(&next, value, "", ""));
+            flags.iter().flatten().for_each(|flag| self.add(state, flag, next, &help));
+            if let Some(long) = arg.get_long().filter(|_| !values.is_empty()) {
+                self.add(state, &format!("--{long}="), &value_state, "");
+            }
+            values.iter().for_each(|value| self.add(&value_state, value, "", ""));
         }
     }
 }
@@ -143,6 +144,7 @@ fn values(arg: &clap::Arg) -> Vec<String> {
         _ if arg.get_value_hint() == ValueHint::AnyPath => vec![FILE.into()],
         Some(Opt { value: Some("FILE"), .. }) => vec![FILE.into()],
         Some(opt) => opt.choices.iter().map(|choice| (*choice).into()).collect(),
+        None if !arg.get_action().takes_values() => Vec::new(),
         None => arg.get_possible_values().iter().map(|value| value.get_name().into()).collect(),
     }
 }
