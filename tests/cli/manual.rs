@@ -145,6 +145,13 @@ fn help_lists_what_the_backend_has() {
 }
 
 #[test]
+fn help_says_when_a_family_is_for_the_other_backend() {
+    let text = cachectl().line("memcached+unix:///no/server help hashes").run().ok();
+    assert!(text.contains("These are only on Redis."), "{text}");
+    assert!(!help("hashes").contains("only on Redis"));
+}
+
+#[test]
 fn help_explains_commands_tools_and_families_without_a_server() {
     for (topic, expected) in [
         ("HSET", "hset key field value [field value ...]\n"),
@@ -160,6 +167,8 @@ fn help_explains_commands_tools_and_families_without_a_server() {
         ("hashes", "Read every field with its value"),
         ("sorted set", "zpopmin"),
         ("@set", "sinterstore"),
+        ("@generic", "renamenx"),
+        ("@string", "`help both-backends`"),
         ("options", "--read-only"),
     ] {
         let text = help(topic);
@@ -242,6 +251,10 @@ fn completes(shell: &str, setup: &str) {
         ("@sta", "ging"),
         ("-u @staging config resets", "tat"),
         ("--format js", "on"),
+        ("--format=js", "on"),
+        ("get k --decode=ms", "gpack"),
+        ("--color=never get k --deco", "de"),
+        ("set k --file=prof", "iles.toml"),
         ("set k v --keep", "-ttl"),
         ("get k --read", "-only"),
         ("hset h f --file prof", "iles.toml"),

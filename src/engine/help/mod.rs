@@ -39,8 +39,7 @@ impl Session {
         let mut found = about(topic, sections.iter().flat_map(|section| &section.entries));
         if found.is_empty() {
             if let Some(section) = sections.iter().find(|section| is_titled(section, topic)) {
-                page.summaries(section.title, &section.entries);
-                page.paragraph("`help COMMAND` gives the usage and examples of one.");
+                family(page, section, kind);
                 return Ok(());
             }
             self.ensure_open()?;
@@ -75,6 +74,19 @@ fn index(page: &mut Page, kind: Kind) {
     }
 }
 
+fn family(page: &mut Page, section: &Section, kind: Kind) {
+    page.summaries(section.title, &section.entries);
+    if section.is_only_on(Kind::Redis) && kind != Kind::Redis {
+        page.paragraph("These are only on Redis.");
+    }
+    if ["Strings", "Keyspace"].contains(&section.title) {
+        page.paragraph(
+            "`get`, `set`, `delete`, `expire` and the like are under `help both-backends`.",
+        );
+    }
+    page.paragraph("`help COMMAND` gives the usage and examples of one.");
+}
+
 /// The forms of the command that `topic` starts with, or all its subcommands if it names none.
 fn about<'a>(topic: &str, entries: impl IntoIterator<Item = &'a Entry>) -> Vec<Entry> {
     let starts = |name: &str| {
@@ -90,6 +102,7 @@ fn about<'a>(topic: &str, entries: impl IntoIterator<Item = &'a Entry>) -> Vec<E
 
 /// Takes `sorted sets`, `sorted-set` and redis-cli's `@sorted_set` alike.
 fn is_titled(section: &Section, topic: &str) -> bool {
+    let topic = if topic == "@generic" { "keyspace" } else { topic };
     let letters = |text: &str| text.replace(|character: char| !character.is_alphanumeric(), "");
     letters(&section.topic())
         .strip_prefix(&letters(topic))

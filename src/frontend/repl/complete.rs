@@ -93,6 +93,7 @@ impl Finder<'_> {
             }
             Expected::Key(key_type) => Subject::Keys(key_type.clone()),
             Expected::Pattern => Subject::Keys(None),
+            Expected::Setting => Subject::Settings,
             Expected::Part(holder, key) => Subject::Parts(holder.clone(), key.clone()),
         };
         let (names, state) = catalog.names(subject, &self.stem.bytes);

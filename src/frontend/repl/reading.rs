@@ -8,6 +8,8 @@ use crate::model::{Bytes, KeyType, Kind};
 use crate::syntax::{Word, tokens};
 use crate::tools;
 
+const INFO_SECTIONS: &str = "server clients memory persistence stats replication cpu commandstats latencystats errorstats cluster modules keyspace all default everything";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Command,
@@ -27,6 +29,7 @@ pub enum Expected {
     Pattern,
     /// A field of a hash, or a member of a set.
     Part(KeyType, Bytes),
+    Setting,
     File,
     Profile,
 }
@@ -170,6 +173,10 @@ fn expected_for(placeholder: &str, signature: &Signature, key: Option<&Bytes>) -
         ) => Expected::Part(holder.clone(), key.clone()),
         ("pattern", ..) if is_tool || signature.name == "scan" => Expected::Pattern,
         ("command", ..) if !is_tool => Expected::Command,
+        ("parameter", ..) if signature.name.starts_with("config ") => Expected::Setting,
+        ("section", ..) if signature.name == "info" => {
+            return INFO_SECTIONS.split(' ').map(|name| Expected::Keyword(name.into())).collect();
+        }
         ("file", ..) => Expected::File,
         ("target", ..) => Expected::Profile,
         ("type", ..) if is_tool || signature.name == "scan" => {

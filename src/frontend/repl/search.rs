@@ -20,6 +20,7 @@ pub enum Subject {
     Keys(Option<KeyType>),
     /// The fields or members of one key.
     Parts(KeyType, Bytes),
+    Settings,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -71,6 +72,7 @@ impl Search {
                 Subject::Parts(holder, key) => {
                     walk_parts(&mut *backend, &holder, &key, &pattern, &mut take)
                 }
+                Subject::Settings => list_settings(&mut *backend, &pattern, &mut take),
             };
             let _ = sender.send(News::End(result.unwrap_or_else(State::Failed), Instant::now()));
         };
@@ -121,6 +123,12 @@ fn walk_keys(backend: &mut dyn Backend, scan: &Scan, take: Taker) -> Result<Stat
             return Ok(State::Cut);
         }
     }
+    Ok(State::Whole)
+}
+
+fn list_settings(backend: &mut dyn Backend, pattern: &Glob, take: Taker) -> Result<State> {
+    let pairs = backend.call(Request::query(words!["CONFIG", "GET", pattern.as_bytes()]))?;
+    take(pairs.into_items().into_iter().step_by(2).filter_map(Reply::into_bytes).collect());
     Ok(State::Whole)
 }
 

@@ -59,21 +59,21 @@ impl Tutorial<'_> {
     fn take(&mut self, line: &str) -> Result<ControlFlow<()>> {
         let lower_case = line.to_lowercase();
         match (&lower_case.split_whitespace().collect::<Vec<_>>()[..], self.current()) {
-            (["hint"], Some(task)) => {
+            (["hint", ..], Some(task)) => {
                 self.say(|page| page.paragraph(&format!("Hint: {}", task.hint)))?
             }
-            (["answer"], Some(task)) => {
+            (["answer", ..], Some(task)) => {
                 self.say(|page| page.verbatim(&format!("Type: {}", task.answer)))?
             }
-            (["skip"], Some(_)) => self.advance()?,
-            (["task" | "hint" | "answer" | "skip"], _) => self.set_task()?,
-            (["lessons" | "lesson"], _) => self.list_lessons()?,
-            (["lesson", number], _) => {
-                let count = self.lessons.len();
-                let number = number.parse().ok().filter(|number| (1..=count).contains(number));
-                let number: usize = number
-                    .ok_or_else(|| Error::usage(format!("the lessons go from 1 to {count}")))?;
-                (self.lesson, self.task) = (number - 1, 0);
+            (["skip" | "next", ..], Some(_)) => self.advance()?,
+            (["task" | "hint" | "answer" | "skip" | "next", ..], _) => self.set_task()?,
+            (
+                ["help" | "?", "task" | "hint" | "answer" | "skip" | "next" | "lesson" | "lessons"],
+                _,
+            ) => self.say(|page| page.paragraph(CONTROLS))?,
+            (["lesson"] | ["lessons", ..], _) => self.list_lessons()?,
+            (["lesson", wanted @ ..], _) => {
+                (self.lesson, self.task) = (self.find_lesson(&wanted.join(" "))?, 0);
                 self.set_task()?;
             }
             (["connect", _, ..], _) => {
@@ -90,7 +90,7 @@ impl Tutorial<'_> {
                     message::note("That left the tutorial's own server, so the tutorial ends.");
                     return Ok(ControlFlow::Break(()));
                 }
-                if lower_case.trim() == "help" {
+                if matches!(lower_case.trim(), "help" | "?") {
                     self.say(|page| page.paragraph(CONTROLS))?;
                 }
                 self.examine(&ran)?;
@@ -159,6 +159,17 @@ impl Tutorial<'_> {
             page.heading(&heading);
             page.paragraph(task.background);
             page.paragraph(&format!("Task: {}", task.order));
+        })
+    }
+
+    /// The position of the lesson with this number, or this start of a title.
+    fn find_lesson(&self, wanted: &str) -> Result<usize> {
+        let is_wanted = |(at, lesson): (usize, &&Lesson)| {
+            wanted.parse() == Ok(at + 1) || lesson.title.to_lowercase().starts_with(wanted)
+        };
+        self.lessons.iter().enumerate().position(is_wanted).ok_or_else(|| {
+            Error::usage(format!("the lessons go from 1 to {}", self.lessons.len()))
+                .try_this("`lessons` lists them")
         })
     }
 

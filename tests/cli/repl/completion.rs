@@ -42,6 +42,9 @@ fn subcommands_keywords_options_files_and_profiles_complete() {
         ("transfer @s", "transfer @staging "),
         ("import my", "import \"my value.txt\" "),
         ("format c", "format csv "),
+        ("info repl", "info replication "),
+        ("config get maxmemory-po", "config get maxmemory-policy "),
+        ("config set appendfs", "config set appendfsync "),
     ] {
         assert_eq!(repl.completed(typed), line);
     }

@@ -84,6 +84,18 @@ fn a_learner_can_move_about_and_recover() {
 }
 
 #[test]
+fn the_tutorials_own_words_are_understood_as_a_beginner_types_them() {
+    let mut repl = tutorial("memcached");
+    assert!(repl.run("hint please").starts_with("Hint: "));
+    for line in ["help hint", "?"] {
+        assert!(repl.run(line).contains("`hint` for a nudge"), "{line}");
+    }
+    assert!(repl.run("lesson key prefixes").contains("Key prefixes (1/"));
+    assert!(repl.run("next").contains("Key prefixes (2/"));
+    assert!(repl.run("lesson hashes").contains("`lessons` lists them"));
+}
+
+#[test]
 fn the_tutorial_takes_no_command() {
-    cachectl().line("tutorial memcache").run().fails(2, "tutorial [redis|memcached]");
+    cachectl().line("tutorial mysql").run().fails(2, "tutorial [redis|memcached]");
 }
