@@ -12,8 +12,8 @@ any|--format=|=table,plain,json,csv|
 any|--json||Short for --format json
 any|--csv||Short for --format csv
 any|--raw||Short for --format plain
-any|--null||End each plain item with NUL and quote nothing
 any|-0||End each plain item with NUL and quote nothing
+any|--null||End each plain item with NUL and quote nothing
 any|--color|=auto,always,never|auto, always or never
 any|--color=|=auto,always,never|
 =auto,always,never|auto||
@@ -54,21 +54,21 @@ any|--prefix|=|Put this before every key, and stay within it
 any|--node|=|Talk to this one node of a cluster or pool
 any|--timeout|=|How long to wait for a connection (5s) and a reply (30s); 0 is for ever
 any|--trace||Show the bytes sent and received, on stderr
-start|--url|=|The server’s URL or @profile [env: CACHECTL_URL]
 start|-u|=|The server’s URL or @profile [env: CACHECTL_URL]
-start|--host|=|Redis host; a bare -h prints help
+start|--url|=|The server’s URL or @profile [env: CACHECTL_URL]
 start|-h|=|Redis host; a bare -h prints help
-start|--port|=|Redis port
+start|--host|=|Redis host; a bare -h prints help
 start|-p|=|Redis port
-start|--socket|=<file>|Redis Unix socket
+start|--port|=|Redis port
 start|-s|=<file>|Redis Unix socket
+start|--socket|=<file>|Redis Unix socket
 start|--socket=|=<file>|
 =<file>|<file>||
-start|--db|=|Redis database number
 start|-n|=|Redis database number
+start|--db|=|Redis database number
 start|--user|=|User to log in as
-start|--pass|=|Password; CACHECTL_PASSWORD keeps it out of the process list
 start|-a|=|Password; CACHECTL_PASSWORD keeps it out of the process list
+start|--pass|=|Password; CACHECTL_PASSWORD keeps it out of the process list
 start|--askpass||Ask for the password
 start|--tls||Use TLS
 start|--cacert|=<file>|Trust these certificates instead of the system’s
@@ -85,8 +85,8 @@ start|-x||Take the command’s last value from stdin
 start|--help||Show the options and the commands
 start|--version||Show the version
 start|keys|keys|List the keys that match, without blocking the server
-keys|--long||Add each key’s type, TTL and size
 keys|-l||Add each key’s type, TTL and size
+keys|--long||Add each key’s type, TTL and size
 keys|--type|=|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
 keys|--no-ttl||Only keys that never expire
 keys|--min-size|=|Only keys that take at least this much memory, such as 10kb
@@ -98,11 +98,11 @@ keys|--sort=|=name,size,ttl,idle|
 =name,size,ttl,idle|size||
 =name,size,ttl,idle|ttl||
 =name,size,ttl,idle|idle||
-keys|--reverse||Sort the other way round
 keys|-r||Sort the other way round
+keys|--reverse||Sort the other way round
 keys|--limit|=|Stop after this many keys
-keys|--count||Print only how many there are
 keys|-c||Print only how many there are
+keys|--count||Print only how many there are
 start|inspect|inspect|Show a key’s type, size, length, TTL and idle time, and a preview of its content
 inspect|--limit|=|How many members of a collection to preview
 start|analyze|analyze|Report what fills the cache: types, prefixes, the biggest keys, sizes and expiries
@@ -130,10 +130,10 @@ expire|--rate|=|Handle at most this many keys a second
 expire|--dry-run||List the keys, and change nothing
 start|stats|stats|Sum up the server’s health, or show a section of its own figures
 start|top|top|Watch operations, hit ratio, memory, evictions, network and latency live
-top|--interval|=|The time between samples
 top|-i|=|The time between samples
-top|--count|=|Stop after this many intervals
+top|--interval|=|The time between samples
 top|-c|=|Stop after this many intervals
+top|--count|=|Stop after this many intervals
 start|monitor|monitor|Print what clients do as it happens, on every node, until Ctrl-C
 monitor|--match|=|Only operations on a key that matches this glob
 monitor|--count|=|Stop after this many operations
@@ -177,13 +177,13 @@ fetch|--near|=|A cache to try before the target, as a URL or @profile
 fetch|--near-ttl|=|Keep a near copy at most this long [default: 1m]
 delete|--near|=|The cache in front of the target, as a URL or @profile
 start|bench|bench|Measure how much load a cache takes, and its latency at that load
-bench|--clients|=|Connections [default: 50]; with --ramp, the most to try [default: 512]
 bench|-c|=|Connections [default: 50]; with --ramp, the most to try [default: 512]
+bench|--clients|=|Connections [default: 50]; with --ramp, the most to try [default: 512]
 bench|--duration|=|How long to run [default: 10s; 2s for each step of --ramp]
-bench|--requests|=|How many requests to send, in place of a duration
 bench|-n|=|How many requests to send, in place of a duration
-bench|--pipeline|=|Requests that a client sends before it waits for their replies
+bench|--requests|=|How many requests to send, in place of a duration
 bench|-P|=|Requests that a client sends before it waits for their replies
+bench|--pipeline|=|Requests that a client sends before it waits for their replies
 bench|--ratio|=|The mix of operations [default: 9:1; 1:0 with --near]
 bench|--keys|=|How many keys to use; they are stored before the clock starts
 bench|--popularity|=uniform,zipf|How requests spread over the keys
@@ -1010,10 +1010,10 @@ function __cachectl_offers
         end
     end
 
-    if set -q lead[1]; and string match -qv -- '=*' $state
-        return
-    else if string match -q -- '@*' $current
+    if string match -q -- '@*' $current
         string join \n -- "$lead"@(cachectl profiles --names 2>/dev/null)
+        return
+    else if set -q lead[1]; and string match -qv -- '=*' $state
         return
     end
     for row in (__cachectl_rows $state)

@@ -252,6 +252,7 @@ fn completes(shell: &str, setup: &str) {
         ("-u @staging config resets", "tat"),
         ("--format js", "on"),
         ("--format=js", "on"),
+        ("--url=@sta", "ging"),
         ("get k --decode=ms", "gpack"),
         ("--color=never get k --deco", "de"),
         ("set k --file=prof", "iles.toml"),

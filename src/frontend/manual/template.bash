@@ -22,7 +22,6 @@ _cachectl() {
     done
 
     COMPREPLY=()
-    [[ $lead && $state != =* ]] && return
     # Whether bash counts @ and --name= as part of the word depends on its settings.
     local kept=${current%"$2"}
     current=${current#"$lead"}
@@ -32,6 +31,7 @@ _cachectl() {
         done < <(cachectl profiles --names 2>/dev/null | sed 's/^/@/')
         return
     fi
+    [[ $lead && $state != =* ]] && return
     while IFS='|' read -r _ word _; do
         if [[ $word == '<file>' && $current != -* ]]; then
             compopt -o default

@@ -27,10 +27,10 @@ function __cachectl_offers
         end
     end
 
-    if set -q lead[1]; and string match -qv -- '=*' $state
-        return
-    else if string match -q -- '@*' $current
+    if string match -q -- '@*' $current
         string join \n -- "$lead"@(cachectl profiles --names 2>/dev/null)
+        return
+    else if set -q lead[1]; and string match -qv -- '=*' $state
         return
     end
     for row in (__cachectl_rows $state)

@@ -25,9 +25,10 @@ def "nu-complete cachectl" [spans: list<string>] {
         }
     }
 
-    if ($lead | is-not-empty) and $state !~ '^=' { return [] }
     let offers = if $current =~ '^@' {
         ^cachectl profiles --names | complete | get stdout | lines | each {|name| {value: $'@($name)', description: ''} }
+    } else if ($lead | is-not-empty) and $state !~ '^=' {
+        []
     } else {
         nu-complete cachectl rows $state | where value !~ '=$' | where value !~ '^-' or $current =~ '^-' | select value description
     }

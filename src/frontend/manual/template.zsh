@@ -19,12 +19,12 @@ _cachectl() {
         fi
     done
 
-    [[ -n $lead && $place != '='* ]] && return 1
     if [[ $PREFIX == @* ]]; then
         offers=(${(f)"$(cachectl profiles --names 2>/dev/null)"})
         compadd -- @${^offers}
         return
     fi
+    [[ -n $lead && $place != '='* ]] && return 1
     rows=(${(M)all:#$place\|*})
     [[ $place == '='* ]] || rows+=(${(M)all:#any\|*})
     for row in $rows; do
