@@ -2,6 +2,7 @@
 
 mod arguments;
 mod cli;
+mod history;
 mod lines;
 pub mod manual;
 mod repl;
@@ -33,7 +34,7 @@ fn obey(session: &mut Session, directive: Directive, words: &[Bytes]) -> Result<
             Err(Error::usage("`completions` takes the name of one shell"))
         }
         (Directive::History, _) => {
-            repl::history::list(&mut session.out, &String::from_utf8_lossy(&words.join(&b' ')))
+            history::list(&mut session.out, &String::from_utf8_lossy(&words.join(&b' ')))
         }
         (Directive::Exit, _) => Ok(Exit::Done),
         (Directive::Sandbox | Directive::Tutorial, _) => {

@@ -1,6 +1,7 @@
 //! Commands and tools in one form, for `help`, the man page and the command reference.
 
-use crate::commands::{self, Command, Opt};
+use super::parameter::{Parameter, options_of, paragraphs, parameters};
+use crate::commands::{self, Command};
 use crate::model::Kind;
 use crate::tools::{self, Tool};
 
@@ -23,13 +24,6 @@ pub struct Entry {
     pub parameters: Vec<Parameter>,
     pub examples: &'static [&'static str],
     pub only_on: Option<Kind>,
-}
-
-/// An option or an argument, as it is typed and what it means.
-#[derive(Clone, Debug)]
-pub struct Parameter {
-    pub label: String,
-    pub help: String,
 }
 
 /// Everything that can be typed: the shared verbs, the tools, then the other families.
@@ -114,50 +108,4 @@ impl From<&Tool> for Entry {
             ..Self::default()
         }
     }
-}
-
-impl From<&clap::Arg> for Parameter {
-    fn from(arg: &clap::Arg) -> Self {
-        let flags = [
-            arg.get_short().map(|short| format!("-{short}")),
-            arg.get_long().map(|long| format!("--{long}")),
-        ];
-        let flags = flags.into_iter().flatten().collect::<Vec<_>>().join(", ");
-        let takes_value = arg.get_num_args().is_some_and(|count| count.takes_values());
-        let label = match arg.get_value_names().and_then(<[_]>::first).filter(|_| takes_value) {
-            None => flags,
-            Some(value) if arg.is_require_equals_set() => format!("{flags}[={value}]"),
-            Some(value) => format!("{flags} {value}").trim_start().into(),
-        };
-        let help = arg.get_long_help().or(arg.get_help()).unwrap_or_default().to_string();
-        let mut help = paragraphs(&help).collect::<Vec<_>>().join(". ");
-        let choices: Vec<_> =
-            arg.get_possible_values().iter().map(|value| value.get_name().to_owned()).collect();
-        if !choices.iter().all(|choice| help.contains(choice)) {
-            help += &format!(" [{}]", choices.join(", "));
-        }
-        if let Some(default) = arg.get_default_values().first().filter(|_| takes_value) {
-            help += &format!(" [default: {}]", default.display());
-        }
-        Self { label, help }
-    }
-}
-
-pub fn options_of<'a>(options: impl IntoIterator<Item = &'a Opt>) -> clap::Command {
-    clap::Command::default().args(options.into_iter().map(Opt::to_clap))
-}
-
-/// The visible arguments and options, with all that clap infers about them filled in.
-pub fn arguments(command: clap::Command) -> Vec<clap::Arg> {
-    let mut command = command.disable_help_flag(true);
-    command.build();
-    command.get_arguments().filter(|arg| !arg.is_hide_set()).cloned().collect()
-}
-
-pub fn parameters(command: clap::Command) -> Vec<Parameter> {
-    arguments(command).iter().map(Parameter::from).collect()
-}
-
-fn paragraphs(text: &str) -> impl Iterator<Item = String> {
-    text.split("\n\n").filter(|paragraph| !paragraph.is_empty()).map(String::from)
 }

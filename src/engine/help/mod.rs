@@ -2,11 +2,15 @@
 
 mod catalog;
 mod page;
+mod parameter;
 mod server;
 
-pub use catalog::{Entry, Parameter, Section, arguments, options_of, parameters, sections};
+pub use catalog::{Entry, Section, sections};
 pub use page::Page;
+pub use parameter::{Parameter, arguments, choices, flags, options_of, takes_next_word};
 pub use server::ask_server;
+
+use parameter::parameters;
 
 use super::{Session, explain};
 use crate::commands::Opt;

@@ -9,7 +9,7 @@ use crate::words;
 /// What the server says of the command `name`: one entry, or one for each of its subcommands.
 /// It costs one round trip, and is empty for a command that the server does not have.
 pub fn ask_server(backend: &mut dyn Backend, name: &[u8]) -> Result<Vec<Entry>> {
-    if backend.target().kind != Kind::Redis {
+    if backend.kind() != Kind::Redis {
         return Ok(Vec::new());
     }
     Ok(entries(&backend.call(Request::query(words!["COMMAND", "DOCS", name]))?))

@@ -10,7 +10,7 @@ use std::collections::HashSet;
 use clap::ValueHint;
 
 use crate::commands::{self, Action, Command, Directive, Opt};
-use crate::engine::help::{self, arguments, options_of};
+use crate::engine::help::{self, arguments, choices, flags, options_of, takes_next_word};
 use crate::frontend::arguments::global_command;
 use crate::model::{Error, Result};
 use crate::syntax::shown;
@@ -119,16 +119,10 @@ impl Table {
                 values.iter().for_each(|value| self.add(state, value, "", ""));
                 continue;
             }
-            let takes_next_word = !arg.is_require_equals_set()
-                && arg.get_num_args().is_some_and(|count| count.takes_values());
             let value_state = format!("={}", values.join(","));
-            let next = if takes_next_word { &value_state } else { "" };
+            let next = if takes_next_word(&arg) { &value_state } else { "" };
             let help = arg.get_help().unwrap_or_default().to_string();
-            let flags = [
-                arg.get_long().map(|long| format!("--{long}")),
-                arg.get_short().map(|short| format!("-{short}")),
-            ];
-            flags.iter().flatten().for_each(|flag| self.add(state, flag, next, &help));
+            flags(&arg).iter().for_each(|flag| self.add(state, flag, next, &help));
             if let Some(long) = arg.get_long().filter(|_| !values.is_empty()) {
                 self.add(state, &format!("--{long}="), &value_state, "");
             }
@@ -144,8 +138,7 @@ fn values(arg: &clap::Arg) -> Vec<String> {
         _ if arg.get_value_hint() == ValueHint::AnyPath => vec![FILE.into()],
         Some(Opt { value: Some("FILE"), .. }) => vec![FILE.into()],
         Some(opt) => opt.choices.iter().map(|choice| (*choice).into()).collect(),
-        None if !arg.get_action().takes_values() => Vec::new(),
-        None => arg.get_possible_values().iter().map(|value| value.get_name().into()).collect(),
+        None => choices(arg),
     }
 }
 

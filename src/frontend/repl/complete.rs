@@ -1,4 +1,4 @@
-//! What Tab does.
+//! Finds the words that Tab may complete to.
 
 use std::cell::RefCell;
 use std::ffi::OsStr;
@@ -9,29 +9,12 @@ use std::path::Path;
 use rustyline::completion::Pair;
 
 use super::catalog::Catalog;
+use super::offers::{self, Offer, Sort};
 use super::reading::{Expected, Reading, command_names};
 use super::search::{State, Subject};
-use super::terminal;
 use crate::model::{Bytes, Kind};
-use crate::syntax::{Word, format_count, printable, quote, tokens, typed};
+use crate::syntax::{Word, tokens};
 use crate::target::profiles;
-
-const MOST_LISTED: usize = 60;
-
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Offer {
-    bytes: Bytes,
-    sort: Sort,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Sort {
-    /// One of our own words, which is never quoted.
-    Syntax,
-    Data,
-    /// Data that more will follow.
-    Folder,
-}
 
 /// Where the last word of `line` starts, and what to list and to put in its place.
 pub fn complete(line: &str, kind: Kind, catalog: &RefCell<Catalog>) -> (usize, Vec<Pair>) {
@@ -62,7 +45,7 @@ pub fn complete(line: &str, kind: Kind, catalog: &RefCell<Catalog>) -> (usize, V
             finder.add(expected, kind, &mut catalog.borrow_mut());
         }
     }
-    (start, finder.into_pairs(&line[start..]))
+    (start, offers::present(finder.offers, &finder.state, &stem, &line[start..]))
 }
 
 fn is_upper_case(word: &Word) -> bool {
@@ -148,87 +131,4 @@ impl Finder<'_> {
             self.offers.push(Offer { bytes, sort });
         }
     }
-
-    /// The editor would take the common start of the spellings, which quotes throw off. So every
-    /// pair has the same replacement: the spelling of the common start.
-    fn into_pairs(mut self, as_typed: &str) -> Vec<Pair> {
-        self.offers.sort_unstable();
-        self.offers.dedup_by(|one, other| one.bytes == other.bytes);
-        let remark = match &self.state {
-            State::Whole => None,
-            State::Running => Some("(still looking; press Tab again)".into()),
-            State::Cut => Some("(there may be more; type on)".into()),
-            State::Failed(error) => Some(format!(
-                "(no look-up: {})",
-                printable(error.message().as_bytes()).replace(['\n', '\t'], " ")
-            )),
-        };
-        let shared = common_start(&self.offers);
-        let replacement = match &self.offers[..] {
-            [only] if remark.is_none() && only.sort != Sort::Folder => {
-                self.spell(&only.bytes, only.sort) + " "
-            }
-            [first, ..] if remark.is_none() && shared > self.stem.bytes.len() => {
-                let word = self.spell(&first.bytes[..shared], first.sort);
-                word.strip_suffix('"').unwrap_or(&word).into()
-            }
-            _ => as_typed.into(),
-        };
-        let mut listed = self.listing(shared);
-        if let Some(remark) = remark {
-            // The editor lists nothing for a lone candidate.
-            listed.push(remark);
-            listed.resize(listed.len().max(2), String::new());
-        }
-        let room = terminal::columns().saturating_sub(2);
-        let pair = |text: String| Pair {
-            display: terminal::fit(&text, room),
-            replacement: replacement.clone(),
-        };
-        listed.into_iter().map(pair).collect()
-    }
-
-    fn spell(&self, bytes: &[u8], sort: Sort) -> String {
-        match sort {
-            Sort::Syntax => printable(bytes),
-            _ if self.stem.quoted || bytes.starts_with(b"-") => quote(bytes),
-            _ => typed(bytes).into(),
-        }
-    }
-
-    /// Too many names are folded at the first colon after their common start.
-    fn listing(&self, shared: usize) -> Vec<String> {
-        let folds =
-            self.offers.iter().filter(|offer| offer.sort != Sort::Syntax).count() > MOST_LISTED;
-        let end = |offer: &Offer| {
-            memchr::memchr(b':', &offer.bytes[shared..]).filter(|_| folds).map(|at| shared + at + 1)
-        };
-        let groups = self.offers.chunk_by(|one, next| {
-            end(one).is_some_and(|end| next.bytes.starts_with(&one.bytes[..end]))
-        });
-        let (mut listed, mut left) = (Vec::new(), self.offers.len());
-        for group in groups.take(if folds { MOST_LISTED } else { usize::MAX }) {
-            let first = &group[0];
-            left -= group.len();
-            listed.push(match end(first).filter(|_| group.len() > 1) {
-                Some(end) => format!(
-                    "{}… ({})",
-                    typed(&first.bytes[..end]),
-                    format_count(group.len() as u64)
-                ),
-                None if first.sort == Sort::Syntax => printable(&first.bytes),
-                None => typed(&first.bytes).into(),
-            });
-        }
-        listed.extend((left > 0).then(|| format!("({} more)", format_count(left as u64))));
-        listed
-    }
-}
-
-/// How many bytes the sorted offers share, without splitting a character.
-fn common_start(offers: &[Offer]) -> usize {
-    let (Some(first), Some(last)) = (offers.first(), offers.last()) else { return 0 };
-    let shared =
-        first.bytes.iter().zip(&last.bytes).take_while(|(one, other)| one == other).count();
-    str::from_utf8(&first.bytes).map_or(shared, |text| text.floor_char_boundary(shared))
 }

@@ -15,13 +15,12 @@ use rustyline::{
 use unicode_width::UnicodeWidthStr;
 
 use super::assistant::Assistant;
-use super::history::{self, HistoryFile};
+use super::censor::Censor;
 use super::prompt::Prompt;
-use super::reading::{command_names, words_of};
 use crate::engine::Session;
+use crate::frontend::history::{self, HistoryFile};
 use crate::model::{Error, ErrorKind, Kind, Result};
 use crate::render::message;
-use crate::syntax::line_holds_secret;
 use crate::target::Secret;
 
 pub struct Input {
@@ -29,7 +28,7 @@ pub struct Input {
     /// `None` once it has failed, so that the user is told only once.
     file: Option<HistoryFile>,
     was_cancelled: Arc<AtomicBool>,
-    follows_secret: bool,
+    censor: Censor,
 }
 
 /// Ends the line at Ctrl-C as Enter would. The editor's own way drops what was typed behind it.
@@ -73,7 +72,7 @@ impl Input {
         for entry in entries.into_iter().flatten() {
             editor.history_mut().add_owned(entry).map_err(failed)?;
         }
-        Ok(Self { editor, file, was_cancelled, follows_secret: false })
+        Ok(Self { editor, file, was_cancelled, censor: Censor::default() })
     }
 
     pub fn assistant(&self) -> Option<&Assistant> {
@@ -118,8 +117,7 @@ impl Input {
     fn remember(&mut self, text: &str, password: Option<&Secret>) {
         let mut kept = Vec::new();
         for line in text.lines() {
-            if !self.is_secret(line, password)
-                && !line.starts_with(char::is_whitespace)
+            if self.censor.admits(line, password)
                 && history::is_sound(line)
                 && self.editor.add_history_entry(line).is_ok_and(|is_new| is_new)
             {
@@ -129,20 +127,6 @@ impl Input {
         if !kept.is_empty() {
             self.file.take_if(|file| file.append(&kept).inspect_err(warn).is_err());
         }
-    }
-
-    /// A secret may run on over a line break, so what follows one counts until a command starts.
-    fn is_secret(&mut self, line: &str, password: Option<&Secret>) -> bool {
-        let words = words_of(line);
-        let mut names = command_names(Kind::Redis).chain(command_names(Kind::Memcached));
-        let starts_command = words.first().is_some_and(|first| {
-            names.any(|name| first.bytes.eq_ignore_ascii_case(name.as_bytes()))
-        });
-        self.follows_secret = line_holds_secret(line, starts_command)
-            || password
-                .is_some_and(|password| words.iter().any(|word| word.bytes == password.expose()))
-            || self.follows_secret && !starts_command;
-        self.follows_secret
     }
 }
 

@@ -2,10 +2,11 @@
 
 mod assistant;
 mod catalog;
+mod censor;
 mod complete;
 mod grammar;
-pub mod history;
 mod input;
+mod offers;
 mod prompt;
 mod reading;
 mod search;

@@ -81,6 +81,9 @@ impl Reading {
         loop {
             let Some(first) = words.first() else {
                 self.expected.push(Expected::Command);
+                if !self.roles.is_empty() {
+                    self.remainder = "command [argument ...]".into();
+                }
                 return None;
             };
             let roles: &[Role] = match &first.bytes.to_ascii_lowercase()[..] {
@@ -90,11 +93,7 @@ impl Reading {
                 _ => return Some(words),
             };
             self.roles.extend(roles);
-            self.remainder = "command [argument ...]".into();
             words = &words[roles.len()..];
-            if !words.is_empty() {
-                self.remainder.clear();
-            }
         }
     }
 
@@ -163,6 +162,7 @@ fn names_key(placeholder: &str) -> bool {
 
 fn expected_for(placeholder: &str, signature: &Signature, key: Option<&Bytes>) -> Vec<Expected> {
     let is_tool = tools::all().any(|tool| tool.name == signature.name);
+    let selects_keys = is_tool || signature.name == "scan";
     let one = match (placeholder, &signature.key_type, key) {
         (_, key_type, _) if names_key(placeholder) => Expected::Key(key_type.clone()),
         ("field", Some(holder @ KeyType::Hash), Some(key))
@@ -171,7 +171,7 @@ fn expected_for(placeholder: &str, signature: &Signature, key: Option<&Bytes>) -
             Some(holder @ (KeyType::Set | KeyType::SortedSet)),
             Some(key),
         ) => Expected::Part(holder.clone(), key.clone()),
-        ("pattern", ..) if is_tool || signature.name == "scan" => Expected::Pattern,
+        ("pattern", ..) if selects_keys => Expected::Pattern,
         ("command", ..) if !is_tool => Expected::Command,
         ("parameter", ..) if signature.name.starts_with("config ") => Expected::Setting,
         ("section", ..) if signature.name == "info" => {
@@ -179,7 +179,7 @@ fn expected_for(placeholder: &str, signature: &Signature, key: Option<&Bytes>) -
         }
         ("file", ..) => Expected::File,
         ("target", ..) => Expected::Profile,
-        ("type", ..) if is_tool || signature.name == "scan" => {
+        ("type", ..) if selects_keys => {
             return KeyType::KNOWN.map(|known| Expected::Keyword(known.name().into())).into();
         }
         _ => return Vec::new(),

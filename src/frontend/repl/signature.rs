@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::grammar::{self, Term};
 use crate::commands::{self, Action, Command, Opt};
-use crate::engine::help::{self, Entry};
+use crate::engine::help::{self, Entry, choices};
 use crate::model::{Effect, KeyType, Kind};
 use crate::syntax::Word;
 use crate::tools::{self, Tool};
@@ -130,11 +130,10 @@ impl Flag {
     }
 
     fn of_arg(arg: &clap::Arg) -> Option<Self> {
-        let is_followed = arg.get_action().takes_values() && !arg.is_require_equals_set();
         Some(Self {
             name: format!("--{}", arg.get_long()?),
             short: arg.get_short(),
-            value: is_followed.then(|| placeholder(arg)),
+            value: help::takes_next_word(arg).then(|| placeholder(arg)),
             choices: choices(arg),
         })
     }
@@ -171,9 +170,4 @@ fn placeholder(arg: &clap::Arg) -> String {
         "destination" | "other" => "target".into(),
         _ => name,
     }
-}
-
-fn choices(arg: &clap::Arg) -> Vec<String> {
-    let values = arg.get_possible_values().into_iter().filter(|value| !value.is_hide_set());
-    values.map(|value| value.get_name().into()).collect()
 }

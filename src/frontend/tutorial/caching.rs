@@ -6,7 +6,6 @@ use super::task::{Lesson, Task};
 pub const LESSONS: &[Lesson] = &[
     Lesson {
         title: "Storing values",
-        only_on: None,
         tasks: &[
             Task {
                 setup: &["delete special"],
@@ -60,7 +59,6 @@ pub const LESSONS: &[Lesson] = &[
     },
     Lesson {
         title: "Expiry",
-        only_on: None,
         tasks: &[
             Task {
                 setup: &["delete session:new"],
@@ -106,7 +104,6 @@ pub const LESSONS: &[Lesson] = &[
     },
     Lesson {
         title: "Counters",
-        only_on: None,
         tasks: &[
             Task {
                 setup: &["set visits 41"],
@@ -136,7 +133,6 @@ pub const LESSONS: &[Lesson] = &[
     },
     Lesson {
         title: "Key prefixes",
-        only_on: None,
         tasks: &[
             Task {
                 setup: &["delete price:mug"],
@@ -187,7 +183,6 @@ pub const LESSONS: &[Lesson] = &[
     },
     Lesson {
         title: "Cache-aside",
-        only_on: None,
         tasks: &[
             Task {
                 setup: &["delete product:7"],

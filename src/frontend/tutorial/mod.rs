@@ -11,7 +11,7 @@ use task::{Examiner, Goal, Lesson, Task};
 use super::repl::{Ran, Repl};
 use crate::engine::help::Page;
 use crate::engine::{Session, Status};
-use crate::model::{Error, ErrorKind, Exit, Result};
+use crate::model::{Error, ErrorKind, Exit, Kind, Result};
 use crate::render::message;
 use crate::target::Origin;
 
@@ -19,9 +19,9 @@ const CONTROLS: &str = "Type `hint` for a nudge, `answer` to be shown, `skip` to
 
 pub fn run(session: &mut Session) -> Result<Exit> {
     let kind = session.target().kind;
-    let lessons = caching::LESSONS.iter().chain(redis_types::LESSONS);
+    let of_types = if kind == Kind::Redis { redis_types::LESSONS } else { &[] };
     let mut tutorial = Tutorial {
-        lessons: lessons.filter(|lesson| lesson.only_on.is_none_or(|only| only == kind)).collect(),
+        lessons: caching::LESSONS.iter().chain(of_types).collect(),
         lesson: 0,
         task: 0,
         examiner: Examiner(session.reopen_untraced()),

@@ -2,12 +2,10 @@
 
 use super::task::Goal::{Gives, Uses};
 use super::task::{Lesson, Task};
-use crate::model::Kind;
 
 pub const LESSONS: &[Lesson] = &[
     Lesson {
         title: "Hashes",
-        only_on: Some(Kind::Redis),
         tasks: &[
             Task {
                 setup: &["delete user:9"],
@@ -37,7 +35,6 @@ pub const LESSONS: &[Lesson] = &[
     },
     Lesson {
         title: "Lists",
-        only_on: Some(Kind::Redis),
         tasks: &[
             Task {
                 setup: &["delete jobs"],
@@ -67,7 +64,6 @@ pub const LESSONS: &[Lesson] = &[
     },
     Lesson {
         title: "Sets",
-        only_on: Some(Kind::Redis),
         tasks: &[
             Task {
                 setup: &["delete tags:mug"],
@@ -93,7 +89,6 @@ pub const LESSONS: &[Lesson] = &[
     },
     Lesson {
         title: "Sorted sets",
-        only_on: Some(Kind::Redis),
         tasks: &[
             Task {
                 setup: &["delete scores", "zadd scores 30 red 50 blue"],
@@ -123,7 +118,6 @@ pub const LESSONS: &[Lesson] = &[
     },
     Lesson {
         title: "Streams",
-        only_on: Some(Kind::Redis),
         tasks: &[
             Task {
                 setup: &["delete sales"],
@@ -145,7 +139,6 @@ pub const LESSONS: &[Lesson] = &[
     },
     Lesson {
         title: "Bitmaps, estimates and places",
-        only_on: Some(Kind::Redis),
         tasks: &[
             Task {
                 setup: &["delete seen"],

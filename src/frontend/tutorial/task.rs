@@ -2,12 +2,11 @@
 
 use crate::backend::Backend;
 use crate::engine::{Session, Step};
-use crate::model::{Error, Kind, Reply, Result};
+use crate::model::{Error, Reply, Result};
 use crate::syntax::{shown, split};
 
 pub struct Lesson {
     pub title: &'static str,
-    pub only_on: Option<Kind>,
     pub tasks: &'static [Task],
 }
 
