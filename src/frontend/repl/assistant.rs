@@ -13,6 +13,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::catalog::Catalog;
 use super::complete::complete;
+use super::offers;
 use super::reading::{Reading, Role, words_of};
 use super::terminal;
 use crate::model::Kind;
@@ -59,6 +60,12 @@ impl Assistant {
             at = token.span.end;
         }
         painted + &line[at..]
+    }
+
+    /// How many rows the text takes below that of the prompt.
+    fn further_rows(&self, text: &str) -> usize {
+        let (shown, columns) = (" ".repeat(self.prompt_width) + text, terminal::columns());
+        shown.split('\n').map(|line| line.width() / columns + 1).sum::<usize>() - 1
     }
 
     /// The arguments that are still to type.
@@ -130,7 +137,10 @@ impl Completer for Assistant {
     ) -> rustyline::Result<(usize, Vec<Pair>)> {
         let line_start = text[..at].rfind('\n').map_or(0, |newline| newline + 1);
         let (start, pairs) = complete(&text[line_start..at], self.kind, &self.catalog);
-        Ok((line_start + start, pairs))
+        let start = line_start + start;
+        let word = pairs.first().map_or("", |pair| &pair.replacement);
+        let rows = self.further_rows(&[&text[..start], word, &text[at..]].concat());
+        Ok((start, offers::above_blank_rows(pairs, rows)))
     }
 }
 

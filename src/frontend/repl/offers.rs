@@ -1,6 +1,7 @@
 //! Turns what Tab found into a listing and a replacement for the typed word.
 
 use rustyline::completion::Pair;
+use unicode_width::UnicodeWidthStr;
 
 use super::search::State;
 use super::terminal;
@@ -63,6 +64,23 @@ pub fn present(mut offers: Vec<Offer>, state: &State, stem: &Word, as_typed: &st
         replacement: replacement.clone(),
     };
     listed.into_iter().map(pair).collect()
+}
+
+/// The editor erases a row of its listing for each further row of the line, so those must be
+/// blank. It puts candidates as wide as the terminal below one another, which gives us the layout.
+pub fn above_blank_rows(pairs: Vec<Pair>, count: usize) -> Vec<Pair> {
+    if pairs.len() < 2 || count == 0 {
+        return pairs;
+    }
+    let columns = terminal::columns();
+    let width = pairs.iter().map(|pair| pair.display.width()).max().unwrap_or(0) + 2;
+    let cell = |pair: &Pair| pair.display.clone() + &" ".repeat(width - pair.display.width());
+    let rows = pairs
+        .chunks((columns / width).max(1))
+        .map(|row| row.iter().map(cell).collect::<String>().trim_end().to_owned());
+    rows.chain(std::iter::repeat_n(" ".repeat(columns - 1), count))
+        .map(|display| Pair { display, replacement: pairs[0].replacement.clone() })
+        .collect()
 }
 
 fn spell(bytes: &[u8], sort: Sort, stem: &Word) -> String {

@@ -186,3 +186,14 @@ fn a_refused_look_up_says_why() {
     server.run("acl setuser default -scan").ok();
     assert!(Repl::start(server.cachectl()).listed("get ").contains("NOPERM"));
 }
+
+#[test]
+fn the_choices_stay_visible_below_a_line_that_wraps() {
+    let server = Server::redis();
+    for value in ["x".repeat(50), "日本語".repeat(20)] {
+        let mut repl = Repl::sized(server.cachectl(), 60, 30);
+        repl.terminal.send(&format!("set k {value} --t\t¶"));
+        let screen = repl.terminal.wait_until(|screen| screen.contains('¶'));
+        assert!(screen.contains("--timeout  --trace    --ttl"), "{screen}");
+    }
+}
