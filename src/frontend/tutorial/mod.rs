@@ -36,6 +36,10 @@ pub fn run(session: &mut Session) -> Result<Exit> {
         match tutorial.take(&line) {
             Ok(ControlFlow::Break(())) => break,
             Ok(ControlFlow::Continue(())) => {}
+            Err(error) if error.is_connection() => message::error(
+                &error.try_this("if the server was stopped, `exit` and start the tutorial again"),
+                None,
+            ),
             Err(error) => message::error(&error, None),
         }
     }

@@ -99,3 +99,10 @@ fn the_tutorials_own_words_are_understood_as_a_beginner_types_them() {
 fn the_tutorial_takes_no_command() {
     cachectl().line("tutorial mysql").run().fails(2, "tutorial [redis|memcached]");
 }
+
+#[test]
+fn a_learner_who_stops_the_server_is_told_the_way_out() {
+    let mut repl = tutorial("redis");
+    repl.run("shutdown nosave --yes");
+    assert!(repl.run("task").contains("start the tutorial again"));
+}
