@@ -19,10 +19,10 @@ use std::ops::RangeInclusive;
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 
-pub use describe::{Description, describe};
-pub use node::{Figures, count_items, figures, holds, on_each};
+pub use describe::{Description, Form, describe};
+pub use node::{Figures, Numbering, count_items, figures, holds, on_each};
 pub use redis::slot_number;
-pub use scan::{Details, Pages, Scan, scan};
+pub use scan::{Details, Pages, Scan, may_repeat, scan};
 pub use vitals::{Eviction, Probe, SlabClass, Vitals};
 pub use watch::{Event, Operation, Watch};
 

@@ -75,6 +75,23 @@ impl Figures {
     }
 }
 
+/// What the numbers stand for in a section whose figures are `numbered`.
+#[derive(Clone, Copy)]
+pub enum Numbering {
+    SlabClasses,
+    Connections,
+}
+
+impl Numbering {
+    pub fn of(section: &str, target: &Target) -> Option<Self> {
+        match (target.kind, section.to_ascii_lowercase().as_str()) {
+            (Kind::Memcached, "slabs" | "items") => Some(Self::SlabClasses),
+            (Kind::Memcached, "conns") => Some(Self::Connections),
+            _ => None,
+        }
+    }
+}
+
 /// The figures of the one server that `target` names.
 pub fn figures(target: Target, section: Option<&str>) -> Result<Figures> {
     open(target).figures(section)

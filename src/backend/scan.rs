@@ -9,7 +9,7 @@ use foldhash::fast::RandomState;
 
 use super::split::one_node_failed;
 use super::{Backend, Member, Role, node};
-use crate::model::{Bytes, Error, ErrorKind, KeyInfo, KeyType, Result};
+use crate::model::{Bytes, Error, ErrorKind, KeyInfo, KeyType, Kind, Result};
 use crate::net::interrupt;
 use crate::syntax::Glob;
 use crate::target::{Servers, Target};
@@ -56,6 +56,11 @@ pub fn scan(backend: &mut dyn Backend, query: &Scan) -> Result<Pages> {
         cluster: is_cluster.then(|| backend.reopen()),
         primaries,
     }))
+}
+
+/// Whether a scan of the target can come to a key twice.
+pub fn may_repeat(target: &Target) -> bool {
+    target.kind == Kind::Redis || matches!(target.servers, Servers::Pool { .. })
 }
 
 fn primaries(backend: &mut dyn Backend) -> Result<Vec<Member>> {

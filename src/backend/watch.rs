@@ -6,7 +6,7 @@ use rustix::event::{PollFd, PollFlags};
 
 use super::node::{self, Node};
 use super::{Backend, on_each};
-use crate::model::{Bytes, Error, Result};
+use crate::model::{Bytes, Effect, Error, Kind, Result};
 use crate::net::{Fault, interrupt};
 use crate::target::Address;
 
@@ -24,6 +24,8 @@ pub struct Operation {
     pub database: u32,
     /// The command and its arguments. memcached logs only the key.
     pub words: Vec<Bytes>,
+    /// Where the log says; it then names just one key. Otherwise the command's name tells.
+    pub effect: Option<Effect>,
     /// How it went, where the log says.
     pub outcome: Option<String>,
 }
@@ -32,6 +34,8 @@ pub struct Operation {
 pub struct Watch {
     addresses: Vec<Address>,
     nodes: Vec<Box<dyn Node>>,
+    /// The log tells how operations went, and has no databases.
+    pub has_outcomes: bool,
 }
 
 impl Watch {
@@ -42,7 +46,11 @@ impl Watch {
             let mut node = node::open(target.at(address.clone()));
             node.watch().map(|()| node)
         });
-        Ok(Self { nodes: nodes.into_iter().collect::<Result<_>>()?, addresses })
+        Ok(Self {
+            nodes: nodes.into_iter().collect::<Result<_>>()?,
+            addresses,
+            has_outcomes: target.kind == Kind::Memcached,
+        })
     }
 
     pub fn addresses(&self) -> &[Address] {

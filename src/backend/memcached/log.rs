@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::dump::{field, key_field};
 use super::{Server, wire};
 use crate::backend::{Event, Operation};
-use crate::model::{Result, parse};
+use crate::model::{Effect, Result, parse};
 use crate::net::{Connection, Fault, interrupt};
 
 /// So that one busy node cannot crowd out the others.
@@ -63,7 +63,7 @@ pub fn read(connection: &mut Connection) -> Result<Vec<Event>, Fault> {
 }
 
 fn is_lookup(operation: &Operation) -> bool {
-    operation.words[0] == b"get"
+    operation.effect == Some(Effect::Read)
 }
 
 fn last_lookup(events: &[Event]) -> Option<&Operation> {
@@ -92,6 +92,7 @@ fn parse_entry(line: &[u8]) -> Option<Operation> {
         client: text(b"cfd=").map(|descriptor| format!("fd {descriptor}")),
         database: 0,
         words: vec![command.into(), key_field(line)?],
+        effect: Some(if command == b"get" { Effect::Read } else { Effect::Write }),
         outcome: text(b"status=").map(|status| status.replace('_', " ")),
     })
 }

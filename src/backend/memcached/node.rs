@@ -69,7 +69,7 @@ impl Node for Server {
             figures => figures,
         };
         if section("settings")?.get::<String>("evictions").is_some_and(|state| state == "off") {
-            vitals.eviction = Eviction::Never;
+            vitals.eviction = Eviction::Never("memcached runs with -M");
         }
         let (slabs, items) = (section("slabs")?.numbered(), section("items")?.numbered());
         let classes = slabs.iter().filter_map(|(id, slab)| {

@@ -34,6 +34,7 @@ fn parse(line: &[u8]) -> Option<Operation> {
         client: Some(client.into()),
         database: database.parse().ok()?,
         words: split(&words.as_bytes()[2..]).ok()?.into_iter().map(|word| word.bytes).collect(),
+        effect: None,
         outcome: None,
     })
 }

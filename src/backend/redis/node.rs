@@ -94,7 +94,7 @@ fn eviction(info: &Figures) -> Eviction {
     let expiring =
         fields.filter_map(|field| parse::<u64>(field.strip_prefix("expires=")?.as_bytes()));
     match info.get::<String>("maxmemory_policy").unwrap_or_default() {
-        policy if policy == "noeviction" => Eviction::Never,
+        policy if policy == "noeviction" => Eviction::Never("maxmemory-policy is noeviction"),
         policy if policy.starts_with("volatile") && expiring.max() == Some(0) => {
             Eviction::NoCandidates
         }

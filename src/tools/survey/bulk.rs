@@ -5,8 +5,9 @@ use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use super::cells;
-use super::keys::Rows;
-use super::selection::{Filters, Walk, glob, so_far};
+use super::filters::{Filters, glob};
+use super::rows::Rows;
+use super::walk::{Walk, so_far};
 use crate::backend::{Backend, Details, sweep};
 use crate::model::{Bytes, Error, Exit, Request, Result};
 use crate::net::interrupt;
@@ -106,7 +107,8 @@ impl Selection {
                 .try_this("--dry-run lists the keys that this would change"));
         }
         let will_ask = !context.yes && io::stdin().is_terminal() && io::stderr().is_terminal();
-        let expected = will_ask.then(|| self.count(context.backend, &pattern)).transpose()?;
+        let count = || Walk::counting(context.backend, &pattern, &self.filters)?.count(None);
+        let expected = will_ask.then(count).transpose()?;
         let mut changed = 0;
         if expected != Some(0) {
             confirm(context.yes, context.stdin, || self.stake(change, expected, &target))?;
@@ -123,11 +125,6 @@ impl Selection {
         Ok(if changed == 0 { Exit::No } else { Exit::Done })
     }
 
-    fn count(&self, backend: &mut dyn Backend, pattern: &Glob) -> Result<u64> {
-        Walk::start(backend, "Counting", pattern, &self.filters.unpaced(), Details::default())?
-            .count()
-    }
-
     fn stake(&self, change: Change, expected: Option<u64>, target: &Target) -> String {
         let pattern = shown(self.pattern.as_encoded_bytes());
         let filters = if self.filters.narrow() { " and the filters" } else { "" };
@@ -140,13 +137,9 @@ impl Selection {
     }
 
     fn rehearse(&self, change: Change, pattern: &Glob, context: &mut Context) -> Result<Exit> {
-        let mut walk =
+        let walk =
             Walk::start(context.backend, "Listing", pattern, &self.filters, Details::default())?;
-        let mut rows = Rows::new(context.out, false, false);
-        let listed = walk.each_batch(None, |batch, walk| rows.push_beside(batch, walk));
-        let found = walk.progress.done();
-        drop(walk);
-        rows.finish_after(listed)?;
+        let found = Rows::new(context.out, false, false).stream(walk, None)?;
         context.out.flush()?;
         message::note(&format!("A dry run: this would {}.", change.action(&format_keys(found))));
         Ok(Exit::Done)

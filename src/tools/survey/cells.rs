@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::model::{Format, KeyType, Reply, Unit};
+use crate::render::friendly;
 
 pub fn count(count: u64) -> Reply {
     Reply::quantity(count, Unit::Count)
@@ -51,4 +52,15 @@ pub fn moment(since_1970: Duration, format: Format) -> Reply {
     }
     let (hour, minute) = (seconds / 3600 % 24, seconds / 60 % 60);
     Reply::text(format!("{hour:02}:{minute:02}:{:02}.{:03}Z", seconds % 60, micros / 1000))
+}
+
+/// Such as `12 MB of 64 MB (18.8%)`.
+pub fn against_limit(used: u64, limit: Option<u64>, cell: fn(u64) -> Reply) -> String {
+    let shown = |amount| friendly(&cell(amount));
+    match limit.filter(|limit| *limit > 0) {
+        Some(limit) => {
+            format!("{} of {} ({})", shown(used), shown(limit), friendly(&share(used, limit)))
+        }
+        None => shown(used),
+    }
 }

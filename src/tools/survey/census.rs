@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BinaryHeap};
 use std::time::Duration;
 
 use super::prefixes::{Prefixes, Tally};
-use super::selection::Withheld;
+use super::withheld::Withheld;
 use crate::model::{Bytes, KeyInfo, KeyType};
 
 const HOUR: u64 = 3600;
@@ -43,7 +43,7 @@ pub struct Census {
     pub withheld: Withheld,
     /// The smallest is on top, ready to give way.
     biggest: BinaryHeap<Reverse<Big>>,
-    top: usize,
+    pub top: usize,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

@@ -5,11 +5,10 @@ use std::time::Duration;
 
 use colored::Colorize;
 
-use super::cells::{count, size};
+use super::cells::{against_limit, count, size};
 use super::drawing::{sparkline, wrapped};
 use super::sampler::Sample;
 use super::screen::Size;
-use super::stats::against_limit;
 use crate::syntax::{format_count, format_duration, format_size, printable, shown};
 
 /// More than any terminal has columns.

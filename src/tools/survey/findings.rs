@@ -1,7 +1,6 @@
 //! What an operator should know about a server's vitals, in plain language.
 
 use crate::backend::{Eviction, SlabClass, Vitals};
-use crate::model::Kind;
 use crate::syntax::{format_count, format_size};
 
 const NEARLY_FULL: f64 = 0.9;
@@ -17,12 +16,12 @@ pub struct Finding {
     pub message: String,
 }
 
-pub fn findings(vitals: &Vitals, server: Kind) -> Vec<Finding> {
+pub fn findings(vitals: &Vitals) -> Vec<Finding> {
     let found = [
         ("evicting", evicting(vitals)),
         ("memory_limit", near_memory_limit(vitals)),
         ("connection_limit", near_connection_limit(vitals)),
-        ("no_eviction", no_eviction(vitals, server)),
+        ("no_eviction", no_eviction(vitals)),
         ("fragmentation", fragmentation(vitals)),
     ];
     let classes = &vitals.slab_classes;
@@ -66,18 +65,13 @@ fn near_connection_limit(vitals: &Vitals) -> Option<String> {
     }))
 }
 
-fn no_eviction(vitals: &Vitals, server: Kind) -> Option<String> {
+fn no_eviction(vitals: &Vitals) -> Option<String> {
     vitals.memory_limit?;
-    let cause = match (vitals.eviction, server) {
-        (Eviction::Possible, _) => return None,
-        (Eviction::Never, Kind::Memcached) => {
-            "There is no eviction policy (memcached runs with -M)"
-        }
-        (Eviction::Never, Kind::Redis) => {
-            "There is no eviction policy (maxmemory-policy is noeviction)"
-        }
-        (Eviction::NoCandidates, _) => {
-            "The eviction policy only takes keys with an expiry, and no key has one"
+    let cause = match vitals.eviction {
+        Eviction::Possible => return None,
+        Eviction::Never(setting) => format!("There is no eviction policy ({setting})"),
+        Eviction::NoCandidates => {
+            "The eviction policy only takes keys with an expiry, and no key has one".into()
         }
     };
     Some(format!("{cause}, so writes fail once memory is full."))

@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use colored::Colorize;
 
 use super::cells::{self, count, size};
-use crate::backend::{Description, describe};
-use crate::model::{Exit, Format, Kind, Reply, Result};
+use crate::backend::{Description, Form, describe};
+use crate::model::{Exit, Format, Reply, Result};
 use crate::tools::{Context, Job};
 
 /// Show a key's type, size, length, TTL and idle time, and a preview of its content
@@ -26,7 +26,7 @@ impl Job for Inspect {
         else {
             return context.out.print(Reply::Nil).map(|()| Exit::No);
         };
-        let Description { info, length, encoding, flags, preview, is_cut } = found;
+        let Description { info, length, form, preview, is_cut } = found;
         let (format, out) = (context.out.format(), &mut *context.out);
         let mut fields = vec![
             ("key", Reply::Text(info.key)),
@@ -35,9 +35,9 @@ impl Job for Inspect {
             ("length", length.map_or(Reply::Nil, count)),
             ("ttl", cells::ttl(info.ttl, format)),
             ("idle", info.idle.map_or(Reply::Nil, cells::seconds)),
-            match context.backend.kind() {
-                Kind::Redis => ("encoding", encoding.map_or(Reply::Nil, Reply::Text)),
-                Kind::Memcached => {
+            match form {
+                Form::Encoding(name) => ("encoding", name.map_or(Reply::Nil, Reply::Text)),
+                Form::Flags(flags) => {
                     ("flags", flags.map_or(Reply::Nil, |flags| Reply::Int(flags.into())))
                 }
             },

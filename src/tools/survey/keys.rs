@@ -5,10 +5,11 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 use super::cells;
-use super::selection::{Filters, Need, Walk, Withheld, glob};
+use super::filters::{Filters, Need, glob};
+use super::rows::Rows;
+use super::walk::Walk;
 use crate::backend::Details;
-use crate::model::{Exit, Format, KeyInfo, Reply, Result};
-use crate::render::{Listing, Printer};
+use crate::model::{Exit, KeyInfo, Result};
 use crate::tools::{Context, Job};
 
 /// List the keys that match, without blocking the server
@@ -77,27 +78,17 @@ impl Job for Keys {
             need.add_to(&mut details);
         }
         let pattern = glob(self.pattern.take());
-        let mut walk = Walk::start(context.backend, "Listing", &pattern, &self.filters, details)?;
-        if self.count {
-            let mut count = 0;
-            walk.each_batch(self.limit, |batch, _| {
-                count += batch.len() as u64;
-                Ok(())
-            })?;
-            drop(walk);
-            return context.out.print(cells::count(count)).map(|()| Exit::Done);
-        }
+        let walk = Walk::start(context.backend, "Listing", &pattern, &self.filters, details)?;
         let with_idle = self.filters.idle.is_some() || self.sort == Some(Order::Idle);
-        let Some(order) = self.sort else {
-            let mut rows = Rows::new(context.out, long, with_idle);
-            let listed = walk.each_batch(self.limit, |batch, walk| rows.push_beside(batch, walk));
-            drop(walk);
-            return rows.finish_after(listed);
-        };
-        let sorted = self.sorted(walk, order)?;
-        let mut rows = Rows::new(context.out, long, with_idle);
-        let listed = rows.push(sorted);
-        rows.finish_after(listed)
+        if self.count {
+            context.out.print(cells::count(walk.count(self.limit)?))?;
+        } else if let Some(order) = self.sort {
+            let sorted = self.sorted(walk, order)?;
+            Rows::new(context.out, long, with_idle).print(sorted)?;
+        } else {
+            Rows::new(context.out, long, with_idle).stream(walk, self.limit)?;
+        }
+        Ok(Exit::Done)
     }
 }
 
@@ -108,7 +99,7 @@ impl Keys {
             if self.reverse { order.compare(other, one) } else { order.compare(one, other) }
         };
         let mut kept = Vec::new();
-        while let Some(batch) = walk.next_batch().map_err(|error| walk.stopped(error))? {
+        walk.each_batch(None, |batch, _| {
             if let Some(need) = order.need() {
                 batch.iter().try_for_each(|info| need.check(info, "--sort"))?;
             }
@@ -117,73 +108,10 @@ impl Keys {
                 kept.select_nth_unstable_by(limit, compare);
                 kept.truncate(limit);
             }
-        }
+            Ok(())
+        })?;
         kept.sort_unstable_by(compare);
         kept.truncate(limit);
         Ok(kept)
-    }
-}
-
-/// Keys on their way to stdout.
-pub struct Rows<'a> {
-    listing: Listing<'a>,
-    /// How many of the columns are shown.
-    width: usize,
-    format: Format,
-    /// Rows appear at once on the terminal that may also show a progress bar.
-    is_live: bool,
-    is_empty: bool,
-    withheld: Withheld,
-}
-
-impl<'a> Rows<'a> {
-    pub fn new(out: &'a mut Printer, long: bool, with_idle: bool) -> Self {
-        let width = if long { 4 + usize::from(with_idle) } else { 1 };
-        Self {
-            width,
-            format: out.format(),
-            is_live: out.is_terminal() && out.format() != Format::Table,
-            is_empty: true,
-            withheld: Withheld::default(),
-            listing: Listing::new(out, &["key", "type", "ttl", "bytes", "idle"][..width]),
-        }
-    }
-
-    fn push(&mut self, batch: Vec<KeyInfo>) -> Result<()> {
-        self.is_empty &= batch.is_empty();
-        for info in batch {
-            if self.width == 1 {
-                self.listing.push(&mut [Reply::Text(info.key)])?;
-                continue;
-            }
-            self.withheld.notice(&info);
-            let mut row = [
-                Reply::Text(info.key),
-                cells::key_type(info.key_type.as_ref()),
-                cells::ttl(info.ttl, self.format),
-                info.bytes.map_or(Reply::Nil, cells::size),
-                info.idle.map_or(Reply::Nil, cells::seconds),
-            ];
-            self.listing.push(&mut row[..self.width])?;
-        }
-        self.listing.flush()
-    }
-
-    /// Keys that scroll by are progress enough, and a bar would garble them.
-    pub fn push_beside(&mut self, batch: Vec<KeyInfo>, walk: &mut Walk) -> Result<()> {
-        if self.is_live && !batch.is_empty() {
-            walk.progress.hide();
-        }
-        self.push(batch)
-    }
-
-    /// The rows are ended after a failure too, so that JSON stays valid.
-    pub fn finish_after(self, listed: Result<()>) -> Result<Exit> {
-        if listed.is_err() && self.is_empty {
-            return listed.map(|()| Exit::Done);
-        }
-        let finished = self.listing.finish();
-        self.withheld.warn();
-        listed.and(finished).map(|()| Exit::Done)
     }
 }

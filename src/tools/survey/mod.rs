@@ -6,20 +6,25 @@ mod cells;
 mod census;
 mod dashboard;
 mod drawing;
+mod filters;
 mod findings;
 mod hot;
 mod inspect;
 mod keys;
 mod monitor;
 mod prefixes;
+mod report;
+mod rows;
 mod sampler;
 mod screen;
 mod section;
+mod seen;
 mod segments;
-mod selection;
 mod stats;
 mod top;
 mod traffic;
+mod walk;
+mod withheld;
 
 use super::{Group, Tool};
 

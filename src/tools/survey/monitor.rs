@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::cells;
 use super::traffic::{Sighting, Traffic};
-use crate::model::{Error, Exit, Format, Kind, Reply, Result};
+use crate::model::{Error, Exit, Format, Reply, Result};
 use crate::render::{Feed, message};
 use crate::syntax::{format_count, parse_duration, typed};
 use crate::target::Address;
@@ -32,7 +32,7 @@ pub struct Monitor {
 /// Which columns there are.
 #[derive(Clone, Copy)]
 struct Layout {
-    kind: Kind,
+    has_outcomes: bool,
     format: Format,
     names_nodes: bool,
 }
@@ -43,7 +43,7 @@ impl Layout {
             Some(time),
             self.names_nodes.then_some(node),
             Some(client),
-            Some(if self.kind == Kind::Redis { database } else { outcome }),
+            Some(if self.has_outcomes { outcome } else { database }),
             (self.format == Format::Json).then_some(keys),
             Some(command),
         ];
@@ -69,8 +69,11 @@ impl Layout {
 impl Job for Monitor {
     fn run(self, context: &mut Context) -> Result<Exit> {
         let mut traffic = Traffic::start(context.backend, self.pattern, self.duration)?;
-        let (kind, format) = (context.backend.kind(), context.out.format());
-        let layout = Layout { kind, format, names_nodes: traffic.nodes().len() > 1 };
+        let layout = Layout {
+            has_outcomes: traffic.has_outcomes(),
+            format: context.out.format(),
+            names_nodes: traffic.nodes().len() > 1,
+        };
         message::note(&format!("Watching {}; Ctrl-C stops.", context.backend.target()));
         let columns = layout.row(["time", "node", "client", "db", "outcome", "keys", "command"]);
         let mut feed = Feed::new(context.out, &columns);

@@ -2,7 +2,6 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-use super::stats::combined;
 use crate::backend::{Backend, Probe, Vitals, on_each};
 use crate::model::Result;
 use crate::net::interrupt;
@@ -57,7 +56,7 @@ impl<'a> Sampler<'a> {
             }
             Ok(nodes) => {
                 let rates = before.and_then(|(then, before)| rates(&before, &nodes, now - then));
-                let vitals = Ok(combined(nodes.iter()));
+                let vitals = Ok(Vitals::combined(nodes.iter()));
                 self.last = Some((now, nodes));
                 Sample { time, vitals, rates }
             }

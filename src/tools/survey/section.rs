@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::backend::Figures;
-use crate::model::{Format, Kind, Reply, Result, Table, Unit};
+use crate::backend::{Figures, Numbering};
+use crate::model::{Format, Reply, Result, Table, Unit};
 use crate::render::{Printer, message};
 use crate::target::Address;
 
@@ -23,25 +23,22 @@ const MAIN_FIGURES: &[(&str, &str, Unit)] = &[
 ];
 
 pub struct Section<'a> {
-    pub name: String,
     pub names_nodes: bool,
     pub answers: Vec<(&'a Address, Figures)>,
 }
 
 impl Section<'_> {
-    pub fn print(&self, kind: Kind, out: &mut Printer) -> Result<()> {
-        match (kind, self.name.as_str()) {
-            (Kind::Memcached, "slabs" | "items")
-                if out.format() == Format::Table && out.is_terminal() =>
-            {
+    pub fn print(&self, numbering: Option<Numbering>, out: &mut Printer) -> Result<()> {
+        match numbering {
+            Some(Numbering::SlabClasses) if out.format() == Format::Table && out.is_terminal() => {
                 out.print(self.by_number("class", true))?;
                 out.flush()?;
                 message::note("These are the main columns; --json and --csv have them all.");
                 Ok(())
             }
-            (Kind::Memcached, "slabs" | "items") => out.print(self.by_number("class", false)),
-            (Kind::Memcached, "conns") => out.print(self.by_number("fd", false)),
-            _ => out.print(self.by_name()),
+            Some(Numbering::SlabClasses) => out.print(self.by_number("class", false)),
+            Some(Numbering::Connections) => out.print(self.by_number("fd", false)),
+            None => out.print(self.by_name()),
         }
     }
 

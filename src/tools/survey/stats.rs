@@ -2,16 +2,16 @@
 
 use colored::Colorize;
 
-use super::cells::{self, count, share, size};
+use super::cells::{self, against_limit, count, share, size};
 use super::drawing::wrapped;
 use super::findings::{Finding, findings};
 use super::section::Section;
-use crate::backend::{self, Probe, Vitals, on_each};
+use crate::backend::{self, Numbering, Probe, Vitals, on_each};
 use crate::model::{Error, Exit, Format, Reply, Result};
 use crate::net::interrupt;
 use crate::render::{Printer, friendly, message};
 use crate::syntax::printable;
-use crate::target::{Address, Target};
+use crate::target::Address;
 use crate::tools::{Context, Job};
 
 /// Sum up the server's health, or show a section of its own figures
@@ -33,15 +33,14 @@ impl Job for Stats {
         let failures = match &self.section {
             None => {
                 let (answers, failures) = ask_all(&nodes, |node| Probe::new(at(node)).examine())?;
-                print_summary(&answers, nodes.len(), target, context.out)?;
+                print_summary(&answers, nodes.len(), context.out)?;
                 failures
             }
             Some(name) => {
                 let (answers, failures) =
                     ask_all(&nodes, |node| backend::figures(at(node), Some(name)))?;
-                let section =
-                    Section { name: name.to_lowercase(), names_nodes: nodes.len() > 1, answers };
-                section.print(target.kind, context.out)?;
+                let section = Section { names_nodes: nodes.len() > 1, answers };
+                section.print(Numbering::of(name, target), context.out)?;
                 failures
             }
         };
@@ -75,54 +74,10 @@ fn ask_all<T: Send>(
     Ok((answers, failures.into_iter().map(left_out).collect()))
 }
 
-/// Several servers as one, which is as old as its youngest and as slow as its slowest.
-pub fn combined<'a>(nodes: impl Iterator<Item = &'a Vitals> + Clone) -> Vitals {
-    let sum = |figure: fn(&Vitals) -> u64| nodes.clone().map(figure).fold(0, u64::saturating_add);
-    let limit = |figure: fn(&Vitals) -> Option<u64>| {
-        nodes.clone().try_fold(0, |total: u64, node| Some(total.saturating_add(figure(node)?)))
-    };
-    let mut software: Vec<_> = nodes.clone().map(|node| node.software.as_str()).collect();
-    software.sort_unstable();
-    software.dedup();
-    Vitals {
-        software: software.join(", "),
-        uptime: nodes.clone().map(|node| node.uptime).min().unwrap_or_default(),
-        latency: nodes.clone().map(|node| node.latency).max().unwrap_or_default(),
-        operations: sum(|node| node.operations),
-        hits: sum(|node| node.hits),
-        misses: sum(|node| node.misses),
-        items: sum(|node| node.items),
-        memory: sum(|node| node.memory),
-        memory_limit: limit(|node| node.memory_limit),
-        evictions: sum(|node| node.evictions),
-        connections: sum(|node| node.connections),
-        connection_limit: limit(|node| node.connection_limit),
-        bytes_in: sum(|node| node.bytes_in),
-        bytes_out: sum(|node| node.bytes_out),
-        ..Vitals::default()
-    }
-}
-
-/// Such as `12 MB of 64 MB (18.8%)`.
-pub fn against_limit(used: u64, limit: Option<u64>, cell: fn(u64) -> Reply) -> String {
-    let shown = |amount| friendly(&cell(amount));
-    match limit.filter(|limit| *limit > 0) {
-        Some(limit) => {
-            format!("{} of {} ({})", shown(used), shown(limit), friendly(&share(used, limit)))
-        }
-        None => shown(used),
-    }
-}
-
-fn print_summary(
-    answers: &Answers<Vitals>,
-    nodes: usize,
-    target: &Target,
-    out: &mut Printer,
-) -> Result<()> {
-    let total = combined(answers.iter().map(|(_, vitals)| vitals));
+fn print_summary(answers: &Answers<Vitals>, nodes: usize, out: &mut Printer) -> Result<()> {
+    let total = Vitals::combined(answers.iter().map(|(_, vitals)| vitals));
     let found = answers.iter().flat_map(|(node, vitals)| {
-        findings(vitals, target.kind).into_iter().map(move |Finding { kind, message }| Finding {
+        findings(vitals).into_iter().map(move |Finding { kind, message }| Finding {
             kind,
             message: if nodes > 1 { format!("{node}: {message}") } else { message },
         })

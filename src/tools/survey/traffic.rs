@@ -3,10 +3,10 @@
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
-use super::selection::glob;
+use super::filters::glob;
 use crate::backend::{Backend, Event, Operation, Watch};
 use crate::commands;
-use crate::model::{Bytes, Effect, Kind, Result};
+use crate::model::{Bytes, Effect, Result};
 use crate::syntax::{Glob, holds_secret};
 use crate::target::{Address, Target};
 
@@ -56,6 +56,10 @@ impl Traffic {
         self.watch.addresses()
     }
 
+    pub fn has_outcomes(&self) -> bool {
+        self.watch.has_outcomes
+    }
+
     /// `None` once the time is up. A batch may be empty.
     pub fn next_batch(&mut self) -> Result<Option<Vec<Sighting>>> {
         let left = self.end.map_or(GLANCE, |end| end.saturating_duration_since(Instant::now()));
@@ -74,14 +78,10 @@ impl Traffic {
 
     fn sighting(&self, node: usize, mut operation: Operation) -> Option<Sighting> {
         let (words, prefix) = (&mut operation.words, &self.target.prefix);
-        let (positions, is_write) = match self.target.kind {
-            Kind::Memcached => (Some(vec![1]), words.first()? != b"get"),
-            Kind::Redis => match commands::find(words.first()?, words.get(1).map(Vec::as_slice)) {
-                Some(command) => {
-                    (command.traits.keys.positions(words), command.traits.effect == Effect::Write)
-                }
-                None => (None, true),
-            },
+        let command = commands::find(words.first()?, words.get(1).map(Vec::as_slice));
+        let (positions, effect) = match (operation.effect, command) {
+            (None, Some(command)) => (command.traits.keys.positions(words), command.traits.effect),
+            (logged, _) => (None, logged.unwrap_or(Effect::Write)),
         };
         // Nearly every command that has a key starts with it.
         let mut key_positions = positions.unwrap_or_else(|| vec![1]);
@@ -97,7 +97,8 @@ impl Traffic {
         if key_positions.is_empty() && holds_secret(words) {
             words.splice(1.., [b"***".to_vec()]);
         }
-        let sighting = Sighting { operation, node, is_write, key_positions };
+        let sighting =
+            Sighting { operation, node, is_write: effect == Effect::Write, key_positions };
         (self.pattern.is_none() || sighting.keys().any(|key| self.wants(key))).then_some(sighting)
     }
 
