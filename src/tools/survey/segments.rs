@@ -80,7 +80,7 @@ fn after_id(rest: &[u8]) -> &[u8] {
 fn is_id(part: &[u8]) -> bool {
     let count = |class: fn(&u8) -> bool| part.iter().filter(|byte| class(byte)).count();
     let (digits, letters) = (count(u8::is_ascii_digit), count(u8::is_ascii_alphabetic));
-    let is_hex = || count(u8::is_ascii_hexdigit) == digits + letters;
+    let is_hex = || count(u8::is_ascii_hexdigit) == digits + letters && !has_name(part);
     let is_token = || {
         let switches =
             part.windows(2).filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit());
@@ -91,6 +91,14 @@ fn is_id(part: &[u8]) -> bool {
         0 => letters >= 12 && is_hex(),
         _ => letters == 0 && part.is_ascii() || digits + letters >= 6 && is_hex() || is_token(),
     }
+}
+
+/// `feed_12345` is all hexadecimal by chance, and a word shows it. A UUID has no `_`, and starts
+/// with eight characters.
+fn has_name(part: &[u8]) -> bool {
+    let is_word = |end: usize| end < 8 && part[..end].iter().all(u8::is_ascii_alphabetic);
+    part.contains(&b'_')
+        || part.iter().position(is_joint).is_some_and(|end| end > 0 && is_word(end))
 }
 
 #[cfg(test)]
@@ -108,6 +116,8 @@ mod tests {
             ("login:ann@example.org:fails", "login: *: fails"),
             ("line_item_77", "line_item_*"),
             ("user_77_cart", "user_*_cart"),
+            ("feed-12345", "feed-*"),
+            ("user_12345_feed", "user_*_feed"),
             ("user_77_order_5", "user_*"),
             ("job-550e8400-e29b-41d4-a716-446655440000-lock", "job-*-lock"),
             ("hits:2027-01-02T10:05", "hits: *: *"),
