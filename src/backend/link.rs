@@ -4,7 +4,7 @@ use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
 use super::diagnosis::{self, Diagnosis};
-use crate::model::{Effect, Error, ErrorKind, Request, Result};
+use crate::model::{Effect, Error, ErrorKind, Kind, Request, Result};
 use crate::net::{Connection, Fault};
 use crate::target::{Address, Servers, Target};
 
@@ -12,6 +12,11 @@ use crate::target::{Address, Servers, Target};
 const RESTED: Duration = Duration::from_millis(5);
 /// A new connection that is silent this long is looked into.
 const SUSPICIOUS: Duration = Duration::from_secs(1);
+
+/// memcached answers a pipeline in many small writes, and waking its reader for each takes a third
+/// of its time. So behind this many replies, the reader sleeps for less than they take to make.
+const DEEP: usize = 256;
+const NAP_PER_REPLY: Duration = Duration::from_nanos(500);
 
 pub struct Link {
     pub target: Target,
@@ -116,6 +121,11 @@ impl Link {
             }
         }
         connection.set_patience(patience);
+        if self.target.kind == Kind::Memcached {
+            connection.set_nap(
+                NAP_PER_REPLY * if self.awaited < DEEP { 0 } else { self.awaited.min(4096) as u32 },
+            );
+        }
         match read(connection) {
             Ok(reply) => {
                 self.awaited = self.awaited.saturating_sub(1);

@@ -1,7 +1,6 @@
 //! Sends one command and prints its reply, in two halves so that scripts can pipeline them.
 
 use std::path::Path;
-use std::time::Duration;
 
 use super::plan::{Call, Step, changes_session};
 use super::session::LinkState;
@@ -15,8 +14,6 @@ use crate::render::{OutputFile, message};
 use crate::syntax::{format_count, shown};
 use crate::tools::confirm;
 use crate::words;
-
-const SLOW_REPLY: Duration = Duration::from_millis(20);
 
 /// The transaction as of the last command sent.
 #[derive(Default)]
@@ -216,15 +213,6 @@ impl Session {
 
     /// Prints the reply to the oldest ticket, and says how it ended and roughly how large it was.
     pub fn finish(&mut self, ticket: Ticket) -> Result<(Exit, usize)> {
-        if self.out.has_unflushed()
-            && self
-                .backend
-                .waiting_on()
-                .is_some_and(|socket| !interrupt::has_input(&socket, SLOW_REPLY))
-        {
-            // Whoever reads should not wait for earlier replies too. A failure shows at the next write.
-            let _ = self.out.flush();
-        }
         self.use_style(ticket.call.options.as_deref());
         let reply = self.receive(&ticket)?;
         let (Ticket { call, awaited }, weight) = (ticket, reply.weight());

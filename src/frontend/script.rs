@@ -187,7 +187,8 @@ impl Script<'_> {
             self.answer_until(0)
         } else if self.in_flight.len() >= self.window || self.bytes_in_flight > BYTES_IN_FLIGHT {
             // Half stay in flight, so the server has work while these replies are printed.
-            self.answer_until(self.in_flight.len() / 2)
+            self.answer_until(self.in_flight.len() / 2)?;
+            Ok(self.session.out.flush()?)
         } else {
             Ok(())
         }

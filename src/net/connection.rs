@@ -35,6 +35,7 @@ struct Wire {
     output: Vec<u8>,
     written: usize,
     patience: Option<Duration>,
+    nap: Duration,
     has_answered: bool,
     trace: Option<trace::Trace>,
 }
@@ -53,6 +54,7 @@ impl Connection {
             output: Vec::new(),
             written: 0,
             patience: target.timeouts.reply,
+            nap: Duration::ZERO,
             has_answered: false,
             trace: target.trace.then(trace::Trace::default),
         };
@@ -71,6 +73,11 @@ impl Connection {
     /// How long the server may stay silent from now on; `None` is for ever.
     pub fn set_patience(&mut self, patience: Option<Duration>) {
         self.wire.patience = patience;
+    }
+
+    /// How long to sleep when there is nothing to read, before waiting to be woken.
+    pub fn set_nap(&mut self, nap: Duration) {
+        self.wire.nap = nap;
     }
 
     /// Queues what `encode` writes.
@@ -239,6 +246,9 @@ impl Wire {
                         trace.received(&buffer[..count]);
                     }
                     return Ok(count);
+                }
+                None if !self.nap.is_zero() && !self.has_output() => {
+                    std::thread::sleep(std::mem::take(&mut self.nap));
                 }
                 None => {
                     let events = if self.has_output() {

@@ -122,10 +122,6 @@ impl Printer {
         self.out.write_all(bytes).map_err(|error| write_failed(&error))
     }
 
-    pub fn has_unflushed(&self) -> bool {
-        !self.out.buffer().is_empty()
-    }
-
     pub fn flush(&mut self) -> Result<()> {
         self.out.flush().map_err(|error| write_failed(&error))
     }
