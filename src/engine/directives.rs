@@ -29,8 +29,10 @@ impl Session {
             )?,
             Directive::Connect => {
                 self.outside_transaction("`connect`")?;
-                let other =
-                    argument()?.map(|name| other_target(&name, &self.flags, &[&self.defaults]));
+                let name = argument().map_err(|error| {
+                    error.try_this("write the server as one URL, such as redis://host:6379")
+                })?;
+                let other = name.map(|name| other_target(&name, &self.flags, &[&self.defaults]));
                 let current = self.target().clone();
                 self.switch_to(
                     other.transpose()?.map_or(current.clone(), |other| succeeding(current, other)),

@@ -16,7 +16,7 @@ pub fn wrong_backend(command: &Command, kind: Kind) -> Error {
         "scan" | "dbsize" => "use `keys`".into(),
         _ => format!("`help` lists the commands of {kind}"),
     };
-    Error::usage(format!("`{}` is only for {other}, and this is {kind}", command.name))
+    Error::usage(format!("`{}` is only for {other}, and this is {kind}", command.first_word()))
         .try_this(hint)
 }
 
@@ -79,6 +79,10 @@ impl Session {
                     usage.or_else(|| Some(format!("see `help {}`", shown(&native.words[0]))));
                 error.with_kind(ErrorKind::Usage).with_hint(usage)
             }
+            _ if says("ERR syntax error") && command.name == "set" => error.try_this(format!(
+                "put quotes around a value with spaces, and give an expiry as --ttl 10m; usage: {}",
+                command.synopsis()
+            )),
             _ if says("ERR syntax error") => error.with_hint(usage),
             _ => error,
         }

@@ -331,3 +331,11 @@ fn a_target_can_be_a_url_a_variable_flags_or_a_socket() {
     redis.run("-p 1 get k").fails(2, "cannot be combined");
     assert!(cachectl().arg("-h").run().ok().contains("cachectl"));
 }
+
+#[test]
+fn the_slips_of_newcomers_are_explained() {
+    let [redis, memcached] = both();
+    redis.run("set k blue mug").fails(3, "put quotes around a value with spaces");
+    redis.run("connect host 6379").fails(2, "as one URL");
+    memcached.run("acl dryrun user get k").fails(2, "`acl` is only for Redis");
+}
