@@ -50,14 +50,17 @@ impl Figures {
         self.0.iter().find(|(found, _)| found == name)?.1.parse().ok()
     }
 
+    /// One part of a figure that Redis writes like `db0:keys=5,expires=2`.
+    pub fn part(&self, name: &str, part: &str) -> Option<u64> {
+        let parts = self.get::<String>(name)?;
+        parts.split(',').find_map(|pair| pair.strip_prefix(part)?.strip_prefix('=')?.parse().ok())
+    }
+
     /// How many keys the server holds in the target's database, going by its default figures.
     pub fn items(&self, target: &Target) -> Option<u64> {
-        match (target.kind, self.get::<String>(&format!("db{}", target.database))) {
-            (Kind::Memcached, _) => self.get("curr_items"),
-            (Kind::Redis, Some(database)) => {
-                database.strip_prefix("keys=")?.split(',').next()?.parse().ok()
-            }
-            (Kind::Redis, None) => Some(0),
+        match target.kind {
+            Kind::Memcached => self.get("curr_items"),
+            Kind::Redis => self.part(&format!("db{}", target.database), "keys").or(Some(0)),
         }
     }
 

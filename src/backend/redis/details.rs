@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::node::parse_info;
 use crate::backend::Details;
 use crate::model::{Effect, Error, KeyInfo, KeyType, Keys, Reply, Request};
 use crate::words;
@@ -104,10 +105,11 @@ impl Shortcut {
     pub fn record(self, answer: &Reply, page: &mut [KeyInfo], database: u32) {
         match self {
             Self::Strings => mark_strings(page, answer),
-            Self::NoExpiries if has_no_expiries(answer, database) => {
-                page.iter_mut().for_each(|info| info.ttl = Some(None));
+            Self::NoExpiries => {
+                if parse_info(answer).part(&format!("db{database}"), "expires") == Some(0) {
+                    page.iter_mut().for_each(|info| info.ttl = Some(None));
+                }
             }
-            Self::NoExpiries => {}
         }
     }
 }
@@ -120,13 +122,6 @@ fn mark_strings(page: &mut [KeyInfo], answer: &Reply) {
     for info in page {
         info.key_type = strings.next_if(|key| *key == info.key).map(|_| KeyType::String);
     }
-}
-
-/// A database's line reads `db0:keys=5,expires=0,avg_ttl=0`.
-fn has_no_expiries(keyspace: &Reply, database: u32) -> bool {
-    let start = format!("db{database}:");
-    let keyspace = String::from_utf8_lossy(keyspace.as_bytes().unwrap_or_default());
-    keyspace.lines().any(|line| line.starts_with(&start) && line.contains(",expires=0,"))
 }
 
 impl Refusal {

@@ -7,7 +7,7 @@ use super::scan::Cursor;
 use super::{Server, monitor};
 use crate::backend::node::Node;
 use crate::backend::{Event, Eviction, Figures, Pages, Scan, Vitals};
-use crate::model::{Error, Request, Result, parse};
+use crate::model::{Error, Reply, Request, Result};
 use crate::words;
 
 const SECTIONS: &str = "all, server, clients, memory, persistence, stats, replication, cpu, commandstats, errorstats, cluster, keyspace";
@@ -16,17 +16,14 @@ impl Node for Server {
     fn figures(&mut self, section: Option<&str>) -> Result<Figures> {
         let request = Request::query(["INFO"].into_iter().chain(section).map(Vec::from).collect());
         let info = self.call(&request).map_err(|error| needs(error, "info"))?;
-        let info = String::from_utf8_lossy(info.as_bytes().unwrap_or_default());
         // A section with nothing in it still has its heading.
-        if let Some(section) = section.filter(|_| info.trim().is_empty()) {
+        if let Some(section) =
+            section.filter(|_| info.as_bytes().is_none_or(|text| text.trim_ascii().is_empty()))
+        {
             return Err(Error::usage(format!("this Redis has no section `{section}`"))
                 .try_this(format!("it has {SECTIONS}")));
         }
-        let pairs = info
-            .lines()
-            .filter(|line| !line.starts_with('#'))
-            .filter_map(|line| line.split_once(':'));
-        Ok(Figures(pairs.map(|(name, value)| (name.into(), value.into())).collect()))
+        Ok(parse_info(&info))
     }
 
     fn vitals(&mut self) -> Result<Vitals> {
@@ -82,17 +79,21 @@ impl Node for Server {
     }
 }
 
+pub fn parse_info(info: &Reply) -> Figures {
+    let info = String::from_utf8_lossy(info.as_bytes().unwrap_or_default());
+    let pairs =
+        info.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once(':'));
+    Figures(pairs.map(|(name, value)| (name.into(), value.into())).collect())
+}
+
 fn needs(error: Error, command: &str) -> Error {
     let is_denied = error.code() == Some("NOPERM");
     error.with_hint(is_denied.then(|| format!("log in as a user who has `+{command}`")))
 }
 
 fn eviction(info: &Figures) -> Eviction {
-    // A database's line reads `db0:keys=5,expires=2,avg_ttl=0`.
-    let databases = info.0.iter().filter(|(_, value)| value.starts_with("keys="));
-    let fields = databases.flat_map(|(_, value)| value.split(','));
-    let expiring =
-        fields.filter_map(|field| parse::<u64>(field.strip_prefix("expires=")?.as_bytes()));
+    let databases = info.0.iter().filter(|(name, _)| name.starts_with("db"));
+    let expiring = databases.filter_map(|(name, _)| info.part(name, "expires"));
     match info.get::<String>("maxmemory_policy").unwrap_or_default() {
         policy if policy == "noeviction" => Eviction::Never("maxmemory-policy is noeviction"),
         policy if policy.starts_with("volatile") && expiring.max() == Some(0) => {

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{as_user, fill, row, sorted_lines};
+use super::{as_user, fill, row};
 use crate::support::{Server, both};
 
 fn stock(server: &Server) {
@@ -118,11 +118,11 @@ fn a_database_without_expiries_is_not_asked_for_each() {
     let calls = commands["cmdstat_pttl"].as_str().unwrap().split(['=', ',']).nth(1).unwrap();
     assert!(calls.parse::<u32>().unwrap() < 4500, "{calls}");
 
-    // Another database's figures say nothing about this one, and a reader is denied them.
+    // Another database's figures say nothing about this one, and a reader is denied them all.
     server.raw("select 1\r\nset other v\r\n");
-    for late in sorted_lines(server.run("keys text:?000")) {
-        server.run(&format!("expire {late} 1h")).ok();
-    }
-    assert_eq!(server.run("analyze --json").json()["no_ttl"], 8992);
-    assert_eq!(as_user(&server, "~* +@read").line("analyze --json").run().json()["no_ttl"], 8992);
+    let listed = server.run("keys").ok();
+    let last = listed.lines().last().unwrap();
+    server.run(&format!("expire {last} 1h")).ok();
+    assert_eq!(server.run("analyze --json").json()["no_ttl"], 8999);
+    assert_eq!(as_user(&server, "~* +@read").line("analyze --json").run().json()["no_ttl"], 8999);
 }
