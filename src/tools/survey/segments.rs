@@ -58,7 +58,8 @@ fn id_start(part: &[u8]) -> Option<usize> {
     for word in part.split(is_joint) {
         let rest = &part[start..];
         if start + word.len() > LONGEST_NAME || is_id(word) || word != rest && is_id(rest) {
-            return Some(start);
+            // Random tokens hold joints too, which name nothing by themselves.
+            return Some(if part[..start].iter().all(is_joint) { 0 } else { start });
         }
         start += word.len() + 1;
     }
@@ -71,7 +72,9 @@ fn after_id(rest: &[u8]) -> &[u8] {
         return b"";
     };
     let words = rest[first_joint + 1..].rsplit(is_joint);
-    let names = words.take_while(|word| word.iter().all(u8::is_ascii_alphabetic) && !is_id(word));
+    let names = words.take_while(|word| {
+        word.len() > 1 && word.iter().all(u8::is_ascii_alphabetic) && !is_id(word)
+    });
     let length: usize = names.map(|word| word.len() + 1).sum();
     if length > LONGEST_NAME { b"" } else { &rest[rest.len() - length..] }
 }
@@ -116,6 +119,8 @@ mod tests {
             ("login:ann@example.org:fails", "login: *: fails"),
             ("line_item_77", "line_item_*"),
             ("user_77_cart", "user_*_cart"),
+            ("token:_x9Kq2LmZ4p-", "token: *"),
+            ("token:x9Kq2LmZ4p_k", "token: *"),
             ("feed-12345", "feed-*"),
             ("user_12345_feed", "user_*_feed"),
             ("user_77_order_5", "user_*"),
