@@ -2,7 +2,6 @@
 
 use std::io::{self, IsTerminal};
 use std::path::Path;
-use std::process::ExitCode;
 
 use super::arguments::{self, Invocation, Launch, Parsed};
 use super::{manual, obey, repl, script, tutorial};
@@ -15,14 +14,13 @@ use crate::syntax::Word;
 use crate::target::Target;
 use crate::tools::Stdin;
 
-pub fn main() -> ExitCode {
-    let exit = run().unwrap_or_else(|error| {
+pub fn main() -> Exit {
+    run().unwrap_or_else(|error| {
         if error.kind() != ErrorKind::ClosedPipe {
             message::error(&error, None);
         }
         error.exit()
-    });
-    exit.code().into()
+    })
 }
 
 fn run() -> Result<Exit> {
