@@ -350,6 +350,9 @@ fn why_not(call: &Call) -> Option<&'static str> {
         Request::Store(store) if store.mode != StoreMode::Set => {
             Some("Not stored: there is no such key.")
         }
+        Request::Delete(keys) if keys.iter().any(|key| key.contains(&b'*')) => {
+            Some("That was taken as a key's name; `delete --match PATTERN` deletes by pattern.")
+        }
         Request::Count(_) => Some("There is no such key; --initial N would create it."),
         _ => call.is("exec").then_some("Not run: a watched key has changed."),
     }

@@ -167,8 +167,8 @@ impl Drain {
                 (power, since) = (level, Instant::now());
             }
             let is_due = level
-                .zip(figures.get::<f64>("curr_items"))
-                .is_some_and(|(level, items)| items > 1.5 * f64::from(level).exp2());
+                .zip(figures.get::<u64>("curr_items"))
+                .is_some_and(|(level, items)| items > 2u64.saturating_pow(level.into()) / 2 * 3);
             if !is_due || since.elapsed() > GROWTH_STARTS_WITHIN {
                 return Ok(figures);
             }
