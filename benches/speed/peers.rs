@@ -163,6 +163,17 @@ pub fn keyspace() {
         &pipe,
     );
 
+    // With no expiry anywhere, `analyze` is spared a question per key.
+    redis.cachectl("expire --match session:* 1d --yes").run();
+    for peer in ["--keystats --count 1000", "--memkeys --count 1000"] {
+        compare(
+            "`analyze`, a quarter with a TTL",
+            &redis.cachectl("analyze"),
+            &format!("redis-cli {peer}"),
+            &redis.redis_cli(peer),
+        );
+    }
+
     let refill =
         redis.cachectl("").stdin(&files.script("sessions", (0..KEYS).step_by(4).map(set_line)));
     for scan in ["--scan", "--scan --count 1000"] {

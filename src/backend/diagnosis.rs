@@ -115,7 +115,7 @@ fn is_proxy(address: &Address, target: &Target) -> bool {
         Kind::Redis => {
             (b"*2\r\n$6\r\nEXISTS\r\n$14\r\ncachectl:probe\r\n", b"*1\r\n$4\r\nTIME\r\n")
         }
-        Kind::Memcached => (b"touch cachectl:probe 0\r\n", b"mn\r\n"),
+        Kind::Memcached => (b"get cachectl:probe\r\n", b"mn\r\n"),
     };
     // Each on a connection of its own, so that a faulty network cannot pass for a proxy.
     let answers = |request| {

@@ -52,7 +52,7 @@ impl Link {
         self.is_proxy
     }
 
-    pub fn idle_for(&self) -> Duration {
+    fn idle_for(&self) -> Duration {
         self.idle_since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 

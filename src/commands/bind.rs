@@ -133,7 +133,7 @@ fn take_option(
 }
 
 fn refuse_if_ours(name: &[u8]) -> Result<()> {
-    match Opt::COMMON.iter().chain(Opt::SPECIFIC).find(|opt| opt.name.as_bytes() == name) {
+    match Opt::named(name) {
         None => Ok(()),
         Some(Opt { name, .. }) => Err(Error::usage(format!("`{name}` could be an option or one of the values"))
             .try_this(format!("for the option, put `{name}` right after the command's name; for a value, write `-- {name}`"))),

@@ -145,6 +145,12 @@ impl Opt {
         Self { choices, ..self }
     }
 
+    /// The option that a word such as `--ttl` or `--ttl=5` names, whichever command takes it.
+    pub fn named(word: &[u8]) -> Option<&'static Self> {
+        let name = word.split(|byte| *byte == b'=').next()?;
+        Self::COMMON.iter().chain(Self::SPECIFIC).find(|opt| opt.name.as_bytes() == name)
+    }
+
     /// Records the option; `value` is empty where it has none.
     pub fn apply(&self, options: &mut Options, value: &[u8]) -> Result<()> {
         (self.apply)(options, value)

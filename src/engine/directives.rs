@@ -3,9 +3,9 @@
 use std::time::Instant;
 
 use super::session::{LinkState, other_target};
-use super::{Flow, Session, guard};
+use super::{Flow, Session, Step, guard};
 use crate::commands::Directive;
-use crate::model::{Error, ErrorKind, Exit, Format, Reply, Request, Result};
+use crate::model::{Effect, Error, ErrorKind, Exit, Format, Reply, Request, Result};
 use crate::net::interrupt;
 use crate::render::message;
 use crate::syntax::{Word, parse_duration};
@@ -77,8 +77,8 @@ impl Session {
         reach(&mut *self.backend).map_err(|error| self.recover(error))
     }
 
-    /// The old connection is given up even if the new one fails: the next command was meant for
-    /// the new server, and must not land on the old.
+    /// The old connection is given up even if the new server is down: the next command is meant
+    /// for the new one.
     fn switch_to(&mut self, target: Target) -> Result<()> {
         (self.backend, self.link) = (guard::open(target), LinkState::Usable);
         self.disconnect();
@@ -87,23 +87,25 @@ impl Session {
 
     fn every(&mut self, words: &[Word]) -> Result<Flow> {
         self.outside_transaction("`every`")?;
-        let Some((interval, command)) = words.split_first() else {
-            return Ok(Flow::Done(Exit::Done));
-        };
+        let misused = || Error::usage("`every` repeats a command that reads or writes, or a tool");
+        let (interval, command) = words.split_first().ok_or_else(misused)?;
         let interval = parse_duration(&String::from_utf8_lossy(&interval.bytes))?;
         let plan = self.plan(command.to_vec())?;
+        match &plan.step {
+            Step::Call(call) if matches!(call.request.effect(), Effect::Read | Effect::Write) => {}
+            Step::Tool { .. } => {}
+            _ => return Err(misused()),
+        }
         self.in_lines(|session| {
             let (mut worst, mut due) = (Exit::Done, Instant::now());
-            for _ in 0..plan.times.unwrap_or(u64::MAX) {
+            for run in 1..=plan.times.unwrap_or(u64::MAX) {
                 interrupt::sleep(due.saturating_duration_since(Instant::now()))?;
                 due = Instant::now() + interval;
                 let result = session.perform(&plan.step);
-                session.out.flush()?;
+                session.out.flush().map_err(|error| plan.cut_short(run, error))?;
                 worst = worst.max(match result {
                     Ok(Flow::Done(exit)) => exit,
-                    Ok(Flow::Front(..)) => {
-                        return Err(Error::usage("`every` repeats commands for the server"));
-                    }
+                    Ok(Flow::Front(..)) => return Err(misused()),
                     // Watching a server through its troubles is what this is for.
                     Err(error)
                         if error.kind() == ErrorKind::Server
@@ -113,7 +115,7 @@ impl Session {
                         message::error(&error, session.line);
                         error.exit()
                     }
-                    Err(error) => return Err(error),
+                    Err(error) => return Err(plan.cut_short(run, error)),
                 });
             }
             Ok(Flow::Done(worst))

@@ -93,8 +93,7 @@ impl Backend for Guarded {
     }
 
     fn send(&mut self, request: Arc<Request>) -> Result<()> {
-        let place =
-            request.as_native().map_or(KeysInReply::None, |native| native.traits.keys_in_reply);
+        let place = request.keys_in_reply();
         match admit(self.target(), &request)? {
             None if !self.target().prefix.is_empty() => self.pending.push_back(Pending::Flush),
             confined => {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::explain;
 use crate::commands::{self, Action, Arguments, Command, Directive, Opt, Options};
-use crate::model::{Bytes, Effect, Error, Kind, Native, Request, Result, parse};
+use crate::model::{Bytes, Effect, Error, ErrorKind, Kind, Native, Request, Result, parse};
 use crate::syntax::{Word, closest, shown, without_password};
 use crate::tools::{self, Stdin, Tool};
 
@@ -23,6 +23,19 @@ pub enum Step {
     Tool { tool: &'static Tool, matches: clap::ArgMatches, options: Box<Options> },
     Directive(Directive, Vec<Word>),
     Help(String),
+}
+
+impl Plan {
+    /// An error after `runs` repeats. A closed pipe is one too, if writes were still to come.
+    pub(super) fn cut_short(&self, runs: u64, error: Error) -> Error {
+        let has_more = self.times.is_some_and(|times| runs < times);
+        if error.kind() != ErrorKind::ClosedPipe || !has_more || !self.step.may_write() {
+            return error;
+        }
+        Error::incomplete(format!(
+            "the output was closed, so the writes after number {runs} were not sent"
+        ))
+    }
 }
 
 impl Step {

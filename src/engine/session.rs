@@ -2,9 +2,9 @@
 
 use std::time::Instant;
 
-use super::calls::Transaction;
 use super::guard;
 use super::plan::{self, Plan, Step};
+use super::transaction::Transaction;
 use crate::backend::Backend;
 use crate::commands::{ColorChoice, Directive, Options};
 use crate::decode::ValueView;
@@ -132,15 +132,7 @@ impl Session {
             let mut worst = Exit::Done;
             for run in 1..=times {
                 interrupt::check()?;
-                let flow = session.perform(&plan.step).map_err(|error| match error.kind() {
-                    ErrorKind::ClosedPipe if run < times && plan.step.may_write() => {
-                        Error::incomplete(format!(
-                            "the output was closed, so the writes after number {run} were not sent"
-                        ))
-                    }
-                    _ => error,
-                });
-                match flow? {
+                match session.perform(&plan.step).map_err(|error| plan.cut_short(run, error))? {
                     Flow::Done(exit) => worst = worst.max(exit),
                     front => return Ok(front),
                 }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::arguments::{self, Invocation, Launch, Parsed};
 use super::{manual, obey, repl, script, tutorial};
+use crate::commands::Opt;
 use crate::engine::{Flow, Session, needs_server};
 use crate::model::{Error, ErrorKind, Exit, Result};
 use crate::net::interrupt;
@@ -80,7 +81,7 @@ fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
 
 /// The value goes last, but before any options that follow the key.
 fn add_value(command: &mut Vec<Word>, bytes: Vec<u8>) {
-    let first_option =
-        command.iter().position(Word::is_long_option).filter(|position| *position > 1);
+    let is_option = |word: &Word| Opt::named(&word.bytes).is_some();
+    let first_option = command.iter().position(is_option).filter(|position| *position > 1);
     command.insert(first_option.unwrap_or(command.len()), Word { bytes, quoted: true });
 }

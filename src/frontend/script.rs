@@ -11,7 +11,7 @@ use crate::commands::Directive;
 use crate::engine::{Flow, Plan, Session, Status, Step, Ticket};
 use crate::model::{Effect, Error, ErrorKind, Exit, Result};
 use crate::net::interrupt;
-use crate::render::message;
+use crate::render::{Printer, message};
 use crate::syntax::split;
 use crate::tools::Stdin;
 
@@ -51,7 +51,7 @@ pub fn run(session: &mut Session, path: &Path, settings: Settings) -> Result<Exi
         widest,
         answered: 0,
         has_written: false,
-        repeats_write: false,
+        write_is_unsent: false,
         worst: Exit::Done,
     };
     let result = match script.read(&mut lines) {
@@ -83,8 +83,8 @@ struct Script<'a> {
     /// The last line whose outcome is known.
     answered: u64,
     has_written: bool,
-    /// The current line is a write with repeats still to go.
-    repeats_write: bool,
+    /// The current line is a write that has yet to be sent, or sent again.
+    write_is_unsent: bool,
     worst: Exit,
 }
 
@@ -150,14 +150,17 @@ impl Script<'_> {
         };
         for left in (0..times.unwrap_or(1)).rev() {
             interrupt::check()?;
-            self.repeats_write = left > 0 && step.may_write();
+            let is_unsent_after = left > 0 && step.may_write();
             if let Some(call) = self.session.can_pipeline(&step) {
                 let sent = self.session.send(call);
+                self.write_is_unsent = is_unsent_after;
                 self.queue(number, sent)?;
                 continue;
             }
+            self.write_is_unsent = step.may_write();
             self.answer_until(0)?;
             self.session.out.flush()?;
+            self.write_is_unsent = is_unsent_after;
             self.session.line = Some(number);
             let result = match self.session.perform(&step) {
                 Ok(Flow::Front(Directive::Exit, _)) => return Ok(false),
@@ -219,9 +222,11 @@ impl Script<'_> {
         let error = match result {
             Ok(Exit::Interrupted) => return Err(Error::interrupted().into()),
             Ok(exit) => return self.record(number, exit, is_vital),
-            Err(error)
-                if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::ClosedPipe) =>
-            {
+            Err(error) if error.kind() == ErrorKind::ClosedPipe => {
+                self.answered = number;
+                return Err(error.into());
+            }
+            Err(error) if error.kind() == ErrorKind::Interrupted => {
                 self.in_flight.push_front((number, Err(error.clone())));
                 return Err(error.into());
             }
@@ -285,17 +290,12 @@ impl Script<'_> {
 
     /// Nobody reads the replies any more. That is only an error if writes are left undone.
     fn abandon(&mut self, lines: &mut Lines) -> Result<Exit> {
-        for (number, sent) in std::mem::take(&mut self.in_flight) {
-            if let Ok(ticket) = sent
-                && let Err(error) = self.session.receive(&ticket)
-            {
-                message::error(&error, Some(number));
-                self.worst = self.worst.max(error.exit());
-            }
-            self.answered = number;
+        self.session.out = Printer::nowhere()?;
+        if let Err(Stop::Failed(error)) = self.answer_until(0) {
+            return Err(self.account_for(error));
         }
         let start = Instant::now();
-        let writes_are_left = self.repeats_write
+        let writes_are_left = self.write_is_unsent
             || self.session.status() == Status::InTransaction
             || loop {
                 match lines.next(Some(LOOK_AHEAD))? {

@@ -145,6 +145,11 @@ impl Error {
         self.message().split(' ').next().filter(|_| self.kind() == ErrorKind::Server)
     }
 
+    /// For an answer to MULTI: whether it was refused for any reason but being in a transaction already.
+    pub fn leaves_no_transaction(&self) -> bool {
+        self.kind() == ErrorKind::Server && !self.message().contains("nested")
+    }
+
     pub fn is_connection(&self) -> bool {
         matches!(self.kind(), ErrorKind::Unreachable | ErrorKind::Lost)
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Bytes, Effect, Keys, Native, Traits};
+use super::{Bytes, Effect, Keys, KeysInReply, Native, Traits};
 
 /// Both backends answer these as Redis would, so callers need not know which they have.
 #[derive(Clone, Debug)]
@@ -145,6 +145,10 @@ impl Request {
         }
     }
 
+    pub fn keys_in_reply(&self) -> KeysInReply {
+        self.as_native().map_or(KeysInReply::None, |native| native.traits.keys_in_reply)
+    }
+
     pub fn is_blocking(&self) -> bool {
         self.as_native().is_some_and(|native| native.traits.blocking)
     }
@@ -207,6 +211,7 @@ impl Request {
             Self::Native(Native { words, .. })
             | Self::GetMany(words)
             | Self::Delete(words)
+            | Self::Unlink(words)
             | Self::Exists(words) => words.iter().map(|word| word.len() + size_of::<Bytes>()).sum(),
             _ => self.keys().into_iter().flatten().map(Vec::len).sum(),
         }

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::os::fd::AsFd;
+use std::thread;
 
 use super::csv::Csv;
 use super::table::{self, Room};
@@ -10,6 +11,9 @@ use super::{json, plain, values};
 use crate::decode::ValueView;
 use crate::model::{Error, Format, Reply, Result};
 use crate::syntax::{is_unsafe, printable};
+
+/// Freeing this many items takes long enough that the next prompt, or the exit, should not wait.
+const SLOW_TO_FREE: usize = 100_000;
 
 #[derive(Clone, Copy)]
 pub struct Style {
@@ -37,7 +41,11 @@ impl Printer {
         Ok(Self::new(descriptor.into()))
     }
 
-    pub fn new(file: File) -> Self {
+    pub fn nowhere() -> Result<Self> {
+        File::create("/dev/null").map(Self::new).map_err(|error| write_failed(&error))
+    }
+
+    fn new(file: File) -> Self {
         let style =
             Style { format: Format::Plain, view: None, color: false, null: false, one_line: false };
         Self {
@@ -89,14 +97,19 @@ impl Printer {
             _ => self.apply_view(&mut reply)?,
         }
         let style = self.style;
-        match format {
+        let printed = match format {
             Format::Table => self.emit(|out| table::write(&reply, room, out)),
             Format::Plain => self.emit(|out| plain::write(&reply, style, out)),
             Format::Json => {
                 self.emit(|out| json::write(&reply, out).and_then(|()| out.write_all(b"\n")))
             }
             Format::Csv => self.emit_with(|out, csv| csv.write(&reply, out)),
+        };
+        if reply.items().is_some_and(|items| items.len() > SLOW_TO_FREE) {
+            // If no thread can be had, the reply is freed here after all.
+            let _ = thread::Builder::new().spawn(move || drop(reply));
         }
+        printed
     }
 
     /// Holds the place of a failed command among a script's replies.

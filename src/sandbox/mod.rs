@@ -2,13 +2,11 @@
 
 mod process;
 
-use std::fs::File;
-
 use process::Process;
 
 use crate::commands::Options;
 use crate::engine::Session;
-use crate::model::{Error, Kind, Result};
+use crate::model::{Kind, Result};
 use crate::render::Printer;
 use crate::syntax::split;
 use crate::target::{Address, Flags, Origin, Servers, Target};
@@ -24,13 +22,11 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn start(kind: Kind) -> Result<Self> {
         let sandbox = Self { kind, process: Process::start(kind)? };
-        let nowhere =
-            File::create("/dev/null").map_err(|error| Error::local("open /dev/null", &error))?;
         let mut session = Session::new(
             sandbox.target(),
             Flags::default(),
             Options::default(),
-            Printer::new(nowhere),
+            Printer::nowhere()?,
         )?;
         for line in
             SHARED_DATA.lines().chain(if kind == Kind::Redis { REDIS_DATA } else { "" }.lines())

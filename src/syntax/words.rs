@@ -79,9 +79,10 @@ fn bare_word_fault(text: &[u8], length: usize) -> Option<&'static str> {
     if text[..length].contains(&b'\r') {
         return Some("a carriage return stands inside the line; end lines with LF or CRLF");
     }
-    let mut at = 0;
+    // A kind of quote that has failed to close is not searched for again, which keeps this linear.
+    let (mut at, mut closable) = (0, vec![b'"', b'\'']);
     while at < length {
-        if matches!(text[at], b'"' | b'\'') {
+        if closable.contains(&text[at]) {
             match closing_quote(&text[at..]).map(|close| at + close) {
                 Some(close) if close < length => at = close,
                 // An apostrophe only counts where redis-cli would join the words.
@@ -90,7 +91,7 @@ fn bare_word_fault(text: &[u8], length: usize) -> Option<&'static str> {
                         "a quote inside a word spans a space, which is ambiguous; put quotes around the whole word",
                     );
                 }
-                _ => {}
+                _ => closable.retain(|quote| *quote != text[at]),
             }
         }
         at += 1;

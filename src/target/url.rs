@@ -87,7 +87,11 @@ fn parse_parts(url: &str) -> Result<Target> {
         .split('&')
         .filter(|pair| !pair.is_empty())
         .map(|pair| pair.split_once('=').unwrap_or((pair, "")));
+    let mut seen = std::collections::HashSet::new();
     for (name, value) in parameters.chain((!database.is_empty()).then_some(("db", database))) {
+        if !seen.insert(name) {
+            return Err(Error::usage("it gives the database or the hash twice"));
+        }
         apply_parameter(&mut target, name, value)?;
     }
     Ok(target)

@@ -208,3 +208,23 @@ fn text_that_is_not_a_command_is_never_taken_for_data_or_run() {
     );
     assert_eq!(server.run("rpush l a '#' b").ok(), "6\n");
 }
+
+#[test]
+fn a_closed_pipe_hides_no_failure_and_no_unsent_write() {
+    let server = Server::redis();
+    server.run(&format!("set k {}", "x".repeat(200_000))).ok();
+    let cut = |line: &str| server.cachectl().in_shell(&format!("{line} | head -c 1"));
+    cut("printf 'get k\\nset k new --timeout 5\\n' | cachectl").fails(4, "not sent");
+    cut("printf 'get k\\nmulti\\nlpush k a\\nexec\\n' | cachectl").fails(4, "not sent");
+    cut("printf 'multi\\nget k\\nlpush k a\\nexec\\n' | cachectl").fails(3, "WRONGTYPE");
+    cut("cachectl every 1ms 100000 incr n").fails(4, "not sent");
+}
+
+#[test]
+fn a_transaction_that_the_new_user_is_denied_runs_nothing() {
+    let server = Server::redis();
+    server.raw("acl setuser plain on >word ~* +@all -multi\r\n");
+    server.script("multi\nexec\nauth plain word\nmulti\nset a 1\ndiscard\n").fails(3, "line 4");
+    server.run("exists a").exits(1);
+    server.run("every 1ms 1 select 1").fails(2, "reads or writes");
+}

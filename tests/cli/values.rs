@@ -70,3 +70,10 @@ fn a_file_decodes_with_no_server() {
     );
     cachectl().line("decode missing").run().fails(3, "missing");
 }
+
+#[test]
+fn a_value_that_was_taken_out_is_printed_even_if_it_does_not_decode() {
+    let server = Server::redis();
+    server.run("rpush jobs {broken").ok();
+    assert_eq!(server.run("lpop jobs --decode=json").exits(3), "\"{broken\"\n");
+}

@@ -339,3 +339,11 @@ fn the_slips_of_newcomers_are_explained() {
     redis.run("connect host 6379").fails(2, "as one URL");
     memcached.run("acl dryrun user get k").fails(2, "`acl` is only for Redis");
 }
+
+#[test]
+fn a_value_from_stdin_follows_a_field_that_looks_like_an_option() {
+    let server = Server::redis();
+    server.cachectl().line("-x hset h --field").stdin("value").run().ok();
+    assert_eq!(server.run("hgetall h").ok(), "--field\tvalue\n");
+    cachectl().arg(server.url() + "/1?db=2").arg("ping").run().fails(2, "twice");
+}

@@ -257,7 +257,10 @@ impl Backend for Server {
                 self.settle();
             }
         }
-        let state = self.dispatch(&request)?;
+        let state = match self.dispatch(&request)? {
+            State::Done(Err(error)) => State::Done(Err(with_outcome(error, &request))),
+            state => state,
+        };
         self.pending.push_back(Pending { request, state });
         Ok(())
     }

@@ -78,15 +78,17 @@ impl Server {
                 (false, Ok(Response::Declined)) => Err(wire::too_large()),
                 (false, last) => last.map(|_| Reply::Nil),
             },
-            // When both halves of a `set` are declined, another client's write came between and stands.
-            mode if before.is_ok_and(|before| stored(&before))
-                || stored(&last?)
-                || mode == StoreMode::Set =>
-            {
+            mode => {
+                let is_stored = stored(&last?);
+                if mode == StoreMode::Set && !is_stored {
+                    // Its `replace` stored it, or else another client's write came between and stands.
+                    before?;
+                } else if !is_stored {
+                    return Ok(Reply::Nil);
+                }
                 self.limits.largest_stored = self.limits.largest_stored.max(size(store));
                 Ok(Reply::OK)
             }
-            _ => Ok(Reply::Nil),
         }
     }
 

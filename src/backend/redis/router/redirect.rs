@@ -96,7 +96,7 @@ impl Redirects {
             let node = node.unwrap_or_else(|| topology.owner(first_slot(request)));
             result = attempt(topology.hear(node), request);
         }
-        if redirects > 0 && result.is_ok() {
+        if redirects > 0 && !result.as_ref().is_err_and(Error::is_connection) {
             *self = Self::default();
         }
         result

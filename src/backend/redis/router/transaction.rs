@@ -172,9 +172,8 @@ impl Transaction {
     /// A MULTI that the server denies opens nothing.
     pub fn note_failure(&mut self, request: &Request, error: &Error) {
         if matches!(self.stage, Stage::Open(_))
-            && error.kind() == ErrorKind::Server
             && Verb::of(request) == Verb::Multi
-            && !error.message().contains("nested")
+            && error.leaves_no_transaction()
         {
             *self = Self::default();
         }
