@@ -212,7 +212,7 @@ fn text_that_is_not_a_command_is_never_taken_for_data_or_run() {
 #[test]
 fn a_closed_pipe_hides_no_failure_and_no_unsent_write() {
     let server = Server::redis();
-    server.run(&format!("set k {}", "x".repeat(200_000))).ok();
+    server.script(format!("set k {}", "x".repeat(200_000))).ok();
     let cut = |line: &str| server.cachectl().in_shell(&format!("{line} | head -c 1"));
     cut("printf 'get k\\nset k new --timeout 5\\n' | cachectl").fails(4, "not sent");
     cut("printf 'get k\\nmulti\\nlpush k a\\nexec\\n' | cachectl").fails(4, "not sent");

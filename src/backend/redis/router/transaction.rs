@@ -7,7 +7,7 @@ use super::pending::Route;
 use super::pipeline::Pipeline;
 use crate::backend::redis::Server;
 use crate::backend::redis::cluster::spans_nodes;
-use crate::model::{Error, ErrorKind, Reply, Request, Result};
+use crate::model::{Error, Reply, Request, Result};
 use crate::words;
 
 #[derive(Default)]
