@@ -159,6 +159,10 @@ fn no_line_makes_it_panic() {
             "client",
             "config",
             "acl",
+            // A hugely negative count crashes some versions of Redis.
+            "srandmember",
+            "hrandfield",
+            "zrandmember",
         ]
         .iter()
         .any(|risky| name.starts_with(risky))

@@ -131,7 +131,7 @@ impl Input {
 }
 
 fn warn(error: &Error) {
-    message::warning(&format!("{error}; this session's lines will not be saved"));
+    message::warning(&format!("{error}; the lines typed here will not be saved"));
 }
 
 fn failed(error: ReadlineError) -> Error {
