@@ -30,6 +30,10 @@ const SECTIONS: &[Section] = &[
 ];
 
 fn main() -> ExitCode {
+    // `cargo test --all-targets` starts this too, without the flag.
+    if !std::env::args().any(|word| word == "--bench") {
+        return ExitCode::SUCCESS;
+    }
     let mut wanted: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
     if wanted.is_empty() {
         wanted.push("peers".into());

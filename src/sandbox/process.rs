@@ -1,5 +1,6 @@
 //! Runs a server on a private socket, and removes it and its folder however the program ends.
 
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -17,8 +18,9 @@ use crate::net::interrupt;
 const STARTUP: Duration = Duration::from_secs(20);
 /// A socket's whole path must fit in about 100 bytes.
 const LONGEST_FOLDER: usize = 70;
-/// Waits for its stdin to close, which even SIGKILL of this program brings about.
-const WATCHDOG: &str = r#"read -r _; rm -rf "$0"; kill -9 0"#;
+/// Waits for its stdin to close, which even SIGKILL of this program brings about. It tries
+/// again because a child that Redis forked to save may add a file while the folder is emptied.
+const WATCHDOG: &str = r#"read -r _; for _ in 1 2 3 4 5; do rm -rf "$0" && break; done; kill -9 0"#;
 
 pub struct Process {
     socket: PathBuf,
@@ -37,8 +39,11 @@ impl Process {
         let parent = Some(env::temp_dir())
             .filter(|folder| folder.as_os_str().len() < LONGEST_FOLDER)
             .unwrap_or("/tmp".into());
-        let folder =
-            tempfile::Builder::new().prefix("cachectl-").tempdir_in(parent).map_err(failed)?;
+        let folder = tempfile::Builder::new()
+            .prefix("cachectl-")
+            .permissions(fs::Permissions::from_mode(0o700))
+            .tempdir_in(parent)
+            .map_err(failed)?;
         let mut watchdog = Command::new("/bin/sh");
         watchdog
             .args(["-c", WATCHDOG])

@@ -67,3 +67,12 @@ fn it_says_what_to_install_and_takes_no_target() {
     assert!(is_clean(folder.path()));
     cachectl().line("redis+unix:///elsewhere sandbox ping").run().fails(2, "takes no target");
 }
+
+#[test]
+fn a_save_in_the_background_leaves_nothing_either() {
+    let folder = tempfile::tempdir().unwrap();
+    for _ in 0..20 {
+        sandbox("redis", folder.path()).line("bgrewriteaof").run().ok();
+    }
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+}
