@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags};
 
-use super::node::{self, Node};
-use super::{Backend, on_each};
-use crate::model::{Bytes, Effect, Error, Kind, Result};
+use super::{Node, on_each};
+use crate::model::{Bytes, Effect, Error, Result};
 use crate::net::{Fault, interrupt};
 use crate::target::Address;
 
@@ -34,23 +33,12 @@ pub struct Operation {
 pub struct Watch {
     addresses: Vec<Address>,
     nodes: Vec<Box<dyn Node>>,
-    /// The log tells how operations went, and has no databases.
-    pub has_outcomes: bool,
 }
 
 impl Watch {
-    pub fn start(backend: &mut dyn Backend) -> Result<Self> {
-        let addresses = backend.primaries()?;
-        let target = backend.target();
-        let nodes = on_each(&addresses, |address| {
-            let mut node = node::open(target.at(address.clone()));
-            node.watch().map(|()| node)
-        });
-        Ok(Self {
-            nodes: nodes.into_iter().collect::<Result<_>>()?,
-            addresses,
-            has_outcomes: target.kind == Kind::Memcached,
-        })
+    pub(super) fn start(nodes: Vec<Box<dyn Node>>, addresses: Vec<Address>) -> Result<Self> {
+        let nodes = on_each(nodes, |mut node| node.watch().map(|()| node));
+        Ok(Self { nodes: nodes.into_iter().collect::<Result<_>>()?, addresses })
     }
 
     pub fn addresses(&self) -> &[Address] {
@@ -58,10 +46,10 @@ impl Watch {
     }
 
     /// What comes next from each node, with the node's position. It is empty after `patience`.
-    pub fn read(&mut self, patience: Duration) -> Result<Vec<(usize, Event)>> {
+    pub fn read(&mut self, timeout: Duration) -> Result<Vec<(usize, Event)>> {
         interrupt::check()?;
         let mut events = Vec::new();
-        for position in self.ready(patience)? {
+        for position in self.ready(timeout)? {
             events.extend(
                 self.nodes[position].read_events()?.into_iter().map(|event| (position, event)),
             );
@@ -69,7 +57,7 @@ impl Watch {
         Ok(events)
     }
 
-    fn ready(&self, patience: Duration) -> Result<Vec<usize>> {
+    fn ready(&self, timeout: Duration) -> Result<Vec<usize>> {
         let (mut ready, mut waiting, mut sockets) = (Vec::new(), Vec::new(), Vec::new());
         for (position, node) in self.nodes.iter().enumerate() {
             match node.log_socket() {
@@ -80,8 +68,8 @@ impl Watch {
                 }
             }
         }
-        let patience = if ready.is_empty() { patience } else { Duration::ZERO };
-        match interrupt::wait(&mut sockets, Some(patience)) {
+        let timeout = if ready.is_empty() { timeout } else { Duration::ZERO };
+        match interrupt::wait(&mut sockets, Some(timeout)) {
             Err(Fault::Interrupted) => return Err(Error::interrupted()),
             Err(Fault::Io(error)) => return Err(Error::local("wait for the servers", &error)),
             _ => {}

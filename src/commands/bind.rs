@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Command, Opt, Options};
 use crate::model::{Bytes, Effect, Error, Result};
-use crate::syntax::{Word, did_you_mean, holds_secret, shown};
+use crate::syntax::{Word, did_you_mean, holds_secret, quote_if_needed};
 
 /// What follows a command's name.
 pub struct Arguments<'a> {
@@ -105,7 +105,7 @@ fn starts_comment(command: &Command, word: &Word, data: &[Bytes]) -> bool {
     word.bytes == b"#"
         && !word.quoted
         && data.len() >= command.required
-        && command.traits.effect == Effect::Write
+        && command.info.effect == Effect::Write
         // `sort ... get #` is Redis's own.
         && data.last().is_none_or(|last| !last.eq_ignore_ascii_case(b"get"))
 }
@@ -141,7 +141,7 @@ fn refuse_if_ours(name: &[u8]) -> Result<()> {
 }
 
 fn unknown_option(command: &Command, name: &[u8]) -> Error {
-    let name = shown(name);
+    let name = quote_if_needed(name);
     let hint = match &*name {
         "--help" => format!("see `help {}`", command.name),
         _ => did_you_mean(&name, command.all_options().map(|opt| opt.name)).unwrap_or_else(|| {

@@ -1,7 +1,7 @@
 //! One row of the registry.
 
 use super::{Arguments, Directive, Opt};
-use crate::model::{Effect, KeyType, Keys, KeysInReply, Kind, Reply, Request, Result, Traits};
+use crate::model::{CommandInfo, Effect, KeyType, Keys, KeysInReply, Kind, Reply, Request, Result};
 
 pub struct Family {
     pub title: &'static str,
@@ -24,9 +24,9 @@ pub struct Command {
     /// Each runs as it stands in a fresh sandbox. One of several lines is a script.
     pub examples: &'static [&'static str],
     pub only_on: Option<Kind>,
-    pub traits: Traits,
+    pub info: CommandInfo,
     /// What it destroys, for a command that must be confirmed.
-    pub stake: Option<&'static str>,
+    pub confirm_text: Option<&'static str>,
     /// Its options besides `Opt::COMMON`.
     pub options: &'static [Opt],
     pub action: Action,
@@ -106,8 +106,8 @@ impl Command {
             notes: "",
             examples: &[],
             only_on: Some(Kind::Redis),
-            traits: Traits::new(effect, Keys::FIRST),
-            stake: None,
+            info: CommandInfo::new(effect, Keys::FIRST),
+            confirm_text: None,
             options: &[],
             action: Action::Native,
             shape: |reply, _| reply,
@@ -148,8 +148,8 @@ impl Command {
         Self { action, only_on: None, ..self }
     }
 
-    pub const fn destroys(self, stake: &'static str) -> Self {
-        Self { stake: Some(stake), ..self }
+    pub const fn destroys(self, confirm_text: &'static str) -> Self {
+        Self { confirm_text: Some(confirm_text), ..self }
     }
 
     pub const fn options(self, options: &'static [Opt]) -> Self {
@@ -173,7 +173,7 @@ impl Command {
     }
 
     pub const fn keys(mut self, keys: Keys) -> Self {
-        self.traits.keys = keys;
+        self.info.keys = keys;
         self
     }
 
@@ -182,18 +182,18 @@ impl Command {
         self.keys(Keys::None)
     }
 
-    pub const fn roams(mut self) -> Self {
-        self.traits.roams = true;
+    pub const fn touches_unnamed_keys(mut self) -> Self {
+        self.info.touches_unnamed_keys = true;
         self
     }
 
     pub const fn blocking(mut self) -> Self {
-        self.traits.blocking = true;
+        self.info.blocking = true;
         self
     }
 
     pub const fn keys_in_reply(mut self, place: KeysInReply) -> Self {
-        self.traits.keys_in_reply = place;
+        self.info.keys_in_reply = place;
         self
     }
 

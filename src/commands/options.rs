@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::decode::{self, Encoding, ValueView};
 use crate::model::{Bytes, Error, Format, Result, parse};
-use crate::syntax::{parse_duration, shown};
+use crate::syntax::{parse_duration, quote_if_needed};
 
 /// One option. The binder, clap, help and completion all read this one definition.
 #[derive(Clone, Copy)]
@@ -195,7 +195,8 @@ fn path(word: &[u8]) -> PathBuf {
 }
 
 pub(super) fn number<T: std::str::FromStr>(word: &[u8], expected: &str) -> Result<T> {
-    parse(word).ok_or_else(|| Error::usage(format!("`{}` is not {expected}", shown(word))))
+    parse(word)
+        .ok_or_else(|| Error::usage(format!("`{}` is not {expected}", quote_if_needed(word))))
 }
 
 /// A second prefix goes inside the first, so that it cannot widen what a wrapper has confined.
@@ -210,7 +211,7 @@ fn color(word: &[u8]) -> Result<ColorChoice> {
         b"auto" => Ok(ColorChoice::Auto),
         b"always" => Ok(ColorChoice::Always),
         b"never" => Ok(ColorChoice::Never),
-        _ => Err(Error::usage(format!("`{}` is not auto, always or never", shown(word)))),
+        _ => Err(Error::usage(format!("`{}` is not auto, always or never", quote_if_needed(word)))),
     }
 }
 

@@ -104,7 +104,7 @@ pub const FAMILY: Family = Family {
         Command::write("flush", "", "Remove every key of the current database, on every node")
             .action(Verb(|mut arguments| arguments.exactly().map(|[]| Request::Flush { all_databases: arguments.options.all })))
             .keys(Keys::None)
-            .roams()
+            .touches_unnamed_keys()
             .options(&[Opt::ALL])
             .destroys("delete every key")
             .notes("Under --prefix only the keys with that prefix go. memcached frees the items lazily, so its item count lags.")

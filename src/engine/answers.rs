@@ -3,7 +3,8 @@
 use super::plan::Call;
 use super::session::LinkState;
 use super::transaction::Awaited;
-use super::{Session, Ticket, guard};
+use super::{Session, Ticket};
+use crate::backend::guard;
 use crate::model::{Effect, Error, ErrorKind, Exit, Format, Reply, Request, Result, StoreMode};
 use crate::render::{Style, message};
 use crate::words;

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
+use super::Session;
 use super::plan::{Call, Step, changes_session};
 use super::transaction::Awaited;
-use super::{Session, guard};
-use crate::backend;
+use crate::backend::guard;
 use crate::model::{Effect, Error, Exit, Request, Result};
 use crate::net::interrupt;
 use crate::render::OutputFile;
-use crate::syntax::{format_count, shown};
+use crate::syntax::{format_count, quote_if_needed};
 use crate::tools::confirm;
 
 /// A command that has been sent, to be handed to `finish` in its turn.
@@ -33,7 +33,7 @@ impl Session {
                 !call.request.as_native().is_some_and(|native| changes_session(&native.words[0]))
             }
             Effect::Read | Effect::Write => {
-                call.command.stake.is_none() && !call.request.is_blocking()
+                call.command.confirm_text.is_none() && !call.request.is_blocking()
             }
             Effect::Transaction => self.transaction.can_pipeline(call),
             Effect::Session | Effect::Feed => false,
@@ -89,7 +89,7 @@ impl Session {
     }
 
     fn ask_consent(&mut self, call: &Call) -> Result<()> {
-        let Some(stake) = call.command.stake else { return Ok(()) };
+        let Some(confirm_text) = call.command.confirm_text else { return Ok(()) };
         let target = self.target().clone();
         guard::admit(&target, &call.request)?;
         if !target.prefix.is_empty() {
@@ -100,17 +100,26 @@ impl Session {
             self.stdin,
             || match &*call.request {
                 Request::Flush { all_databases: true } => {
-                    format!("{stake} of every database on {} {}", target.kind, target.label())
+                    format!(
+                        "{confirm_text} of every database on {} {}",
+                        target.kind,
+                        target.label()
+                    )
                 }
                 Request::Flush { .. } if !target.prefix.is_empty() => {
-                    format!("{stake} that starts with `{}` on {target}", shown(&target.prefix))
+                    format!(
+                        "{confirm_text} that starts with `{}` on {target}",
+                        quote_if_needed(&target.prefix)
+                    )
                 }
                 Request::Flush { .. } if self.out.is_terminal() => {
-                    let count = backend::count_items(&mut *self.reopen())
+                    let count = self
+                        .reopen()
+                        .count_items()
                         .map(|items| format!(" (about {})", format_count(items)));
-                    format!("{stake}{} on {target}", count.unwrap_or_default())
+                    format!("{confirm_text}{} on {target}", count.unwrap_or_default())
                 }
-                _ => format!("{stake} on {target}"),
+                _ => format!("{confirm_text} on {target}"),
             },
         )
     }

@@ -3,7 +3,8 @@
 use std::time::Instant;
 
 use super::session::{LinkState, other_target};
-use super::{Flow, Session, Step, guard};
+use super::{Flow, Session, Step};
+use crate::backend::Client;
 use crate::commands::Directive;
 use crate::model::{Effect, Error, ErrorKind, Exit, Format, Reply, Request, Result};
 use crate::net::interrupt;
@@ -12,7 +13,7 @@ use crate::syntax::{Word, parse_duration};
 use crate::target::{Origin, Target};
 
 impl Session {
-    pub(super) fn obey(&mut self, directive: Directive, words: &[Word]) -> Result<Flow> {
+    pub(super) fn run_directive(&mut self, directive: Directive, words: &[Word]) -> Result<Flow> {
         let argument = || match words {
             [] => Ok(None),
             [word] => Ok(Some(String::from_utf8_lossy(&word.bytes))),
@@ -59,7 +60,7 @@ impl Session {
                 self.defaults.trace =
                     switch("Tracing", self.defaults.trace, argument()?.as_deref())?;
                 self.backend =
-                    guard::open(Target { trace: self.defaults.trace, ..self.target().clone() });
+                    Client::open(Target { trace: self.defaults.trace, ..self.target().clone() });
                 self.disconnect();
             }
             Directive::Run => {
@@ -74,15 +75,15 @@ impl Session {
 
     /// Connects now, so that a prompt can say from the start whether the server is there.
     pub fn check_connection(&mut self) -> Result<()> {
-        reach(&mut *self.backend).map_err(|error| self.recover(error))
+        reach(&mut self.backend).map_err(|error| self.recover(error))
     }
 
     /// The old connection is given up even if the new server is down: the next command is meant
     /// for the new one.
     fn switch_to(&mut self, target: Target) -> Result<()> {
-        (self.backend, self.link) = (guard::open(target), LinkState::Usable);
+        (self.backend, self.link) = (Client::open(target), LinkState::Usable);
         self.disconnect();
-        reach(&mut *self.backend)
+        reach(&mut self.backend)
     }
 
     fn every(&mut self, words: &[Word]) -> Result<Flow> {
@@ -136,7 +137,7 @@ fn succeeding(current: Target, mut next: Target) -> Target {
 }
 
 /// A user who is denied PING has still reached the server.
-fn reach(backend: &mut dyn crate::backend::Backend) -> Result<()> {
+fn reach(backend: &mut Client) -> Result<()> {
     match backend.call(Request::Ping) {
         Err(error) if error.kind() != ErrorKind::Server => Err(error),
         _ => Ok(()),

@@ -3,8 +3,8 @@
 use super::Session;
 use super::plan::Call;
 use crate::commands::{self, Command};
-use crate::model::{Error, ErrorKind, KeyType, Kind, Request};
-use crate::syntax::{did_you_mean, holds_secret, shown, typed, without_password};
+use crate::model::{Error, ErrorKind, KeyType, Kind, Request, ServerError};
+use crate::syntax::{as_argument, did_you_mean, holds_secret, quote_if_needed, without_password};
 use crate::{tools, words};
 
 pub fn wrong_backend(command: &Command, kind: Kind) -> Error {
@@ -26,7 +26,7 @@ pub fn unknown_command(name: &[u8], kind: Kind) -> Error {
     }) {
         return wrong_backend(command, kind);
     }
-    let name_shown = match without_password(&shown(name)) {
+    let name_shown = match without_password(&quote_if_needed(name)) {
         // `auth` with no space before the password.
         text if text.len() > 4 && holds_secret(&[&text]) && !text.contains("***") => {
             text.chars().take(4).chain("***".chars()).collect()
@@ -46,7 +46,7 @@ fn suggestion(name: &[u8], kind: Kind) -> Option<String> {
         .map(Command::first_word)
         .chain(tools::all().map(|tool| tool.name));
     let names: Vec<_> = names.collect();
-    did_you_mean(&shown(name), names.iter().copied())
+    did_you_mean(&quote_if_needed(name), names.iter().copied())
         .filter(|_| !names.iter().any(|known| name.eq_ignore_ascii_case(known.as_bytes())))
 }
 
@@ -63,27 +63,27 @@ impl Session {
         if error.kind() != ErrorKind::Server {
             return error;
         }
-        let (command, says) = (call.command, |start| error.message().starts_with(start));
+        let command = call.command;
         let usage = (!command.name.is_empty()).then(|| format!("usage: {}", command.synopsis()));
         match call.request.as_native() {
-            _ if error.message().contains("WRONGTYPE") => self.explain_type(error, call),
-            Some(native) if says("ERR unknown command") && usage.is_none() => {
+            _ if error.is(ServerError::WrongType) => self.explain_type(error, call),
+            Some(native) if error.is(ServerError::UnknownCommand) && usage.is_none() => {
                 unknown_command(&native.words[0], Kind::Redis)
             }
-            _ if says("ERR unknown command") => {
+            _ if error.is(ServerError::UnknownCommand) => {
                 Error::server(format!("this server does not have `{}`", command.name))
                     .try_this("it is too old for the command, or has it turned off")
             }
-            Some(native) if says("ERR wrong number of arguments") => {
-                let usage =
-                    usage.or_else(|| Some(format!("see `help {}`", shown(&native.words[0]))));
+            Some(native) if error.is(ServerError::WrongArity) => {
+                let usage = usage
+                    .or_else(|| Some(format!("see `help {}`", quote_if_needed(&native.words[0]))));
                 error.with_kind(ErrorKind::Usage).with_hint(usage)
             }
-            _ if says("ERR syntax error") && command.name == "set" => error.try_this(format!(
+            _ if error.is(ServerError::Syntax) && command.name == "set" => error.try_this(format!(
                 "put quotes around a value with spaces, and give an expiry as --ttl 10m; usage: {}",
                 command.synopsis()
             )),
-            _ if says("ERR syntax error") => error.with_hint(usage),
+            _ if error.is(ServerError::Syntax) => error.with_hint(usage),
             _ => error,
         }
     }
@@ -98,7 +98,7 @@ impl Session {
             let Some(found) = found.filter(|found| Some(found) != wanted.as_ref()) else {
                 continue;
             };
-            let key = typed(key);
+            let key = as_argument(key);
             let reader = match found {
                 KeyType::String => format!("get {key}"),
                 KeyType::Hash => format!("hgetall {key}"),

@@ -4,7 +4,7 @@ use super::Session;
 use super::plan::Call;
 use crate::model::{Exit, Reply, Result};
 use crate::render::{Feed, message};
-use crate::syntax::shown;
+use crate::syntax::quote_if_needed;
 
 impl Session {
     /// A feed takes over its connection, so it gets one of its own.
@@ -30,7 +30,7 @@ impl Session {
                 [_, channel, Reply::Int(_)] => {
                     message::note(&format!(
                         "Listening to {}; Ctrl-C stops.",
-                        shown(channel.as_bytes().unwrap_or_default())
+                        quote_if_needed(channel.as_bytes().unwrap_or_default())
                     ));
                 }
                 [_, row @ ..] => {

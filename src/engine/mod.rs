@@ -5,7 +5,7 @@ mod calls;
 mod directives;
 mod explain;
 mod feeds;
-mod guard;
+
 pub mod help;
 mod plan;
 mod session;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::explain;
 use crate::commands::{self, Action, Arguments, Command, Directive, Opt, Options};
 use crate::model::{Bytes, Effect, Error, ErrorKind, Kind, Native, Request, Result, parse};
-use crate::syntax::{Word, closest, shown, without_password};
+use crate::syntax::{Word, closest, quote_if_needed, without_password};
 use crate::tools::{self, Stdin, Tool};
 
 static UNKNOWN: Command = Command::UNKNOWN;
@@ -144,7 +144,7 @@ fn plan_raw(words: Vec<Bytes>) -> Result<Step> {
 }
 
 fn native(command: &Command, words: Vec<Bytes>) -> Result<Request> {
-    let native = Native { words, traits: command.traits };
+    let native = Native { words, info: command.info };
     if native.is_any(&["client reply off", "client reply skip", "sync", "psync"]) {
         return Err(Error::usage(
             "this would stop the server from answering each command, which cachectl relies on",
@@ -219,10 +219,10 @@ pub fn clap_error(error: &clap::Error, help: &str) -> Error {
 pub fn changes_session(name: &[u8]) -> bool {
     match commands::find(name, None) {
         Some(command) => {
-            command.traits.effect == Effect::Session
+            command.info.effect == Effect::Session
                 || ["connect", "multi", "watch"].contains(&command.name)
         }
-        None => closest(&shown(name), ["select", "auth", "connect", "multi"]).is_some(),
+        None => closest(&quote_if_needed(name), ["select", "auth", "connect", "multi"]).is_some(),
     }
 }
 

@@ -2,10 +2,9 @@
 
 use std::time::Instant;
 
-use super::guard;
 use super::plan::{self, Plan, Step};
 use super::transaction::Transaction;
-use crate::backend::Backend;
+use crate::backend::Client;
 use crate::commands::{ColorChoice, Directive, Options};
 use crate::decode::ValueView;
 use crate::model::{Bytes, Error, ErrorKind, Exit, Format, Result};
@@ -22,9 +21,9 @@ pub struct Session {
     pub one_line: bool,
     /// The script's line that is being answered.
     pub line: Option<u64>,
-    pub(super) backend: Box<dyn Backend>,
+    pub(super) backend: Client,
     /// A second connection, for questions that must not join a pipeline or a transaction.
-    pub(super) side: Option<Box<dyn Backend>>,
+    pub(super) side: Option<Client>,
     pub(super) flags: Flags,
     /// The options given before the command, as `format` and `trace` have changed them since.
     pub(super) defaults: Options,
@@ -64,7 +63,7 @@ impl Session {
     pub fn new(target: Target, flags: Flags, defaults: Options, out: Printer) -> Result<Self> {
         let unset = |name| std::env::var_os(name).is_none_or(|value| value.is_empty());
         let mut session = Self {
-            backend: guard::open(adjusted(target, &defaults)?),
+            backend: Client::open(adjusted(target, &defaults)?),
             wants_color: out.is_terminal()
                 && unset("NO_COLOR")
                 && std::env::var_os("TERM").is_none_or(|name| name != "dumb"),
@@ -97,13 +96,13 @@ impl Session {
     }
 
     /// A guarded backend for the same place, for work beside the session's own.
-    pub fn reopen(&self) -> Box<dyn Backend> {
+    pub fn reopen(&self) -> Client {
         self.backend.reopen()
     }
 
     /// As `reopen`, and never traced: for what a prompt looks up while the user types.
-    pub fn reopen_untraced(&self) -> Box<dyn Backend> {
-        guard::open(Target { trace: false, ..self.target().clone() })
+    pub fn reopen_untraced(&self) -> Client {
+        Client::open(Target { trace: false, ..self.target().clone() })
     }
 
     pub fn plan(&self, words: Vec<Word>) -> Result<Plan> {
@@ -155,7 +154,7 @@ impl Session {
             Step::Call(call) => self
                 .with_connection_for(call.options.as_deref(), |session| session.call(call))
                 .map(Flow::Done),
-            Step::Directive(directive, words) => self.obey(*directive, words),
+            Step::Directive(directive, words) => self.run_directive(*directive, words),
             Step::Help(text) => self.out.print_text(text).map(|()| Flow::Done(Exit::Done)),
             Step::Tool { tool, matches, options } => {
                 self.outside_transaction(&format!("`{}`", tool.name))?;
@@ -168,13 +167,13 @@ impl Session {
                     session.use_style(Some(options));
                     let Self { backend, out, flags, defaults, stdin, .. } = session;
                     let open = |name: &str| {
-                        other_target(name, flags, &[defaults, options]).map(guard::open)
+                        other_target(name, flags, &[defaults, options]).map(Client::open)
                     };
                     let mut context = Context {
-                        backend: &mut **backend,
+                        backend,
                         out,
                         open: &open,
-                        open_target: guard::open,
+
                         stdin: *stdin,
                         yes: defaults.yes || options.yes,
                     };
@@ -201,7 +200,7 @@ impl Session {
             return work(self);
         };
         self.outside_transaction("an option that needs another connection")?;
-        let own = guard::open(adjusted(self.target().clone(), options)?);
+        let own = Client::open(adjusted(self.target().clone(), options)?);
         let usual = (std::mem::replace(&mut self.backend, own), self.side.take());
         let result = work(self);
         (self.backend, self.side) = usual;

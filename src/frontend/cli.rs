@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use super::arguments::{self, Invocation, Launch, Parsed};
-use super::{manual, obey, repl, script, tutorial};
+use super::{manual, repl, run_directive, script, tutorial};
 use crate::commands::Opt;
 use crate::engine::{Flow, Session, needs_server};
 use crate::model::{Error, ErrorKind, Exit, Result};
@@ -70,7 +70,7 @@ fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
         Some(path) => script::run(&mut session, path.as_ref(), script),
         None if !command.is_empty() => match session.execute(Ok(command))? {
             Flow::Done(exit) => Ok(exit),
-            Flow::Front(directive, words) => obey(&mut session, directive, &words)
+            Flow::Front(directive, words) => run_directive(&mut session, directive, &words)
                 .and_then(|exit| session.out.flush().map(|()| exit)),
         },
         None if is_tutorial => tutorial::run(&mut session),

@@ -44,14 +44,14 @@ impl Lines {
     }
 
     /// With no `patience`, it waits for as long as it takes.
-    pub fn next(&mut self, patience: Option<Duration>) -> Result<Next<'_>> {
+    pub fn next(&mut self, timeout: Option<Duration>) -> Result<Next<'_>> {
         let end = loop {
             match memchr::memchr(b'\n', &self.buffer[self.searched..self.end]) {
                 Some(at) => break self.searched + at + 1,
                 None if self.has_ended && self.start == self.end => return Ok(Next::End),
                 None if self.has_ended => break self.end,
-                None if patience
-                    .is_some_and(|patience| !interrupt::has_input(&self.source.0, patience)) =>
+                None if timeout
+                    .is_some_and(|timeout| !interrupt::has_input(&self.source.0, timeout)) =>
                 {
                     return Ok(Next::Paused);
                 }

@@ -20,7 +20,7 @@ use crate::model::{Bytes, Error, Exit, Result};
 use crate::syntax::tokens;
 
 /// Carries out the directives that mean the same in every front end.
-fn obey(session: &mut Session, directive: Directive, words: &[Bytes]) -> Result<Exit> {
+fn run_directive(session: &mut Session, directive: Directive, words: &[Bytes]) -> Result<Exit> {
     match (directive, words) {
         (Directive::Run, [path]) if session.line.is_none() => {
             script::run(session, OsStr::from_bytes(path).as_ref(), script::Settings::default())

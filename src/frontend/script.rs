@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::lines::{Lines, Next};
-use super::{is_vital, obey};
+use super::{is_vital, run_directive};
 use crate::commands::Directive;
 use crate::engine::{Flow, Plan, Session, Status, Step, Ticket};
 use crate::model::{Effect, Error, ErrorKind, Exit, Result};
@@ -104,9 +104,9 @@ impl From<Error> for Stop {
 
 impl Script<'_> {
     fn read(&mut self, lines: &mut Lines) -> Result<(), Stop> {
-        let mut patience = Some(Duration::ZERO);
+        let mut timeout = Some(Duration::ZERO);
         loop {
-            let next = lines.next(patience.replace(Duration::ZERO));
+            let next = lines.next(timeout.replace(Duration::ZERO));
             if next.is_err() && !interrupt::requested() {
                 self.answer_until(0)?;
             }
@@ -116,7 +116,7 @@ impl Script<'_> {
                 Next::Paused => {
                     self.answer_until(0)?;
                     self.session.out.flush()?;
-                    patience = None;
+                    timeout = None;
                 }
             }
         }
@@ -164,7 +164,7 @@ impl Script<'_> {
             self.session.line = Some(number);
             let result = match self.session.perform(&step) {
                 Ok(Flow::Front(Directive::Exit, _)) => return Ok(false),
-                Ok(Flow::Front(directive, words)) => obey(self.session, directive, &words),
+                Ok(Flow::Front(directive, words)) => run_directive(self.session, directive, &words),
                 Ok(Flow::Done(exit)) => Ok(exit),
                 Err(error) => Err(error),
             };

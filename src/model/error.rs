@@ -2,6 +2,8 @@
 
 use std::{fmt, io};
 
+use super::ServerError;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// How a command ended, from best to worst.
@@ -62,11 +64,12 @@ struct Details {
     kind: ErrorKind,
     message: String,
     hint: Option<String>,
+    server_error: Option<ServerError>,
 }
 
 impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), hint: None }))
+        Self(Box::new(Details { kind, message: message.into(), hint: None, server_error: None }))
     }
 
     pub fn usage(message: impl Into<String>) -> Self {
@@ -128,6 +131,12 @@ impl Error {
         self
     }
 
+    #[must_use]
+    pub fn caused_by(mut self, reply: impl Into<Option<ServerError>>) -> Self {
+        self.0.server_error = reply.into();
+        self
+    }
+
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }
@@ -140,14 +149,18 @@ impl Error {
         self.0.hint.as_deref()
     }
 
-    /// The first word of a server's error, such as `WRONGTYPE`.
-    pub fn code(&self) -> Option<&str> {
-        self.message().split(' ').next().filter(|_| self.kind() == ErrorKind::Server)
+    /// The error reply behind this error, if it is one that cachectl acts on.
+    pub fn server_error(&self) -> Option<&ServerError> {
+        self.0.server_error.as_ref()
+    }
+
+    pub fn is(&self, reply: ServerError) -> bool {
+        self.0.server_error == Some(reply)
     }
 
     /// For an answer to MULTI: whether it was refused for any reason but being in a transaction already.
     pub fn leaves_no_transaction(&self) -> bool {
-        self.kind() == ErrorKind::Server && !self.message().contains("nested")
+        self.kind() == ErrorKind::Server && !self.is(ServerError::NestedMulti)
     }
 
     pub fn is_connection(&self) -> bool {

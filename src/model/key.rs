@@ -49,9 +49,30 @@ impl KeyType {
 pub struct KeyInfo {
     pub key: Bytes,
     pub key_type: Option<KeyType>,
-    /// The inner `None` is a key that never expires.
-    pub ttl: Option<Option<Duration>>,
+    pub ttl: Option<Ttl>,
     /// The memory it takes, overhead included.
     pub bytes: Option<u64>,
     pub idle: Option<Duration>,
+}
+
+/// How long a key has left. The soonest to expire sorts first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ttl {
+    Left(Duration),
+    Persistent,
+}
+
+impl Ttl {
+    pub fn left(self) -> Option<Duration> {
+        match self {
+            Self::Left(left) => Some(left),
+            Self::Persistent => None,
+        }
+    }
+}
+
+impl From<Option<Duration>> for Ttl {
+    fn from(left: Option<Duration>) -> Self {
+        left.map_or(Self::Persistent, Self::Left)
+    }
 }

@@ -7,15 +7,17 @@ mod output;
 pub mod record;
 mod reply;
 mod request;
+mod server_error;
 
 use std::fmt;
 
 pub use error::{Error, ErrorKind, Exit, Result};
-pub use key::{KeyInfo, KeyType};
-pub use native::{Effect, Keys, KeysInReply, Native, ToWord, Traits};
+pub use key::{KeyInfo, KeyType, Ttl};
+pub use native::{CommandInfo, Effect, Keys, KeysInReply, Native, ToWord};
 pub use output::Format;
 pub use reply::{Item, Reply, Table, Unit, Value};
 pub use request::{Count, Expiry, Initial, Request, Store, StoreMode};
+pub use server_error::ServerError;
 
 /// Keys and values are any bytes, UTF-8 or not.
 pub type Bytes = Vec<u8>;

@@ -6,15 +6,15 @@ use super::{Bytes, parse};
 pub struct Native {
     /// The command's name, then its arguments.
     pub words: Vec<Bytes>,
-    pub traits: Traits,
+    pub info: CommandInfo,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Traits {
+pub struct CommandInfo {
     pub effect: Effect,
     pub keys: Keys,
     /// It can see or change keys that it does not name, so a prefix cannot confine it.
-    pub roams: bool,
+    pub touches_unnamed_keys: bool,
     /// The server may rightly stay silent for any length of time.
     pub blocking: bool,
     pub keys_in_reply: KeysInReply,
@@ -97,12 +97,18 @@ impl Keys {
     }
 }
 
-impl Traits {
+impl CommandInfo {
     /// All that can be assumed about a command that is not in the registry.
     pub const UNKNOWN: Self = Self::new(Effect::Write, Keys::Unknown);
 
     pub const fn new(effect: Effect, keys: Keys) -> Self {
-        Self { effect, keys, roams: false, blocking: false, keys_in_reply: KeysInReply::None }
+        Self {
+            effect,
+            keys,
+            touches_unnamed_keys: false,
+            blocking: false,
+            keys_in_reply: KeysInReply::None,
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Bytes, Effect, Keys, KeysInReply, Native, Traits};
+use super::{Bytes, CommandInfo, Effect, Keys, KeysInReply, Native};
 
 /// Both backends answer these as Redis would, so callers need not know which they have.
 #[derive(Clone, Debug)]
@@ -23,6 +23,8 @@ pub enum Request {
     Exists(Vec<Bytes>),
     /// Seconds left; -1 for no expiry and -2 for no key.
     Ttl(Bytes),
+    /// As `Ttl`, in milliseconds.
+    TtlMillis(Bytes),
     /// 1 if the key exists. A zero `ttl` removes it. `conditions` are Redis's, such as `NX`.
     Expire {
         key: Bytes,
@@ -106,7 +108,7 @@ impl Store {
 
 impl Request {
     pub fn native(effect: Effect, keys: Keys, words: Vec<Bytes>) -> Self {
-        Self::Native(Native { words, traits: Traits::new(effect, keys) })
+        Self::Native(Native { words, info: CommandInfo::new(effect, keys) })
     }
 
     /// A Redis read whose one key follows the command's name.
@@ -133,24 +135,25 @@ impl Request {
 
     pub fn effect(&self) -> Effect {
         match self {
-            Self::Native(native) => native.traits.effect,
+            Self::Native(native) => native.info.effect,
             Self::Get(_)
             | Self::GetMany(_)
             | Self::Gets(_)
             | Self::Peek { .. }
             | Self::Exists(_)
             | Self::Ttl(_)
+            | Self::TtlMillis(_)
             | Self::Ping => Effect::Read,
             _ => Effect::Write,
         }
     }
 
     pub fn keys_in_reply(&self) -> KeysInReply {
-        self.as_native().map_or(KeysInReply::None, |native| native.traits.keys_in_reply)
+        self.as_native().map_or(KeysInReply::None, |native| native.info.keys_in_reply)
     }
 
     pub fn is_blocking(&self) -> bool {
-        self.as_native().is_some_and(|native| native.traits.blocking)
+        self.as_native().is_some_and(|native| native.info.blocking)
     }
 
     /// The keys it names, or `None` if they cannot be told.
@@ -159,6 +162,7 @@ impl Request {
             Self::Get(key)
             | Self::Gets(key)
             | Self::Ttl(key)
+            | Self::TtlMillis(key)
             | Self::Persist(key)
             | Self::Store(Store { key, .. })
             | Self::Count(Count { key, .. })
@@ -169,8 +173,8 @@ impl Request {
                 keys.iter().collect()
             }
             Self::Flush { .. } | Self::Ping => Vec::new(),
-            Self::Native(Native { words, traits }) => {
-                traits.keys.positions(words)?.into_iter().filter_map(|at| words.get(at)).collect()
+            Self::Native(Native { words, info }) => {
+                info.keys.positions(words)?.into_iter().filter_map(|at| words.get(at)).collect()
             }
         })
     }
@@ -183,6 +187,7 @@ impl Request {
             Self::Get(key)
             | Self::Gets(key)
             | Self::Ttl(key)
+            | Self::TtlMillis(key)
             | Self::Persist(key)
             | Self::Store(Store { key, .. })
             | Self::Count(Count { key, .. })
@@ -193,8 +198,8 @@ impl Request {
                 keys.iter_mut().for_each(add);
             }
             Self::Ping => {}
-            Self::Native(Native { words, traits }) if !traits.roams => {
-                for at in traits.keys.positions(words)? {
+            Self::Native(Native { words, info }) if !info.touches_unnamed_keys => {
+                for at in info.keys.positions(words)? {
                     add(words.get_mut(at)?);
                 }
             }

@@ -34,7 +34,7 @@ struct Wire {
     tls: Option<Box<Session>>,
     output: Vec<u8>,
     written: usize,
-    patience: Option<Duration>,
+    timeout: Option<Duration>,
     nap: Duration,
     has_answered: bool,
     trace: Option<trace::Trace>,
@@ -53,7 +53,7 @@ impl Connection {
             tls: tls.transpose()?.map(Box::new),
             output: Vec::new(),
             written: 0,
-            patience: target.timeouts.reply,
+            timeout: target.timeouts.reply,
             nap: Duration::ZERO,
             has_answered: false,
             trace: target.trace.then(trace::Trace::default),
@@ -71,8 +71,8 @@ impl Connection {
     }
 
     /// How long the server may stay silent from now on; `None` is for ever.
-    pub fn set_patience(&mut self, patience: Option<Duration>) {
-        self.wire.patience = patience;
+    pub fn set_timeout(&mut self, timeout: Option<Duration>) {
+        self.wire.timeout = timeout;
     }
 
     /// How long to sleep when there is nothing to read, before waiting to be woken.
@@ -121,14 +121,14 @@ impl Connection {
 
     /// Whether the server has hung up on an idle connection, found without waiting.
     pub fn is_closed(&mut self) -> bool {
-        let patience = self.wire.patience.replace(Duration::ZERO);
+        let timeout = self.wire.timeout.replace(Duration::ZERO);
         let closed = loop {
             match self.fill() {
                 Ok(()) => {}
                 Err(fault) => break !matches!(fault, Fault::Silent(_) | Fault::Interrupted),
             }
         };
-        self.wire.patience = patience;
+        self.wire.timeout = timeout;
         closed
     }
 
@@ -256,7 +256,7 @@ impl Wire {
                     } else {
                         PollFlags::IN
                     };
-                    interrupt::wait(&mut [PollFd::new(&self.socket, events)], self.patience)?;
+                    interrupt::wait(&mut [PollFd::new(&self.socket, events)], self.timeout)?;
                 }
             }
         }

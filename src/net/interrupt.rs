@@ -99,16 +99,16 @@ pub fn sleep(duration: Duration) -> Result<()> {
 }
 
 /// Waits until one of `fds` is ready, for at most `patience`.
-pub fn wait(fds: &mut [PollFd], patience: Option<Duration>) -> Result<(), Fault> {
+pub fn wait(fds: &mut [PollFd], timeout: Option<Duration>) -> Result<(), Fault> {
     let start = Instant::now();
     loop {
         if requested() {
             return Err(Fault::Interrupted);
         }
-        let left = patience.map_or(GLANCE, |patience| patience.saturating_sub(start.elapsed()));
+        let left = timeout.map_or(GLANCE, |timeout| timeout.saturating_sub(start.elapsed()));
         let slice = Timespec { tv_sec: 0, tv_nsec: left.min(GLANCE).subsec_nanos().into() };
         match poll(fds, Some(&slice)) {
-            Ok(0) if left.is_zero() => return Err(Fault::Silent(patience.unwrap_or_default())),
+            Ok(0) if left.is_zero() => return Err(Fault::Silent(timeout.unwrap_or_default())),
             Ok(0) | Err(rustix::io::Errno::INTR) => {}
             Ok(_) => return Ok(()),
             Err(error) => return Err(Fault::Io(error.into())),
@@ -117,8 +117,8 @@ pub fn wait(fds: &mut [PollFd], patience: Option<Duration>) -> Result<(), Fault>
 }
 
 /// Whether `source` has input, or its end, within `patience`.
-pub fn has_input(source: &impl AsFd, patience: Duration) -> bool {
-    wait(&mut [PollFd::new(source, PollFlags::IN)], Some(patience)).is_ok()
+pub fn has_input(source: &impl AsFd, timeout: Duration) -> bool {
+    wait(&mut [PollFd::new(source, PollFlags::IN)], Some(timeout)).is_ok()
 }
 
 /// A file or pipe whose reads end at Ctrl-C, with an error that `Error::local` recognises.

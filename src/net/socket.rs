@@ -14,9 +14,9 @@ use crate::target::Address;
 /// Lets a blocking command or a feed notice a host that has vanished.
 const KEEPALIVE: TcpKeepalive = TcpKeepalive::new().with_time(Duration::from_secs(15));
 
-pub fn connect(address: &Address, patience: Option<Duration>) -> Result<Socket, Fault> {
+pub fn connect(address: &Address, timeout: Option<Duration>) -> Result<Socket, Fault> {
     let (host, port) = match address {
-        Address::Unix(path) => return connect_to(&SockAddr::unix(path)?, patience),
+        Address::Unix(path) => return connect_to(&SockAddr::unix(path)?, timeout),
         Address::Tcp { host, port } => (host.as_str(), *port),
     };
     let candidates: Vec<_> = (host, port).to_socket_addrs()?.collect();
@@ -24,7 +24,7 @@ pub fn connect(address: &Address, patience: Option<Duration>) -> Result<Socket, 
     for candidate in &candidates {
         match connect_to(
             &(*candidate).into(),
-            patience.map(|patience| patience / candidates.len() as u32),
+            timeout.map(|timeout| timeout / candidates.len() as u32),
         ) {
             Ok(socket) => {
                 socket.set_tcp_nodelay(true)?;
@@ -37,12 +37,12 @@ pub fn connect(address: &Address, patience: Option<Duration>) -> Result<Socket, 
     Err(last)
 }
 
-fn connect_to(address: &SockAddr, patience: Option<Duration>) -> Result<Socket, Fault> {
+fn connect_to(address: &SockAddr, timeout: Option<Duration>) -> Result<Socket, Fault> {
     let socket = Socket::new(address.domain(), Type::STREAM, None)?;
     socket.set_nonblocking(true)?;
     match socket.connect(address) {
         Err(error) if Errno::from_io_error(&error) == Some(Errno::INPROGRESS) => {
-            interrupt::wait(&mut [PollFd::new(&socket, PollFlags::OUT)], patience)?;
+            interrupt::wait(&mut [PollFd::new(&socket, PollFlags::OUT)], timeout)?;
             socket.take_error()?.map_or(Ok(()), Err)?;
         }
         connected => connected?,

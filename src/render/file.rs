@@ -16,7 +16,7 @@ pub struct OutputFile {
 }
 
 enum Destination {
-    Draft(NamedTempFile),
+    StagingKey(NamedTempFile),
     /// A device or a pipe, which can only be written to.
     Stream(File),
 }
@@ -39,7 +39,7 @@ impl OutputFile {
                     .unwrap_or(Path::new("."));
                 // Checked first, so that the error is about the folder and not the draft's name.
                 folder.metadata().map_err(failed)?;
-                Destination::Draft(
+                Destination::StagingKey(
                     tempfile::Builder::new()
                         .prefix(".cachectl-")
                         .tempfile_in(folder)
@@ -51,7 +51,7 @@ impl OutputFile {
     }
 
     pub fn commit(self) -> Result<()> {
-        let Destination::Draft(draft) = self.destination else { return Ok(()) };
+        let Destination::StagingKey(draft) = self.destination else { return Ok(()) };
         draft.as_file().sync_data().map_err(|error| write_failed(&self.path, &error))?;
         let moved = if self.replace {
             draft.persist(&self.path)
@@ -74,7 +74,7 @@ impl OutputFile {
 impl Write for OutputFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match &mut self.destination {
-            Destination::Draft(draft) => draft.as_file().write(bytes),
+            Destination::StagingKey(draft) => draft.as_file().write(bytes),
             Destination::Stream(stream) => stream.write(bytes),
         }
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use colored::{ColoredString, Colorize};
 
 use crate::model::Error;
-use crate::syntax::{format_duration, printable};
+use crate::syntax::{escape_controls, format_duration};
 
 /// `line` is the script's line that failed.
 pub fn error(error: &Error, line: Option<u64>) {
@@ -22,7 +22,7 @@ pub fn warning(text: &str) {
 }
 
 pub fn note(text: &str) {
-    write(&printable(text.as_bytes()).dimmed(), "\n");
+    write(&escape_controls(text.as_bytes()).dimmed(), "\n");
 }
 
 pub fn elapsed(time: Duration) {
@@ -31,11 +31,11 @@ pub fn elapsed(time: Duration) {
 
 /// Leaves the cursor on the line, for an answer.
 pub fn question(text: &str) {
-    write(&printable(text.as_bytes()).bold(), " ");
+    write(&escape_controls(text.as_bytes()).bold(), " ");
 }
 
 fn say(label: ColoredString, text: &str) {
-    write(&label, &format!(" {}\n", printable(text.as_bytes())));
+    write(&label, &format!(" {}\n", escape_controls(text.as_bytes())));
 }
 
 /// A failure is ignored, as there is nowhere left to report it.

@@ -10,7 +10,7 @@ use super::table::{self, Room};
 use super::{json, plain, values};
 use crate::decode::ValueView;
 use crate::model::{Error, Format, Reply, Result};
-use crate::syntax::{is_unsafe, printable};
+use crate::syntax::{escape_controls, is_unsafe};
 
 /// Freeing this many items takes long enough that the next prompt, or the exit, should not wait.
 const SLOW_TO_FREE: usize = 100_000;
@@ -130,7 +130,7 @@ impl Printer {
     /// Bytes in no format of ours: exact in a pipe, and made safe on a terminal.
     pub fn print_bytes(&mut self, bytes: &[u8]) -> Result<()> {
         if self.is_terminal {
-            return self.print_text(&printable(bytes));
+            return self.print_text(&escape_controls(bytes));
         }
         self.out.write_all(bytes).map_err(|error| write_failed(&error))
     }
@@ -172,10 +172,10 @@ impl Printer {
                 String::from_utf8_lossy(&bytes).chars().map(escaped).collect()
             }
             Format::Csv => {
-                printable(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").as_bytes())
+                escape_controls(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").as_bytes())
             }
-            _ if matches!(bytes.last(), None | Some(b'\n')) => printable(&bytes),
-            _ => printable(&bytes) + "\n",
+            _ if matches!(bytes.last(), None | Some(b'\n')) => escape_controls(&bytes),
+            _ => escape_controls(&bytes) + "\n",
         };
         self.print_text(&text)
     }

@@ -7,7 +7,7 @@ use colored::Colorize;
 use super::table::{Room, note_cut};
 use crate::decode::{self, Decoded, Format, ValueView};
 use crate::model::{Error, ErrorKind, Reply, Result, Value};
-use crate::syntax::{format_size, printable, shown};
+use crate::syntax::{escape_controls, format_size, quote_if_needed};
 
 /// Only values up to this size are decoded for a cell, which shows little of them anyway.
 const LARGEST_DECODED_CELL: usize = 256 << 10;
@@ -60,7 +60,7 @@ pub fn write(
             note_cut(was_cut.then_some("more lines"), out)
         }
         Err(reason) => {
-            writeln!(out, "{}", printable(reason.message().as_bytes()).yellow())?;
+            writeln!(out, "{}", escape_controls(reason.message().as_bytes()).yellow())?;
             if str::from_utf8(&value.bytes).is_ok() {
                 write_text(&value.bytes, room, out)
             } else {
@@ -86,7 +86,9 @@ pub fn write_text(bytes: &[u8], room: Room, out: &mut dyn Write) -> io::Result<(
         writeln!(
             out,
             "{}",
-            printable(line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).unwrap_or(line))
+            escape_controls(
+                line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).unwrap_or(line)
+            )
         )?;
     }
     note_cut(
@@ -111,7 +113,7 @@ pub fn cell(value: &Value, width: usize) -> (String, bool) {
 
 pub fn text_cell(bytes: &[u8], width: usize) -> (String, bool) {
     let (start, rest) = split_between_characters(bytes, width * 4);
-    let mut text = shown(start).into_owned();
+    let mut text = quote_if_needed(start).into_owned();
     let end = text
         .char_indices()
         .nth(width)

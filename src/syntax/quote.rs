@@ -51,18 +51,18 @@ pub fn quote(bytes: &[u8]) -> String {
 }
 
 /// The bytes as one cell or inside a message: bare where that is clear, else quoted.
-pub fn shown(bytes: &[u8]) -> Cow<'_, str> {
+pub fn quote_if_needed(bytes: &[u8]) -> Cow<'_, str> {
     if needs_quotes(bytes) { quote(bytes).into() } else { String::from_utf8_lossy(bytes) }
 }
 
 /// The bytes as one data word of a command line.
-pub fn typed(bytes: &[u8]) -> Cow<'_, str> {
+pub fn as_argument(bytes: &[u8]) -> Cow<'_, str> {
     let special = matches!(bytes, [b'#', ..] | [b'-', b'-', ..])
         || bytes.iter().any(|byte| matches!(byte, b' ' | b'"' | b'\''));
-    if special { quote(bytes).into() } else { shown(bytes) }
+    if special { quote(bytes).into() } else { quote_if_needed(bytes) }
 }
 
 /// Running text, with its lines and tabs kept and nothing else that a terminal would act on.
-pub fn printable(bytes: &[u8]) -> String {
+pub fn escape_controls(bytes: &[u8]) -> String {
     escape(bytes, |character| is_unsafe(character) && !matches!(character, '\n' | '\t'))
 }

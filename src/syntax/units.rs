@@ -31,6 +31,12 @@ pub fn parse_duration(text: &str) -> Result<Duration> {
     }
 }
 
+pub fn parse_positive_duration(text: &str) -> Result<Duration> {
+    Some(parse_duration(text)?)
+        .filter(|duration| !duration.is_zero())
+        .ok_or_else(|| Error::usage("it must be longer than 0"))
+}
+
 /// Bytes, or an amount with a unit: `512`, `10kb`, `1MiB`.
 pub fn parse_size(text: &str) -> Result<u64> {
     text.parse()

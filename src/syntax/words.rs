@@ -154,7 +154,7 @@ fn escaped_byte(text: &[u8], quote: u8) -> Option<(u8, usize)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::syntax::typed;
+    use crate::syntax::as_argument;
 
     fn words(line: &str) -> Vec<String> {
         let words = split(line.as_bytes()).unwrap();
@@ -192,7 +192,7 @@ mod tests {
             };
             let original: Vec<Bytes> =
                 (0..3).map(|_| (0..byte() % 6).map(|_| byte()).collect()).collect();
-            let line = original.iter().map(|word| typed(word)).collect::<Vec<_>>().join(" ");
+            let line = original.iter().map(|word| as_argument(word)).collect::<Vec<_>>().join(" ");
             let parsed = split(line.as_bytes()).unwrap();
             assert!(!parsed.iter().any(Word::is_long_option), "{line}");
             assert_eq!(parsed.into_iter().map(|word| word.bytes).collect::<Vec<_>>(), original);

@@ -5,6 +5,7 @@ mod profile;
 mod url;
 
 use std::fmt;
+use std::net::ToSocketAddrs;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -200,6 +201,23 @@ impl fmt::Display for Address {
 }
 
 impl Address {
+    /// Whether both lead to the same socket, as far as this machine can resolve them.
+    pub fn resolves_like(&self, other: &Self) -> bool {
+        let resolve = |host: &str, port: u16| {
+            Vec::from_iter((host, port).to_socket_addrs().into_iter().flatten())
+        };
+        match (self, other) {
+            (Self::Unix(one), Self::Unix(other)) => one
+                .canonicalize()
+                .is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other)),
+            (Self::Tcp { host, port }, Self::Tcp { host: other_host, port: other_port }) => {
+                let theirs = resolve(other_host, *other_port);
+                resolve(host, *port).iter().any(|address| theirs.contains(address))
+            }
+            _ => false,
+        }
+    }
+
     pub fn host(&self) -> Option<&str> {
         match self {
             Self::Tcp { host, .. } => Some(host),

@@ -6,26 +6,35 @@ use std::os::fd::AsFd;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::backend::Backend;
-use crate::model::{Bytes, Error, Result};
+use crate::backend::Client;
+use crate::model::{Bytes, Error, Exit, Result};
 use crate::net::interrupt::{self, Interruptible};
 use crate::render::{Printer, message};
-use crate::target::Target;
 
 /// The largest value that any server takes.
 const LARGEST_VALUE: u64 = 1 << 30;
 
 pub struct Context<'a> {
-    /// Behind the guards, like every backend that a tool can get.
-    pub backend: &'a mut dyn Backend,
+    pub backend: &'a mut Client,
     pub out: &'a mut Printer,
     /// Opens a second server, given as a URL or `@profile`.
-    pub open: &'a dyn Fn(&str) -> Result<Box<dyn Backend>>,
-    /// Opens a variant of the backend's target, behind the guards that it names.
-    pub open_target: fn(Target) -> Box<dyn Backend>,
+    pub open: &'a dyn Fn(&str) -> Result<Client>,
+
     pub stdin: Stdin,
     /// The user gave `--yes`.
     pub yes: bool,
+}
+
+impl Context<'_> {
+    /// Prints the errors of the nodes that failed, after the result, and gives the worst exit code.
+    pub fn report_failures<T>(&mut self, results: Vec<Result<T>>) -> Result<Exit> {
+        self.out.flush()?;
+        let failures = results
+            .into_iter()
+            .filter_map(Result::err)
+            .inspect(|error| message::error(error, None));
+        Ok(failures.map(|error| error.exit()).max().unwrap_or(Exit::Done))
+    }
 }
 
 /// Whether stdin is there for a command to read.
@@ -71,23 +80,22 @@ fn read_failed(path: &Path, error: &io::Error) -> Error {
 }
 
 /// Gets the user's consent. `stake` completes "This will", and names the server.
-pub fn confirm(yes: bool, stdin: Stdin, stake: impl FnOnce() -> String) -> Result<()> {
+pub fn confirm(yes: bool, stdin: Stdin, confirm_text: impl FnOnce() -> String) -> Result<()> {
     if yes {
         return Ok(());
     }
     if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
-        return Err(
-            Error::refused(format!("this would {}", stake())).try_this("add --yes to go ahead")
-        );
+        return Err(Error::refused(format!("this would {}", confirm_text()))
+            .try_this("add --yes to go ahead"));
     }
     if stdin == Stdin::HoldsCommands && interrupt::has_input(&io::stdin(), Duration::ZERO) {
         return Err(Error::refused(format!(
             "this would {}, and a line typed ahead cannot agree to that",
-            stake()
+            confirm_text()
         ))
         .try_this("run it again by itself, or add --yes"));
     }
-    message::question(&format!("This will {}. Go on? [y/N]", stake()));
+    message::question(&format!("This will {}. Go on? [y/N]", confirm_text()));
     let terminal = Path::new("-");
     let mut answer = Vec::new();
     BufReader::new(Stdin::Free.open(terminal)?)

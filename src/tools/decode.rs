@@ -2,19 +2,16 @@
 
 use std::path::PathBuf;
 
-use super::{Context, Group, Job, Tool};
+use super::{Context, Job};
 use crate::decode::ValueView;
 use crate::model::{Exit, Format, Reply, Result, Value};
 use crate::render::Style;
-
-pub const GROUP: Group =
-    Group { title: "Values", tools: &[Tool::new::<Decode>("decode", &[]).offline()] };
 
 /// Show a compressed or serialized value from a file as data
 ///
 /// In a pipe it prints JSON. --decode=FORMAT overrides the guess.
 #[derive(clap::Args)]
-struct Decode {
+pub struct Decode {
     /// The file that holds the value; - is stdin
     #[arg(default_value = "-")]
     file: PathBuf,

@@ -1,101 +1,125 @@
-//! Jobs of many requests. Each is written once, on the `Backend` trait.
+//! Jobs of many requests, each written once for every store. A tool is a file or folder under its
+//! own name, and a row in `GROUPS`.
 
+mod analyze;
+mod bench;
+mod bulk;
+mod cells;
 mod context;
 mod decode;
-mod deployment;
-mod migrate;
-mod patterns;
+mod delete_near;
+mod diff;
+mod drawing;
+mod export;
+mod fetch;
+mod hot;
+mod import;
+mod inspect;
+mod keys;
+mod listing;
+mod locate;
+mod monitor;
+mod near_cache;
+mod nodes;
+mod prefixes;
+mod profiles;
 mod progress;
-mod survey;
+mod records;
+mod stats;
+mod tool;
+mod top;
+mod traffic;
+mod transfer;
 
 use std::time::Duration;
 
-use clap::ArgMatches;
-
 pub use context::{Context, Stdin, confirm};
 pub use progress::{Pace, Progress};
-
-use crate::commands::Opt;
-use crate::model::{Error, Exit, Result};
+pub use tool::{Job, Tool};
 
 /// In the order that help lists them.
-pub const GROUPS: &[Group] =
-    &[survey::GROUP, migrate::GROUP, patterns::GROUP, deployment::GROUP, decode::GROUP];
+pub const GROUPS: &[Group] = &[
+Group {
+    title: "Inspecting",
+    tools: &[
+        Tool::new::<keys::Keys>("keys", &["keys 'session:*'", "keys --long --sort size --limit 5"]),
+        Tool::new::<inspect::Inspect>("inspect", &["inspect profile:1"]),
+        Tool::new::<analyze::Analyze>("analyze", &["analyze", "analyze 'session:*' --top 3"]),
+        Tool::new::<bulk::Delete>("delete", &["delete --match 'session:*' --dry-run"])
+            .triggered_by("--match")
+            .writing(),
+        Tool::new::<bulk::Expire>("expire", &["expire --match 'stock:*' --no-ttl 1d --yes"])
+            .triggered_by("--match")
+            .writing(),
+        Tool::new::<stats::Stats>("stats", &["stats", "stats all"]),
+        Tool::new::<top::Top>("top", &["top --interval 200ms --count 2 --json"])
+            .timing_out_after(top::TIMEOUT),
+        Tool::new::<monitor::Monitor>("monitor", &["monitor --match 'session:*' --for 1s"]),
+        Tool::new::<hot::Hot>("hot", &["hot --for 1s"]),
+    ],
+},
+Group {
+    title: "Moving data",
+    tools: &[
+        Tool::new::<export::Export>(
+            "export",
+            &["export snapshot.jsonl.gz", "export - --match 'session:*'"],
+        ),
+        Tool::new::<import::Import>(
+            "import",
+            &["export snapshot.jsonl.gz\nimport snapshot.jsonl.gz --replace --fresh-ttl"],
+        )
+        .writing(),
+        Tool::new::<transfer::Transfer>(
+            "transfer",
+            &["transfer @staging --dry-run", "transfer @staging --match 'session:*'"],
+        )
+        .writing(),
+        Tool::new::<diff::Diff>(
+            "diff",
+            &[
+                "export before.jsonl.zst\nset greeting changed\ndiff before.jsonl.zst",
+                "diff @staging --match 'session:*'",
+            ],
+        ),
+    ],
+},
+Group {
+    title: "Caching and load",
+    tools: &[
+        Tool::new::<fetch::Fetch>(
+            "fetch",
+            &["fetch today --ttl 10m -- date", "fetch host --ttl 1h --refresh-before 5m -- uname"],
+        )
+        .writing()
+        // Running the command beats a long wait for a cache that hangs.
+        .timing_out_after(Duration::from_secs(2)),
+        Tool::new::<delete_near::DeleteNear>("delete", &[]).triggered_by("--near").writing(),
+        Tool::new::<bench::Bench>(
+            "bench",
+            &[
+                "bench --requests 2000 --keys 500",
+                "bench --duration 300ms --clients 8 --ratio 4:1 --popularity zipf --value-size 100-2kb --keys 500",
+            ],
+        )
+        .writing()
+        .timing_out_after(Duration::from_secs(10)),
+    ],
+},
+Group {
+    title: "Deployments",
+    tools: &[
+        Tool::new::<nodes::Nodes>("nodes", &["nodes"]),
+        Tool::new::<locate::Locate>("locate", &["locate greeting"]),
+        Tool::new::<profiles::Profiles>("profiles", &["profiles"]).offline(),
+    ],
+},
+Group { title: "Values", tools: &[Tool::new::<decode::Decode>("decode", &[]).offline()] },
+];
 
 pub struct Group {
     pub title: &'static str,
     pub tools: &'static [Tool],
-}
-
-/// A tool's arguments, with their doc comments as its help, and what it does with them.
-pub trait Job: clap::Args {
-    fn run(self, context: &mut Context) -> Result<Exit>;
-}
-
-pub struct Tool {
-    pub name: &'static str,
-    /// For a form of a registry command: the option that selects it, as `--match` does for `delete`.
-    pub trigger: Option<&'static str>,
-    /// Lines that run as they stand in the sandbox. A second server is called `@staging`.
-    pub examples: &'static [&'static str],
-    pub needs_server: bool,
-    /// It may change what some server holds.
-    pub writes: bool,
-    /// Its own default for `--timeout`.
-    pub timeout: Option<Duration>,
-    arguments: fn(clap::Command) -> clap::Command,
-    run: fn(&ArgMatches, &mut Context) -> Result<Exit>,
-}
-
-impl Tool {
-    pub const fn new<J: Job>(name: &'static str, examples: &'static [&'static str]) -> Self {
-        Self {
-            name,
-            trigger: None,
-            examples,
-            needs_server: true,
-            writes: false,
-            timeout: None,
-            arguments: J::augment_args,
-            run: |matches, context| {
-                J::from_arg_matches(matches)
-                    .map_err(|error| Error::usage(error.to_string()))?
-                    .run(context)
-            },
-        }
-    }
-
-    pub const fn triggered_by(self, option: &'static str) -> Self {
-        Self { trigger: Some(option), ..self }
-    }
-
-    pub const fn writing(self) -> Self {
-        Self { writes: true, ..self }
-    }
-
-    pub const fn timing_out_after(self, timeout: Duration) -> Self {
-        Self { timeout: Some(timeout), ..self }
-    }
-
-    pub const fn offline(self) -> Self {
-        Self { needs_server: false, ..self }
-    }
-
-    /// Its own arguments.
-    pub fn own_command(&self) -> clap::Command {
-        (self.arguments)(clap::Command::new(self.name))
-    }
-
-    /// Its own arguments and the common options.
-    pub fn command(&self) -> clap::Command {
-        self.own_command()
-            .next_help_heading("Common options")
-            .args(Opt::COMMON.iter().map(Opt::to_clap))
-    }
-
-    pub fn run(&self, matches: &ArgMatches, context: &mut Context) -> Result<Exit> {
-        (self.run)(matches, context)
-    }
 }
 
 pub fn all() -> impl Iterator<Item = &'static Tool> {

@@ -169,11 +169,11 @@ fn no_line_makes_it_panic() {
     };
     let names: Vec<_> = cachectl::commands::all()
         .filter(|command| {
-            !risky(command.name) && !command.traits.blocking && command.stake.is_none()
+            !risky(command.name) && !command.info.blocking && command.confirm_text.is_none()
         })
         .filter(|command| {
             matches!(
-                command.traits.effect,
+                command.info.effect,
                 cachectl::model::Effect::Read | cachectl::model::Effect::Write
             )
         })

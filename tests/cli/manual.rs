@@ -64,7 +64,7 @@ fn has(server: &Server, row: &commands::Command) -> bool {
 #[test]
 fn the_examples_of_redis_commands_run() {
     let server = Server::redis();
-    for row in commands::available(Kind::Redis).filter(|row| row.traits.effect != Effect::Feed) {
+    for row in commands::available(Kind::Redis).filter(|row| row.info.effect != Effect::Feed) {
         for example in row.examples {
             let outcome = in_sandbox(Kind::Redis, example);
             let as_expected = match has(&server, row) {
@@ -92,8 +92,7 @@ fn the_examples_of_memcached_commands_run() {
 #[test]
 fn the_examples_of_feeds_run_until_interrupted() {
     let server = Server::redis();
-    for row in commands::all().filter(|row| row.traits.effect == Effect::Feed && has(&server, row))
-    {
+    for row in commands::all().filter(|row| row.info.effect == Effect::Feed && has(&server, row)) {
         for example in row.examples {
             let feed = cachectl().arg("sandbox").line(example).spawn();
             feed.wait_for(if row.name == "monitor" { "OK" } else { "Listening" });

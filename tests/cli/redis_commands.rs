@@ -96,7 +96,7 @@ fn no_row_hides_another() {
 #[test]
 fn effects_and_arities_agree_with_the_server() {
     for (row, info) in described_rows(&Server::redis()) {
-        let (name, traits) = (row.name, row.traits);
+        let (name, traits) = (row.name, row.info);
         let flagged = |flag: &str| info[2].as_array().unwrap().contains(&json!(flag));
         assert!(!flagged("write") || traits.effect == Effect::Write, "{name} writes");
         assert!(!flagged("blocking") || traits.blocking, "{name} blocks");
@@ -127,7 +127,7 @@ fn key_positions_agree_with_the_server() {
     for (row, info) in described_rows(&server) {
         let [first, last, step] = [3, 4, 5].map(|at| info[at].as_i64().unwrap());
         let is_movable = info[2].as_array().unwrap().contains(&json!("movablekeys"));
-        match row.traits.keys {
+        match row.info.keys {
             // Its argument is a key's name, though the server looks no key up.
             _ if row.name == "cluster keyslot" => {}
             Keys::None => assert!(first == 0 && !is_movable, "{} has keys", row.name),
@@ -142,7 +142,7 @@ fn key_positions_agree_with_the_server() {
                     row.name
                 );
             }
-            _ if row.traits.effect == Effect::Feed => {}
+            _ if row.info.effect == Effect::Feed => {}
             _ => lines
                 .extend(row.examples.iter().map(|example| example.lines().last().unwrap().into())),
         }
@@ -151,7 +151,7 @@ fn key_positions_agree_with_the_server() {
         let words = words(&line);
         let row = commands::find(&words[0], words.get(1).map(Vec::as_slice)).unwrap();
         let mut ours: Vec<_> = row
-            .traits
+            .info
             .keys
             .positions(&words)
             .unwrap()

@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 
-use cachectl::syntax::typed;
+use cachectl::syntax::as_argument;
 
 use crate::support::{Server, both, cachectl, wait_until};
 
@@ -111,9 +111,11 @@ fn any_bytes_survive_as_keys_and_values() {
     let pairs: Vec<_> = (0..300u16)
         .map(|index| ([bytes(150), index.to_be_bytes().into()].concat(), bytes(3000)))
         .collect();
-    let sets = pairs.iter().map(|(key, value)| format!("set {} {}\n", typed(key), typed(value)));
+    let sets = pairs
+        .iter()
+        .map(|(key, value)| format!("set {} {}\n", as_argument(key), as_argument(value)));
     let script: String =
-        sets.chain(pairs.iter().map(|(key, _)| format!("get {}\n", typed(key)))).collect();
+        sets.chain(pairs.iter().map(|(key, _)| format!("get {}\n", as_argument(key)))).collect();
     let values = pairs.iter().map(|(_, value)| [value, &b"\0"[..]].concat());
     let expected: Vec<u8> =
         b"OK\0".repeat(pairs.len()).into_iter().chain(values.flatten()).collect();

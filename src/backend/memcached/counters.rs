@@ -9,7 +9,7 @@ use std::collections::{HashMap, VecDeque};
 use super::server::{Pending, Server, State, value_of};
 use super::stores::{MOST_ATTEMPTS, contended};
 use super::wire::{self, Exptime, Op, Response};
-use crate::backend::link::with_outcome;
+use crate::backend::transport::link::with_outcome;
 use crate::model::{Count, Error, Reply, Request, Result, StoreMode, parse};
 
 /// What a counter's key holds.

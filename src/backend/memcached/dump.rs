@@ -12,9 +12,9 @@ use std::time::{Duration, Instant};
 
 use super::{Server, wire};
 use crate::backend::node::Node;
-use crate::backend::scan::in_background;
-use crate::backend::{Figures, Scan};
-use crate::model::{Bytes, Error, KeyInfo, KeyType, Result, parse};
+use crate::backend::transport::merged_scan::in_background;
+use crate::backend::{RawStats, Scan};
+use crate::model::{Bytes, Error, KeyInfo, KeyType, Result, Ttl, parse};
 use crate::net::{Connection, Fault, interrupt};
 
 /// About a thousand rows.
@@ -95,11 +95,11 @@ impl Dump {
         let seconds = |seconds: i64| Duration::from_secs(seconds.max(0).unsigned_abs());
         for field in row[memchr::memchr(b' ', row).unwrap_or(0)..].split(|byte| *byte == b' ') {
             match field {
-                b"exp=-1" => info.ttl = Some(None),
+                b"exp=-1" => info.ttl = Some(Ttl::Persistent),
                 [b'e', b'x', b'p', b'=', end @ ..] => match parse::<i64>(end) {
                     // The dump still has an item in the second when reads already miss it.
                     Some(end) if end <= now => return None,
-                    end => info.ttl = end.map(|end| Some(seconds(end - now))),
+                    end => info.ttl = end.map(|end| Ttl::Left(seconds(end - now))),
                 },
                 [b'l', b'a', b'=', last @ ..] => {
                     info.idle = parse(last).map(|last| seconds(now.saturating_sub(last)))
@@ -131,12 +131,12 @@ impl Drain {
             if self.chunks.send(Ok(Chunk { rows, now })).is_err() {
                 return Ok(());
             }
-            let patience = self.server.link.target.timeouts.reply;
+            let timeout = self.server.link.target.timeouts.reply;
             match next {
                 Next::MoreRows => {}
                 Next::End => return Ok(()),
                 Next::Refusal(error) => return Err(error),
-                Next::Busy if patience.is_some_and(|patience| began.elapsed() > patience) => {
+                Next::Busy if timeout.is_some_and(|timeout| began.elapsed() > timeout) => {
                     return Err(Error::server("its crawler stays busy with another walk")
                         .try_this("try again, or wait longer with --timeout"));
                 }
@@ -158,10 +158,10 @@ impl Drain {
 
     /// A dump that starts just as the hash table begins to grow can hang all of memcached 1.6.18,
     /// so growth that is due is waited for.
-    fn figures_after_growth(&mut self) -> Result<Figures> {
+    fn figures_after_growth(&mut self) -> Result<RawStats> {
         let (mut power, mut since) = (None, Instant::now());
         loop {
-            let figures = self.server.figures(None)?;
+            let figures = self.server.stats(None)?;
             let level = figures.get::<u8>("hash_power_level");
             if level != power || figures.get("hash_is_expanding") == Some(1) {
                 (power, since) = (level, Instant::now());

@@ -49,12 +49,12 @@ pub fn read(connection: &mut Connection) -> Result<Vec<Event>, Fault> {
             events.push(Event::Operation(operation));
         }
         let awaits_change = last_lookup(&events).is_some();
-        let patience = deadline.saturating_duration_since(Instant::now());
+        let timeout = deadline.saturating_duration_since(Instant::now());
         let is_done = match connection.waiting_on() {
             Some(socket) => {
-                !awaits_change || patience.is_zero() || !interrupt::has_input(&socket, patience)
+                !awaits_change || timeout.is_zero() || !interrupt::has_input(&socket, timeout)
             }
-            None => patience.is_zero() && (!awaits_change || events.len() >= MOST_AT_ONCE),
+            None => timeout.is_zero() && (!awaits_change || events.len() >= MOST_AT_ONCE),
         };
         if is_done {
             return Ok(events);

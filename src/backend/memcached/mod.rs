@@ -1,7 +1,12 @@
 //! memcached: one server, or a pool of them.
 
+mod capacity;
 mod counters;
+mod describe;
+mod driver;
 mod dump;
+mod export;
+pub mod import;
 mod log;
 mod node;
 mod placement;
@@ -10,5 +15,6 @@ mod server;
 mod stores;
 mod wire;
 
-pub(super) use pool::Pool;
-pub(super) use server::Server;
+pub use driver::open;
+use pool::Pool;
+use server::Server;

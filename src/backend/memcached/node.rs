@@ -1,13 +1,16 @@
 //! What one memcached server says about itself.
 
+use std::ops::RangeInclusive;
 use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
 use super::dump::Dump;
-use super::{Server, log, wire};
+use super::{Server, capacity, log, wire};
 use crate::backend::node::Node;
-use crate::backend::{Event, Eviction, Figures, Pages, Scan, SlabClass, Vitals};
-use crate::model::{Error, ErrorKind, Result};
+use crate::backend::{
+    Backend, Event, Eviction, Health, Numbering, Pages, RawStats, Scan, SlabClass,
+};
+use crate::model::{Error, ErrorKind, Reply, Request, Result};
 use crate::net::{Connection, Fault};
 
 /// `stats` takes other words too, but they change the server: `reset`, `detail on`.
@@ -27,7 +30,7 @@ const OPERATIONS: &[&str] = &[
 ];
 
 impl Node for Server {
-    fn figures(&mut self, section: Option<&str>) -> Result<Figures> {
+    fn stats(&mut self, section: Option<&str>) -> Result<RawStats> {
         match section.map(str::to_ascii_lowercase).filter(|section| section != "all") {
             None => self.transmit_line("stats")?,
             Some(section) if SECTIONS.contains(&section.as_str()) => {
@@ -41,10 +44,10 @@ impl Node for Server {
         self.link.read(false, read_figures)?
     }
 
-    fn vitals(&mut self) -> Result<Vitals> {
-        let stats = self.figures(None)?;
+    fn health(&mut self) -> Result<Health> {
+        let stats = self.stats(None)?;
         let sum = |names: &[&str]| names.iter().filter_map(|name| stats.get::<u64>(name)).sum();
-        Ok(Vitals {
+        Ok(Health {
             software: format!("memcached {}", stats.get::<String>("version").unwrap_or_default()),
             uptime: Duration::from_secs(sum(&["uptime"])),
             operations: sum(OPERATIONS),
@@ -59,17 +62,17 @@ impl Node for Server {
             refused_connections: sum(&["rejected_connections", "listen_disabled_num"]),
             bytes_in: sum(&["bytes_read"]),
             bytes_out: sum(&["bytes_written"]),
-            ..Vitals::default()
+            ..Health::default()
         })
     }
 
-    fn add_particulars(&mut self, vitals: &mut Vitals) -> Result<()> {
-        let mut section = |name| match self.figures(Some(name)) {
-            Err(error) if error.kind() == ErrorKind::Server => Ok(Figures::default()),
+    fn add_details(&mut self, health: &mut Health) -> Result<()> {
+        let mut section = |name| match self.stats(Some(name)) {
+            Err(error) if error.kind() == ErrorKind::Server => Ok(RawStats::default()),
             figures => figures,
         };
         if section("settings")?.get::<String>("evictions").is_some_and(|state| state == "off") {
-            vitals.eviction = Eviction::Never("memcached runs with -M");
+            health.eviction = Eviction::Never("memcached runs with -M");
         }
         let (slabs, items) = (section("slabs")?.numbered(), section("items")?.numbered());
         let classes = slabs.iter().filter_map(|(id, slab)| {
@@ -81,12 +84,32 @@ impl Node for Server {
                 oldest: Duration::from_secs(items.get(id)?.get("age")?),
             })
         });
-        vitals.slab_classes = classes.collect();
+        health.slab_classes = classes.collect();
         Ok(())
     }
 
     fn count_items(&mut self) -> Result<Option<u64>> {
-        Ok(self.figures(None)?.items(&self.link.target))
+        Ok(self.stats(None)?.get("curr_items"))
+    }
+
+    fn numbering(&self, section: &str) -> Option<Numbering> {
+        match section.to_ascii_lowercase().as_str() {
+            "slabs" | "items" => Some(Numbering::SlabClasses),
+            "conns" => Some(Numbering::Connections),
+            _ => None,
+        }
+    }
+
+    fn free_memory(&mut self, sizes: &RangeInclusive<u64>) -> Result<Option<u64>> {
+        Ok(capacity::free_memory(&self.stats(None)?, &self.stats(Some("slabs"))?, sizes))
+    }
+
+    fn holds(&mut self, key: &[u8], _is_cluster: bool) -> Result<bool> {
+        Ok(self.call(Request::Exists(vec![key.into()]))? == Reply::Int(1))
+    }
+
+    fn reconnect(&mut self) {
+        self.disconnect();
     }
 
     fn scan(self: Box<Self>, scan: Scan, _may_be_replica: bool) -> Result<Pages> {
@@ -106,8 +129,8 @@ impl Node for Server {
     }
 }
 
-fn read_figures(connection: &mut Connection) -> Result<Result<Figures>, Fault> {
-    let mut figures = Figures::default();
+fn read_figures(connection: &mut Connection) -> Result<Result<RawStats>, Fault> {
+    let mut figures = RawStats::default();
     loop {
         let line = connection.line()?;
         let text = String::from_utf8_lossy(line);

@@ -10,10 +10,11 @@ use std::sync::Arc;
 use super::Server;
 use super::placement::Ring;
 use super::wire::{Op, check_key};
-use crate::backend::split::{by_key, merged, one_node_failed};
-use crate::backend::{Backend, Member, Role, nothing_sent};
+use crate::backend::transport::link::nothing_sent;
+use crate::backend::transport::split::{by_key, merged, one_node_failed};
+use crate::backend::{Backend, Member, Role};
 use crate::model::{Count, Effect, Error, Reply, Request, Result, Store, StoreMode};
-use crate::syntax::shown;
+use crate::syntax::quote_if_needed;
 use crate::target::{Address, Placement, PoolMember, Target};
 
 pub struct Pool {
@@ -88,7 +89,7 @@ impl Pool {
             answers.into_iter().partition(|(_, reply)| is_absent(reply, request));
         let Some((_, first)) = copies.first() else {
             return match creates_key(request) {
-                true => Err(homeless(key)),
+                true => Err(no_node_for_key(key)),
                 false => Ok(misses.pop().map_or(Reply::Nil, |(_, miss)| miss)),
             };
         };
@@ -103,7 +104,7 @@ impl Pool {
         let outcome = if request.effect() == Effect::Write { "; each was changed" } else { "" };
         Err(Error::incomplete(format!(
             "the copies of `{}` differ between {}{outcome}",
-            shown(key),
+            quote_if_needed(key),
             holders.join(" and ")
         ))
         .try_this(
@@ -120,10 +121,10 @@ fn creates_key(request: &Request) -> bool {
     )
 }
 
-fn homeless(key: &[u8]) -> Error {
+fn no_node_for_key(key: &[u8]) -> Error {
     Error::usage(format!(
         "`{}` is a new key, and nothing says which node of the pool it belongs on",
-        shown(key)
+        quote_if_needed(key)
     ))
     .try_this(
         "add ?hash=ketama, modula or rendezvous to the URL, as your application hashes, or pick one with --node",
@@ -151,7 +152,7 @@ fn only_where_present(request: &Request) -> Option<Request> {
 fn is_absent(reply: &Reply, request: &Request) -> bool {
     match (reply, request) {
         (Reply::List(values), _) => values.contains(&Reply::Nil),
-        (Reply::Int(ttl), Request::Ttl(_)) => *ttl == -2,
+        (Reply::Int(ttl), Request::Ttl(_) | Request::TtlMillis(_)) => *ttl == -2,
         (Reply::Int(count), request) => *count == 0 && !matches!(request, Request::Count(_)),
         (reply, _) => *reply == Reply::Nil,
     }
@@ -165,6 +166,9 @@ fn agree(one: &Reply, other: &Reply, request: &Request) -> bool {
         // Each server's clock ticks at its own moment.
         (Reply::Int(one @ 0..), Reply::Int(other @ 0..), Request::Ttl(_)) => {
             one.abs_diff(*other) <= 1
+        }
+        (Reply::Int(one @ 0..), Reply::Int(other @ 0..), Request::TtlMillis(_)) => {
+            one.abs_diff(*other) <= 1000
         }
         _ => one == other,
     }
@@ -219,9 +223,5 @@ impl Backend for Pool {
     fn disconnect(&mut self) {
         self.servers.iter_mut().for_each(Server::disconnect);
         self.pending.clear();
-    }
-
-    fn reopen(&self) -> Box<dyn Backend> {
-        crate::backend::open(self.target.clone())
     }
 }

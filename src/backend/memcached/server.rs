@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use super::stores::Limits;
 use super::wire::{self, Exptime, Op, Response};
-use crate::backend::link::{Link, with_outcome};
-use crate::backend::{Backend, Member, Role, nothing_sent};
+use crate::backend::transport::link::nothing_sent;
+use crate::backend::transport::link::{Link, with_outcome};
+use crate::backend::{Backend, Member, Role};
 use crate::model::{Bytes, Error, ErrorKind, Expiry, Reply, Request, Result, StoreMode};
 use crate::target::{Address, Target};
 
@@ -107,7 +108,9 @@ impl Server {
             Request::Gets(key) => each(one(key), Op::Gets),
             Request::Delete(keys) | Request::Unlink(keys) => each(keys, Op::Delete),
             Request::Exists(keys) => each(keys, Op::Exists),
-            Request::Ttl(key) => each(one(key), Op::Peek { with_value: false }),
+            Request::Ttl(key) | Request::TtlMillis(key) => {
+                each(one(key), Op::Peek { with_value: false })
+            }
             Request::Peek { key, with_value } => {
                 each(one(key), Op::Peek { with_value: *with_value })
             }
@@ -141,12 +144,16 @@ impl Server {
             Request::Get(key)
             | Request::Gets(key)
             | Request::Peek { key, .. }
-            | Request::Ttl(key) => self.read_item(key).map(|found| match (request, found) {
+            | Request::Ttl(key)
+            | Request::TtlMillis(key) => self.read_item(key).map(|found| match (request, found) {
                 (Request::Get(_), found) => value_of(found),
                 (Request::Ttl(_), Reply::Item(item)) => {
                     Reply::Int(item.ttl.map_or(-1, |ttl| ttl.as_secs() as i64))
                 }
-                (Request::Ttl(_), _) => Reply::Int(-2),
+                (Request::TtlMillis(_), Reply::Item(item)) => {
+                    Reply::Int(item.ttl.map_or(-1, |ttl| ttl.as_millis() as i64))
+                }
+                (Request::Ttl(_) | Request::TtlMillis(_), _) => Reply::Int(-2),
                 (_, found) => found,
             }),
             Request::GetMany(keys) => {
@@ -306,9 +313,5 @@ impl Backend for Server {
 
     fn disconnect(&mut self) {
         *self = Self::new(self.link.target.clone());
-    }
-
-    fn reopen(&self) -> Box<dyn Backend> {
-        Box::new(Self::new(self.link.target.clone()))
     }
 }

@@ -100,7 +100,7 @@ impl Server {
             && self.limits.item_size_max.is_none()
         {
             self.settle();
-            self.limits.item_size_max = self.figures(Some("settings"))?.get("item_size_max");
+            self.limits.item_size_max = self.stats(Some("settings"))?.get("item_size_max");
         }
         let limit = self
             .limits
@@ -183,7 +183,7 @@ impl Server {
         if self.limits.clock_offset.is_none() {
             self.settle();
             let theirs = self
-                .unless_proxy(|server| server.figures(None))?
+                .unless_proxy(|server| server.stats(None))?
                 .and_then(|figures| figures.get::<i64>("time"));
             self.limits.clock_offset = Some(theirs.map_or(0, |theirs| theirs - ours()));
         }

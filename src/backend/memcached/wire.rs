@@ -7,7 +7,7 @@ use memcache::exp::{MAX_KEY_LENGTH, MetaCommand, MetaOp};
 
 use crate::model::{Error, Item, Result, StoreMode, Value, parse};
 use crate::net::{Connection, Fault};
-use crate::syntax::{printable, shown};
+use crate::syntax::{escape_controls, quote_if_needed};
 
 /// The most that fits in `MAX_KEY_LENGTH` as base64.
 const LONGEST_BINARY_KEY: usize = 186;
@@ -218,7 +218,7 @@ fn meta_item<'a>(flags: impl Iterator<Item = &'a [u8]>) -> (Box<Item>, bool) {
 }
 
 pub fn error(line: &[u8]) -> Error {
-    let error = Error::server(printable(line));
+    let error = Error::server(escape_controls(line));
     match line {
         b"ERROR" => error
             .reworded(|_| "ERROR: this memcached does not know the command".into())
@@ -232,7 +232,7 @@ pub fn error(line: &[u8]) -> Error {
                 .try_this("use memcached://user:password@host, or --user with CACHECTL_PASSWORD")
         }
         _ if line.starts_with(b"ERROR Too many open connections") => {
-            Error::unreachable(shown(line))
+            Error::unreachable(quote_if_needed(line))
         }
         _ if line.ends_with(b"too large for cache") => too_large(),
         _ => error,

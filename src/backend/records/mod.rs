@@ -1,11 +1,8 @@
-//! Reads and writes whole keys as records, on any backend.
+//! What reading and writing whole keys as records takes on any store.
 
-mod draft_name;
+mod batcher;
 mod failure;
-mod place;
-mod read;
-mod write;
+mod writer;
 
-pub use place::{other_databases, share_a_server};
-pub use read::{Batch, Outbox, read};
-pub use write::{Policy, Tally, Writer};
+pub use batcher::{BATCH_WEIGHT, Batch, Batcher};
+pub use writer::{Policy, Tally, Writer};

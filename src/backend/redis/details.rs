@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::node::parse_info;
 use crate::backend::Details;
-use crate::model::{Effect, Error, KeyInfo, KeyType, Keys, Reply, Request};
+use crate::model::{Effect, Error, KeyInfo, KeyType, Keys, Reply, Request, ServerError, Ttl};
 use crate::words;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,8 +69,8 @@ impl Question {
         let amount = || u64::try_from(answer.as_int()?).ok();
         match self {
             Self::Type => info.key_type = Some(KeyType::named(answer.as_bytes()?)?),
-            Self::Ttl if answer.as_int() == Some(-1) => info.ttl = Some(None),
-            Self::Ttl => info.ttl = Some(Some(Duration::from_millis(amount()?))),
+            Self::Ttl if answer.as_int() == Some(-1) => info.ttl = Some(Ttl::Persistent),
+            Self::Ttl => info.ttl = Some(Ttl::Left(Duration::from_millis(amount()?))),
             Self::Bytes => info.bytes = Some(amount()?),
             Self::Idle => info.idle = Some(Duration::from_secs(amount()?)),
         }
@@ -83,7 +83,7 @@ impl Shortcut {
     pub fn promising(questions: &[Question], page: &[KeyInfo], size: u32) -> Vec<Self> {
         let is_most = |count| count > size as usize / 2;
         let strings = page.iter().filter(|info| info.key_type == Some(KeyType::String)).count();
-        let none_expires = page.iter().all(|info| info.ttl == Some(None));
+        let none_expires = page.iter().all(|info| info.ttl == Some(Ttl::Persistent));
         let pays = |question: &Question| match question {
             Question::Type if is_most(strings) => Some(Self::Strings),
             Question::Ttl if none_expires && is_most(page.len()) => Some(Self::NoExpiries),
@@ -107,7 +107,7 @@ impl Shortcut {
             Self::Strings => mark_strings(page, answer),
             Self::NoExpiries => {
                 if parse_info(answer).part(&format!("db{database}"), "expires") == Some(0) {
-                    page.iter_mut().for_each(|info| info.ttl = Some(None));
+                    page.iter_mut().for_each(|info| info.ttl = Some(Ttl::Persistent));
                 }
             }
         }
@@ -126,10 +126,10 @@ fn mark_strings(page: &mut [KeyInfo], answer: &Reply) {
 
 impl Refusal {
     pub fn of(error: &Error) -> Self {
-        match error.code() {
-            Some("NOPERM") if error.message().contains(" to access ") => Self::Key,
-            Some("NOPERM" | "ERR") => Self::Question,
-            Some("MOVED" | "ASK") => Self::Redirect,
+        match error.server_error() {
+            Some(ServerError::KeyDenied) => Self::Key,
+            Some(reply) if reply.denies_command() => Self::Question,
+            Some(reply) if reply.is_redirect() => Self::Redirect,
             _ => Self::Failure,
         }
     }

@@ -31,6 +31,7 @@ pub fn encode(request: &Request, command: &mut Cmd) -> Result<()> {
         Request::Unlink(keys) => command.arg("UNLINK").arg(keys),
         Request::Exists(keys) => command.arg("EXISTS").arg(keys),
         Request::Ttl(key) => command.arg("TTL").arg(key),
+        Request::TtlMillis(key) => command.arg("PTTL").arg(key),
         Request::Persist(key) => command.arg("PERSIST").arg(key),
         Request::Ping => command.arg("PING"),
         Request::Flush { all_databases } => {

@@ -1,8 +1,13 @@
 //! Redis and Valkey: alone, as a cluster, or behind sentinels.
 
 mod cluster;
+mod describe;
 mod details;
+mod driver;
 mod encode;
+mod error;
+mod export;
+pub mod import;
 mod monitor;
 mod node;
 mod resp;
@@ -10,7 +15,8 @@ mod router;
 mod scan;
 mod sentinel;
 mod server;
+mod staging_key;
 
-pub use cluster::slot_number;
-pub(super) use router::Router;
-pub(super) use server::Server;
+pub use driver::open;
+use router::Router;
+use server::Server;

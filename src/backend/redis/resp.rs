@@ -3,7 +3,7 @@
 //! The redis crate's parser is not used for this: it fails on an error reply that repeats a
 //! binary key, and holds a large value twice.
 
-use crate::model::{Error, Reply, parse};
+use crate::model::{Reply, parse};
 use crate::net::{Connection, Fault};
 
 const DEEPEST: usize = 128;
@@ -73,5 +73,5 @@ fn number(digits: &[u8]) -> Option<i64> {
 }
 
 fn error(text: &[u8]) -> Reply {
-    Reply::Error(Error::server(crate::syntax::escape(text, crate::syntax::is_unsafe)))
+    Reply::Error(super::error::parse(text))
 }

@@ -6,15 +6,15 @@ use std::time::Duration;
 
 use super::Server;
 use crate::backend::{Member, Role};
-use crate::model::{Error, ErrorKind, Reply, Request, Result};
-use crate::syntax::shown;
+use crate::model::{Error, ErrorKind, Reply, Request, Result, ServerError};
+use crate::syntax::quote_if_needed;
 use crate::target::{Address, Login, Servers, Target, Timeouts};
 use crate::words;
 
 /// How long a sentinel may be silent before the next one is asked as well.
 const HEAD_START: Duration = Duration::from_millis(200);
 /// While the primary works, silent sentinels may hold up a command for no longer than this.
-const RECHECK_PATIENCE: Duration = Duration::from_millis(500);
+const RECHECK_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// Offers each sentinel's primary to `accept` until one is accepted.
 pub fn find_primary<T>(
@@ -32,7 +32,7 @@ pub fn find_primary<T>(
 
 /// Whether the sentinels now name another primary.
 pub fn disown(target: &Target, primary: &Address) -> bool {
-    let target = Target { timeouts: Timeouts::both(RECHECK_PATIENCE), ..target.clone() };
+    let target = Target { timeouts: Timeouts::both(RECHECK_TIMEOUT), ..target.clone() };
     find_primary(&target, |named| Ok(named != primary)).unwrap_or(false)
 }
 
@@ -92,7 +92,7 @@ impl Sentinel {
 
     fn ask(&mut self, question: &str) -> Result<Reply> {
         let result = self.server.call(&Request::query(words!["SENTINEL", question, self.service]));
-        let wants_login = result.as_ref().is_err_and(|error| error.message().contains("NOAUTH"));
+        let wants_login = result.as_ref().is_err_and(|error| error.is(ServerError::LoginRequired));
         let Some(login) = self.unused_login.take_if(|_| wants_login) else { return result };
         self.server = Server::new(Target { login, ..self.server.link.target.clone() });
         self.ask(question)
@@ -125,7 +125,7 @@ impl Sentinel {
             };
             members.extend(entries.iter().filter_map(|entry| {
                 let address = address(entry.field("ip"), entry.field("port"))?;
-                let failing = shown(entry.field("flags")?.as_bytes()?).contains("_down");
+                let failing = quote_if_needed(entry.field("flags")?.as_bytes()?).contains("_down");
                 Some(Member { failing, ..Member::new(address, role) })
             }));
         }
@@ -136,7 +136,7 @@ impl Sentinel {
 
 fn address(host: Option<&Reply>, port: Option<&Reply>) -> Option<Address> {
     Some(Address::Tcp {
-        host: shown(host?.as_bytes()?).into(),
+        host: quote_if_needed(host?.as_bytes()?).into(),
         port: port?.as_int()?.try_into().ok()?,
     })
 }

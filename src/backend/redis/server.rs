@@ -4,9 +4,9 @@ use redis::{Arg, Cmd};
 
 use super::encode::encode;
 use super::{resp, sentinel};
-use crate::backend::link::{Link, with_outcome};
-use crate::model::{Bytes, Effect, Error, ErrorKind, Keys, Reply, Request, Result};
-use crate::syntax::{holds_secret, reveals_secret, shown};
+use crate::backend::transport::link::{Link, with_outcome};
+use crate::model::{Bytes, Effect, Error, ErrorKind, Keys, Reply, Request, Result, ServerError};
+use crate::syntax::{holds_secret, quote_if_needed, reveals_secret};
 use crate::target::{Address, Servers, Target};
 use crate::words;
 
@@ -64,7 +64,7 @@ impl Server {
         if self.link.is_closed() {
             self.connect()?;
         }
-        if !self.is_known && memcached_would_obey(command) {
+        if !self.is_known && memcached_would_run(command) {
             // A connection of its own, as this one may have replies on their way.
             let mut scout = Self::new(self.link.target.clone());
             match scout.call(&Request::Ping) {
@@ -89,7 +89,7 @@ impl Server {
                 Ok(Reply::OK)
             }
             Err(error)
-                if error.code() == Some("READONLY")
+                if error.is(ServerError::ReadOnly)
                     && matches!(self.link.target.servers, Servers::Sentinels { .. }) =>
             {
                 Err(Error::unreachable("the primary has changed, and the write was not made")
@@ -131,7 +131,7 @@ fn is_native(request: &Request, name: &str) -> bool {
 }
 
 /// memcached reads RESP as lines, so at a mistaken address a value could run as a command.
-fn memcached_would_obey(command: &Cmd) -> bool {
+fn memcached_would_run(command: &Cmd) -> bool {
     let words = command
         .args_iter()
         .filter_map(|word| if let Arg::Simple(bytes) = word { Some(bytes) } else { None });
@@ -152,7 +152,7 @@ fn transmit(link: &mut Link, command: &Cmd, request: &Request) -> Result<()> {
     let connection = link.expecting(1)?;
     match secret {
         Some([name, _, ..]) => {
-            connection.send_secret(&shown(name), |out| command.write_packed_command(out))
+            connection.send_secret(&quote_if_needed(name), |out| command.write_packed_command(out))
         }
         Some(_) => connection.send_secret("", |out| command.write_packed_command(out)),
         None => connection.send(|out| command.write_packed_command(out)),
@@ -170,15 +170,12 @@ fn receive(link: &mut Link, request: &Request) -> Result<Reply> {
     if link.target.trace && reply.as_bytes() != Some(b"QUEUED") {
         link.trace_replies_again();
     }
-    reply.into_result().map_err(|error| match error.code() {
-        Some("NOAUTH") => {
-            Error::unreachable(format!("{} requires a login: {error}", link.target.label()))
-                .try_this("give the password in the URL, in CACHECTL_PASSWORD or with --askpass")
-        }
-        Some("DENIED") => error.with_kind(ErrorKind::Unreachable),
-        _ if error.message().starts_with("ERR max number of clients") => {
-            error.with_kind(ErrorKind::Unreachable)
-        }
+    reply.into_result().map_err(|error| match error.server_error() {
+        Some(ServerError::LoginRequired) => error
+            .with_kind(ErrorKind::Unreachable)
+            .reworded(|why| format!("{} requires a login: {why}", link.target.label()))
+            .try_this("give the password in the URL, in CACHECTL_PASSWORD or with --askpass"),
+        Some(ServerError::ConnectionRefused) => error.with_kind(ErrorKind::Unreachable),
         _ => match secret_words(request) {
             Some(words) => error.reworded(|message| without_arguments(message, words)),
             None => error,
@@ -190,7 +187,7 @@ fn receive(link: &mut Link, request: &Request) -> Result<Reply> {
 fn without_arguments(message: &str, words: &[Bytes]) -> String {
     let message = message.split(", with args beginning with").next().unwrap_or(message);
     words.iter().skip(1).fold(message.into(), |message: String, word| {
-        message.replace(&format!("'{}'", shown(word)), "'***'")
+        message.replace(&format!("'{}'", quote_if_needed(word)), "'***'")
     })
 }
 

@@ -69,16 +69,16 @@ pub const FAMILY: Family = Family {
             .keyless()
             .examples(&["client setname night-shift"]),
         Command::write("client kill", "<address|ID id|ADDR address|LADDR address|USER username|TYPE type|MAXAGE seconds> [SKIPME <YES|NO>]", "Close connections, and count them")
-            .keyless().roams().answer(NoIfZero)
+            .keyless().touches_unnamed_keys().answer(NoIfZero)
             .examples(&["client kill TYPE pubsub"]),
         Command::write("client unblock", "id [TIMEOUT|ERROR]", "End another connection's blocking command")
-            .keyless().roams().answer(NoIfZero)
+            .keyless().touches_unnamed_keys().answer(NoIfZero)
             .examples(&["client unblock 4242"]),
         Command::write("client pause", "milliseconds [WRITE|ALL]", "Hold back every client's commands for a while")
-            .keyless().roams()
+            .keyless().touches_unnamed_keys()
             .examples(&["client pause 100 WRITE"]),
         Command::write("client unpause", "", "End a pause early")
-            .keyless().roams()
+            .keyless().touches_unnamed_keys()
             .examples(&["client unpause"]),
     ],
 };

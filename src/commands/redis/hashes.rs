@@ -88,16 +88,16 @@ pub const FAMILY: Family = Family {
         expiry("hpersist", "key FIELDS numfields field [field ...]", "Remove the expiry of fields")
             .notes("For each field the answer is 1 if it had an expiry, -1 if it had none and -2 if there is no such field. Needs Redis 7.4 or Valkey 9.")
             .examples(&["hpersist user:1 FIELDS 1 plan"]),
-        lifetime("httl", "Show how long fields have left, in seconds")
+        ttl("httl", "Show how long fields have left, in seconds")
             .shape(|reply, request| per_field(reply, request, ("ttl", |ttl| measured(ttl, Unit::Seconds))))
             .examples(&["httl user:1 FIELDS 2 name plan"]),
-        lifetime("hpttl", "Show how long fields have left, in milliseconds")
+        ttl("hpttl", "Show how long fields have left, in milliseconds")
             .shape(|reply, request| per_field(reply, request, ("ttl", |ttl| measured(ttl, Unit::Millis))))
             .examples(&["hpttl user:1 FIELDS 1 plan"]),
-        lifetime("hexpiretime", "Show when fields expire, as a Unix time in seconds")
+        ttl("hexpiretime", "Show when fields expire, as a Unix time in seconds")
             .shape(|reply, request| per_field(reply, request, ("expires", |time| measured(time, Unit::UnixSeconds))))
             .examples(&["hexpiretime user:1 FIELDS 1 plan"]),
-        lifetime("hpexpiretime", "Show when fields expire, as a Unix time in milliseconds")
+        ttl("hpexpiretime", "Show when fields expire, as a Unix time in milliseconds")
             .shape(|reply, request| per_field(reply, request, ("expires", |time| measured(time, Unit::UnixMillis))))
             .examples(&["hpexpiretime user:1 FIELDS 1 plan"]),
     ],
@@ -113,7 +113,7 @@ const fn expiry(name: &'static str, usage: &'static str, summary: &'static str) 
 }
 
 /// A command that reads the expiry of fields.
-const fn lifetime(name: &'static str, summary: &'static str) -> Command {
+const fn ttl(name: &'static str, summary: &'static str) -> Command {
     Command::read(name, "key FIELDS numfields field [field ...]", summary)
         .answer(NoIfNoKey)
         .notes(TTL_NOTES)

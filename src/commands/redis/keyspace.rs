@@ -56,14 +56,14 @@ pub const FAMILY: Family = Family {
             .notes("It leaves the expiry alone. What memcached calls touch is `expire`.")
             .examples(&["touch greeting user:1"]),
         Command::read("scan", "cursor [MATCH pattern] [COUNT count] [TYPE type]", "List the keys in steps")
-            .keyless().roams().shape(|reply, _| page(reply, ("keys", name)))
+            .keyless().touches_unnamed_keys().shape(|reply, _| page(reply, ("keys", name)))
             .notes("Start at cursor 0, and go on with the cursor of each answer until it is 0 again. A key may come twice. `keys` does the whole walk, on every node.")
             .examples(&["scan 0 MATCH 'user:*' COUNT 100"]),
         Command::read("keys", "pattern", "List the keys that match, blocking the server meanwhile")
-            .keyless().roams().shape(text)
+            .keyless().touches_unnamed_keys().shape(text)
             .examples(&["call keys 'user:*'"]),
         Command::read("randomkey", "", "Pick a key at random")
-            .keyless().roams().shape(text)
+            .keyless().touches_unnamed_keys().shape(text)
             .examples(&["randomkey"]),
         Command::write("sort", "key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC|DESC] [ALPHA] [STORE destination]", "Sort a list, set or sorted set, and optionally store the result")
             .keys(Keys::Found(of_sort))

@@ -50,7 +50,7 @@ pub fn words_of(request: &Request) -> &[Bytes] {
 /// Whether `keyword` stands after the request's keys, and no earlier than word `start`.
 pub fn asks_for(request: &Request, start: usize, keyword: &str) -> bool {
     let words = words_of(request);
-    let keys = request.as_native().and_then(|native| native.traits.keys.positions(words));
+    let keys = request.as_native().and_then(|native| native.info.keys.positions(words));
     let after_keys = keys.and_then(|keys| keys.last().map(|last| last + 1));
     keywords(words, start.max(after_keys.unwrap_or(0)), &[keyword]).next().is_some()
 }

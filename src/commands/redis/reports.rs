@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::shapes::{each, map, measured, name, number, rows, unchanged};
 use crate::model::{Reply, Request, Table, Unit};
-use crate::syntax::typed;
+use crate::syntax::as_argument;
 
 /// Of the forty or so facts about a client, these lead, so that a narrow table shows them.
 const CLIENT_FACTS: [&str; 9] = ["id", "addr", "name", "user", "db", "age", "idle", "flags", "cmd"];
@@ -86,7 +86,7 @@ fn client_facts(line: &str) -> Reply {
 pub fn slow_commands(reply: Reply, _: &Request) -> Reply {
     let line = |words: Reply| {
         let words = words.items().unwrap_or_default().iter().filter_map(Reply::as_bytes);
-        Reply::text(words.map(typed).collect::<Vec<_>>().join(" "))
+        Reply::text(words.map(as_argument).collect::<Vec<_>>().join(" "))
     };
     rows(
         reply,

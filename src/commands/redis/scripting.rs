@@ -46,37 +46,37 @@ pub const FAMILY: Family = Family {
             .keyless().shape(|reply, request| per_argument(reply, request, "sha1", ("cached", unchanged))).answer(NoIfZero)
             .examples(&["script exists 1fa00e76656cc152ad327c13fe365858fd7be306"]),
         Command::write("script flush", "[ASYNC|SYNC]", "Forget every cached script")
-            .keyless().roams()
+            .keyless().touches_unnamed_keys()
             .examples(&["script flush"]),
         Command::write("script kill", "", "Stop the running script, unless it has written")
-            .keyless().roams(),
+            .keyless().touches_unnamed_keys(),
         run(Write, "fcall", BY_NAME, "Call a function of a loaded library")
             .notes("Functions need Redis 7.")
             .examples(&[with_library!("\nfcall answer 0")]),
         run(Read, "fcall_ro", BY_NAME, "Call a function that may only read")
             .examples(&[with_library!("\nfcall_ro answer 0")]),
         Command::write("function load", "[REPLACE] code", "Load a library of functions")
-            .keyless().roams().value_at(1).shape(text)
+            .keyless().touches_unnamed_keys().value_at(1).shape(text)
             .examples(&[with_library!("")]),
         Command::read("function list", "[LIBRARYNAME pattern] [WITHCODE]", "List the libraries and their functions")
             .keyless().shape(records)
             .examples(&["function list"]),
         Command::write("function delete", "library", "Remove a library")
-            .keyless().roams()
+            .keyless().touches_unnamed_keys()
             .examples(&[with_library!("\nfunction delete shop")]),
         Command::write("function flush", "[ASYNC|SYNC]", "Remove every library")
-            .keyless().roams()
+            .keyless().touches_unnamed_keys()
             .examples(&["function flush"]),
         Command::read("function dump", "", "Serialize every library for `function restore`")
             .keyless().options(SAVE)
             .examples(&["function dump"]),
         Command::write("function restore", "payload [FLUSH|APPEND|REPLACE]", "Load the libraries that `function dump` gave")
-            .keyless().roams().value_at(0),
+            .keyless().touches_unnamed_keys().value_at(0),
         Command::read("function stats", "", "Show the running function and the engines")
-            .keyless().roams().shape(properties)
+            .keyless().touches_unnamed_keys().shape(properties)
             .examples(&["function stats"]),
         Command::write("function kill", "", "Stop the running function, unless it has written")
-            .keyless().roams(),
+            .keyless().touches_unnamed_keys(),
     ],
 };
 
@@ -87,5 +87,8 @@ const fn run(
     usage: &'static str,
     summary: &'static str,
 ) -> Command {
-    Command::new(effect, name, usage, summary).keys(COUNTED_SECOND).roams().many_values()
+    Command::new(effect, name, usage, summary)
+        .keys(COUNTED_SECOND)
+        .touches_unnamed_keys()
+        .many_values()
 }

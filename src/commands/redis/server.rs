@@ -16,7 +16,7 @@ pub const FAMILY: Family = Family {
             .notes("Sections include server, clients, memory, persistence, stats, replication, cpu, commandstats and keyspace. `call info` gives the text as the server wrote it.")
             .examples(&["info memory"]),
         read("dbsize", "", "Count the keys of the current database")
-            .roams().shape(|reply, _| measured(reply, Unit::Count))
+            .touches_unnamed_keys().shape(|reply, _| measured(reply, Unit::Count))
             .examples(&["dbsize"]),
         read("time", "", "Read the server's clock")
             .shape(|reply, _| record(reply, &[("time", |time| measured(time, Unit::UnixSeconds)), ("microseconds", number)]))
@@ -25,14 +25,14 @@ pub const FAMILY: Family = Family {
             .shape(|reply, _| map(reply, [("parameter", name), ("value", name)]))
             .examples(&["config get 'maxmemory*'"]),
         write("config set", "parameter value [parameter value ...]", "Change settings until the next restart")
-            .roams().many_values()
+            .touches_unnamed_keys().many_values()
             .notes("A lower memory limit can evict any key, so --prefix refuses it.")
             .examples(&["config set maxmemory-policy allkeys-lru"]),
         write("config rewrite", "", "Save the current settings in the server's configuration file"),
         write("config resetstat", "", "Reset the counters that `info` shows")
             .examples(&["config resetstat"]),
         read("slowlog get", "[count]", "List the latest slow commands")
-            .roams().shape(slow_commands)
+            .touches_unnamed_keys().shape(slow_commands)
             .notes("The setting slowlog-log-slower-than says what is slow, in microseconds, which is also the unit of the duration outside a table. A count of -1 lists all.")
             .examples(&["slowlog get 5"]),
         read("slowlog len", "", "Count the commands in the slow log")
@@ -40,7 +40,7 @@ pub const FAMILY: Family = Family {
         write("slowlog reset", "", "Empty the slow log")
             .examples(&["slowlog reset"]),
         Command::new(Effect::Feed, "monitor", "", "Print every command that the server runs, until Ctrl-C")
-            .keyless().roams()
+            .keyless().touches_unnamed_keys()
             .examples(&["call monitor"]),
         read("memory stats", "", "Show what the server's memory is used for")
             .shape(|reply, _| figures(reply))
@@ -78,7 +78,7 @@ pub const FAMILY: Family = Family {
             .shape(text)
             .examples(&["role"]),
         write("replicaof", "host port", "Become a replica of another server, or with NO ONE a primary")
-            .aliases(&["slaveof"]).roams()
+            .aliases(&["slaveof"]).touches_unnamed_keys()
             .notes("A new replica drops all its keys for those of its primary.")
             .examples(&["replicaof NO ONE"]),
         read("lastsave", "", "Show when the data was last saved to disk")
@@ -92,17 +92,17 @@ pub const FAMILY: Family = Family {
         write("bgrewriteaof", "", "Compact the append-only file in the background")
             .examples(&["bgrewriteaof"]),
         write("swapdb", "index1 index2", "Exchange the contents of two databases")
-            .roams()
+            .touches_unnamed_keys()
             .examples(&["swapdb 0 1"]),
         write("flushdb", "[ASYNC|SYNC]", "Remove every key of the current database")
-            .roams().destroys("delete every key of the current database")
+            .touches_unnamed_keys().destroys("delete every key of the current database")
             .notes("`flush` does the same on both backends, and works under --prefix.")
             .examples(&["flushdb --yes"]),
         write("flushall", "[ASYNC|SYNC]", "Remove every key of every database")
-            .roams().destroys("delete every key of every database")
+            .touches_unnamed_keys().destroys("delete every key of every database")
             .examples(&["flushall ASYNC --yes"]),
         write("shutdown", "[NOSAVE|SAVE] [NOW] [FORCE] [ABORT]", "Stop the server")
-            .roams().blocking().destroys("stop the server, and lose whatever is not saved")
+            .touches_unnamed_keys().blocking().destroys("stop the server, and lose whatever is not saved")
             .examples(&["shutdown NOSAVE --yes"]),
     ],
 };
@@ -124,11 +124,11 @@ pub const ACCESS: Family = Family {
             .shape(properties)
             .examples(&["acl getuser default"]),
         write("acl setuser", "username [rule ...]", "Create a user, or add to its rules")
-            .roams().many_values()
+            .touches_unnamed_keys().many_values()
             .notes("`on` enables the user, >text adds a password, ~pattern allows keys and +@read a category of commands. The line never enters the history.")
             .examples(&["acl setuser reader on '>sesame' '~user:*' +@read"]),
         write("acl deluser", "username [username ...]", "Remove users, and close their connections")
-            .roams().answer(NoIfZero)
+            .touches_unnamed_keys().answer(NoIfZero)
             .examples(&["acl deluser reader"]),
         read("acl cat", "[category]", "List the categories of commands, or the commands in one")
             .shape(text)
@@ -137,7 +137,7 @@ pub const ACCESS: Family = Family {
             .shape(text)
             .examples(&["acl genpass"]),
         write("acl log", "[count|RESET]", "List or forget the latest refused commands and logins")
-            .roams().shape(records)
+            .touches_unnamed_keys().shape(records)
             .examples(&["acl log 5"]),
     ],
 };
@@ -153,9 +153,10 @@ pub const CLUSTER: Family = Family {
         read("cluster slots", "", "List the ranges of slots, with their nodes").shape(text),
         read("cluster myid", "", "Show the node's id").shape(text),
         read("cluster keyslot", "key", "Show which slot a key belongs to").keys(SECOND),
-        read("cluster countkeysinslot", "slot", "Count the node's keys in a slot").roams(),
+        read("cluster countkeysinslot", "slot", "Count the node's keys in a slot")
+            .touches_unnamed_keys(),
         read("cluster getkeysinslot", "slot count", "List the node's keys in a slot")
-            .roams()
+            .touches_unnamed_keys()
             .shape(text),
     ],
 };

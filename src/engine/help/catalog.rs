@@ -76,7 +76,7 @@ impl Entry {
 impl From<&Command> for Entry {
     fn from(command: &Command) -> Self {
         let consent =
-            command.stake.map(|_| "It asks first on a terminal, and elsewhere needs --yes.");
+            command.confirm_text.map(|_| "It asks first on a terminal, and elsewhere needs --yes.");
         Self {
             name: command.name.into(),
             aliases: command.aliases,

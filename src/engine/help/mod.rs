@@ -47,7 +47,7 @@ impl Session {
                 return Ok(());
             }
             self.ensure_open()?;
-            let described = ask_server(&mut *self.reopen(), name.as_bytes()).map_err(|error| {
+            let described = ask_server(&mut self.reopen(), name.as_bytes()).map_err(|error| {
                 unknown().reworded(|why| format!("{why}, and asking the server failed: {error}"))
             })?;
             found = about(topic, &described);

@@ -1,15 +1,15 @@
 //! Help for commands outside the registry, from the server's `COMMAND DOCS`.
 
 use super::Entry;
-use crate::backend::Backend;
-use crate::model::{Kind, Reply, Request, Result};
+use crate::backend::Client;
+use crate::model::{Reply, Request, Result};
 use crate::syntax::{escape, is_unsafe};
 use crate::words;
 
 /// What the server says of the command `name`: one entry, or one for each of its subcommands.
 /// It costs one round trip, and is empty for a command that the server does not have.
-pub fn ask_server(backend: &mut dyn Backend, name: &[u8]) -> Result<Vec<Entry>> {
-    if backend.kind() != Kind::Redis {
+pub fn ask_server(backend: &mut Client, name: &[u8]) -> Result<Vec<Entry>> {
+    if !backend.capabilities().native_commands {
         return Ok(Vec::new());
     }
     Ok(entries(&backend.call(Request::query(words!["COMMAND", "DOCS", name]))?))

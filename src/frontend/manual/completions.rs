@@ -13,7 +13,7 @@ use crate::commands::{self, Action, Command, Directive, Opt};
 use crate::engine::help::{self, arguments, choices, flags, options_of, takes_next_word};
 use crate::frontend::arguments::global_command;
 use crate::model::{Error, Result};
-use crate::syntax::shown;
+use crate::syntax::quote_if_needed;
 use crate::tools;
 
 const TEMPLATES: [(&str, &str); 5] = [
@@ -34,8 +34,11 @@ const FILE: &str = "<file>";
 pub fn completions(shell: &str) -> Result<String> {
     let found = TEMPLATES.iter().find(|(name, _)| name.eq_ignore_ascii_case(shell));
     let (_, template) = found.ok_or_else(|| {
-        Error::usage(format!("there are no completions for `{}`", shown(shell.as_bytes())))
-            .try_this(format!("the shells are {}", TEMPLATES.map(|(name, _)| name).join(", ")))
+        Error::usage(format!(
+            "there are no completions for `{}`",
+            quote_if_needed(shell.as_bytes())
+        ))
+        .try_this(format!("the shells are {}", TEMPLATES.map(|(name, _)| name).join(", ")))
     })?;
     Ok(template.replace("@TABLE@", &table().rows.join("\n")))
 }

@@ -5,12 +5,12 @@ use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::reading::{Reading, Role};
+use super::line_analysis::{LineAnalysis, Role};
 use super::search::{Search, State, Subject};
-use crate::backend::Backend;
+use crate::backend::Client;
 use crate::engine::help::{self, Entry};
 use crate::engine::{Session, Status};
-use crate::model::{Bytes, Exit, Kind};
+use crate::model::{Bytes, Exit};
 use crate::syntax::{Word, parse_duration};
 use crate::target::Target;
 
@@ -21,7 +21,7 @@ const WAIT_FOR_DOCS: Duration = Duration::from_millis(30);
 #[derive(Default)]
 pub struct Catalog {
     /// Never connected itself: each look-up gets a copy. `None` after `close`.
-    server: Option<Box<dyn Backend>>,
+    server: Option<Client>,
     searches: Vec<Search>,
     docs: HashMap<Bytes, Docs>,
 }
@@ -47,13 +47,13 @@ impl Catalog {
         }
         self.server = (session.status() != Status::Closed).then(|| session.reopen_untraced());
         // A scan is cheap to start again, and a dump is not.
-        if session.target().kind == Kind::Redis {
+        if self.server.as_ref().is_none_or(|server| server.capabilities().incremental_scan) {
             self.searches.clear();
         }
     }
 
     /// Keeps the listings right after a line has run, without walking the server again.
-    pub fn note(&mut self, words: &[Word], reading: &Reading, exit: Exit) {
+    pub fn note(&mut self, words: &[Word], reading: &LineAnalysis, exit: Exit) {
         if !reading.writes && !["run", "connect"].contains(&reading.name) || exit == Exit::Usage {
             return;
         }
@@ -87,7 +87,7 @@ impl Catalog {
     pub fn names(&mut self, subject: Subject, prefix: &[u8]) -> (Vec<Bytes>, State) {
         let Some(server) = &self.server else { return (Vec::new(), State::Whole) };
         let deadline = Instant::now() + WAIT_FOR_NAMES;
-        let is_dump = server.kind() == Kind::Memcached;
+        let is_dump = !server.capabilities().incremental_scan;
         let subject = if is_dump { Subject::Keys(None) } else { subject };
         self.searches.iter_mut().for_each(|search| search.gather(Instant::now()));
         self.searches.retain(Search::is_fresh);
@@ -132,7 +132,7 @@ impl Catalog {
                 (server.reopen(), name.clone(), mpsc::channel());
             // A failure costs only the hint.
             let _ = thread::Builder::new().spawn(move || {
-                sender.send(help::ask_server(&mut *server, &wanted).unwrap_or_default())
+                sender.send(help::ask_server(&mut server, &wanted).unwrap_or_default())
             });
             let entries = answer.recv_timeout(WAIT_FOR_DOCS).unwrap_or_default();
             self.docs.insert(name.clone(), Docs { answer, entries });

@@ -8,9 +8,9 @@ use std::path::Path;
 
 use rustyline::completion::Pair;
 
+use super::candidates::{self, Offer, Sort};
 use super::catalog::Catalog;
-use super::offers::{self, Offer, Sort};
-use super::reading::{Expected, Reading, command_names};
+use super::line_analysis::{Expected, LineAnalysis, command_names};
 use super::search::{State, Subject};
 use crate::model::{Bytes, Kind};
 use crate::syntax::{Word, tokens};
@@ -23,7 +23,7 @@ pub fn complete(line: &str, kind: Kind, catalog: &RefCell<Catalog>) -> (usize, V
     let (start, stem) =
         last.map_or((line.len(), Word::bare("")), |token| (token.span.start, token.word));
     let words: Vec<_> = tokens.into_iter().map(|token| token.word).collect();
-    let reading = Reading::of(&words, kind, &|name| catalog.borrow_mut().fetch_docs(name));
+    let reading = LineAnalysis::of(&words, kind, &|name| catalog.borrow_mut().fetch_docs(name));
     let mut finder = Finder {
         stem: &stem,
         shouts: [&stem]
@@ -45,7 +45,7 @@ pub fn complete(line: &str, kind: Kind, catalog: &RefCell<Catalog>) -> (usize, V
             finder.add(expected, kind, &mut catalog.borrow_mut());
         }
     }
-    (start, offers::present(finder.offers, &finder.state, &stem, &line[start..]))
+    (start, candidates::present(finder.offers, &finder.state, &stem, &line[start..]))
 }
 
 fn is_upper_case(word: &Word) -> bool {
@@ -99,7 +99,7 @@ impl Finder<'_> {
         }
     }
 
-    fn add_options(&mut self, reading: &Reading) {
+    fn add_options(&mut self, reading: &LineAnalysis) {
         for flag in &reading.options {
             if self.stem.bytes.contains(&b'=') {
                 flag.choices

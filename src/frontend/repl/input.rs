@@ -14,8 +14,8 @@ use rustyline::{
 };
 use unicode_width::UnicodeWidthStr;
 
-use super::assistant::Assistant;
-use super::censor::Censor;
+use super::helper::LineHelper;
+use super::history_filter::HistoryFilter;
 use super::prompt::Prompt;
 use crate::engine::Session;
 use crate::frontend::history::{self, HistoryFile};
@@ -24,11 +24,11 @@ use crate::render::message;
 use crate::target::Secret;
 
 pub struct Input {
-    editor: Editor<Assistant, MemHistory>,
+    editor: Editor<LineHelper, MemHistory>,
     /// `None` once it has failed, so that the user is told only once.
     file: Option<HistoryFile>,
     was_cancelled: Arc<AtomicBool>,
-    censor: Censor,
+    history_filter: HistoryFilter,
 }
 
 /// Ends the line at Ctrl-C as Enter would. The editor's own way drops what was typed behind it.
@@ -61,7 +61,7 @@ impl Input {
             .build();
         let entries = MemHistory::with_config(&config);
         let mut editor = Editor::with_history(config, entries).map_err(failed)?;
-        editor.set_helper(Some(Assistant { kind, prompt_width: 0, catalog: Default::default() }));
+        editor.set_helper(Some(LineHelper { kind, prompt_width: 0, catalog: Default::default() }));
         let was_cancelled = Arc::<AtomicBool>::default();
         editor.bind_sequence(
             Event::Any,
@@ -72,20 +72,19 @@ impl Input {
         for entry in entries.into_iter().flatten() {
             editor.history_mut().add_owned(entry).map_err(failed)?;
         }
-        Ok(Self { editor, file, was_cancelled, censor: Censor::default() })
+        Ok(Self { editor, file, was_cancelled, history_filter: HistoryFilter::default() })
     }
 
-    pub fn assistant(&self) -> Option<&Assistant> {
+    pub fn helper(&self) -> Option<&LineHelper> {
         self.editor.helper()
     }
 
     /// What the user enters next, which a paste makes several lines; `None` at the end of input.
     pub fn read(&mut self, session: &Session) -> Result<Option<String>> {
         let prompt = Prompt::of(session);
-        if let Some(assistant) = self.editor.helper_mut() {
-            (assistant.kind, assistant.prompt_width) =
-                (session.target().kind, prompt.plain.width());
-            assistant.catalog.get_mut().follow(session);
+        if let Some(helper) = self.editor.helper_mut() {
+            (helper.kind, helper.prompt_width) = (session.target().kind, prompt.plain.width());
+            helper.catalog.get_mut().follow(session);
         }
         match self.editor.readline(&prompt) {
             Ok(_) if self.was_cancelled.swap(false, Relaxed) => {
@@ -117,7 +116,7 @@ impl Input {
     fn remember(&mut self, text: &str, password: Option<&Secret>) {
         let mut kept = Vec::new();
         for line in text.lines() {
-            if self.censor.admits(line, password)
+            if self.history_filter.admits(line, password)
                 && history::is_sound(line)
                 && self.editor.add_history_entry(line).is_ok_and(|is_new| is_new)
             {

@@ -1,14 +1,14 @@
 //! The interactive prompt.
 
-mod assistant;
+mod candidates;
 mod catalog;
-mod censor;
 mod complete;
 mod grammar;
+mod helper;
+mod history_filter;
 mod input;
-mod offers;
+mod line_analysis;
 mod prompt;
-mod reading;
 mod search;
 mod signature;
 mod terminal;
@@ -17,16 +17,16 @@ use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
 use input::Input;
+use line_analysis::{LineAnalysis, words_of};
 use prompt::Prompt;
-use reading::{Reading, words_of};
 
-use super::{is_vital, obey};
+use super::{is_vital, run_directive};
 use crate::commands::Directive;
 use crate::engine::{Flow, Session, Status};
 use crate::model::{Error, ErrorKind, Exit, Result};
 use crate::net::interrupt;
 use crate::render::message;
-use crate::syntax::{printable, split};
+use crate::syntax::{escape_controls, split};
 use crate::target::Origin;
 use crate::tools::Stdin;
 
@@ -98,7 +98,7 @@ impl<'a> Repl<'a> {
         message::note(&format!(
             "{}{}",
             Prompt::of(self.session).plain,
-            printable(line.as_deref().unwrap_or_default().as_bytes())
+            escape_controls(line.as_deref().unwrap_or_default().as_bytes())
         ));
         Ok(line)
     }
@@ -106,11 +106,11 @@ impl<'a> Repl<'a> {
     /// Carries out a line and shows its error, if any. It breaks when the REPL is to end.
     pub fn run_line(&mut self, line: &str) -> ControlFlow<(), Ran> {
         let words = words_of(line);
-        let reading = Reading::of(&words, self.session.target().kind, &|_| Vec::new());
+        let reading = LineAnalysis::of(&words, self.session.target().kind, &|_| Vec::new());
         let result = match self.session.execute(split(line.as_bytes())) {
             Ok(Flow::Front(Directive::Exit, _)) => return ControlFlow::Break(()),
             Ok(Flow::Front(Directive::Clear, _)) => self.clear(),
-            Ok(Flow::Front(directive, words)) => obey(self.session, directive, &words),
+            Ok(Flow::Front(directive, words)) => run_directive(self.session, directive, &words),
             Ok(Flow::Done(exit)) => Ok(exit),
             Err(error) => Err(error),
         };
@@ -131,16 +131,16 @@ impl<'a> Repl<'a> {
             self.drop_pasted_lines();
         }
         interrupt::clear();
-        if let Some(assistant) = self.input.assistant() {
-            assistant.catalog.borrow_mut().note(&words, &reading, exit);
+        if let Some(helper) = self.input.helper() {
+            helper.catalog.borrow_mut().note(&words, &reading, exit);
         }
         ControlFlow::Continue(Ran { name: reading.name, writes: reading.writes, exit })
     }
 
     /// For when keys have changed behind the prompt's back.
     pub fn forget_keys(&mut self) {
-        if let Some(assistant) = self.input.assistant() {
-            assistant.catalog.take();
+        if let Some(helper) = self.input.helper() {
+            helper.catalog.take();
         }
     }
 

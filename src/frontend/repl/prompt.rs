@@ -5,7 +5,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::terminal;
 use crate::engine::{Session, Status};
-use crate::syntax::{shown, typed};
+use crate::syntax::{as_argument, quote_if_needed};
 use crate::target::Origin;
 
 /// However narrow the terminal, this much of the server's name stays.
@@ -27,8 +27,9 @@ impl Prompt {
             Status::Lost => (Some("disconnected"), Color::Red),
             Status::Closed => (Some("closed"), Color::Red),
         };
-        let prefix = (!target.prefix.is_empty())
-            .then(|| format!("prefix {}", terminal::fit(&typed(&target.prefix), SHORTEST_LABEL)));
+        let prefix = (!target.prefix.is_empty()).then(|| {
+            format!("prefix {}", terminal::fit(&as_argument(&target.prefix), SHORTEST_LABEL))
+        });
         let notes: Vec<_> = [target.read_only.then_some("read-only"), prefix.as_deref(), state]
             .into_iter()
             .flatten()
@@ -36,7 +37,7 @@ impl Prompt {
         let notes =
             if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
         let room = (terminal::columns() / 2).saturating_sub(notes.width()).max(SHORTEST_LABEL);
-        let label = terminal::fit(&shown(target.label().as_bytes()), room);
+        let label = terminal::fit(&quote_if_needed(target.label().as_bytes()), room);
         let place = format!("{} {label}{database}", target.kind);
         let color = match target.origin {
             Origin::Profile { color: Some(color), .. } => color,

@@ -5,8 +5,8 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::backend::{self, Backend, Scan};
-use crate::model::{Bytes, Error, KeyType, Kind, Reply, Request, Result};
+use crate::backend::{Client, Scan};
+use crate::model::{Bytes, Error, KeyType, Reply, Request, Result};
 use crate::syntax::Glob;
 use crate::words;
 
@@ -50,13 +50,13 @@ pub struct Search {
 }
 
 impl Search {
-    pub fn start(mut backend: Box<dyn Backend>, subject: Subject, prefix: Bytes) -> Self {
+    pub fn start(mut backend: Client, subject: Subject, prefix: Bytes) -> Self {
         let (sender, news) = mpsc::channel();
         let (began, wanted, pattern) =
             (Instant::now(), subject.clone(), Glob::default().behind(&prefix));
-        let (mut room, time) = match backend.kind() {
-            Kind::Redis => (5_000, LONGEST_WALK),
-            Kind::Memcached => (200_000, Duration::MAX),
+        let (mut room, time) = match backend.capabilities().incremental_scan {
+            true => (5_000, LONGEST_WALK),
+            false => (200_000, Duration::MAX),
         };
         let work = move || {
             let mut take = |names: Vec<Bytes>| {
@@ -65,14 +65,14 @@ impl Search {
             };
             let result = match wanted {
                 Subject::Keys(key_type) => walk_keys(
-                    &mut *backend,
+                    &mut backend,
                     &Scan { pattern, key_type, ..Scan::default() },
                     &mut take,
                 ),
                 Subject::Parts(holder, key) => {
-                    walk_parts(&mut *backend, &holder, &key, &pattern, &mut take)
+                    walk_parts(&mut backend, &holder, &key, &pattern, &mut take)
                 }
-                Subject::Settings => list_settings(&mut *backend, &pattern, &mut take),
+                Subject::Settings => list_settings(&mut backend, &pattern, &mut take),
             };
             let _ = sender.send(News::End(result.unwrap_or_else(State::Failed), Instant::now()));
         };
@@ -117,8 +117,8 @@ impl Search {
 /// Is given each page, and says whether to go on.
 type Taker<'a> = &'a mut dyn FnMut(Vec<Bytes>) -> bool;
 
-fn walk_keys(backend: &mut dyn Backend, scan: &Scan, take: Taker) -> Result<State> {
-    for page in backend::scan(backend, scan)? {
+fn walk_keys(backend: &mut Client, scan: &Scan, take: Taker) -> Result<State> {
+    for page in backend.scan(scan)? {
         if !take(page?.into_iter().map(|info| info.key).collect()) {
             return Ok(State::Cut);
         }
@@ -126,14 +126,14 @@ fn walk_keys(backend: &mut dyn Backend, scan: &Scan, take: Taker) -> Result<Stat
     Ok(State::Whole)
 }
 
-fn list_settings(backend: &mut dyn Backend, pattern: &Glob, take: Taker) -> Result<State> {
+fn list_settings(backend: &mut Client, pattern: &Glob, take: Taker) -> Result<State> {
     let pairs = backend.call(Request::query(words!["CONFIG", "GET", pattern.as_bytes()]))?;
     take(pairs.into_items().into_iter().step_by(2).filter_map(Reply::into_bytes).collect());
     Ok(State::Whole)
 }
 
 fn walk_parts(
-    backend: &mut dyn Backend,
+    backend: &mut Client,
     holder: &KeyType,
     key: &[u8],
     pattern: &Glob,

@@ -92,7 +92,7 @@ impl Signature {
             usage: grammar::parse(command.usage),
             options: command.all_options().filter(|_| !is_directive).map(Flag::of_opt).collect(),
             key_type,
-            writes: command.traits.effect == Effect::Write,
+            writes: command.info.effect == Effect::Write,
         }
     }
 

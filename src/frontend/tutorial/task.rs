@@ -1,9 +1,9 @@
 //! What a lesson is made of, and how the server is asked whether a task is done.
 
-use crate::backend::Backend;
+use crate::backend::Client;
 use crate::engine::{Session, Step};
 use crate::model::{Error, Reply, Result};
-use crate::syntax::{shown, split};
+use crate::syntax::{quote_if_needed, split};
 
 pub struct Lesson {
     pub title: &'static str,
@@ -33,7 +33,7 @@ pub enum Goal {
 }
 
 /// A connection of the tutorial's own, which nothing that the learner types can redirect.
-pub struct Examiner(pub Box<dyn Backend>);
+pub struct Examiner(pub Client);
 
 impl Examiner {
     pub fn ask(&mut self, session: &Session, line: &str) -> Result<Reply> {
@@ -92,6 +92,6 @@ fn spelled(reply: &Reply) -> String {
         (Reply::Int(number), _) => number.to_string(),
         (_, Some(items)) => items.iter().map(spelled).collect::<Vec<_>>().join(" "),
         // memcached pads a counter that has become shorter.
-        (_, None) => shown(reply.as_bytes().unwrap_or_default().trim_ascii_end()).into(),
+        (_, None) => quote_if_needed(reply.as_bytes().unwrap_or_default().trim_ascii_end()).into(),
     }
 }

@@ -24,7 +24,7 @@ impl Session {
         socket: &Socket,
         address: &Address,
         tls: &Tls,
-        patience: Option<Duration>,
+        timeout: Option<Duration>,
     ) -> Result<Self, Fault> {
         let mut session = Self::say_hello(socket, address, tls)?;
         // A plain server takes the hello for the start of a line, and waits for the rest.
@@ -33,7 +33,7 @@ impl Session {
         }
         while session.0.is_handshaking() {
             session.write(socket, &[])?;
-            interrupt::wait(&mut [PollFd::new(socket, PollFlags::IN)], patience)?;
+            interrupt::wait(&mut [PollFd::new(socket, PollFlags::IN)], timeout)?;
             if session.receive(socket)? == Some(0) {
                 return Err(not_tls());
             }

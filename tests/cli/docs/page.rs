@@ -88,7 +88,7 @@ fn anchor(heading: &str) -> String {
 fn steps(label: &str, text: String) -> Vec<Step> {
     match label.split(' ').collect::<Vec<_>>()[..] {
         ["text"] => Vec::new(),
-        ["console"] if text.starts_with("$ ") => text[2..].split("\n$ ").map(typed).collect(),
+        ["console"] if text.starts_with("$ ") => text[2..].split("\n$ ").map(as_argument).collect(),
         ["sh"] => vec![Step::Script(text)],
         ["rust"] => vec![Step::Source(text)],
         [_, name] => vec![Step::File { name: name.into(), text }],
@@ -96,7 +96,7 @@ fn steps(label: &str, text: String) -> Vec<Step> {
     }
 }
 
-fn typed(lines: &str) -> Step {
+fn as_argument(lines: &str) -> Step {
     let (command, shown) = lines.split_once('\n').unwrap_or((lines, ""));
     Step::Typed { command: command.into(), shown: shown.into() }
 }

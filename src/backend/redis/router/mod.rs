@@ -20,7 +20,7 @@ use session::Changes;
 use topology::{NodeId, Topology};
 use transaction::Transaction;
 
-use crate::backend::split::one_node_failed;
+use crate::backend::transport::split::one_node_failed;
 use crate::backend::{Backend, Member};
 use crate::model::{Effect, Error, ErrorKind, Reply, Request, Result};
 use crate::target::{Address, Target};
@@ -105,16 +105,12 @@ impl Backend for Router {
     }
 
     fn home_of(&mut self, key: &[u8]) -> Result<Option<Address>> {
-        self.pipeline.survey()?;
+        self.pipeline.discover()?;
         self.pipeline.topology.home_of(key)
     }
 
     fn disconnect(&mut self) {
         self.pipeline.disconnect();
         self.transaction = Transaction::default();
-    }
-
-    fn reopen(&self) -> Box<dyn Backend> {
-        Box::new(Self::new(self.target().clone()))
     }
 }

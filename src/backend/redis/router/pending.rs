@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::redirect::Refusal;
 use super::{NodeId, Topology};
-use crate::backend::nothing_sent;
-use crate::backend::split::merged;
+use crate::backend::transport::link::nothing_sent;
+use crate::backend::transport::split::merged;
 use crate::model::{Bytes, Error, Reply, Request, Result};
 
 pub struct Pending {
@@ -124,7 +124,7 @@ mod tests {
 
     #[test]
     fn only_a_command_that_was_overtaken_on_its_own_key_is_given_up() {
-        let moved = || Err(Error::server("MOVED 1 a:1"));
+        let moved = || Err(crate::backend::redis::error::parse(b"MOVED 1 a:1"));
         let answers =
             [("a", moved()), ("b", Ok(Reply::Nil)), ("b", moved()), ("a", Ok(Reply::Nil))];
         let mut batch = answers.map(|(key, result)| Pending {

@@ -16,8 +16,9 @@ use super::redirect::{Attempt, Redirects, Refusal};
 use super::{NodeId, Topology};
 use crate::backend::redis::Server;
 use crate::backend::redis::cluster::{first_slot, spans_nodes};
-use crate::backend::split::by_key;
-use crate::backend::{Member, Role, nothing_sent};
+use crate::backend::transport::link::nothing_sent;
+use crate::backend::transport::split::by_key;
+use crate::backend::{Member, Role};
 use crate::model::{Error, Reply, Request, Result};
 
 /// From here on, one round trip to learn the topology is cheaper than going on without it.
@@ -75,7 +76,7 @@ impl Pipeline {
             || self.fence.everything
             || self.pending.len() >= LONG_PIPELINE
         {
-            self.survey()?;
+            self.discover()?;
         }
         if self.topology.is_lone() { self.route(request) } else { self.route_by_key(request) }
     }
@@ -111,7 +112,7 @@ impl Pipeline {
     fn reach(&mut self, slot: Slot) -> Result<()> {
         if self.topology.is_cluster() && self.topology.fails_to_connect(slot) {
             self.topology.doubt_map();
-            self.survey()?;
+            self.discover()?;
         }
         Ok(())
     }
@@ -208,7 +209,7 @@ impl Pipeline {
         let (true, State::Done(Err(error))) = (leaf.was_turned_away(), &leaf.state) else { return };
         // It went out whole, before the server was known to be a cluster.
         if Refusal::of(error) == Some(Refusal::CrossSlot)
-            && self.topology.survey().is_ok()
+            && self.topology.discover().is_ok()
             && let Some(parts) = self.split(&leaf.request)
         {
             leaf.state = parts;
@@ -220,10 +221,10 @@ impl Pipeline {
         (leaf.state, leaf.route) = (State::Done(result), Route::Fixed);
     }
 
-    pub fn survey(&mut self) -> Result<()> {
-        if self.topology.needs_survey() {
+    pub fn discover(&mut self) -> Result<()> {
+        if self.topology.needs_discovery() {
             self.settle();
-            self.topology.survey()?;
+            self.topology.discover()?;
         }
         Ok(())
     }

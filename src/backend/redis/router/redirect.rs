@@ -7,14 +7,14 @@ use redis::cluster_routing::Slot;
 use super::{NodeId, Topology};
 use crate::backend::redis::Server;
 use crate::backend::redis::cluster::first_slot;
-use crate::model::{Error, ErrorKind, Reply, Request, Result};
+use crate::model::{Error, ErrorKind, Reply, Request, Result, ServerError};
 use crate::net::interrupt;
 use crate::words;
 
 /// More redirects than this mean that the nodes disagree, until the news of a migration spreads.
 const USUAL_REDIRECTS: usize = 3;
 /// How long a slot in migration, or a cluster in failover, is waited for.
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(3);
 const PAUSE: Duration = Duration::from_millis(10);
 
 /// Why a node has not run a command.
@@ -31,12 +31,11 @@ pub enum Refusal<'a> {
 
 impl<'a> Refusal<'a> {
     pub fn of(error: &'a Error) -> Option<Self> {
-        let mut words = error.message().split(' ').skip(1);
-        match error.code()? {
-            "MOVED" => Some(Self::Moved(Slot::new(words.next()?.parse().ok()?)?, words.next()?)),
-            "ASK" => words.nth(1).map(Self::Ask),
-            "TRYAGAIN" | "CLUSTERDOWN" => Some(Self::Later),
-            "CROSSSLOT" => Some(Self::CrossSlot),
+        match error.server_error()? {
+            ServerError::Moved { slot, endpoint } => Some(Self::Moved(Slot::new(*slot)?, endpoint)),
+            ServerError::Ask { endpoint } => Some(Self::Ask(endpoint)),
+            ServerError::TryAgain | ServerError::ClusterDown => Some(Self::Later),
+            ServerError::CrossSlot => Some(Self::CrossSlot),
             _ => None,
         }
     }
@@ -103,7 +102,7 @@ impl Redirects {
     }
 
     fn pause(&mut self, topology: &mut Topology, refusal: &Error) -> Result<()> {
-        if Instant::now() < *self.give_up_at.get_or_insert_with(|| Instant::now() + PATIENCE) {
+        if Instant::now() < *self.give_up_at.get_or_insert_with(|| Instant::now() + TIMEOUT) {
             return interrupt::sleep(PAUSE);
         }
         let diagnosis = self.diagnosis.get_or_insert_with(|| {

@@ -127,14 +127,14 @@ impl Topology {
         self.shape = Shape::Cluster { map_is_stale: true };
     }
 
-    pub fn needs_survey(&self) -> bool {
+    pub fn needs_discovery(&self) -> bool {
         matches!(self.shape, Shape::Unknown | Shape::Cluster { map_is_stale: true })
     }
 
     /// Finds out whether this is a cluster, and brings its map up to date. Nothing may be in flight.
-    pub fn survey(&mut self) -> Result<()> {
+    pub fn discover(&mut self) -> Result<()> {
         self.identify()?;
-        if !self.needs_survey() {
+        if !self.needs_discovery() {
             return Ok(());
         }
         self.shape = Shape::Cluster { map_is_stale: false };

@@ -107,7 +107,7 @@ impl Transaction {
         match self.stage {
             Stage::None => {
                 pipeline.follow_failover();
-                pipeline.survey()
+                pipeline.discover()
             }
             Stage::Watching(node) | Stage::Open(node)
                 if !pipeline.topology.server(node).link.is_alive() =>
@@ -195,7 +195,7 @@ fn queue<'a>(
 }
 
 fn discarded(cause: &Error) -> Error {
-    cause.clone().reworded(|why| {
+    cause.clone().caused_by(None).reworded(|why| {
         format!("EXECABORT the transaction was discarded, as its first command failed: {why}")
     })
 }

@@ -1,0 +1,233 @@
+//! A store behind `--read-only` and `--prefix`. Nothing outside `backend` can reach a store in
+//! another way.
+
+use std::collections::VecDeque;
+use std::os::fd::BorrowedFd;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::records::Batcher;
+use super::{Capabilities, Description, Driver, Member, Node, Pages, Role, Scan, Watch};
+use super::{guard, memcached, on_each, redis};
+use crate::model::{Bytes, KeyInfo, KeysInReply, Kind, Reply, Request, Result};
+use crate::syntax::Glob;
+use crate::target::{Address, Servers, Target};
+
+/// Keys go in and come out without the prefix. The methods are those of `Backend` and `Driver`.
+pub struct Client {
+    store: Box<dyn Driver>,
+    pending: VecDeque<Pending>,
+}
+
+enum Pending {
+    Sent(KeysInReply),
+    /// A flush of the prefix, which is done when its turn comes. Nothing may be sent behind it.
+    Flush,
+}
+
+impl Client {
+    /// Only the engine calls this, once it has added the user's guards to the target.
+    pub fn open(target: Target) -> Self {
+        Self::around(match target.kind {
+            Kind::Redis => redis::open(target),
+            Kind::Memcached => memcached::open(target),
+        })
+    }
+
+    fn around(store: Box<dyn Driver>) -> Self {
+        Self { store, pending: VecDeque::new() }
+    }
+
+    /// A client for the same place, with connections of its own.
+    pub fn reopen(&self) -> Self {
+        Self::around(self.store.open(self.target().clone()))
+    }
+
+    /// A client for one node, which follows no redirect.
+    pub fn on_node(&self, address: &Address) -> Self {
+        Self::around(self.store.open(self.target().at(address.clone())))
+    }
+
+    /// As `on_node`. A sentinel has neither the primary's login nor its databases.
+    pub fn on_member(&self, member: &Member) -> Self {
+        let mut target = self.target().at(member.address.clone());
+        if member.role == Role::Sentinel {
+            (target.login, target.database) = Default::default();
+        }
+        Self::around(self.store.open(target))
+    }
+
+    /// A client that reaches every copy of a key, as a pool with a hash does not. `None` if this
+    /// one does.
+    pub fn on_every_node(&self) -> Option<Self> {
+        let target = self.target();
+        let Servers::Pool { members, placement: Some(_) } = &target.servers else { return None };
+        let servers = Servers::Pool { members: members.clone(), placement: None };
+        Some(Self::around(self.store.open(Target { servers, ..target.clone() })))
+    }
+
+    pub fn target(&self) -> &Target {
+        self.store.target()
+    }
+
+    pub fn capabilities(&self) -> &'static Capabilities {
+        self.store.capabilities()
+    }
+
+    pub fn send(&mut self, request: Arc<Request>) -> Result<()> {
+        let place = request.keys_in_reply();
+        match guard::admit(self.target(), &request)? {
+            None if !self.target().prefix.is_empty() => self.pending.push_back(Pending::Flush),
+            confined => {
+                self.store.send(confined.map_or(request, Arc::new))?;
+                self.pending.push_back(Pending::Sent(place));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn flush(&mut self) {
+        self.store.flush();
+    }
+
+    pub fn receive(&mut self) -> Result<Reply> {
+        match self.pending.pop_front() {
+            Some(Pending::Flush) => self.flush_prefix(),
+            Some(Pending::Sent(KeysInReply::None)) | None => self.store.receive(),
+            Some(Pending::Sent(place)) => {
+                let mut reply = self.store.receive()?;
+                guard::strip_prefix(&mut reply, place, &self.target().prefix);
+                Ok(reply)
+            }
+        }
+    }
+
+    pub fn waiting_on(&self) -> Option<BorrowedFd<'_>> {
+        self.store.waiting_on()
+    }
+
+    pub fn listen(&mut self) -> Result<Reply> {
+        self.store.listen()
+    }
+
+    pub fn call(&mut self, request: Request) -> Result<Reply> {
+        self.send(request.into())?;
+        self.receive()
+    }
+
+    /// Several requests in one round trip, with a result for each.
+    pub fn call_all(&mut self, requests: impl IntoIterator<Item = Request>) -> Vec<Result<Reply>> {
+        let sent: Vec<_> = requests.into_iter().map(|request| self.send(request.into())).collect();
+        self.flush();
+        sent.into_iter().map(|sent| sent.and_then(|()| self.receive())).collect()
+    }
+
+    pub fn disconnect(&mut self) {
+        self.pending.clear();
+        self.store.disconnect();
+    }
+
+    pub fn members(&mut self) -> Result<Vec<Member>> {
+        self.store.members()
+    }
+
+    pub fn primaries(&mut self) -> Result<Vec<Address>> {
+        self.store.primaries()
+    }
+
+    pub fn node(&self, address: &Address) -> Box<dyn Node> {
+        self.store.node(address)
+    }
+
+    /// About how many keys there are on all nodes together, if the servers will say.
+    pub fn count_items(&mut self) -> Option<u64> {
+        let addresses = self.primaries().ok()?;
+        let nodes = addresses.iter().map(|address| self.node(address));
+        on_each(nodes, |mut node| node.count_items()).into_iter().map(|count| count.ok()?).sum()
+    }
+
+    pub fn home_of(&mut self, key: &[u8]) -> Result<Option<Address>> {
+        self.store.home_of(&self.stored(key))
+    }
+
+    pub fn slot_of(&self, key: &[u8]) -> Option<u16> {
+        self.store.slot_of(&self.stored(key))
+    }
+
+    /// For each of these nodes, whether it has the key, wherever the key belongs.
+    pub fn find_copies(&self, key: &[u8], members: &[Member]) -> Vec<Result<bool>> {
+        let (key, is_cluster) = (self.stored(key), members.iter().any(Member::has_slots));
+        let nodes = members.iter().map(|member| self.node(&member.address));
+        on_each(nodes, |mut node| node.holds(&key, is_cluster))
+    }
+
+    pub fn scan(&mut self, query: &Scan) -> Result<Pages> {
+        let prefix = self.target().prefix.clone();
+        let query = Scan { pattern: query.pattern.behind(&prefix), ..query.clone() };
+        let pages = self.store.scan(&query)?;
+        if prefix.is_empty() {
+            return Ok(pages);
+        }
+        let strip = move |mut page: Vec<KeyInfo>| {
+            page.retain_mut(|info| guard::strip_key(&mut info.key, &prefix));
+            page
+        };
+        Ok(Box::new(pages.map(move |page| page.map(&strip))))
+    }
+
+    pub fn scan_may_repeat(&self) -> bool {
+        self.store.scan_may_repeat()
+    }
+
+    pub fn describe(&mut self, key: &[u8], members: u64) -> Result<Option<Description>> {
+        let mut found = self.store.describe(&self.stored(key), members)?;
+        if let Some(found) = &mut found {
+            found.info.key = key.into();
+        }
+        Ok(found)
+    }
+
+    pub fn export(&mut self, pattern: &Glob, out: &mut Batcher) -> Result<()> {
+        out.prefix.clone_from(&self.target().prefix);
+        self.store.export(&pattern.behind(&out.prefix), out)
+    }
+
+    pub fn watch(&mut self) -> Result<Watch> {
+        let addresses = self.primaries()?;
+        Watch::start(addresses.iter().map(|address| self.node(address)).collect(), addresses)
+    }
+
+    pub fn other_databases(&mut self) -> Result<Vec<u32>> {
+        self.store.other_databases()
+    }
+
+    /// Whether some server is behind both, whichever of its databases they use.
+    pub fn shares_server_with(&mut self, other: &mut Self) -> Result<bool> {
+        Ok(self.target().kind == other.target().kind
+            && self.store.shares_server_with(&mut *other.store)?)
+    }
+
+    pub fn unlink_requests(&self, keys: Vec<Bytes>) -> Vec<Request> {
+        self.store.unlink_requests(keys)
+    }
+
+    pub fn expire_if_holds(&mut self, key: &[u8], value: &[u8], ttl: Duration) -> Result<bool> {
+        guard::admit(self.target(), &Request::Persist(key.into()))?;
+        self.store.expire_if_holds(&self.stored(key), value, ttl)
+    }
+
+    /// The key as the server has it.
+    fn stored(&self, key: &[u8]) -> Bytes {
+        [&self.target().prefix, key].concat()
+    }
+
+    fn flush_prefix(&mut self) -> Result<Reply> {
+        let mut everywhere = self.on_every_node();
+        let client = everywhere.as_mut().unwrap_or(self);
+        for page in client.scan(&Scan::default())? {
+            let requests = client.unlink_requests(page?.into_iter().map(|info| info.key).collect());
+            client.call_all(requests).into_iter().try_for_each(|result| result.map(drop))?;
+        }
+        Ok(Reply::OK)
+    }
+}

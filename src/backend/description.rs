@@ -1,0 +1,52 @@
+//! All that can be told about one key, with no more of its content than a preview needs.
+
+use crate::model::{Bytes, KeyInfo, Reply, Value};
+
+/// A string up to this size is shown whole, so that it can be decoded.
+pub const WHOLE_STRING: usize = 64 << 10;
+const START_OF_STRING: usize = 1 << 10;
+/// No more than about this is fetched for a preview.
+pub const LARGEST_FETCH: u64 = 4 << 20;
+
+/// What the server denies, or does not have, is `None`.
+pub struct Description {
+    pub info: KeyInfo,
+    /// Bytes for a string, members for a collection.
+    pub length: Option<u64>,
+    pub form: Form,
+    pub preview: Reply,
+    /// The preview is not the whole content.
+    pub is_cut: bool,
+}
+
+/// What says how the content is stored.
+pub enum Form {
+    /// The server's own choice of data structure.
+    Encoding(Option<Bytes>),
+    /// The number that a client stored beside the value.
+    Flags(Option<u32>),
+}
+
+/// Cuts a string that is too long to show whole, and says whether any of it is missing.
+pub fn shorten_string(preview: &mut Reply) -> bool {
+    *preview == Reply::Nil || shorten(preview, WHOLE_STRING, START_OF_STRING)
+}
+
+/// Cuts all that is longer than `longest` to its first `kept` bytes, and says whether any was.
+pub fn shorten(reply: &mut Reply, longest: usize, kept: usize) -> bool {
+    match reply {
+        Reply::Text(bytes) | Reply::Value(Value { bytes, .. }) if bytes.len() > longest => {
+            bytes.truncate(kept);
+            // Text that ends in half a character would pass for binary.
+            if let Err(error) = str::from_utf8(bytes)
+                && error.error_len().is_none()
+            {
+                bytes.truncate(error.valid_up_to());
+            }
+            true
+        }
+        _ => {
+            reply.items_mut().iter_mut().fold(false, |cut, item| shorten(item, longest, kept) | cut)
+        }
+    }
+}

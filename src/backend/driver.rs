@@ -1,0 +1,125 @@
+//! What a store implements: `Backend` for requests, and `Driver` for all else that differs by store.
+//!
+//! Neither knows of `--prefix` or `--read-only`. `Client` applies those.
+
+use std::os::fd::BorrowedFd;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::records::Batcher;
+use super::{Capabilities, Description, Member, Node, Pages, RawStats, Role, Scan, on_each};
+use crate::model::{Bytes, Error, Reply, Request, Result};
+use crate::syntax::Glob;
+use crate::target::{Address, Target};
+
+/// A server, cluster or pool. Requests are pipelined: each `send` that succeeds is matched by
+/// one `receive`, in order.
+///
+/// It connects on first use. After a connection fails in use it stays failed until
+/// `disconnect`, so that no request runs behind one whose outcome is unknown.
+pub trait Backend: Send {
+    /// With the database and login that are now in force.
+    fn target(&self) -> &Target;
+
+    /// Queues a request. After an error nothing was sent, and there is nothing to receive.
+    fn send(&mut self, request: Arc<Request>) -> Result<()>;
+
+    /// Starts the queued requests on their way without waiting. `receive` does so too.
+    fn flush(&mut self);
+
+    /// The reply to the oldest request. A server's error reply is an `Err`.
+    fn receive(&mut self) -> Result<Reply>;
+
+    /// The socket that `receive` would have to wait for, if any.
+    fn waiting_on(&self) -> Option<BorrowedFd<'_>>;
+
+    /// The next message of the feed that the last request began, however long it takes.
+    fn listen(&mut self) -> Result<Reply> {
+        Err(Error::usage(format!("{} has no such feed", self.target().kind)))
+    }
+
+    /// Every node, or an error if they cannot all be named.
+    fn members(&mut self) -> Result<Vec<Member>>;
+
+    /// The node where a key belongs, if that is decided anywhere.
+    fn home_of(&mut self, key: &[u8]) -> Result<Option<Address>>;
+
+    /// Drops the connections, with whatever is in flight. The next request connects afresh.
+    fn disconnect(&mut self);
+
+    /// One request and its reply.
+    fn call(&mut self, request: Request) -> Result<Reply> {
+        self.send(request.into())?;
+        self.receive()
+    }
+
+    /// The nodes that together hold every key.
+    fn primaries(&mut self) -> Result<Vec<Address>> {
+        let primaries = self.members()?.into_iter().filter(|member| member.role == Role::Primary);
+        Ok(primaries.map(|member| member.address).collect())
+    }
+}
+
+impl dyn Backend + '_ {
+    /// Several requests in one round trip, with a result for each.
+    pub fn call_all(&mut self, requests: impl IntoIterator<Item = Request>) -> Vec<Result<Reply>> {
+        let sent: Vec<_> = requests.into_iter().map(|request| self.send(request.into())).collect();
+        self.flush();
+        sent.into_iter().map(|sent| sent.and_then(|()| self.receive())).collect()
+    }
+}
+
+pub trait Driver: Backend {
+    fn capabilities(&self) -> &'static Capabilities;
+
+    /// The same kind of store at `target`, with connections of its own.
+    fn open(&self, target: Target) -> Box<dyn Driver>;
+
+    /// One of its servers, on a connection of its own.
+    fn node(&self, address: &Address) -> Box<dyn Node>;
+
+    /// The matching keys, on connections of its own. A page may be empty. A pool lists a key once
+    /// for each node that has a copy. When a node fails, the others are still listed.
+    fn scan(&mut self, query: &Scan) -> Result<Pages>;
+
+    /// Whether a scan can return a key twice.
+    fn scan_may_repeat(&self) -> bool;
+
+    /// `None` if there is no such key. The preview has at most `members` members.
+    fn describe(&mut self, key: &[u8], members: u64) -> Result<Option<Description>>;
+
+    /// Reads every matching key as records. A key that is gone before it is read is passed over.
+    fn export(&mut self, pattern: &Glob, out: &mut Batcher) -> Result<()>;
+
+    /// The databases with keys besides the target's own, as far as the servers will say.
+    fn other_databases(&mut self) -> Result<Vec<u32>> {
+        Ok(Vec::new())
+    }
+
+    /// Whether some server is behind both this and another store of the same kind.
+    fn shares_server_with(&mut self, other: &mut dyn Driver) -> Result<bool>;
+
+    /// The cluster slot that a key falls in, for a store that has slots.
+    fn slot_of(&self, _key: &[u8]) -> Option<u16> {
+        None
+    }
+
+    /// As few requests as the store will take for deleting the keys.
+    fn unlink_requests(&self, keys: Vec<Bytes>) -> Vec<Request> {
+        keys.into_iter().map(|key| Request::Unlink(vec![key])).collect()
+    }
+
+    /// Gives the key this `ttl` only while it holds `value`, and says whether it did.
+    fn expire_if_holds(&mut self, key: &[u8], value: &[u8], ttl: Duration) -> Result<bool> {
+        let request = Request::ExpireIfHolds { key: key.into(), value: value.into(), ttl };
+        Ok(self.call(request)? == Reply::Int(1))
+    }
+
+    /// Each primary with a section of its statistics, which is empty where it is denied.
+    fn stats_of_primaries(&mut self, section: Option<&str>) -> Result<Vec<(Address, RawStats)>> {
+        let addresses = self.primaries()?;
+        let nodes = addresses.iter().map(|address| self.node(address));
+        let answers = on_each(nodes, |mut node| node.stats(section));
+        Ok(addresses.into_iter().zip(answers.into_iter().map(Result::unwrap_or_default)).collect())
+    }
+}

@@ -1,0 +1,98 @@
+//! memcached behind the `Driver` trait.
+
+use std::time::Duration;
+
+use super::capacity::ITEM_OVERHEAD;
+use super::{Pool, Server, describe, export};
+use crate::backend::records::Batcher;
+use crate::backend::transport::merged_scan;
+use crate::backend::{Backend, Capabilities, Description, Driver, Node, Pages, Scan};
+use crate::model::Result;
+use crate::syntax::Glob;
+use crate::target::{Address, Servers, Target};
+
+const CAPABILITIES: Capabilities = Capabilities {
+    native_commands: false,
+    databases: false,
+    flags: true,
+    ttl_resolution: Duration::from_secs(1),
+    incremental_scan: false,
+    logs_outcomes: true,
+    item_overhead: ITEM_OVERHEAD,
+    connection_overhead: None,
+    largest_plain_store: 512,
+};
+
+pub fn open(target: Target) -> Box<dyn Driver> {
+    match &target.servers {
+        Servers::Pool { members, placement } => {
+            Box::new(Pool::new(target.clone(), members, *placement))
+        }
+        _ => Box::new(Server::new(target)),
+    }
+}
+
+/// One server and a pool differ only in where they send a request.
+trait Memcached: Backend {}
+
+impl Memcached for Server {}
+impl Memcached for Pool {}
+
+impl<M: Memcached> Driver for M {
+    fn capabilities(&self) -> &'static Capabilities {
+        &CAPABILITIES
+    }
+
+    fn open(&self, target: Target) -> Box<dyn Driver> {
+        open(target)
+    }
+
+    fn node(&self, address: &Address) -> Box<dyn Node> {
+        Box::new(Server::new(self.target().at(address.clone())))
+    }
+
+    fn scan(&mut self, query: &Scan) -> Result<Pages> {
+        merged_scan::start(self, query)
+    }
+
+    fn scan_may_repeat(&self) -> bool {
+        matches!(self.target().servers, Servers::Pool { .. })
+    }
+
+    fn describe(&mut self, key: &[u8], _members: u64) -> Result<Option<Description>> {
+        describe::describe(self, key)
+    }
+
+    fn export(&mut self, pattern: &Glob, out: &mut Batcher) -> Result<()> {
+        export::read(self, pattern, out)
+    }
+
+    fn shares_server_with(&mut self, other: &mut dyn Driver) -> Result<bool> {
+        let (ours, theirs) = (self.stats_of_primaries(None)?, other.stats_of_primaries(None)?);
+        Ok(ours.iter().any(|(our_address, ours)| {
+            theirs.iter().any(|(their_address, theirs)| {
+                match ours.get::<u64>("pid").zip(theirs.get::<u64>("pid")) {
+                    Some((our_pid, their_pid)) => {
+                        our_pid == their_pid
+                            && count_together([self.node(our_address), other.node(their_address)])
+                    }
+                    None => our_address.resolves_like(their_address),
+                }
+            })
+        }))
+    }
+}
+
+/// memcached has no id, and in containers every one is process 1. But only one and the same
+/// server counts the bytes that are sent by either address.
+fn count_together(mut nodes: [Box<dyn Node>; 2]) -> bool {
+    let reading = |index: usize| {
+        let stats = nodes[index].stats(None).ok()?;
+        let started = stats.get::<i64>("time")? - stats.get::<i64>("uptime")?;
+        Some((started, stats.get::<u64>("bytes_read")?))
+    };
+    let readings: Option<Vec<_>> = [0, 1, 0, 1].into_iter().map(reading).collect();
+    readings.is_some_and(|all| {
+        all.is_sorted_by(|before, after| before.0 == after.0 && before.1 < after.1)
+    })
+}

@@ -1,0 +1,142 @@
+//! Reads memcached's items node by node, since a pool may hold several copies of a key.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use crate::backend::records::Batcher;
+use crate::backend::{Backend, Details, Driver, Scan};
+use crate::model::record::{Content, Record, Timestamp};
+use crate::model::{ErrorKind, Item, KeyInfo, Reply, Request, Result, Ttl};
+use crate::net::interrupt;
+use crate::syntax::Glob;
+use crate::target::Address;
+
+struct Reader<'a> {
+    pool: &'a mut dyn Backend,
+    addresses: Vec<Address>,
+
+    nodes: Vec<Box<dyn Driver>>,
+    in_flight: VecDeque<Asked>,
+}
+
+/// A key that has been asked of the node that listed it, and of that node's rivals.
+struct Asked {
+    info: KeyInfo,
+    node: usize,
+    /// Where the pool's hash puts it, if there is one.
+    home: Option<usize>,
+    at: Timestamp,
+    /// Otherwise the listing's TTL has to do.
+    answer_has_ttl: bool,
+}
+
+/// What a key's other copies mean for the one at hand.
+#[derive(Clone, Copy, PartialEq)]
+enum Standing {
+    Counts,
+    /// Another node's copy speaks for the key.
+    Repeat,
+    Disputed(&'static str),
+}
+
+pub fn read(pool: &mut dyn Driver, pattern: &Glob, out: &mut Batcher) -> Result<()> {
+    let addresses = pool.primaries()?;
+    let open = |address: &Address| pool.open(pool.target().at(address.clone()));
+    let nodes = addresses.iter().map(open).collect();
+    let mut reader = Reader { pool, addresses, nodes, in_flight: VecDeque::new() };
+    let details = Details { ttl: true, ..Details::default() };
+    let query = Scan { pattern: pattern.clone(), details, ..Scan::default() };
+    for node in 0..reader.nodes.len() {
+        for page in reader.nodes[node].scan(&query)? {
+            let (mut keys, most) = (page?.into_iter(), out.most_keys);
+            while keys.len() > 0 {
+                reader.ask_for(node, keys.by_ref().take(most))?;
+                // The server works on these keys while the ones before are dealt with.
+                reader.settle(most, out)?;
+            }
+            interrupt::check()?;
+        }
+    }
+    reader.settle(0, out)
+}
+
+/// The other nodes whose copy could speak for a key.
+fn rivals(nodes: usize, node: usize, home: Option<usize>) -> impl Iterator<Item = usize> {
+    (0..nodes).filter(move |other| *other != node && home.is_none_or(|home| home == *other))
+}
+
+impl Reader<'_> {
+    fn ask_for(&mut self, node: usize, keys: impl Iterator<Item = KeyInfo>) -> Result<()> {
+        let at = Timestamp::now();
+        for info in keys {
+            let home = if self.nodes.len() > 1 { self.pool.home_of(&info.key)? } else { None };
+            let home = home.and_then(|home| self.addresses.iter().position(|found| *found == home));
+            let answer_has_ttl = self.ask(node, &info.key)?;
+            for rival in rivals(self.nodes.len(), node, home) {
+                self.ask(rival, &info.key)?;
+            }
+            self.in_flight.push_back(Asked { info, node, home, at, answer_has_ttl });
+        }
+        self.nodes.iter_mut().for_each(|node| node.flush());
+        Ok(())
+    }
+
+    /// Takes answers until at most `most` keys are awaited.
+    fn settle(&mut self, most: usize, out: &mut Batcher) -> Result<()> {
+        while self.in_flight.len() > most
+            && let Some(asked) = self.in_flight.pop_front()
+        {
+            let item = self.receive(asked.node)?;
+            match (self.standing(&asked, item.as_deref())?, item) {
+                (_, None) | (Standing::Repeat, _) => {}
+                (Standing::Disputed(reason), _) => out.leave_out(asked.info.key, reason)?,
+                (Standing::Counts, Some(item)) => {
+                    let ttl = if asked.answer_has_ttl {
+                        item.ttl
+                    } else {
+                        asked.info.ttl.and_then(Ttl::left)
+                    };
+                    let flags = item.value.flags.unwrap_or(0);
+                    let content = Content::String { value: item.value.bytes, flags };
+                    let expires_at = ttl.map(|ttl| asked.at.after(ttl));
+                    out.push(Record::whole(asked.info.key, expires_at, content))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the rivals' answers.
+    fn standing(&mut self, asked: &Asked, item: Option<&Item>) -> Result<Standing> {
+        let (mut standing, is_hashed) = (Standing::Counts, asked.home.is_some());
+        for rival in rivals(self.nodes.len(), asked.node, asked.home) {
+            standing = match (self.receive(rival)?, item) {
+                _ if standing == Standing::Repeat => standing,
+                (Some(_), _) if is_hashed || rival < asked.node => Standing::Repeat,
+                (None, _) if is_hashed => {
+                    Standing::Disputed("it is not on the node where the pool's hash puts it")
+                }
+                (Some(copy), Some(item)) if copy.value != item.value => Standing::Disputed(
+                    "its copies differ between nodes; name the pool's hash with ?hash=",
+                ),
+                _ => standing,
+            };
+        }
+        Ok(standing)
+    }
+
+    /// Asks for an item, and says whether the answer will have its TTL.
+    fn ask(&mut self, node: usize, key: &[u8]) -> Result<bool> {
+        match self.nodes[node].send(Arc::new(Request::Peek { key: key.into(), with_value: true })) {
+            // A long key with control characters fits only in a classic command.
+            Err(error) if error.kind() == ErrorKind::Usage => {
+                self.nodes[node].send(Arc::new(Request::Gets(key.into()))).map(|()| false)
+            }
+            sent => sent.map(|()| true),
+        }
+    }
+
+    fn receive(&mut self, node: usize) -> Result<Option<Box<Item>>> {
+        Ok(if let Reply::Item(item) = self.nodes[node].receive()? { Some(item) } else { None })
+    }
+}

@@ -1,0 +1,77 @@
+//! Where a reader puts what it has read.
+
+use std::mem::take;
+
+use super::failure::reason_for_one_key;
+use crate::backend::guard::strip_key;
+use crate::model::record::{LeftOut, Record};
+use crate::model::{Bytes, Error, Result};
+use crate::net::interrupt;
+
+/// What a batch or one part of a key aims to weigh at most.
+pub const BATCH_WEIGHT: usize = 512 << 10;
+
+#[derive(Default)]
+pub struct Batch {
+    pub records: Vec<Record>,
+    pub left_out: Vec<LeftOut>,
+}
+
+/// Gathers records, and hands them on in batches of bounded number and weight.
+pub struct Batcher {
+    batch: Batch,
+    weight: usize,
+    pub(in crate::backend) most_keys: usize,
+    /// Taken off every key.
+    pub(in crate::backend) prefix: Bytes,
+    deliver: Box<dyn FnMut(Batch) -> Result<()> + Send>,
+}
+
+impl Batcher {
+    pub fn new(
+        most_keys: usize,
+        deliver: impl FnMut(Batch) -> Result<()> + Send + 'static,
+    ) -> Self {
+        Self {
+            batch: Batch::default(),
+            weight: 0,
+            most_keys,
+            prefix: Bytes::new(),
+            deliver: Box::new(deliver),
+        }
+    }
+
+    pub fn push(&mut self, mut record: Record) -> Result<()> {
+        strip_key(&mut record.key, &self.prefix);
+        self.weight += record.key.len() + record.content.weight();
+        self.batch.records.push(record);
+        if self.weight >= BATCH_WEIGHT || self.batch.records.len() >= self.most_keys {
+            self.flush()?;
+        }
+        Ok(())
+    }
+
+    /// It fails at Ctrl-C, so every batch is a place to stop.
+    pub fn flush(&mut self) -> Result<()> {
+        if !self.batch.records.is_empty() || !self.batch.left_out.is_empty() {
+            self.weight = 0;
+            (self.deliver)(take(&mut self.batch))?;
+        }
+        interrupt::check()
+    }
+
+    pub(in crate::backend) fn leave_out(
+        &mut self,
+        mut key: Bytes,
+        reason: impl Into<String>,
+    ) -> Result<()> {
+        strip_key(&mut key, &self.prefix);
+        self.batch.left_out.push(LeftOut { key, reason: reason.into() });
+        if self.batch.left_out.len() >= self.most_keys { self.flush() } else { Ok(()) }
+    }
+
+    /// Leaves the key out, unless the error ends the job.
+    pub(in crate::backend) fn failed(&mut self, key: Bytes, error: Error) -> Result<()> {
+        self.leave_out(key, reason_for_one_key(error)?)
+    }
+}

@@ -1,0 +1,122 @@
+//! Redis behind the `Driver` trait.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::{Router, Server, cluster, describe, export};
+use crate::backend::records::Batcher;
+use crate::backend::transport::merged_scan;
+use crate::backend::{Backend, Capabilities, Description, Driver, Node, Pages, RawStats, Scan};
+use crate::model::{Bytes, Effect, ErrorKind, Keys, Reply, Request, Result};
+use crate::syntax::Glob;
+use crate::target::{Address, Servers, Target};
+use crate::words;
+
+const CAPABILITIES: Capabilities = Capabilities {
+    native_commands: true,
+    databases: true,
+    flags: false,
+    ttl_resolution: Duration::from_millis(1),
+    incremental_scan: true,
+    logs_outcomes: false,
+    item_overhead: 110,
+    connection_overhead: Some(24 << 10),
+    largest_plain_store: u64::MAX,
+};
+
+pub fn open(target: Target) -> Box<dyn Driver> {
+    Box::new(Router::new(target))
+}
+
+impl Driver for Router {
+    fn capabilities(&self) -> &'static Capabilities {
+        &CAPABILITIES
+    }
+
+    fn open(&self, target: Target) -> Box<dyn Driver> {
+        open(target)
+    }
+
+    fn node(&self, address: &Address) -> Box<dyn Node> {
+        Box::new(Server::new(self.target().at(address.clone())))
+    }
+
+    fn scan(&mut self, query: &Scan) -> Result<Pages> {
+        merged_scan::start(self, query)
+    }
+
+    fn scan_may_repeat(&self) -> bool {
+        true
+    }
+
+    fn describe(&mut self, key: &[u8], members: u64) -> Result<Option<Description>> {
+        describe::describe(self, key, members)
+    }
+
+    fn export(&mut self, pattern: &Glob, out: &mut Batcher) -> Result<()> {
+        export::read(self, pattern, out)
+    }
+
+    fn other_databases(&mut self) -> Result<Vec<u32>> {
+        let mut numbers = BTreeSet::new();
+        for (_, RawStats(lines)) in self.stats_of_primaries(Some("keyspace"))? {
+            numbers.extend(
+                lines.iter().filter_map(|(name, _)| name.strip_prefix("db")?.parse::<u32>().ok()),
+            );
+        }
+        numbers.remove(&self.target().database);
+        Ok(numbers.into_iter().collect())
+    }
+
+    fn shares_server_with(&mut self, other: &mut dyn Driver) -> Result<bool> {
+        let ours = self.stats_of_primaries(Some("server"))?;
+        let theirs = other.stats_of_primaries(Some("server"))?;
+        Ok(ours.iter().any(|(our_address, ours)| {
+            theirs.iter().any(|(their_address, theirs)| {
+                match ours.get::<String>("run_id").zip(theirs.get::<String>("run_id")) {
+                    Some((our_id, their_id)) => our_id == their_id,
+                    None => our_address.resolves_like(their_address),
+                }
+            })
+        }))
+    }
+
+    fn slot_of(&self, key: &[u8]) -> Option<u16> {
+        Some(cluster::slot_number(key))
+    }
+
+    fn unlink_requests(&self, keys: Vec<Bytes>) -> Vec<Request> {
+        // A cluster's node under --node refuses keys of several slots in one command.
+        if keys.is_empty() || matches!(self.target().servers, Servers::Node(_)) {
+            return keys.into_iter().map(|key| Request::Unlink(vec![key])).collect();
+        }
+        vec![Request::Unlink(keys)]
+    }
+
+    fn expire_if_holds(&mut self, key: &[u8], value: &[u8], ttl: Duration) -> Result<bool> {
+        match self.call(Request::ExpireIfHolds { key: key.into(), value: value.into(), ttl }) {
+            // That is a script, which many users are denied. Proxies in turn lack transactions.
+            Err(error) if error.kind() == ErrorKind::Server => {
+                expire_in_transaction(self, key, value, ttl).inspect_err(|_| self.disconnect())
+            }
+            reply => Ok(reply? == Reply::Int(1)),
+        }
+    }
+}
+
+/// One step at a time, since after a denied MULTI the expiry would run unguarded.
+fn expire_in_transaction(
+    backend: &mut dyn Backend,
+    key: &[u8],
+    value: &[u8],
+    ttl: Duration,
+) -> Result<bool> {
+    let step = |keys, words| Request::native(Effect::Transaction, keys, words);
+    backend.call(step(Keys::FIRST, words!["WATCH", key]))?;
+    if backend.call(Request::Get(key.into()))?.as_bytes() != Some(value) {
+        return backend.call(step(Keys::None, words!["UNWATCH"])).map(|_| false);
+    }
+    backend.call(step(Keys::None, words!["MULTI"]))?;
+    backend.call(Request::Expire { key: key.into(), ttl, conditions: Vec::new() })?;
+    Ok(backend.call(step(Keys::None, words!["EXEC"]))? == Reply::List(vec![Reply::Int(1)]))
+}

@@ -1,0 +1,146 @@
+//! The Redis commands that rebuild a record's content, in whichever key they are aimed at.
+
+use std::collections::BTreeMap;
+
+use super::features::Features;
+use crate::model::record::{Content, Field, Stream, StreamState, Timestamp};
+use crate::model::{Bytes, Effect, Keys, Request};
+use crate::words;
+
+/// Even, so that no pair is split.
+const MOST_ARGUMENTS: usize = 2000;
+
+/// A command with an empty word where its key goes.
+pub struct Step {
+    pub words: Vec<Bytes>,
+    pub key_at: u8,
+}
+
+#[derive(Default)]
+pub struct Steps {
+    pub now: Vec<Step>,
+    /// These wait until every part of the key is in.
+    pub closing: Vec<Step>,
+}
+
+impl Step {
+    /// `command` may be two words.
+    pub fn new(command: &str, arguments: impl IntoIterator<Item = Bytes>) -> Self {
+        let mut words: Vec<Bytes> = command.split(' ').map(Vec::from).collect();
+        let key_at = words.len() as u8;
+        words.push(Bytes::new());
+        words.extend(arguments);
+        Self { words, key_at }
+    }
+
+    pub fn expire(expires_at: Option<Timestamp>) -> Self {
+        match expires_at {
+            Some(time) => Self::new("PEXPIRE", words![millis_until(time)]),
+            None => Self::new("PERSIST", []),
+        }
+    }
+
+    pub fn aimed_at(mut self, key: &[u8]) -> Request {
+        self.words[usize::from(self.key_at)] = key.into();
+        Request::native(Effect::Write, Keys::at(self.key_at), self.words)
+    }
+}
+
+impl Steps {
+    pub fn new(content: Content, features: Features) -> Self {
+        let mut steps = Self::default();
+        match content {
+            Content::String { value, .. } => steps.add("SET", [value]),
+            Content::Hash(fields) => steps.hash(fields),
+            Content::List(items) => steps.add("RPUSH", items),
+            Content::Set(members) => steps.add("SADD", members),
+            Content::SortedSet(members) => {
+                // The shortest digits that read back as the same score.
+                let pair = |(member, score): (Bytes, f64)| [format!("{score:e}").into(), member];
+                steps.add("ZADD", members.into_iter().flat_map(pair));
+            }
+            Content::Stream(stream) => steps.stream(*stream, features),
+            Content::Dump { payload, .. } => steps.add("RESTORE", [b"0".into(), payload]),
+            Content::Withdrawn => {}
+        }
+        steps
+    }
+
+    /// As many commands as the arguments need, which may be none.
+    fn add(&mut self, command: &str, arguments: impl IntoIterator<Item = Bytes>) {
+        let mut arguments = arguments.into_iter().peekable();
+        while arguments.peek().is_some() {
+            self.now.push(Step::new(command, arguments.by_ref().take(MOST_ARGUMENTS)));
+        }
+    }
+
+    fn hash(&mut self, fields: Vec<Field>) {
+        let expire = |field: &Field| {
+            let millis = millis_until(field.expires_at?);
+            Some(Step::new("HPEXPIRE", words![millis, "FIELDS", 1, field.name]))
+        };
+        let expiries: Vec<_> = fields.iter().filter_map(expire).collect();
+        self.add("HSET", fields.into_iter().flat_map(|field| [field.name, field.value]));
+        self.now.extend(expiries);
+    }
+
+    fn stream(&mut self, Stream { state, entries, pending }: Stream, features: Features) {
+        if let Some(state) = state {
+            self.stream_state(state, features);
+        }
+        // Only an entry that exists can be claimed, so a deleted one is there for a moment.
+        let mut all: BTreeMap<_, _> = pending.iter().map(|delivery| (delivery.id, None)).collect();
+        all.extend(entries.into_iter().map(|(id, words)| (id, Some(words))));
+        let deleted: Vec<_> = all
+            .iter()
+            .filter(|(_, words)| words.is_none())
+            .flat_map(|(id, _)| words![id])
+            .collect();
+        for (id, words) in all {
+            let words = words.unwrap_or_else(|| words!["", ""]);
+            self.now.push(Step::new("XADD", words![id].into_iter().chain(words)));
+        }
+        let now = Timestamp::now();
+        for delivery in pending {
+            let (group, id, idle) = (delivery.group, delivery.id, now.since(delivery.delivered_at));
+            let (command, mut words) = match delivery.consumer {
+                Some(consumer) => {
+                    ("XCLAIM", words![group, consumer, 0, id, "JUSTID", "IDLE", idle.as_millis()])
+                }
+                None => ("XNACK", words![group, "FAIL", "IDS", 1, id]),
+            };
+            words.extend(words!["RETRYCOUNT", delivery.deliveries, "FORCE"]);
+            self.now.push(Step::new(command, words));
+        }
+        self.add("XDEL", deleted);
+    }
+
+    fn stream_state(&mut self, state: StreamState, features: Features) {
+        // A group is the one way to create a stream with no entry.
+        self.now.push(Step::new("XGROUP CREATE", words!["", 0, "MKSTREAM"]));
+        self.now.push(Step::new("XGROUP DESTROY", words![""]));
+        let mut ends = words![state.last_id];
+        if features.stream_counters {
+            ends.extend(
+                state.entries_added.into_iter().flat_map(|count| words!["ENTRIESADDED", count]),
+            );
+            ends.extend(state.max_deleted_id.into_iter().flat_map(|id| words!["MAXDELETEDID", id]));
+        }
+        self.closing.push(Step::new("XSETID", ends));
+        for group in state.groups {
+            self.now.push(Step::new("XGROUP CREATE", words![group.name, group.last_id]));
+            for consumer in group.consumers {
+                self.now.push(Step::new("XGROUP CREATECONSUMER", words![group.name, consumer]));
+            }
+            if let Some(count) = group.entries_read.filter(|_| features.stream_counters) {
+                let words = words![group.name, group.last_id, "ENTRIESREAD", count];
+                self.closing.push(Step::new("XGROUP SETID", words));
+            }
+        }
+    }
+}
+
+/// At least 1, since 0 would delete at once.
+pub fn millis_until(time: Timestamp) -> u128 {
+    time.since(Timestamp::now()).as_millis().max(1)
+}

@@ -1,0 +1,39 @@
+//! A server's own statistics, as it names them.
+
+use std::collections::BTreeMap;
+
+/// A server's own names and values, from `INFO` or `stats`.
+#[derive(Clone, Debug, Default)]
+pub struct RawStats(pub Vec<(String, String)>);
+
+impl RawStats {
+    pub fn get<T: std::str::FromStr>(&self, name: &str) -> Option<T> {
+        self.0.iter().find(|(found, _)| found == name)?.1.parse().ok()
+    }
+
+    /// One part of a figure that Redis writes like `db0:keys=5,expires=2`.
+    pub fn part(&self, name: &str, part: &str) -> Option<u64> {
+        let parts = self.get::<String>(name)?;
+        parts.split(',').find_map(|pair| pair.strip_prefix(part)?.strip_prefix('=')?.parse().ok())
+    }
+
+    /// The figures that memcached names like `3:chunk_size` or `items:3:age`, by their number.
+    pub fn numbered(&self) -> BTreeMap<u32, Self> {
+        let mut groups = BTreeMap::<u32, Self>::new();
+        for (name, value) in &self.0 {
+            if let Some((number, name)) = name.trim_start_matches("items:").split_once(':')
+                && let Ok(number) = number.parse()
+            {
+                groups.entry(number).or_default().0.push((name.into(), value.clone()));
+            }
+        }
+        groups
+    }
+}
+
+/// What the numbers stand for in a section whose figures are `numbered`.
+#[derive(Clone, Copy)]
+pub enum Numbering {
+    SlabClasses,
+    Connections,
+}

@@ -1,0 +1,198 @@
+//! A connection that is made on first use, and remembers why it failed.
+
+use std::os::fd::BorrowedFd;
+use std::time::{Duration, Instant};
+
+use super::diagnosis::{self, Diagnosis};
+use crate::model::{Effect, Error, ErrorKind, Kind, Request, Result};
+use crate::net::{Connection, Fault};
+use crate::target::{Address, Servers, Target};
+
+/// A connection that has rested this long is checked before it is trusted with a request.
+const RESTED: Duration = Duration::from_millis(5);
+/// A new connection that is silent this long is looked into.
+const SUSPICIOUS: Duration = Duration::from_secs(1);
+
+/// memcached answers a pipeline in many small writes, and waking its reader for each takes a third
+/// of its time. So behind this many replies, the reader sleeps for less than they take to make.
+const DEEP: usize = 256;
+const NAP_PER_REPLY: Duration = Duration::from_nanos(500);
+
+pub struct Link {
+    pub target: Target,
+    state: State,
+    /// When the last awaited reply came; `None` while some are awaited.
+    idle_since: Option<Instant>,
+    awaited: usize,
+    is_proxy: bool,
+}
+
+enum State {
+    Closed,
+    Open(Box<Connection>),
+    Failed(Error),
+}
+
+impl Link {
+    pub fn new(target: Target) -> Self {
+        Self { target, state: State::Closed, idle_since: None, awaited: 0, is_proxy: false }
+    }
+
+    /// The address that the target names. With sentinels, it is the one now connected to.
+    pub fn address(&self) -> Option<&Address> {
+        match (&self.target.servers, &self.state) {
+            (Servers::Seed(address) | Servers::Node(address), _) => Some(address),
+            (_, State::Open(connection)) => Some(connection.address()),
+            _ => None,
+        }
+    }
+
+    /// Whether the other end turned out to be a proxy that passes only the core commands.
+    pub fn is_proxy(&self) -> bool {
+        self.is_proxy
+    }
+
+    fn idle_for(&self) -> Duration {
+        self.idle_since.map_or(Duration::ZERO, |since| since.elapsed())
+    }
+
+    /// Whether it is connected, as far as can be seen without asking.
+    pub fn is_alive(&mut self) -> bool {
+        let rested = self.idle_for() >= RESTED;
+        if let State::Open(connection) = &mut self.state
+            && rested
+            && connection.is_closed()
+        {
+            self.reset();
+        }
+        matches!(self.state, State::Open(_))
+    }
+
+    /// Whether the next request needs `connect` first.
+    pub fn is_closed(&mut self) -> bool {
+        !self.is_alive() && matches!(self.state, State::Closed)
+    }
+
+    /// Connects and runs `greet`, which logs in. If either fails, the link has failed.
+    pub fn connect(
+        &mut self,
+        address: &Address,
+        greet: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let connected = Connection::open(address, &self.target)
+            .map(|connection| self.state = State::Open(Box::new(connection)))
+            .map_err(|fault| diagnosis::unreachable(&fault, address, &self.target));
+        connected.and_then(|()| greet(self)).map_err(|error| self.fail(not_sent(error)))
+    }
+
+    /// The connection, for sending something that brings `replies` replies.
+    pub fn expecting(&mut self, replies: usize) -> Result<&mut Connection> {
+        match &mut self.state {
+            State::Open(connection) => {
+                self.awaited += replies;
+                self.idle_since = None;
+                Ok(connection)
+            }
+            State::Failed(error) => Err(not_sent(error.clone())),
+            State::Closed => Err(nothing_sent()),
+        }
+    }
+
+    /// Reads one reply.
+    pub fn read<T>(
+        &mut self,
+        blocking: bool,
+        read: impl FnOnce(&mut Connection) -> Result<T, Fault>,
+    ) -> Result<T> {
+        let connection = match &mut self.state {
+            State::Open(connection) => connection,
+            State::Failed(error) => return Err(error.clone()),
+            State::Closed => return Err(nothing_sent()),
+        };
+        let mut timeout = self.target.timeouts.reply.filter(|_| !blocking);
+        if !connection.has_answered() && timeout.is_none_or(|timeout| timeout > SUSPICIOUS) {
+            let start = Instant::now();
+            connection.set_timeout(Some(SUSPICIOUS));
+            if let Err(Fault::Silent(_)) = connection.peek() {
+                if let Some(error) = diagnosis::other_protocol(connection.address(), &self.target) {
+                    return Err(self.fail(error));
+                }
+                timeout = timeout.map(|timeout| timeout.saturating_sub(start.elapsed()));
+            }
+        }
+        connection.set_timeout(timeout);
+        if self.target.kind == Kind::Memcached {
+            connection.set_nap(
+                NAP_PER_REPLY * if self.awaited < DEEP { 0 } else { self.awaited.min(4096) as u32 },
+            );
+        }
+        match read(connection) {
+            Ok(reply) => {
+                self.awaited = self.awaited.saturating_sub(1);
+                self.idle_since = (self.awaited == 0).then(Instant::now);
+                Ok(reply)
+            }
+            Err(fault) => {
+                let Diagnosis { error, is_proxy } =
+                    diagnosis::broken(&fault, connection, &self.target);
+                self.is_proxy |= is_proxy;
+                Err(self.fail(error))
+            }
+        }
+    }
+
+    /// Ends the masking of replies, once none is awaited.
+    pub fn trace_replies_again(&mut self) {
+        if let (State::Open(connection), 0) = (&mut self.state, self.awaited) {
+            connection.hide_replies(false);
+        }
+    }
+
+    pub fn fail(&mut self, error: Error) -> Error {
+        self.reset();
+        self.state = State::Failed(error.clone());
+        error
+    }
+
+    pub fn reset(&mut self) {
+        (self.state, self.awaited, self.idle_since) = (State::Closed, 0, None);
+    }
+
+    pub fn flush(&mut self) {
+        if let State::Open(connection) = &mut self.state {
+            connection.flush();
+        }
+    }
+
+    pub fn waiting_on(&self) -> Option<BorrowedFd<'_>> {
+        match &self.state {
+            State::Open(connection) => connection.waiting_on(),
+            _ => None,
+        }
+    }
+}
+
+fn not_sent(error: Error) -> Error {
+    if error.kind() == ErrorKind::Interrupted {
+        error
+    } else {
+        error.with_kind(ErrorKind::Unreachable)
+    }
+}
+
+/// Adds to a lost connection's error what it means for `request`.
+pub fn with_outcome(error: Error, request: &Request) -> Error {
+    if error.kind() == ErrorKind::Lost
+        && matches!(request.effect(), Effect::Write | Effect::Transaction)
+    {
+        error.reworded(|why| {
+            format!("{why}; the outcome of this write is unknown, and it was not sent again")
+        })
+    } else {
+        error
+    }
+}
+
+pub fn nothing_sent() -> Error {
+    Error::incomplete("a reply was awaited, but its request was dropped with the connection")
+}

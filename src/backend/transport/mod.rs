@@ -1,0 +1,6 @@
+//! What the stores that are reached over a network share.
+
+mod diagnosis;
+pub mod link;
+pub mod merged_scan;
+pub mod split;

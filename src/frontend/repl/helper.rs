@@ -1,0 +1,150 @@
+//! The line editor's helper: colours, grey hints and completion.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+
+use colored::Colorize;
+use rustyline::Context;
+use rustyline::completion::{Completer, Pair};
+use rustyline::highlight::{CmdKind, Highlighter};
+use rustyline::hint::{Hint, Hinter, HistoryHinter};
+use rustyline::validate::Validator;
+use unicode_width::UnicodeWidthStr;
+
+use super::candidates;
+use super::catalog::Catalog;
+use super::complete::complete;
+use super::line_analysis::{LineAnalysis, Role, words_of};
+use super::terminal;
+use crate::model::Kind;
+use crate::syntax::{escape_controls, tokens};
+
+/// Each key that is pressed draws the whole line anew, so a longer one goes without help.
+const LONGEST_ASSISTED: usize = 1000;
+
+pub struct LineHelper {
+    pub kind: Kind,
+    pub prompt_width: usize,
+    pub catalog: RefCell<Catalog>,
+}
+
+pub struct GreyText {
+    shown: String,
+    /// What the right arrow accepts.
+    suggestion: Option<String>,
+}
+
+impl LineHelper {
+    pub fn paint(&self, line: &str) -> String {
+        if line.len() > LONGEST_ASSISTED {
+            return line.into();
+        }
+        if line.trim_start().starts_with('#') {
+            return line.dimmed().to_string();
+        }
+        let reading = LineAnalysis::of(&words_of(line), self.kind, &|name| {
+            self.catalog.borrow_mut().docs(name)
+        });
+        let (mut painted, mut at) = (String::new(), 0);
+        for (token, role) in tokens(line.as_bytes()).zip(reading.roles) {
+            let text = &line[token.span.clone()];
+            let is_being_typed = token.span.end == line.len();
+            let word = match role {
+                _ if token.fault.is_some() && !is_being_typed => text.red(),
+                Role::Command => text.bold(),
+                Role::Key => text.cyan(),
+                Role::Keyword | Role::Option => text.magenta(),
+                Role::Data if token.word.quoted => text.green(),
+                Role::Data => text.normal(),
+            };
+            painted += &format!("{}{word}", &line[at..token.span.start]);
+            at = token.span.end;
+        }
+        painted + &line[at..]
+    }
+
+    /// How many rows the text takes below that of the prompt.
+    fn further_rows(&self, text: &str) -> usize {
+        let (shown, columns) = (" ".repeat(self.prompt_width) + text, terminal::columns());
+        shown.split('\n').map(|line| line.width() / columns + 1).sum::<usize>() - 1
+    }
+
+    /// The arguments that are still to type.
+    fn arguments_after(&self, line: &str) -> Option<String> {
+        let is_between_words = tokens(line.as_bytes()).last()?.span.end < line.len();
+        let docs = |name: &[u8]| match is_between_words {
+            true => self.catalog.borrow_mut().fetch_docs(name),
+            false => self.catalog.borrow_mut().docs(name),
+        };
+        let remainder = LineAnalysis::of(&words_of(line), self.kind, &docs).remainder;
+        let gap = if is_between_words { "" } else { " " };
+        (!remainder.is_empty()).then(|| format!("{gap}{}", escape_controls(remainder.as_bytes())))
+    }
+}
+
+impl Hinter for LineHelper {
+    type Hint = GreyText;
+
+    /// Between words the usage comes first, and within a word the history.
+    fn hint(&self, line: &str, at: usize, context: &Context) -> Option<GreyText> {
+        if at < line.len() || line.len() > LONGEST_ASSISTED || line.contains('\n') {
+            return None;
+        }
+        let (text, suggestion) =
+            match (self.arguments_after(line), HistoryHinter::new().hint(line, at, context)) {
+                (Some(arguments), _) if line.ends_with(' ') => (arguments, None),
+                (_, Some(earlier)) => (earlier.clone(), Some(earlier)),
+                (arguments, None) => (arguments?, None),
+            };
+        let columns = terminal::columns();
+        let room = columns - 1 - (self.prompt_width + line.width()) % columns;
+        Some(GreyText { shown: terminal::fit(&text.replace(['\n', '\t'], " "), room), suggestion })
+    }
+}
+
+impl Hint for GreyText {
+    fn display(&self) -> &str {
+        &self.shown
+    }
+
+    fn completion(&self) -> Option<&str> {
+        self.suggestion.as_deref()
+    }
+}
+
+impl Highlighter for LineHelper {
+    fn highlight<'a>(&self, text: &'a str, _: usize) -> Cow<'a, str> {
+        text.split('\n').map(|line| self.paint(line)).collect::<Vec<_>>().join("\n").into()
+    }
+
+    /// Faint is no colour, so it stays under NO_COLOR, where a hint would pass for typed text.
+    fn highlight_hint<'a>(&self, hint: &'a str) -> Cow<'a, str> {
+        format!("\x1b[2m{hint}\x1b[0m").into()
+    }
+
+    fn highlight_char(&self, line: &str, _: usize, change: CmdKind) -> bool {
+        change != CmdKind::MoveCursor && line.len() <= LONGEST_ASSISTED
+    }
+}
+
+impl Completer for LineHelper {
+    type Candidate = Pair;
+
+    fn complete(
+        &self,
+        text: &str,
+        at: usize,
+        _: &Context,
+    ) -> rustyline::Result<(usize, Vec<Pair>)> {
+        let line_start = text[..at].rfind('\n').map_or(0, |newline| newline + 1);
+        let (start, pairs) = complete(&text[line_start..at], self.kind, &self.catalog);
+        let start = line_start + start;
+        let word = pairs.first().map_or("", |pair| &pair.replacement);
+        let rows = self.further_rows(&[&text[..start], word, &text[at..]].concat());
+        Ok((start, candidates::above_blank_rows(pairs, rows)))
+    }
+}
+
+impl Validator for LineHelper {}
+
+impl rustyline::Helper for LineHelper {}

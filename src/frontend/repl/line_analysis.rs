@@ -1,0 +1,238 @@
+//! Works out what each word of a line is, and what may follow.
+
+use super::grammar::{Progress, Term};
+use super::signature::{Flag, Signature};
+use crate::commands;
+use crate::engine::help::Entry;
+use crate::model::{Bytes, KeyType, Kind};
+use crate::syntax::{Word, tokens};
+use crate::tools;
+
+const INFO_SECTIONS: &str = "server clients memory persistence stats replication cpu commandstats latencystats errorstats cluster modules keyspace all default everything";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Command,
+    Keyword,
+    Option,
+    Key,
+    Data,
+}
+
+/// What the next word may be.
+#[derive(Debug, PartialEq)]
+pub enum Expected {
+    Command,
+    Keyword(String),
+    Key(Option<KeyType>),
+    /// The start of some keys.
+    Pattern,
+    /// A field of a hash, or a member of a set.
+    Part(KeyType, Bytes),
+    Setting,
+    File,
+    Profile,
+}
+
+#[derive(Default)]
+pub struct LineAnalysis {
+    /// The command's name in the registry or among the tools; empty for any other.
+    pub name: &'static str,
+    pub writes: bool,
+    /// One for each word.
+    pub roles: Vec<Role>,
+    pub expected: Vec<Expected>,
+    /// The options that may follow.
+    pub options: Vec<Flag>,
+    /// The arguments that are still to type.
+    pub remainder: String,
+}
+
+/// Describes a command that is not in the registry, or each of its subcommands.
+pub type Docs<'a> = &'a dyn Fn(&[u8]) -> Vec<Entry>;
+
+/// The words of a line, faulty ones included.
+pub fn words_of(line: &str) -> Vec<Word> {
+    tokens(line.as_bytes()).map(|token| token.word).collect()
+}
+
+/// The first words of the commands and tools that this backend has.
+pub fn command_names(kind: Kind) -> impl Iterator<Item = &'static str> {
+    let names = commands::available(kind)
+        .flat_map(|command| command.aliases.iter().copied().chain([command.first_word()]));
+    names.chain(tools::all().map(|tool| tool.name))
+}
+
+impl LineAnalysis {
+    pub fn of(words: &[Word], kind: Kind, docs: Docs) -> Self {
+        let mut reading = Self::default();
+        let Some(words) = reading.skip_wrappers(words, kind) else { return reading };
+        match Signature::find(words, kind)
+            .or_else(|| Signature::beyond_registry(words, kind, &docs(&words[0].bytes)))
+        {
+            Some(signature) => reading.follow(&signature, words),
+            None => reading.roles.extend(words.iter().map(|_| Role::Data)),
+        }
+        reading
+    }
+
+    /// Passes a repeat count, `every INTERVAL` and `call`, and gives the command that they wrap.
+    fn skip_wrappers<'a>(&mut self, mut words: &'a [Word], kind: Kind) -> Option<&'a [Word]> {
+        loop {
+            let Some(first) = words.first() else {
+                self.expected.push(Expected::Command);
+                if !self.roles.is_empty() {
+                    self.remainder = "command [argument ...]".into();
+                }
+                return None;
+            };
+            let roles: &[Role] = match &first.bytes.to_ascii_lowercase()[..] {
+                b"every" if words.len() > 1 => &[Role::Command, Role::Data],
+                b"call" if kind == Kind::Redis => &[Role::Command],
+                count if count.iter().all(u8::is_ascii_digit) => &[Role::Data],
+                _ => return Some(words),
+            };
+            self.roles.extend(roles);
+            words = &words[roles.len()..];
+        }
+    }
+
+    fn follow(&mut self, signature: &Signature, words: &[Word]) {
+        (self.name, self.writes) = (signature.name, signature.writes);
+        self.roles.extend(std::iter::repeat_n(Role::Command, signature.name_length));
+        let mut progress = Progress::new(&signature.usage);
+        let (mut awaited, mut first_key, mut options_ended) = (None::<&Flag>, None, false);
+        for word in &words[signature.name_length..] {
+            let role = if awaited.take().is_some() {
+                Role::Data
+            } else if !options_ended && let Some(flag) = signature.flag(word) {
+                awaited =
+                    Some(flag).filter(|flag| flag.value.is_some() && !word.bytes.contains(&b'='));
+                if flag.name == "--file" && progress.expected().any(|term| term.text == "value") {
+                    progress.take(b"");
+                }
+                Role::Option
+            } else if !options_ended && word.is_long_option() && word.bytes == b"--" {
+                options_ended = true;
+                Role::Option
+            } else {
+                progress.take(&word.bytes).map_or(Role::Data, role_of)
+            };
+            if role == Role::Key {
+                first_key.get_or_insert(&word.bytes);
+            }
+            self.roles.push(role);
+        }
+        self.remainder = progress.remainder();
+        if let Some(Flag { value: Some(value), choices, .. }) = awaited {
+            let shown = if choices.is_empty() { value.clone() } else { choices.join("|") };
+            self.remainder = format!("{shown} {}", self.remainder).trim_end().into();
+            self.expected = choices.iter().cloned().map(Expected::Keyword).collect();
+            self.expected.extend(expected_for(value, signature, first_key));
+            return;
+        }
+        for term in progress.expected() {
+            let found = match term.is_keyword() {
+                true => vec![Expected::Keyword(term.text.clone())],
+                false => expected_for(&term.text, signature, first_key),
+            };
+            for expected in found {
+                if !self.expected.contains(&expected) {
+                    self.expected.push(expected);
+                }
+            }
+        }
+        if !options_ended {
+            self.options.clone_from(&signature.options);
+        }
+    }
+}
+
+fn role_of(term: &Term) -> Role {
+    match term.is_keyword() {
+        true => Role::Keyword,
+        false if names_key(&term.text) => Role::Key,
+        false => Role::Data,
+    }
+}
+
+fn names_key(placeholder: &str) -> bool {
+    ["key", "keys", "key1", "key2", "newkey", "source", "destination"].contains(&placeholder)
+}
+
+fn expected_for(placeholder: &str, signature: &Signature, key: Option<&Bytes>) -> Vec<Expected> {
+    let is_tool = tools::all().any(|tool| tool.name == signature.name);
+    let selects_keys = is_tool || signature.name == "scan";
+    let one = match (placeholder, &signature.key_type, key) {
+        (_, key_type, _) if names_key(placeholder) => Expected::Key(key_type.clone()),
+        ("field", Some(holder @ KeyType::Hash), Some(key))
+        | (
+            "member" | "member1" | "member2",
+            Some(holder @ (KeyType::Set | KeyType::SortedSet)),
+            Some(key),
+        ) => Expected::Part(holder.clone(), key.clone()),
+        ("pattern", ..) if selects_keys => Expected::Pattern,
+        ("command", ..) if !is_tool => Expected::Command,
+        ("parameter", ..) if signature.name.starts_with("config ") => Expected::Setting,
+        ("section", ..) if signature.name == "info" => {
+            return INFO_SECTIONS.split(' ').map(|name| Expected::Keyword(name.into())).collect();
+        }
+        ("file", ..) => Expected::File,
+        ("target", ..) => Expected::Profile,
+        ("type", ..) if selects_keys => {
+            return KeyType::KNOWN.map(|known| Expected::Keyword(known.name().into())).into();
+        }
+        _ => return Vec::new(),
+    };
+    vec![one]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Role::{Command, Data, Key, Keyword, Option};
+    use super::*;
+
+    fn read(line: &str) -> LineAnalysis {
+        LineAnalysis::of(&words_of(line), Kind::Redis, &|_| Vec::new())
+    }
+
+    #[test]
+    fn words_get_their_roles() {
+        assert_eq!(read("set --ttl 5 k v nx").roles, [Command, Option, Data, Key, Data, Keyword]);
+        assert_eq!(
+            read("every 1s 3 mset a 1 b").roles,
+            [Command, Data, Data, Command, Key, Data, Key]
+        );
+        assert_eq!(read("object encoding k").roles, [Command, Command, Key]);
+        assert_eq!(read("nonsense k").roles, [Data, Data]);
+    }
+
+    #[test]
+    fn keys_have_the_type_that_the_command_needs() {
+        assert_eq!(read("get").expected, [Expected::Key(Some(KeyType::String))]);
+        assert_eq!(read("del a").expected, [Expected::Key(None)]);
+        assert_eq!(read("call lrange").expected, [Expected::Key(Some(KeyType::List))]);
+        assert_eq!(read("hset h f v").expected, [Expected::Part(KeyType::Hash, b"h".into())]);
+        assert_eq!(read("hset h f").expected, []);
+        assert_eq!(read("locate").expected, [Expected::Key(None)]);
+    }
+
+    #[test]
+    fn options_and_their_values_are_passed_over() {
+        assert_eq!(
+            read("hset --format").remainder,
+            "table|plain|json|csv key field value [field value ...]"
+        );
+        assert_eq!(read("cas").remainder, "");
+        assert_eq!(read("add k --file f").remainder, "");
+    }
+
+    #[test]
+    fn every_example_has_a_role_for_each_word() {
+        let commands = commands::all().flat_map(|command| command.examples);
+        let examples = commands.chain(tools::all().flat_map(|tool| tool.examples));
+        for line in examples.flat_map(|example| example.lines()) {
+            assert_eq!(read(line).roles.len(), words_of(line).len(), "{line}");
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! The error replies that cachectl acts on. Each store parses its own replies into these.
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ServerError {
+    /// The slot is served at this `host:port`.
+    Moved {
+        slot: u16,
+        endpoint: String,
+    },
+    /// The slot is migrating to this `host:port`, which answers for this key.
+    Ask {
+        endpoint: String,
+    },
+    /// Some of the keys have migrated and some have not.
+    TryAgain,
+    ClusterDown,
+    CrossSlot,
+    LoginRequired,
+    /// The server takes no connection from us: protected mode, or too many clients.
+    ConnectionRefused,
+    /// An ACL denies this key or channel. Others may be allowed.
+    KeyDenied,
+    /// An ACL denies the command, whatever its keys.
+    CommandDenied,
+    UnknownCommand,
+    WrongArity,
+    Syntax,
+    WrongType,
+    NoSuchKey,
+    NoSuchGroup,
+    NestedMulti,
+    OutOfMemory,
+    /// A write reached a replica.
+    ReadOnly,
+    /// The server is loading, busy with a script, or refuses writes for lack of a disk or replicas.
+    Unavailable,
+    /// Any other `ERR`, which is also how a server says that a feature is turned off.
+    Generic,
+}
+
+impl ServerError {
+    pub fn is_redirect(&self) -> bool {
+        matches!(self, Self::Moved { .. } | Self::Ask { .. })
+    }
+
+    /// Whether the server will not run this command for this user, whatever its keys.
+    pub fn denies_command(&self) -> bool {
+        matches!(
+            self,
+            Self::CommandDenied
+                | Self::UnknownCommand
+                | Self::WrongArity
+                | Self::Syntax
+                | Self::Generic
+        )
+    }
+}

@@ -1,0 +1,80 @@
+//! `analyze`: what fills a cache, from one pass over its keys.
+
+mod report;
+mod totals;
+
+use std::ffi::OsString;
+use std::num::NonZeroU64;
+
+use crate::backend::{Client, Details};
+use crate::model::{Exit, Result};
+use crate::syntax::Glob;
+use crate::tools::listing::filters::{Filters, glob};
+use crate::tools::listing::key_scan::{KeyScan, known_count};
+use crate::tools::prefixes::tree::DEEPEST;
+use crate::tools::{Context, Job};
+use report::Report;
+use totals::Totals;
+
+/// Report what fills the cache: types, prefixes, the biggest keys, sizes and expiries
+///
+/// It reads no values, and no key's idle time changes.
+#[derive(clap::Args)]
+pub struct Analyze {
+    /// Only the keys that match this glob [default: *]
+    pattern: Option<OsString>,
+    /// How many of the biggest keys to show, and how many prefixes on each level
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    top: u32,
+    /// How many levels of prefixes to show
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..=DEEPEST.into()))]
+    depth: u8,
+    /// Measure only this many keys, and estimate the totals from them
+    #[arg(long, value_name = "N")]
+    sample: Option<NonZeroU64>,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl Job for Analyze {
+    fn run(mut self, context: &mut Context) -> Result<Exit> {
+        let pattern = glob(self.pattern.take());
+        let mut totals = Totals::new(self.top as usize);
+        let is_whole = self.measure(context.backend, &pattern, &mut totals)?;
+        let population =
+            (!is_whole).then(|| self.population(context.backend, &pattern)).transpose()?;
+        Report::new(totals, population, self.depth, context.out.format()).print(context.out)?;
+        Ok(Exit::Done)
+    }
+}
+
+impl Analyze {
+    /// Whether it got through all the keys, as a sample need not.
+    fn measure(&self, backend: &mut Client, pattern: &Glob, totals: &mut Totals) -> Result<bool> {
+        let details = Details { key_type: true, ttl: true, bytes: true, idle: false };
+        let mut walk =
+            KeyScan::start(backend, "Analyzing", pattern, &self.filters, details)?.with_copies();
+        let mut left = self.sample.map_or(u64::MAX, u64::from);
+        if self.sample.is_some() {
+            walk.progress.expect(left);
+        }
+        while let Some(batch) = walk.next_batch().map_err(|error| walk.stopped(error))? {
+            for info in batch {
+                if left == 0 {
+                    return Ok(false);
+                }
+                left -= 1;
+                totals.add(info);
+            }
+        }
+        Ok(true)
+    }
+
+    /// How many keys the sample stands for.
+    fn population(&self, backend: &mut Client, pattern: &Glob) -> Result<u64> {
+        match known_count(backend, pattern, &self.filters) {
+            Some(all) => Ok(all),
+            None => KeyScan::counting(backend, pattern, &self.filters)?.with_copies().count(None),
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! The keys of a load test: the room for them, storing them and removing them.
+
+use std::ops::Range;
+
+use fastrand::Rng;
+
+use super::load::Load;
+use crate::backend::{Client, on_each};
+use crate::model::{ErrorKind, Reply, Request, Result, StoreMode};
+use crate::net::interrupt;
+use crate::render::message;
+use crate::syntax::{format_count, format_size, quote_if_needed};
+use crate::tools::{Progress, Stdin, confirm};
+
+const BATCH: u64 = 500;
+const BATCH_BYTES: u64 = 4 << 20;
+/// Where a server will not tell its free memory, up to this much is stored without asking.
+const MODEST: u64 = 8_000_000;
+
+/// Gets the user's consent if the keys would push others out.
+pub fn check_room(backend: &mut Client, load: &Load, yes: bool, stdin: Stdin) -> Result<()> {
+    let nodes = backend.primaries()?;
+    let target = backend.target();
+    let key = (target.prefix.len() + load.key(0).len()) as u64;
+    let sizes = key + load.value_size.start()..=key + load.value_size.end();
+    let each = backend.capabilities().footprint(sizes.start().midpoint(*sizes.end()));
+    let needed = load.keys.div_ceil(nodes.len().max(1) as u64) * each;
+    let buffers = u64::from(load.clients)
+        * backend
+            .capabilities()
+            .connection_overhead
+            .map_or(0, |overhead| overhead + u64::from(load.pipeline) * sizes.end());
+    let spares =
+        on_each(nodes.iter().map(|node| backend.node(node)), |mut node| node.free_memory(&sizes));
+    let store = |node| format!("store about {} on {node}", format_size(needed));
+    for (node, spare) in nodes.iter().zip(spares) {
+        match spare {
+            Ok(Some(spare)) if spare >= needed + buffers => {}
+            Ok(Some(spare)) => confirm(yes, stdin, || {
+                format!(
+                    "{}, which has {} free with these clients, and make it evict keys or refuse writes",
+                    store(node),
+                    format_size(spare.saturating_sub(buffers))
+                )
+            })?,
+            Err(error)
+                if !matches!(
+                    error.kind(),
+                    ErrorKind::Server | ErrorKind::Lost | ErrorKind::Usage
+                ) =>
+            {
+                return Err(error);
+            }
+            _ if needed <= MODEST => {
+                message::warning(&format!(
+                    "{node} does not tell its free memory, so this may evict up to {}",
+                    format_size(needed)
+                ));
+            }
+            _ => confirm(yes, stdin, || {
+                format!("{}, which does not tell its free memory and may evict keys", store(node))
+            })?,
+        }
+    }
+    Ok(())
+}
+
+/// Stores the keys. `reached` is kept at the number of keys that may be on the server.
+pub fn store(backend: &mut Client, load: &Load, reached: &mut u64) -> Result<()> {
+    let mut progress = Progress::new("storing keys", Some(load.keys));
+    let mut rng = Rng::with_seed(load.seed);
+    let mut stored = 0;
+    for batch in batches(load.keys, (BATCH_BYTES / (load.value_size.end() + 1)).clamp(1, BATCH)) {
+        interrupt::check()?;
+        let end = batch.end;
+        let requests = batch
+            .map(|index| load.store(StoreMode::Add, load.key(index), load.pick_size(&mut rng)));
+        // A store left in flight could land after the clean-up.
+        let results = interrupt::shielded(|| backend.call_all(requests));
+        if results.iter().any(may_have_landed) {
+            *reached = end;
+        }
+        progress.advance(results.len() as u64);
+        stored += results.iter().filter(|result| result.is_ok()).count() as u64;
+        match results.into_iter().find_map(Result::err) {
+            Some(error) if stored > 0 && error.kind() == ErrorKind::Server => {
+                let (stored, keys) = (format_count(stored), format_count(load.keys));
+                progress.suspend(|| {
+                    message::warning(&format!("only {stored} of {keys} keys were stored: {error}"))
+                });
+                break;
+            }
+            Some(error) => {
+                return Err(error.reworded(|why| {
+                    format!("cannot store the keys on {}: {why}", backend.target().label())
+                }));
+            }
+            None => {}
+        }
+    }
+    Ok(())
+}
+
+fn may_have_landed(result: &Result<Reply>) -> bool {
+    !result.as_ref().is_err_and(|error| {
+        matches!(error.kind(), ErrorKind::Server | ErrorKind::Usage | ErrorKind::Unreachable)
+    })
+}
+
+/// Removes the first `count` keys, even after Ctrl-C. A failure is only a warning, as they expire.
+pub fn remove(backend: &mut Client, load: &Load, count: u64) {
+    backend.disconnect();
+    let mut progress = Progress::new("removing keys", Some(count));
+    let removed = interrupt::shielded(|| {
+        batches(count, BATCH).try_for_each(|batch| {
+            progress.advance(batch.end - batch.start);
+            backend.call(Request::Delete(batch.map(|index| load.key(index)).collect())).map(drop)
+        })
+    });
+    drop(progress);
+    if let Err(error) = removed {
+        let prefix = quote_if_needed(load.prefix());
+        message::warning(&format!("the keys under `{prefix}` are left to expire: {error}"));
+    }
+}
+
+fn batches(count: u64, size: u64) -> impl Iterator<Item = Range<u64>> {
+    (0..count).step_by(size as usize).map(move |start| start..count.min(start + size))
+}

@@ -1,0 +1,54 @@
+//! `delete --near`: removes keys from both levels of a cache.
+
+use std::ffi::OsString;
+
+use crate::backend::Client;
+use crate::model::{Error, Exit, Reply, Request, Result};
+use crate::tools::near_cache::levels::Near;
+use crate::tools::{Context, Job};
+
+/// Remove keys from a two-level cache, far first
+///
+/// The answer counts the keys that either level held. The near caches of other hosts keep their
+/// copies until --near-ttl ends.
+#[derive(clap::Args)]
+pub struct DeleteNear {
+    /// The keys to remove
+    #[arg(required = true, value_name = "KEY", allow_negative_numbers = true)]
+    keys: Vec<OsString>,
+    /// The cache in front of the target, as a URL or @profile
+    #[arg(long, value_name = "TARGET")]
+    near: String,
+}
+
+impl Job for DeleteNear {
+    fn run(self, context: &mut Context) -> Result<Exit> {
+        let mut near = Near::open(context, &self.near, None)?.backend;
+        let targets = [context.backend.target(), near.target()];
+        if let Some(target) = targets.into_iter().find(|target| target.read_only) {
+            return Err(Error::refused(format!("{target} is read-only here; nothing was deleted")));
+        }
+        // The other way round, a reader could refill the near cache from the far one.
+        let (far, near) = (self.delete_from(context.backend), self.delete_from(&mut near));
+        let failed = |what: &str, error: Error| Err(error.reworded(|why| format!("{what}: {why}")));
+        let count = match (far, near) {
+            (Ok(far), Ok(near)) => {
+                far.into_iter().zip(near).filter(|&(far, near)| far || near).count()
+            }
+            (Err(error), Ok(_)) => return failed("the far cache may still hold a copy", error),
+            (Ok(_), Err(error)) => return failed("the near cache may still hold a copy", error),
+            (Err(error), Err(_)) => return failed("both caches failed; the far one", error),
+        };
+        context.out.print(Reply::unsigned(count as u64))?;
+        Ok(if count == 0 { Exit::No } else { Exit::Done })
+    }
+}
+
+impl DeleteNear {
+    /// For each key, whether it was there.
+    fn delete_from(&self, backend: &mut Client) -> Result<Vec<bool>> {
+        let requests =
+            self.keys.iter().map(|key| Request::Delete(vec![key.as_encoded_bytes().into()]));
+        backend.call_all(requests).into_iter().map(|reply| Ok(reply? != Reply::Int(0))).collect()
+    }
+}

@@ -1,0 +1,115 @@
+//! `diff`: compares the keys here with those of another server or an archive.
+
+mod comparison;
+mod fingerprint;
+mod sorter;
+
+use std::ffi::OsString;
+use std::hash::RandomState;
+use std::path::Path;
+use std::time::Duration;
+
+use crate::tools::records::source::{Selection, Source};
+use crate::tools::records::summary::Report;
+use comparison::{Comparison, Totals};
+use fingerprint::{Collector, Fingerprints};
+use sorter::spool_failed;
+
+use crate::model::{ErrorKind, Exit, Format, Result};
+use crate::render::Listing;
+use crate::syntax::{format_count, format_keys, parse_duration};
+use crate::target::is_target;
+use crate::tools::{Context, Job};
+
+/// Compare the keys here with another server's, or with an archive
+///
+/// Lists the keys that are on one side only, or differ in type, value, flags or TTL. The exit code
+/// is 0 when both sides are equal, and 1 when not.
+#[derive(clap::Args)]
+pub struct Diff {
+    /// A URL, a @profile or an archive; - is stdin
+    other: OsString,
+    #[command(flatten)]
+    selection: Selection,
+    /// How far apart two expiries may be and still count as equal
+    #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = parse_duration)]
+    ttl_tolerance: Duration,
+}
+
+impl Job for Diff {
+    fn run(self, context: &mut Context) -> Result<Exit> {
+        let mut sources = self.sources(context)?;
+        let mut report = Report::new("comparing", sources.iter().map(|side| side.expected).sum());
+        let sides = collect(&mut sources, &mut report)?;
+        let mut databases = sources.map(|side| side.header.other_databases).concat();
+        databases.sort_unstable();
+        databases.dedup();
+        let summary = report.close("the comparison", databases);
+
+        let mut comparison = Comparison::new(sides, self.ttl_tolerance);
+        let is_table = context.out.format() == Format::Table;
+        let mut listing = Listing::new(context.out, Comparison::COLUMNS);
+        let listed = comparison.list(&mut listing);
+        let Totals { equal, different, only } = comparison.totals;
+        let is_equal = different == 0 && only == [0; 2];
+        let listed = match listed {
+            // The summary says it better than an empty table.
+            Ok(()) if is_equal && is_table => Ok(()),
+            listed => listed.and(listing.finish()),
+        };
+        match listed.and_then(|()| context.out.flush()) {
+            // Whoever stops reading has seen a difference, and must not hear that there is none.
+            Err(error) if error.kind() == ErrorKind::ClosedPipe && !is_equal => {
+                return Ok(Exit::No);
+            }
+            listed => listed?,
+        }
+        let [different, here, there] = [different, only[0], only[1]].map(format_count);
+        let exit = summary.note(format!(
+            "{} equal, {different} different, {here} only here, {there} only there",
+            format_keys(equal)
+        ));
+        Ok(exit.max(if is_equal { Exit::Done } else { Exit::No }))
+    }
+}
+
+impl Diff {
+    /// Here, and there.
+    fn sources(&self, context: &mut Context) -> Result<[Source; 2]> {
+        let word = self.other.as_encoded_bytes();
+        if !is_target(word) {
+            let path = Path::new(&self.other);
+            let hint = (word.contains(&b':') && !path.exists())
+                .then(|| "write a server as redis://HOST:PORT or memcached://HOST:PORT".into());
+            let there = Source::archive(context, path, &self.selection)
+                .map_err(|error| error.with_hint(hint))?;
+            return Ok([Source::server(context.backend, &self.selection)?, there]);
+        }
+        let mut other = (context.open)(&self.other.to_string_lossy())?;
+        let is_shared = context.backend.shares_server_with(&mut other)?;
+        let [ours, theirs] =
+            [context.backend.target(), other.target()].map(|end| is_shared.then_some(end.database));
+        Ok([
+            Source::server(context.backend, &self.selection)?.accounting_for(theirs),
+            Source::server(&mut other, &self.selection)?.accounting_for(ours),
+        ])
+    }
+}
+
+/// Takes from both sides in turn, so that they are seen at about the same time.
+fn collect(sources: &mut [Source; 2], report: &mut Report) -> Result<[Fingerprints; 2]> {
+    let hasher = RandomState::new();
+    let mut collectors = [(); 2].map(|()| Collector::new(hasher.clone()));
+    let mut has_more = true;
+    while std::mem::take(&mut has_more) {
+        for (source, collector) in sources.iter_mut().zip(&mut collectors) {
+            if let Some(batch) = source.next_batch()? {
+                report.take_in(&batch);
+                collector.add(batch).map_err(spool_failed)?;
+                has_more = true;
+            }
+        }
+    }
+    let [here, there] = collectors.map(|collector| collector.finish().map_err(spool_failed));
+    Ok([here?, there?])
+}

@@ -1,0 +1,79 @@
+//! `export`: saves keys in an archive.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use crate::archive::{self, Compression};
+use crate::backend::Client;
+use crate::model::{Error, Exit, Result};
+use crate::net::interrupt;
+use crate::render::{OutputFile, Printer};
+use crate::syntax::format_keys;
+use crate::tools::records::source::{Selection, Source, refuse_server_as_file};
+use crate::tools::records::summary::{Report, Summary};
+use crate::tools::{Context, Job};
+
+/// Save keys in an archive, with their types, flags and expiry
+///
+/// The archive is JSON Lines, which `import` restores to Redis, Valkey or memcached. The file is
+/// private, and appears only when it is complete.
+#[derive(clap::Args)]
+pub struct Export {
+    /// The archive to write; .gz and .zst compress, and - is stdout
+    file: PathBuf,
+    #[command(flatten)]
+    selection: Selection,
+    /// Replace the file if it exists
+    #[arg(long)]
+    force: bool,
+}
+
+impl Job for Export {
+    fn run(self, context: &mut Context) -> Result<Exit> {
+        refuse_server_as_file(&self.file)?;
+        if ["-", "/dev/stdout"].map(Path::new).contains(&&*self.file) {
+            let (count, summary) = self.write(context.backend, Stdout(context.out))?;
+            context.out.flush()?;
+            return Ok(summary.note(format!("exported {}", format_keys(count))));
+        }
+        let (count, summary) = interrupt::with_cleanup(|| {
+            let mut file = OutputFile::create(&self.file, self.force)?;
+            let written = self.write(context.backend, &mut file)?;
+            file.commit().map(|()| written)
+        })?;
+        summary.print(context.out, &[("exported", count)])
+    }
+}
+
+impl Export {
+    fn write(&self, backend: &mut Client, out: impl Write) -> Result<(u64, Summary)> {
+        let failed = |error| Error::local(format_args!("write {}", self.file.display()), &error);
+        let compression = Compression::for_name(&self.file)?;
+        let mut source = Source::server(backend, &self.selection)?;
+        let mut report = Report::new("exporting", source.expected);
+        // A server that cannot be read gets its error before anything is written.
+        let mut next = source.next_batch()?;
+        let mut archive = archive::Writer::new(out, compression, &source.header).map_err(failed)?;
+        while let Some(batch) = next {
+            report.take_in(&batch);
+            archive.write(batch.records).map_err(failed)?;
+            next = source.next_batch()?;
+        }
+        Ok((
+            archive.finish().map_err(failed)?,
+            report.close("the archive", source.header.other_databases),
+        ))
+    }
+}
+
+struct Stdout<'a>(&'a mut Printer);
+
+impl Write for Stdout<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.print_bytes(bytes).map(|()| bytes.len()).map_err(io::Error::other)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush().map_err(io::Error::other)
+    }
+}

@@ -1,0 +1,63 @@
+//! `inspect`: one key's particulars, and the start of its content.
+
+use std::ffi::OsString;
+
+use colored::Colorize;
+
+use crate::backend::{Description, Form};
+use crate::model::{Exit, Format, Reply, Result};
+use crate::tools::cells::{self, count, size};
+use crate::tools::{Context, Job};
+
+/// Show a key's type, size, length, TTL and idle time, and a preview of its content
+///
+/// The preview is bounded, however large the key. The exit code is 1 if there is no such key.
+#[derive(clap::Args)]
+pub struct Inspect {
+    key: OsString,
+    /// How many members of a collection to preview
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u64).range(1..=1000))]
+    limit: u64,
+}
+
+impl Job for Inspect {
+    fn run(self, context: &mut Context) -> Result<Exit> {
+        let Some(found) = context.backend.describe(self.key.as_encoded_bytes(), self.limit)? else {
+            return context.out.print(Reply::Nil).map(|()| Exit::No);
+        };
+        let Description { info, length, form, preview, is_cut } = found;
+        let (format, out) = (context.out.format(), &mut *context.out);
+        let mut fields = vec![
+            ("key", Reply::Text(info.key)),
+            ("type", cells::key_type(info.key_type.as_ref())),
+            ("bytes", info.bytes.map_or(Reply::Nil, size)),
+            ("length", length.map_or(Reply::Nil, count)),
+            ("ttl", cells::ttl(info.ttl, format)),
+            ("idle", info.idle.map_or(Reply::Nil, cells::seconds)),
+            match form {
+                Form::Encoding(name) => ("encoding", name.map_or(Reply::Nil, Reply::Text)),
+                Form::Flags(flags) => {
+                    ("flags", flags.map_or(Reply::Nil, |flags| Reply::Int(flags.into())))
+                }
+            },
+        ];
+        if format != Format::Table {
+            fields.extend([("truncated", Reply::Bool(is_cut)), ("preview", preview)]);
+            return out.print(Reply::record(fields)).map(|()| Exit::Done);
+        }
+        out.print(Reply::record(fields))?;
+        let has_preview = preview != Reply::Nil;
+        let remark = match preview.items() {
+            _ if !has_preview => "There is no preview of this key.",
+            Some(_) => "… only part of the content; --limit shows more members",
+            None => "… only the start of the value; `get` reads all of it",
+        };
+        if has_preview {
+            out.print(preview)?;
+        }
+        if is_cut {
+            out.print_text(&format!("{}\n", remark.dimmed()))?;
+        }
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,116 @@
+//! `keys`: every matching key once.
+
+use std::cmp::Ordering;
+use std::ffi::OsString;
+
+use crate::backend::Details;
+use crate::model::{Exit, KeyInfo, Result, Ttl};
+use crate::tools::cells;
+use crate::tools::listing::filters::{Filters, Need, glob};
+use crate::tools::listing::key_scan::KeyScan;
+use crate::tools::listing::rows::Rows;
+use crate::tools::{Context, Job};
+
+/// List the keys that match, without blocking the server
+///
+/// A listing that could not be completed ends with exit code 4. No key's idle time changes.
+#[derive(clap::Args)]
+pub struct Keys {
+    /// Redis's glob: *, ?, [a-z], [^a], and \ to escape [default: *]
+    pattern: Option<OsString>,
+    /// Add each key's type, TTL and size
+    #[arg(short, long, conflicts_with = "count")]
+    long: bool,
+    #[command(flatten)]
+    filters: Filters,
+    /// Put the keys in order; the largest, the soonest to expire or the longest idle come first
+    #[arg(long, value_name = "BY", ignore_case = true, conflicts_with = "count")]
+    sort: Option<Order>,
+    /// Sort the other way round
+    #[arg(short, long, requires = "sort")]
+    reverse: bool,
+    /// Stop after this many keys
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    /// Print only how many there are
+    #[arg(short, long)]
+    count: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Order {
+    #[value(alias = "key")]
+    Name,
+    #[value(alias = "bytes")]
+    Size,
+    Ttl,
+    Idle,
+}
+
+impl Order {
+    fn need(self) -> Option<Need> {
+        match self {
+            Self::Name => None,
+            Self::Size => Some(Need::Size),
+            Self::Ttl => Some(Need::Ttl),
+            Self::Idle => Some(Need::Idle),
+        }
+    }
+
+    fn compare(self, one: &KeyInfo, other: &KeyInfo) -> Ordering {
+        let ttl = |info: &KeyInfo| info.ttl.unwrap_or(Ttl::Persistent);
+        let order = match self {
+            Self::Name => Ordering::Equal,
+            Self::Size => other.bytes.cmp(&one.bytes),
+            Self::Ttl => ttl(one).cmp(&ttl(other)),
+            Self::Idle => other.idle.cmp(&one.idle),
+        };
+        order.then_with(|| one.key.cmp(&other.key))
+    }
+}
+
+impl Job for Keys {
+    fn run(mut self, context: &mut Context) -> Result<Exit> {
+        let long = self.long;
+        let mut details = Details { key_type: long, ttl: long, bytes: long, idle: false };
+        if let Some(need) = self.sort.and_then(Order::need) {
+            need.add_to(&mut details);
+        }
+        let pattern = glob(self.pattern.take());
+        let walk = KeyScan::start(context.backend, "Listing", &pattern, &self.filters, details)?;
+        let with_idle = self.filters.idle.is_some() || self.sort == Some(Order::Idle);
+        if self.count {
+            context.out.print(cells::count(walk.count(self.limit)?))?;
+        } else if let Some(order) = self.sort {
+            let sorted = self.sorted(walk, order)?;
+            Rows::new(context.out, long, with_idle).print(sorted)?;
+        } else {
+            Rows::new(context.out, long, with_idle).stream(walk, self.limit)?;
+        }
+        Ok(Exit::Done)
+    }
+}
+
+impl Keys {
+    fn sorted(&self, mut walk: KeyScan, order: Order) -> Result<Vec<KeyInfo>> {
+        let limit = self.limit.unwrap_or(usize::MAX);
+        let compare = |one: &KeyInfo, other: &KeyInfo| {
+            if self.reverse { order.compare(other, one) } else { order.compare(one, other) }
+        };
+        let mut kept = Vec::new();
+        walk.each_batch(None, |batch, _| {
+            if let Some(need) = order.need() {
+                batch.iter().try_for_each(|info| need.check(info, "--sort"))?;
+            }
+            kept.extend(batch);
+            if kept.len() / 2 > limit {
+                kept.select_nth_unstable_by(limit, compare);
+                kept.truncate(limit);
+            }
+            Ok(())
+        })?;
+        kept.sort_unstable_by(compare);
+        kept.truncate(limit);
+        Ok(kept)
+    }
+}

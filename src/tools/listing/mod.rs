@@ -1,0 +1,7 @@
+//! Finds the keys that a tool works on, and lists them.
+
+mod dedup;
+pub mod denied;
+pub mod filters;
+pub mod key_scan;
+pub mod rows;

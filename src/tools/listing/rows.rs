@@ -1,0 +1,81 @@
+//! Listed keys on their way to stdout.
+
+use super::denied::Denied;
+use super::key_scan::KeyScan;
+use crate::model::{Format, KeyInfo, Reply, Result};
+use crate::render::{Listing, Printer};
+use crate::tools::cells;
+
+pub struct Rows<'a> {
+    listing: Listing<'a>,
+    /// How many of the columns are shown.
+    width: usize,
+    format: Format,
+    /// Rows appear at once on the terminal that may also show a progress bar.
+    is_live: bool,
+    is_empty: bool,
+    denied: Denied,
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(out: &'a mut Printer, long: bool, with_idle: bool) -> Self {
+        let width = if long { 4 + usize::from(with_idle) } else { 1 };
+        Self {
+            width,
+            format: out.format(),
+            is_live: out.is_terminal() && out.format() != Format::Table,
+            is_empty: true,
+            denied: Denied::default(),
+            listing: Listing::new(out, &["key", "type", "ttl", "bytes", "idle"][..width]),
+        }
+    }
+
+    fn push(&mut self, batch: Vec<KeyInfo>) -> Result<()> {
+        self.is_empty &= batch.is_empty();
+        for info in batch {
+            if self.width == 1 {
+                self.listing.push(&mut [Reply::Text(info.key)])?;
+                continue;
+            }
+            self.denied.notice(&info);
+            let mut row = [
+                Reply::Text(info.key),
+                cells::key_type(info.key_type.as_ref()),
+                cells::ttl(info.ttl, self.format),
+                info.bytes.map_or(Reply::Nil, cells::size),
+                info.idle.map_or(Reply::Nil, cells::seconds),
+            ];
+            self.listing.push(&mut row[..self.width])?;
+        }
+        self.listing.flush()
+    }
+
+    /// Lists the keys as the walk finds them, and returns their number.
+    pub fn stream(mut self, mut walk: KeyScan, limit: Option<usize>) -> Result<u64> {
+        let listed = walk.each_batch(limit, |batch, progress| {
+            // Keys that scroll by are progress enough, and a bar would garble them.
+            if self.is_live && !batch.is_empty() {
+                progress.hide();
+            }
+            self.push(batch)
+        });
+        // The bar goes before a table is drawn.
+        drop(walk);
+        self.finish_after(listed)
+    }
+
+    pub fn print(mut self, keys: Vec<KeyInfo>) -> Result<()> {
+        let listed = self.push(keys);
+        self.finish_after(listed)
+    }
+
+    /// The rows are ended after a failure too, so that JSON stays valid.
+    fn finish_after<T>(self, listed: Result<T>) -> Result<T> {
+        if listed.is_err() && self.is_empty {
+            return listed;
+        }
+        let finished = self.listing.finish();
+        self.denied.warn();
+        listed.and_then(|outcome| finished.map(|()| outcome))
+    }
+}

@@ -1,0 +1,4 @@
+//! A cache of one or two levels, as `fetch` and `bench` use it.
+
+pub mod levels;
+pub mod lookup;

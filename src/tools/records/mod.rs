@@ -1,0 +1,5 @@
+//! What the tools that read whole keys share.
+
+pub mod copy;
+pub mod source;
+pub mod summary;

@@ -1,0 +1,97 @@
+//! What the tools here tell the user: progress, the keys that were left out, and the summary.
+
+use std::fmt::Write;
+use std::io::{self, IsTerminal};
+
+use crate::backend::records::Batch;
+use crate::model::record::LeftOut;
+use crate::model::{Exit, Format, Reply, Result, Unit};
+use crate::render::{Printer, message};
+use crate::syntax::{format_keys, quote_if_needed};
+use crate::tools::Progress;
+
+/// On a terminal, more would only push the first off the screen.
+const MOST_SHOWN: u64 = 100;
+
+pub struct Report {
+    progress: Progress,
+    left_out: u64,
+}
+
+impl Report {
+    pub fn new(label: &'static str, expected: Option<u64>) -> Self {
+        Self { progress: Progress::new(label, expected), left_out: 0 }
+    }
+
+    pub fn take_in(&mut self, batch: &Batch) {
+        let keys = batch.records.iter().filter(|record| record.completes_key()).count();
+        self.progress.advance(keys as u64);
+        self.list(&batch.left_out);
+    }
+
+    pub fn list(&mut self, keys: &[LeftOut]) {
+        for LeftOut { key, reason } in keys {
+            self.left_out += 1;
+            if self.left_out <= MOST_SHOWN || !io::stderr().is_terminal() {
+                let line = format!("left out {}: {reason}", quote_if_needed(key));
+                self.progress.suspend(|| message::warning(&line));
+            }
+        }
+    }
+
+    /// Takes the progress bar away. `scope` is what the other databases were left out of.
+    pub fn close(self, scope: &'static str, other_databases: Vec<u32>) -> Summary {
+        drop(self.progress);
+        if self.left_out > MOST_SHOWN && io::stderr().is_terminal() {
+            let more = format_keys(self.left_out - MOST_SHOWN);
+            message::warning(&format!("left out {more} more; `2> FILE` lists them all"));
+        }
+        Summary { left_out: self.left_out, scope, other_databases }
+    }
+}
+
+pub struct Summary {
+    left_out: u64,
+    scope: &'static str,
+    other_databases: Vec<u32>,
+}
+
+impl Summary {
+    /// As the command's result.
+    pub fn print(self, out: &mut Printer, counts: &[(&str, u64)]) -> Result<Exit> {
+        let counts = counts.iter().copied().chain([("left_out", self.left_out)]);
+        let mut fields: Vec<_> =
+            counts.map(|(name, count)| (name, Reply::quantity(count, Unit::Count))).collect();
+        if out.format() == Format::Json {
+            let numbers = self.other_databases.iter().map(|number| Reply::Int((*number).into()));
+            fields.push(("other_databases", Reply::List(numbers.collect())));
+        }
+        out.print(Reply::record(fields))?;
+        out.flush()?;
+        Ok(self.conclude())
+    }
+
+    /// On stderr, for a command whose result is something else.
+    pub fn note(self, mut text: String) -> Exit {
+        if self.left_out > 0 {
+            let _ = write!(text, "; {} left out", format_keys(self.left_out));
+        }
+        message::note(&text);
+        self.conclude()
+    }
+
+    fn conclude(self) -> Exit {
+        let numbers: Vec<_> = self.other_databases.iter().map(u32::to_string).collect();
+        let (list, scope) = (numbers.join(", "), self.scope);
+        match numbers.len() {
+            0 => {}
+            1 => message::note(&format!(
+                "database {list} also has keys, and was left out of {scope}"
+            )),
+            _ => message::note(&format!(
+                "databases {list} also have keys, and were left out of {scope}"
+            )),
+        }
+        if self.left_out > 0 { Exit::Incomplete } else { Exit::Done }
+    }
+}

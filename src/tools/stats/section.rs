@@ -1,0 +1,96 @@
+//! A section of the servers' own figures, as a table.
+
+use std::borrow::Cow;
+
+use crate::backend::{Numbering, RawStats};
+use crate::model::{Format, Reply, Result, Table, Unit};
+use crate::render::{Printer, message};
+use crate::target::Address;
+
+/// Of memcached's many figures for each slab class, those that a terminal has room for, with
+/// their titles there.
+const MAIN_FIGURES: &[(&str, &str, Unit)] = &[
+    ("chunk_size", "chunk", Unit::Bytes),
+    ("total_pages", "pages", Unit::Count),
+    ("used_chunks", "used", Unit::Count),
+    ("free_chunks", "free", Unit::Count),
+    ("get_hits", "hits", Unit::Count),
+    ("number", "items", Unit::Count),
+    ("age", "oldest", Unit::Seconds),
+    ("mem_requested", "memory", Unit::Bytes),
+    ("evicted", "evicted", Unit::Count),
+    ("outofmemory", "refused", Unit::Count),
+];
+
+pub struct Section<'a> {
+    pub names_nodes: bool,
+    pub answers: Vec<(&'a Address, RawStats)>,
+}
+
+impl Section<'_> {
+    pub fn print(&self, numbering: Option<Numbering>, out: &mut Printer) -> Result<()> {
+        match numbering {
+            Some(Numbering::SlabClasses) if out.format() == Format::Table && out.is_terminal() => {
+                out.print(self.by_number("class", true))?;
+                out.flush()?;
+                message::note("These are the main columns; --json and --csv have them all.");
+                Ok(())
+            }
+            Some(Numbering::SlabClasses) => out.print(self.by_number("class", false)),
+            Some(Numbering::Connections) => out.print(self.by_number("fd", false)),
+            None => out.print(self.by_name()),
+        }
+    }
+
+    fn node_cell(&self, node: &Address) -> Option<Reply> {
+        self.names_nodes.then(|| Reply::text(node.to_string()))
+    }
+
+    fn by_name(&self) -> Reply {
+        let rows = self.answers.iter().flat_map(|(node, figures)| {
+            figures.0.iter().flat_map(|(name, value)| {
+                self.node_cell(node).into_iter().chain([Reply::text(&**name), figure(value)])
+            })
+        });
+        match self.names_nodes {
+            true => Reply::rows(&["node", "name", "value"], rows.collect()),
+            false => Reply::map(["name", "value"], rows.collect()),
+        }
+    }
+
+    /// One row for each slab class or connection.
+    fn by_number(&self, title: &'static str, is_brief: bool) -> Reply {
+        let groups = self.answers.iter().flat_map(|(node, figures)| {
+            figures.numbered().into_iter().map(move |(number, figures)| (node, number, figures))
+        });
+        let groups: Vec<_> = groups.collect();
+        let main = |name: &str| MAIN_FIGURES.iter().find(|main| is_brief && main.0 == name);
+        let mut names: Vec<&str> = Vec::new();
+        for (name, _) in groups.iter().flat_map(|(_, _, figures)| &figures.0) {
+            if (!is_brief || main(name).is_some()) && !names.contains(&name.as_str()) {
+                names.push(name);
+            }
+        }
+        let mut cells = Vec::new();
+        for (node, number, figures) in &groups {
+            cells.extend(self.node_cell(node).into_iter().chain([Reply::Int((*number).into())]));
+            let values = names.iter().map(|name| match main(name) {
+                Some((.., unit)) => figures.get(name).map(|amount| Reply::quantity(amount, *unit)),
+                None => figures.get::<String>(name).map(|value| figure(&value)),
+            });
+            cells.extend(values.map(Option::unwrap_or_default));
+        }
+        let titles = names.iter().map(|name| main(name).map_or(*name, |main| main.1));
+        let columns = self.names_nodes.then_some("node").into_iter().chain([title]).chain(titles);
+        let columns = columns.map(|title| Cow::from(title.to_owned())).collect();
+        Reply::Rows(Box::new(Table { columns, cells }))
+    }
+}
+
+/// A number where JSON would take it for one. The exponent is left out, as hashes can look so.
+fn figure(value: &str) -> Reply {
+    let is_number = value.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'-'))
+        && value.len() <= 20
+        && value.parse::<serde_json::Number>().is_ok();
+    if is_number { Reply::Number(value.into()) } else { Reply::text(value) }
+}

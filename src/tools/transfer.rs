@@ -1,0 +1,51 @@
+//! `transfer`: copies the keys of the target to another server.
+
+use super::records::copy::{Options, Wording};
+use super::records::source::Source;
+use super::{Context, Job};
+use crate::model::{Error, Exit, Result};
+use crate::target::is_target;
+
+/// Copy keys to another server, of the same kind or not
+///
+/// Keys that exist there are left alone. Each key arrives whole or not at all, so a run that was
+/// cut short is finished by running it again. What the destination cannot hold is listed, and
+/// makes the exit code 4.
+#[derive(clap::Args)]
+pub struct Transfer {
+    /// A URL or @profile
+    destination: String,
+    #[command(flatten)]
+    options: Options,
+}
+
+const TRANSFER: Wording = Wording {
+    doing: "transferring",
+    done: "copied",
+    scope: "the transfer",
+    offers_fresh_ttl: false,
+};
+
+impl Job for Transfer {
+    fn run(self, context: &mut Context) -> Result<Exit> {
+        if !is_target(self.destination.as_bytes()) {
+            return Err(Error::usage("the destination is not a URL or @profile").try_this(
+                "write it as redis://HOST:PORT or memcached://HOST:PORT; `export` writes a file",
+            ));
+        }
+        let mut destination = (context.open)(&self.destination)?;
+        let is_shared = context.backend.shares_server_with(&mut destination)?;
+        let (here, there) = (context.backend.target(), destination.target());
+        let database = is_shared.then_some(there.database);
+        if database == Some(here.database) {
+            return Err(Error::refused(format!(
+                "both ends are the same server and database: {here} and {there}"
+            )));
+        }
+        let writer = self.options.writer(&mut destination)?;
+        let source =
+            Source::server(context.backend, &self.options.selection)?.accounting_for(database);
+        // Each TTL is read just before it is stored, so it is always fresh.
+        self.options.copy(source, None, writer, &TRANSFER, context.out)
+    }
+}
