@@ -7,9 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::records::Batcher;
-use super::{Capabilities, Description, Driver, Member, Node, Pages, Role, Scan, Watch};
+use super::{Capabilities, Description, Driver, Member, Names, Node, Pages, Role, Scan, Watch};
 use super::{guard, memcached, on_each, redis};
-use crate::model::{Bytes, KeyInfo, KeysInReply, Kind, Reply, Request, Result};
+use crate::model::{Bytes, KeyInfo, KeyType, KeysInReply, Kind, Reply, Request, Result};
 use crate::syntax::Glob;
 use crate::target::{Address, Servers, Target};
 
@@ -185,6 +185,14 @@ impl Client {
             found.info.key = key.into();
         }
         Ok(found)
+    }
+
+    pub fn member_names(&self, key: &[u8], key_type: &KeyType, pattern: Glob) -> Result<Names> {
+        self.store.member_names(self.stored(key), key_type, pattern)
+    }
+
+    pub fn setting_names(&mut self, pattern: &Glob) -> Result<Vec<Bytes>> {
+        self.store.setting_names(pattern)
     }
 
     pub fn export(&mut self, pattern: &Glob, out: &mut Batcher) -> Result<()> {

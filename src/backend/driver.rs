@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::records::Batcher;
-use super::{Capabilities, Description, Member, Node, Pages, RawStats, Role, Scan, on_each};
-use crate::model::{Bytes, Error, Reply, Request, Result};
+use super::{Capabilities, Description, Member, Names, Node, Pages, RawStats, Role, Scan, on_each};
+use crate::model::{Bytes, Error, KeyType, Reply, Request, Result};
 use crate::syntax::Glob;
 use crate::target::{Address, Target};
 
@@ -87,6 +87,16 @@ pub trait Driver: Backend {
 
     /// `None` if there is no such key. The preview has at most `members` members.
     fn describe(&mut self, key: &[u8], members: u64) -> Result<Option<Description>>;
+
+    /// The matching fields or members of a collection, on a connection of its own.
+    fn member_names(&self, _key: Bytes, _key_type: &KeyType, _pattern: Glob) -> Result<Names> {
+        Ok(Box::new(std::iter::empty()))
+    }
+
+    /// The matching names of the server's settings.
+    fn setting_names(&mut self, _pattern: &Glob) -> Result<Vec<Bytes>> {
+        Ok(Vec::new())
+    }
 
     /// Reads every matching key as records. A key that is gone before it is read is passed over.
     fn export(&mut self, pattern: &Glob, out: &mut Batcher) -> Result<()>;

@@ -25,6 +25,6 @@ use driver::{Backend, Driver};
 pub use health::{Eviction, Health, SlabClass};
 pub use member::{Member, Role};
 pub use node::{Node, on_each};
-pub use scan::{Details, Pages, Scan};
+pub use scan::{Details, Names, Pages, Scan};
 pub use stats::{Numbering, RawStats};
 pub use watch::{Event, Operation, Watch};

@@ -5,11 +5,14 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 
-use crate::model::{KeyInfo, KeyType, Result};
+use crate::model::{Bytes, KeyInfo, KeyType, Result};
 use crate::syntax::Glob;
 
 /// An error is the last page: the listing is then incomplete. Dropping it ends the scan.
 pub type Pages = Box<dyn Iterator<Item = Result<Vec<KeyInfo>>> + Send>;
+
+/// Pages of the names in a collection. Nothing may be read after an error.
+pub type Names = Box<dyn Iterator<Item = Result<Vec<Bytes>>>>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Scan {

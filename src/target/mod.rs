@@ -25,6 +25,8 @@ pub struct Target {
     pub tls: Option<Tls>,
     pub timeouts: Timeouts,
     pub trace: bool,
+    /// Reads leave idle times alone where the server allows it: Redis's `CLIENT NO-TOUCH`.
+    pub no_touch: bool,
     pub read_only: bool,
     pub prefix: Bytes,
     pub origin: Origin,
@@ -119,6 +121,7 @@ impl Target {
                 reply: Some(Duration::from_secs(30)),
             },
             trace: false,
+            no_touch: false,
             read_only: false,
             prefix: Bytes::new(),
             origin: Origin::Given,
@@ -135,6 +138,12 @@ impl Target {
     #[must_use]
     pub fn at(&self, address: Address) -> Self {
         Self { servers: Servers::Node(address), ..self.clone() }
+    }
+
+    /// The same target for a tool's own connections, whose reads are not a use of the keys.
+    #[must_use]
+    pub fn without_touching(&self) -> Self {
+        Self { no_touch: true, ..self.clone() }
     }
 
     /// As `at`, for the `HOST:PORT` that a user gives to `--node`.

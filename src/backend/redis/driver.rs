@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::{Router, Server, cluster, describe, export};
+use super::{Router, Server, cluster, describe, export, names};
 use crate::backend::records::Batcher;
 use crate::backend::transport::merged_scan;
-use crate::backend::{Backend, Capabilities, Description, Driver, Node, Pages, RawStats, Scan};
-use crate::model::{Bytes, Effect, ErrorKind, Keys, Reply, Request, Result};
+use crate::backend::{
+    Backend, Capabilities, Description, Driver, Names, Node, Pages, RawStats, Scan,
+};
+use crate::model::{Bytes, Effect, ErrorKind, KeyType, Keys, Reply, Request, Result};
 use crate::syntax::Glob;
 use crate::target::{Address, Servers, Target};
 use crate::words;
@@ -50,7 +52,20 @@ impl Driver for Router {
     }
 
     fn describe(&mut self, key: &[u8], members: u64) -> Result<Option<Description>> {
-        describe::describe(self, key, members)
+        describe::describe(&mut Router::new(self.target().without_touching()), key, members)
+    }
+
+    fn member_names(&self, key: Bytes, key_type: &KeyType, pattern: Glob) -> Result<Names> {
+        names::of_members(
+            Box::new(Router::new(self.target().without_touching())),
+            key,
+            key_type,
+            pattern,
+        )
+    }
+
+    fn setting_names(&mut self, pattern: &Glob) -> Result<Vec<Bytes>> {
+        names::of_settings(self, pattern)
     }
 
     fn export(&mut self, pattern: &Glob, out: &mut Batcher) -> Result<()> {

@@ -1,6 +1,8 @@
 //! Redis and Valkey: alone, as a cluster, or behind sentinels.
 
 mod cluster;
+mod cursor;
+mod denied;
 mod describe;
 mod details;
 mod driver;
@@ -9,7 +11,9 @@ mod error;
 mod export;
 pub mod import;
 mod monitor;
+mod names;
 mod node;
+mod preview;
 mod resp;
 mod router;
 mod scan;

@@ -4,6 +4,7 @@
 //! So the server always has work, and the replies alternate: a page, then the answers about the
 //! page before it.
 
+use super::cursor::next_position;
 use super::details::{Question, Refusal, Shortcut};
 use super::{Router, Server, resp};
 use crate::backend::scan::RecentKeys;
@@ -84,8 +85,8 @@ impl Cursor {
     fn read_page(&mut self) -> Result<Vec<KeyInfo>> {
         let position = self.server.link.read(false, read_position)??;
         let shortcuts = std::mem::take(&mut self.awaited_shortcuts);
-        self.awaits_page = position != b"0";
-        if self.awaits_page {
+        self.awaits_page = position.is_some();
+        if let Some(position) = position {
             self.ask_for_page(&position)?;
         }
         self.server.link.expecting(1)?;
@@ -219,13 +220,13 @@ fn open_questions<'a>(
 }
 
 /// Reads the answer to SCAN as far as its cursor.
-fn read_position(connection: &mut Connection) -> Result<Result<Bytes>, Fault> {
+fn read_position(connection: &mut Connection) -> Result<Result<Option<Bytes>>, Fault> {
     if connection.peek()? == b'-' {
-        return Ok(resp::read(connection)?.into_result().map(|_| Bytes::new()));
+        return Ok(resp::read(connection)?.into_result().map(|_| None));
     }
     match connection.line()? {
         b"*2" => {}
         other => return Err(Fault::garbled(other)),
     }
-    Ok(Ok(resp::read(connection)?.into_bytes().unwrap_or_default()))
+    Ok(next_position(resp::read(connection)?))
 }

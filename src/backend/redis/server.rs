@@ -63,6 +63,7 @@ impl Server {
     fn send_command(&mut self, command: &Cmd, request: &Request) -> Result<()> {
         if self.link.is_closed() {
             self.connect()?;
+            self.stop_touching()?;
         }
         if !self.is_known && memcached_would_run(command) {
             // A connection of its own, as this one may have replies on their way.
@@ -110,6 +111,17 @@ impl Server {
     /// The next message of a feed.
     pub fn listen(&mut self) -> Result<Reply> {
         self.link.read(true, resp::read)?.into_result()
+    }
+
+    /// It goes out with the first request. An old server or an ACL may refuse it, at no other cost.
+    fn stop_touching(&mut self) -> Result<()> {
+        if self.link.target.no_touch && !self.link.is_proxy() {
+            let mut command = redis::cmd("CLIENT");
+            command.arg("NO-TOUCH").arg("ON");
+            self.link.expecting(0)?.send(|out| command.write_packed_command(out));
+            self.link.skip_reply(|connection| resp::read(connection).map(drop));
+        }
+        Ok(())
     }
 
     fn connect(&mut self) -> Result<()> {

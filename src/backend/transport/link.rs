@@ -25,7 +25,11 @@ pub struct Link {
     idle_since: Option<Instant>,
     awaited: usize,
     is_proxy: bool,
+    /// Reads a reply that comes before the awaited ones and that nobody wants.
+    skip: Option<Skip>,
 }
+
+type Skip = fn(&mut Connection) -> Result<(), Fault>;
 
 enum State {
     Closed,
@@ -35,7 +39,14 @@ enum State {
 
 impl Link {
     pub fn new(target: Target) -> Self {
-        Self { target, state: State::Closed, idle_since: None, awaited: 0, is_proxy: false }
+        Self {
+            target,
+            state: State::Closed,
+            idle_since: None,
+            awaited: 0,
+            is_proxy: false,
+            skip: None,
+        }
     }
 
     /// The address that the target names. With sentinels, it is the one now connected to.
@@ -98,6 +109,11 @@ impl Link {
         }
     }
 
+    /// Has the next `read` first pass over one reply, which `expecting` was not told of.
+    pub fn skip_reply(&mut self, skip: Skip) {
+        self.skip = Some(skip);
+    }
+
     /// Reads one reply.
     pub fn read<T>(
         &mut self,
@@ -126,7 +142,8 @@ impl Link {
                 NAP_PER_REPLY * if self.awaited < DEEP { 0 } else { self.awaited.min(4096) as u32 },
             );
         }
-        match read(connection) {
+        let skipped = self.skip.take().map_or(Ok(()), |skip| skip(connection));
+        match skipped.and_then(|()| read(connection)) {
             Ok(reply) => {
                 self.awaited = self.awaited.saturating_sub(1);
                 self.idle_since = (self.awaited == 0).then(Instant::now);
@@ -156,6 +173,7 @@ impl Link {
 
     pub fn reset(&mut self) {
         (self.state, self.awaited, self.idle_since) = (State::Closed, 0, None);
+        self.skip = None;
     }
 
     pub fn flush(&mut self) {

@@ -5,15 +5,12 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::backend::{Client, Scan};
-use crate::model::{Bytes, Error, KeyType, Reply, Request, Result};
+use crate::backend::{Client, Names, Scan};
+use crate::model::{Bytes, Error, KeyType, Result};
 use crate::syntax::Glob;
-use crate::words;
 
-/// Redis is asked no further after this long. A memcached dump cannot be cut short.
-const LONGEST_WALK: Duration = Duration::from_secs(3);
-/// A page of a hash brings its values along, so it is kept small.
-const PARTS_PER_PAGE: u32 = 200;
+/// A scan stops after this long. A memcached dump cannot be stopped cheaply, so it runs to its end.
+const LONGEST_SCAN: Duration = Duration::from_secs(3);
 
 #[derive(Clone, PartialEq)]
 pub enum Subject {
@@ -27,12 +24,12 @@ pub enum Subject {
 pub enum State {
     Running,
     Whole,
-    /// It met its limit of time or of names.
+    /// It reached its limit of time or of names.
     Cut,
     Failed(Error),
 }
 
-enum News {
+enum Update {
     Names(Vec<Bytes>),
     End(State, Instant),
 }
@@ -44,59 +41,55 @@ pub struct Search {
     /// The keys that the user has created (true) or removed since it began.
     pub changes: BTreeMap<Bytes, bool>,
     names: BTreeSet<Bytes>,
-    news: Receiver<News>,
+    updates: Receiver<Update>,
     began: Instant,
     ended: Option<Instant>,
 }
 
 impl Search {
-    pub fn start(mut backend: Client, subject: Subject, prefix: Bytes) -> Self {
-        let (sender, news) = mpsc::channel();
+    pub fn start(mut client: Client, subject: Subject, prefix: Bytes) -> Self {
+        let (sender, updates) = mpsc::channel();
         let (began, wanted, pattern) =
             (Instant::now(), subject.clone(), Glob::default().behind(&prefix));
-        let (mut room, time) = match backend.capabilities().incremental_scan {
-            true => (5_000, LONGEST_WALK),
+        let (mut names_left, time_limit) = match client.capabilities().incremental_scan {
+            true => (5_000, LONGEST_SCAN),
             false => (200_000, Duration::MAX),
         };
         let work = move || {
-            let mut take = |names: Vec<Bytes>| {
-                room = usize::saturating_sub(room, names.len());
-                sender.send(News::Names(names)).is_ok() && room > 0 && began.elapsed() < time
-            };
-            let result = match wanted {
-                Subject::Keys(key_type) => walk_keys(
-                    &mut backend,
-                    &Scan { pattern, key_type, ..Scan::default() },
-                    &mut take,
-                ),
-                Subject::Parts(holder, key) => {
-                    walk_parts(&mut backend, &holder, &key, &pattern, &mut take)
+            let result = find(&mut client, wanted, pattern).and_then(|pages| {
+                for page in pages {
+                    let names = page?;
+                    let is_over = names_left == 0 || began.elapsed() > time_limit;
+                    names_left = usize::saturating_sub(names_left, names.len());
+                    if sender.send(Update::Names(names)).is_err() || is_over {
+                        return Ok(State::Cut);
+                    }
                 }
-                Subject::Settings => list_settings(&mut backend, &pattern, &mut take),
-            };
-            let _ = sender.send(News::End(result.unwrap_or_else(State::Failed), Instant::now()));
+                Ok(State::Whole)
+            });
+            let _ = sender.send(Update::End(result.unwrap_or_else(State::Failed), Instant::now()));
         };
         let state = match thread::Builder::new().spawn(work) {
             Ok(_) => State::Running,
             Err(error) => State::Failed(Error::local("start a thread", &error)),
         };
         let (names, changes) = Default::default();
-        Self { subject, prefix, state, changes, names, news, began, ended: None }
+        Self { subject, prefix, state, changes, names, updates, began, ended: None }
     }
 
-    /// Takes in what has been found, waiting for its end until `deadline`.
+    /// Collects what has been found, and waits for the rest until `deadline`.
     pub fn gather(&mut self, deadline: Instant) {
         while self.state == State::Running {
-            match self.news.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
-                Ok(News::Names(names)) => self.names.extend(names),
-                Ok(News::End(state, time)) => (self.state, self.ended) = (state, Some(time)),
+            match self.updates.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+                Ok(Update::Names(names)) => self.names.extend(names),
+                Ok(Update::End(state, time)) => (self.state, self.ended) = (state, Some(time)),
                 Err(RecvTimeoutError::Disconnected) => self.state = State::Cut,
                 Err(RecvTimeoutError::Timeout) => return,
             }
         }
     }
 
-    /// The longer it took, the longer it is kept, so that a large server is seldom walked.
+    /// The longer it took, the longer it is kept, so that a large server is seldom scanned.
     pub fn is_fresh(&self) -> bool {
         self.ended.is_none_or(|ended| {
             let life = ((ended - self.began) * 200)
@@ -114,47 +107,13 @@ impl Search {
     }
 }
 
-/// Is given each page, and says whether to go on.
-type Taker<'a> = &'a mut dyn FnMut(Vec<Bytes>) -> bool;
-
-fn walk_keys(backend: &mut Client, scan: &Scan, take: Taker) -> Result<State> {
-    for page in backend.scan(scan)? {
-        if !take(page?.into_iter().map(|info| info.key).collect()) {
-            return Ok(State::Cut);
+fn find(client: &mut Client, subject: Subject, pattern: Glob) -> Result<Names> {
+    Ok(match subject {
+        Subject::Keys(key_type) => {
+            let pages = client.scan(&Scan { pattern, key_type, ..Scan::default() })?;
+            Box::new(pages.map(|page| Ok(page?.into_iter().map(|info| info.key).collect())))
         }
-    }
-    Ok(State::Whole)
-}
-
-fn list_settings(backend: &mut Client, pattern: &Glob, take: Taker) -> Result<State> {
-    let pairs = backend.call(Request::query(words!["CONFIG", "GET", pattern.as_bytes()]))?;
-    take(pairs.into_items().into_iter().step_by(2).filter_map(Reply::into_bytes).collect());
-    Ok(State::Whole)
-}
-
-fn walk_parts(
-    backend: &mut Client,
-    holder: &KeyType,
-    key: &[u8],
-    pattern: &Glob,
-    take: Taker,
-) -> Result<State> {
-    let (command, items_per_part) = match holder {
-        KeyType::Hash => ("HSCAN", 2),
-        KeyType::SortedSet => ("ZSCAN", 2),
-        _ => ("SSCAN", 1),
-    };
-    let mut cursor = b"0".to_vec();
-    loop {
-        let words =
-            words![command, key, cursor, "MATCH", pattern.as_bytes(), "COUNT", PARTS_PER_PAGE];
-        let mut reply = backend.call(Request::read(words))?.into_items().into_iter();
-        cursor = reply.next().and_then(Reply::into_bytes).unwrap_or_else(|| b"0".into());
-        let items = reply.flat_map(Reply::into_items).step_by(items_per_part);
-        match (take(items.filter_map(Reply::into_bytes).collect()), &cursor[..]) {
-            (_, b"0") => return Ok(State::Whole),
-            (false, _) => return Ok(State::Cut),
-            (true, _) => {}
-        }
-    }
+        Subject::Parts(key_type, key) => client.member_names(&key, &key_type, pattern)?,
+        Subject::Settings => Box::new(std::iter::once(client.setting_names(&pattern))),
+    })
 }

@@ -1,0 +1,138 @@
+//! Reads the first members of a collection, within a limit of bytes.
+
+use super::cursor::Cursor;
+use crate::backend::Backend;
+use crate::backend::description::{LARGEST_FETCH, shorten};
+use crate::model::{Bytes, KeyType, Reply, Request, Result, parse};
+use crate::words;
+
+const LONGEST_MEMBER: usize = 2 << 10;
+/// Nothing tells the size of a member before it is read, so a large collection is read in short
+/// pages, starting with one member.
+const LONGEST_PAGE: usize = 8;
+const PAGE_BYTES: usize = 1 << 20;
+
+/// Up to `wanted` members of a collection that takes about `bytes` in all.
+pub fn read(
+    backend: &mut dyn Backend,
+    key: &[u8],
+    key_type: &KeyType,
+    bytes: Option<u64>,
+    wanted: usize,
+) -> Result<Preview> {
+    let mut position = match (key_type, Cursor::new(key_type)) {
+        (KeyType::SortedSet, _) => Position::Rank,
+        (KeyType::Stream, _) => Position::After(None),
+        (_, Some(cursor)) => Position::Cursor(cursor),
+        (_, None) => Position::Index,
+    };
+    let is_small = bytes.is_some_and(|bytes| bytes <= LARGEST_FETCH);
+    let (mut members, mut fetched) = (Vec::new(), 0);
+    let mut page_length = if is_small { wanted } else { 1 };
+    while members.len() < wanted && (is_small || fetched < LARGEST_FETCH as usize) {
+        let count = page_length.min(wanted - members.len());
+        let reply = backend.call(position.request(key, members.len(), count))?;
+        let weight = reply.weight();
+        let (page, is_last) = position.advance(reply, count)?;
+        members.extend(page);
+        if is_last {
+            break;
+        }
+        fetched += weight;
+        page_length = (count * PAGE_BYTES / weight).clamp(1, LONGEST_PAGE.max(count));
+    }
+    members.truncate(wanted);
+    let count = members.len() as u64;
+    let mut content = arrange(key_type, members.into_iter().flatten().collect());
+    let has_cut_members = shorten(&mut content, LONGEST_MEMBER, LONGEST_MEMBER);
+    Ok(Preview { content, count, has_cut_members })
+}
+
+pub struct Preview {
+    pub content: Reply,
+    /// How many members it shows.
+    pub count: u64,
+    pub has_cut_members: bool,
+}
+
+/// A member with its value, score or fields.
+type Member = Vec<Reply>;
+
+/// Where the next page starts.
+enum Position {
+    Cursor(Cursor),
+    Index,
+    Rank,
+    /// The id of a stream's last entry so far.
+    After(Option<Bytes>),
+}
+
+impl Position {
+    fn request(&self, key: &[u8], first: usize, count: usize) -> Request {
+        let last = first + count - 1;
+        Request::read(match self {
+            Self::Cursor(cursor) => return cursor.request(key, count),
+            Self::Index => words!["LRANGE", key, first, last],
+            Self::Rank => words!["ZRANGE", key, first, last, "WITHSCORES"],
+            Self::After(id) => {
+                let start = id.as_ref().map_or(b"-".into(), |id| [b"(", &id[..]].concat());
+                words!["XRANGE", key, start, "+", "COUNT", count]
+            }
+        })
+    }
+
+    /// The members in a reply, and whether they are the last.
+    fn advance(&mut self, reply: Reply, count: usize) -> Result<(Vec<Member>, bool)> {
+        let members = match self {
+            Self::Cursor(cursor) => {
+                let members = grouped(cursor.advance(reply)?, cursor.items_per_member());
+                return Ok((members, cursor.is_finished()));
+            }
+            Self::Index => grouped(reply.into_items(), 1),
+            Self::Rank => grouped(reply.into_items(), 2),
+            Self::After(id) => {
+                let items = reply.into_items().into_iter().flat_map(Reply::into_items);
+                let entries = grouped(items.collect(), 2);
+                *id = entries.last().and_then(|entry| entry[0].clone().into_bytes());
+                entries
+            }
+        };
+        let is_last = members.len() < count;
+        Ok((members, is_last))
+    }
+}
+
+fn grouped(items: Vec<Reply>, width: usize) -> Vec<Member> {
+    let (count, mut items) = (items.len() / width, items.into_iter());
+    (0..count).map(|_| items.by_ref().take(width).collect()).collect()
+}
+
+fn arrange(key_type: &KeyType, mut cells: Vec<Reply>) -> Reply {
+    match key_type {
+        KeyType::Hash => fields(cells),
+        KeyType::List => Reply::Slice(0, cells.into()),
+        KeyType::SortedSet => {
+            for score in cells.iter_mut().skip(1).step_by(2) {
+                *score = score.as_bytes().and_then(parse).map_or(score.clone(), Reply::Float);
+            }
+            Reply::rows(&["member", "score"], cells)
+        }
+        KeyType::Stream => {
+            for entry in cells.chunks_exact_mut(2) {
+                entry[0] = as_name(&entry[0]);
+                entry[1] = fields(std::mem::take(&mut entry[1]).into_items());
+            }
+            Reply::rows(&["id", "fields"], cells)
+        }
+        _ => Reply::List(cells),
+    }
+}
+
+fn fields(mut items: Vec<Reply>) -> Reply {
+    items.iter_mut().step_by(2).for_each(|item| *item = as_name(item));
+    Reply::map(["field", "value"], items)
+}
+
+fn as_name(reply: &Reply) -> Reply {
+    Reply::text(reply.as_bytes().unwrap_or_default())
+}
