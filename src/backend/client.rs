@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use super::records::Batcher;
 use super::{Capabilities, Description, Driver, Member, Names, Node, Pages, Role, Scan, Watch};
+use super::{ReplySizes, TransactionPhase};
 use super::{guard, memcached, on_each, redis};
 use crate::model::{Bytes, KeyInfo, KeyType, KeysInReply, Kind, Reply, Request, Result};
 use crate::syntax::Glob;
@@ -72,6 +73,14 @@ impl Client {
 
     pub fn capabilities(&self) -> &'static Capabilities {
         self.store.capabilities()
+    }
+
+    pub fn transaction_phase(&self) -> TransactionPhase {
+        self.store.transaction_phase()
+    }
+
+    pub fn reply_sizes(&self) -> Option<Box<dyn ReplySizes>> {
+        self.store.reply_sizes()
     }
 
     pub fn send(&mut self, request: Arc<Request>) -> Result<()> {

@@ -6,6 +6,7 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::ReplySizes;
 use super::records::Batcher;
 use super::{Capabilities, Description, Member, Names, Node, Pages, RawStats, Role, Scan, on_each};
 use crate::model::{Bytes, Error, KeyType, Reply, Request, Result};
@@ -36,6 +37,10 @@ pub trait Backend: Send {
     /// The next message of the feed that the last request began, however long it takes.
     fn listen(&mut self) -> Result<Reply> {
         Err(Error::usage(format!("{} has no such feed", self.target().kind)))
+    }
+
+    fn transaction_phase(&self) -> TransactionPhase {
+        TransactionPhase::None
     }
 
     /// Every node, or an error if they cannot all be named.
@@ -109,6 +114,11 @@ pub trait Driver: Backend {
     /// Whether some server is behind both this and another store of the same kind.
     fn shares_server_with(&mut self, other: &mut dyn Driver) -> Result<bool>;
 
+    /// `None` for a store that stops running requests while its replies are not read.
+    fn reply_sizes(&self) -> Option<Box<dyn ReplySizes>> {
+        None
+    }
+
     /// The cluster slot that a key falls in, for a store that has slots.
     fn slot_of(&self, _key: &[u8]) -> Option<u16> {
         None
@@ -132,4 +142,14 @@ pub trait Driver: Backend {
         let answers = on_each(nodes, |mut node| node.stats(section));
         Ok(addresses.into_iter().zip(answers.into_iter().map(Result::unwrap_or_default)).collect())
     }
+}
+
+/// How far a connection is in a transaction, as of the last request sent.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TransactionPhase {
+    None,
+    /// After WATCH.
+    Watching,
+    /// After MULTI.
+    Queueing,
 }

@@ -40,7 +40,7 @@ impl Examiner {
         let Step::Call(call) = session.plan(split(line.as_bytes())?)?.step else {
             return Err(Error::usage(format!("`{line}` is not a command for the server")));
         };
-        let result = self.0.send(call.request).and_then(|()| self.0.receive());
+        let result = self.0.call((*call.request).clone());
         if result.as_ref().is_err_and(Error::is_connection) {
             self.0.disconnect();
         }

@@ -9,17 +9,18 @@ use fastrand::Rng;
 
 use super::load::Load;
 use super::tally::Outcome;
+use crate::backend::Pipeline;
 
 use crate::model::{Bytes, Error, ErrorKind, Request, Result, StoreMode};
 use crate::syntax::format_duration;
 use crate::tools::near_cache::levels::{Level, Levels};
-use crate::tools::near_cache::lookup::{Found, Lookup, Step, key_of};
+use crate::tools::near_cache::lookup::{Found, Lookup, LookupStep, key_of};
 
 /// Enough keys for each node that every node is all but sure to get one.
 const GREETINGS_PER_NODE: usize = 10;
 
 pub struct SimulatedClient {
-    levels: Levels,
+    levels: Levels<Pipeline<'static>>,
     /// A request for each place in the pipeline.
     batch: Vec<Arc<Request>>,
     /// In the order of their last step, which is the order of each level's replies.
@@ -75,7 +76,7 @@ impl SimulatedClient {
         let now = Instant::now();
         let batch = (0..load.pipeline).map(|_| Request::Ping.into()).collect();
         Ok(Self {
-            levels,
+            levels: levels.into_pipelined(),
             batch,
             flights: VecDeque::new(),
             active_at: now,
@@ -132,8 +133,8 @@ impl SimulatedClient {
         };
         let result = match errand {
             Errand::Read(lookup) => match lookup.advance(&mut self.levels) {
-                Step::Waiting(lookup) => go_on(Errand::Read(lookup)),
-                Step::Done(found) => Some(outcome(found)),
+                LookupStep::Waiting(lookup) => go_on(Errand::Read(lookup)),
+                LookupStep::Done(found) => Some(outcome(found)),
             },
             Errand::Write { level, sent, stale } => {
                 match (sent.and_then(|()| self.levels.at(level).receive()), stale) {
@@ -168,7 +169,7 @@ impl SimulatedClient {
         self.flights.drain(..).map(landing).collect()
     }
 
-    /// Nothing may be under way. The next request connects afresh.
+    /// The next request connects again.
     pub fn disconnect(&mut self) {
         self.levels.each().for_each(|backend| backend.disconnect());
         self.is_broken = false;

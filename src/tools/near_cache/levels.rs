@@ -1,8 +1,9 @@
 //! One or two levels of cache.
 
+use std::borrow::Borrow;
 use std::time::Duration;
 
-use crate::backend::{Client, ttl};
+use crate::backend::{Client, Pipeline, ttl};
 use crate::model::{Bytes, Error, Request, Result, Value};
 use crate::tools::Context;
 
@@ -15,16 +16,17 @@ pub enum Level {
     Far,
 }
 
-pub struct Levels {
-    pub far: Client,
-    pub near: Option<Near>,
+/// `C` is a `Client`, or a `Pipeline` on one.
+pub struct Levels<C = Client> {
+    pub far: C,
+    pub near: Option<Near<C>>,
     /// How long before the far copy a near one must expire. With this, a far hit always learns
     /// how long it has left.
     pub margin: Option<Duration>,
 }
 
-pub struct Near {
-    pub backend: Client,
+pub struct Near<C = Client> {
+    pub backend: C,
     ttl: Duration,
 }
 
@@ -51,23 +53,38 @@ impl Levels {
         Self { far: self.far.reopen(), near, margin: self.margin }
     }
 
+    pub fn pipelined(&mut self) -> Levels<Pipeline<'_>> {
+        let near = self.near.as_mut();
+        let near =
+            near.map(|near| Near { backend: Pipeline::new(&mut near.backend), ttl: near.ttl });
+        Levels { far: Pipeline::new(&mut self.far), near, margin: self.margin }
+    }
+
+    pub fn into_pipelined(self) -> Levels<Pipeline<'static>> {
+        let near =
+            self.near.map(|near| Near { backend: Pipeline::new(near.backend), ttl: near.ttl });
+        Levels { far: Pipeline::new(self.far), near, margin: self.margin }
+    }
+}
+
+impl<C: Borrow<Client>> Levels<C> {
     /// With one level, that one is both.
-    pub fn at(&mut self, level: Level) -> &mut Client {
+    pub fn at(&mut self, level: Level) -> &mut C {
         match (level, &mut self.near) {
             (Level::Near, Some(near)) => &mut near.backend,
             _ => &mut self.far,
         }
     }
 
-    pub fn each(&mut self) -> impl Iterator<Item = &mut Client> {
+    pub fn each(&mut self) -> impl Iterator<Item = &mut C> {
         [&mut self.far].into_iter().chain(self.near.as_mut().map(|near| &mut near.backend))
     }
 
     /// The request that copies a value to the near cache, given how long the far copy has `left`;
     /// `None` where no copy is to be made.
     pub fn near_copy(&self, key: Bytes, value: &Value, left: Duration) -> Option<Request> {
-        let near = self.near.as_ref().filter(|near| !near.backend.target().read_only)?;
+        let near = self.near.as_ref().filter(|near| !near.backend.borrow().target().read_only)?;
         let limit = left.saturating_sub(self.margin.unwrap_or_default());
-        ttl::copy(near.backend.capabilities(), key, value, near.ttl, limit)
+        ttl::copy(near.backend.borrow().capabilities(), key, value, near.ttl, limit)
     }
 }

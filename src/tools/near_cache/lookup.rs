@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::levels::{Level, Levels};
-use crate::backend::ttl;
+use crate::backend::{Pipeline, ttl};
 use crate::model::{Bytes, Error, Reply, Request, Result, Value};
 
 pub struct Hit {
@@ -36,7 +36,7 @@ enum Stage {
     Fill(Hit),
 }
 
-pub enum Step {
+pub enum LookupStep {
     Waiting(Lookup),
     Done(Found),
 }
@@ -48,20 +48,21 @@ pub struct Found {
     pub setback: Option<(Level, Error)>,
 }
 
-/// One whole read. Nothing may be in flight.
+/// One whole read.
 pub fn read(levels: &mut Levels, key: &[u8]) -> Found {
+    let levels = &mut levels.pipelined();
     let mut lookup = Lookup::start(levels, Request::Get(key.to_vec()).into());
     loop {
         match lookup.advance(levels) {
-            Step::Waiting(next) => lookup = next,
-            Step::Done(found) => return found,
+            LookupStep::Waiting(next) => lookup = next,
+            LookupStep::Done(found) => return found,
         }
     }
 }
 
 impl Lookup {
     /// `get` is a `Request::Get`, which a caller in a hurry can use again afterwards.
-    pub fn start(levels: &mut Levels, get: Arc<Request>) -> Self {
+    pub fn start(levels: &mut Levels<Pipeline>, get: Arc<Request>) -> Self {
         match &mut levels.near {
             Some(near) => {
                 let sent = near.backend.send(get.clone());
@@ -71,7 +72,11 @@ impl Lookup {
         }
     }
 
-    fn ask_far(levels: &mut Levels, get: Arc<Request>, setback: Option<(Level, Error)>) -> Self {
+    fn ask_far(
+        levels: &mut Levels<Pipeline>,
+        get: Arc<Request>,
+        setback: Option<(Level, Error)>,
+    ) -> Self {
         let far = &mut levels.far;
         if levels.near.is_none() && levels.margin.is_none() {
             return Self { stage: Stage::Far, sent: far.send(get), setback };
@@ -92,17 +97,17 @@ impl Lookup {
     }
 
     /// Takes the reply. Lookups that share `levels` must advance in the order of their last step.
-    pub fn advance(self, levels: &mut Levels) -> Step {
+    pub fn advance(self, levels: &mut Levels<Pipeline>) -> LookupStep {
         let level = self.awaits().unwrap_or(Level::Far);
         let Self { stage, sent, setback } = self;
         let reply = sent.and_then(|()| levels.at(level).receive());
-        let done = |hit, setback| Step::Done(Found { hit, setback });
+        let done = |hit, setback| LookupStep::Done(Found { hit, setback });
         match stage {
             Stage::Near(get) => match reply.map(|reply| Hit::of(reply, Level::Near, None)) {
                 Ok(Some(hit)) => done(Ok(Some(hit)), None),
                 missed => {
                     let setback = missed.err().map(|error| (Level::Near, error));
-                    Step::Waiting(Self::ask_far(levels, get, setback))
+                    LookupStep::Waiting(Self::ask_far(levels, get, setback))
                 }
             },
             Stage::Far => done(reply.map(|reply| Hit::of(reply, Level::Far, None)), setback),
@@ -122,14 +127,14 @@ impl Lookup {
         }
     }
 
-    fn fill(levels: &mut Levels, key: Bytes, hit: Hit, asked: Instant) -> Step {
+    fn fill(levels: &mut Levels<Pipeline>, key: Bytes, hit: Hit, asked: Instant) -> LookupStep {
         let left = hit.left.map(|left| left.saturating_sub(asked.elapsed()));
         match left.and_then(|left| levels.near_copy(key, &hit.value, left)) {
             Some(copy) => {
                 let sent = levels.at(Level::Near).send(copy.into());
-                Step::Waiting(Self { stage: Stage::Fill(hit), sent, setback: None })
+                LookupStep::Waiting(Self { stage: Stage::Fill(hit), sent, setback: None })
             }
-            None => Step::Done(Found { hit: Ok(Some(hit)), setback: None }),
+            None => LookupStep::Done(Found { hit: Ok(Some(hit)), setback: None }),
         }
     }
 }
