@@ -51,7 +51,7 @@ pub enum ErrorKind {
     /// Only part of the answer could be had, as when one of several nodes is down.
     Incomplete,
     Interrupted,
-    /// Whoever reads our output has stopped.
+    /// The reader of stdout has closed it.
     ClosedPipe,
 }
 
@@ -101,11 +101,16 @@ impl Error {
         if let Some(ours) = cause.get_ref().and_then(|inner| inner.downcast_ref::<Self>()) {
             return ours.clone();
         }
-        let kind = match cause.kind() {
-            io::ErrorKind::BrokenPipe => ErrorKind::ClosedPipe,
-            _ => ErrorKind::Local,
-        };
-        Self::new(kind, format!("cannot {action}: {cause}"))
+        Self::new(ErrorKind::Local, format!("cannot {action}: {cause}"))
+    }
+
+    /// A failed write to stdout, the only output whose reader may stop without that being an error.
+    pub fn stdout(cause: &io::Error) -> Self {
+        let error = Self::local("write the output", cause);
+        match cause.kind() {
+            io::ErrorKind::BrokenPipe => error.with_kind(ErrorKind::ClosedPipe),
+            _ => error,
+        }
     }
 
     #[must_use]

@@ -182,5 +182,5 @@ impl Printer {
 }
 
 fn write_failed(error: &io::Error) -> Error {
-    Error::local("write the output", error)
+    Error::stdout(error)
 }
