@@ -132,11 +132,12 @@ impl Line<'_> {
                 let scores = scores.map(|all| all.map(|(member, score)| (member.0, score.0)));
                 ("scores", scores.map(|all| Content::SortedSet(all.collect())))
             }
-            Some(KeyType::Stream) => {
+            Some(KeyType::Stream) if self.dump.is_none() => {
                 let stream = self.stream.take();
                 ("stream", stream.map(|stream| Content::Stream(Box::new((*stream).into()))))
             }
-            Some(KeyType::Other(other)) => {
+            Some(other @ (KeyType::Stream | KeyType::Other(_))) => {
+                let other = other.name().to_owned();
                 let Blob(payload) = self.dump.take().ok_or_else(|| {
                     format!("`{other:.40}` is not string, hash, list, set, zset or stream, and has no `dump`")
                 })?;
