@@ -10,6 +10,7 @@ pub mod model;
 pub mod net;
 pub mod render;
 pub mod sandbox;
+pub mod signals;
 pub mod syntax;
 pub mod target;
 pub mod tools;

@@ -8,6 +8,7 @@ use super::explain;
 use crate::commands::{self, Action, Arguments, Command, Directive, Opt, Options};
 use crate::model::{Bytes, Effect, Error, ErrorKind, Kind, Native, Request, Result, parse};
 use crate::syntax::{Word, closest, quote_if_needed, without_password};
+use crate::target::refuse_as_command;
 use crate::tools::{self, Stdin, Tool};
 
 static UNKNOWN: Command = Command::UNKNOWN;
@@ -82,6 +83,9 @@ pub fn plan(words: Vec<Word>, kind: Kind, stdin: Stdin) -> Result<Plan> {
     }
     let name = words.next().ok_or_else(|| Error::usage("there is no command"))?.bytes;
     let command = commands::find(&name, words.as_slice().first().map(|word| &word.bytes[..]));
+    if command.is_none() {
+        refuse_as_command(&name)?;
+    }
     let step = match (find_tool(&name, command, words.as_slice()), command) {
         (Some(tool), _) => plan_tool(tool, words)?,
         (None, Some(command)) if !command.runs_on(kind) => {

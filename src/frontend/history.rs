@@ -9,11 +9,11 @@ use etcetera::BaseStrategy;
 
 use crate::model::{Error, Exit, Format, Reply, Result};
 use crate::render::{Printer, message};
-use crate::syntax::{format_count, is_unsafe};
+use crate::syntax::{format_count, is_unsafe, quote, tokens};
 
-const KEPT: usize = 10_000;
-/// The file is cut back to `KEPT` lines when it has this many, so it is seldom rewritten.
-pub const MOST: usize = 12_000;
+const KEPT_ENTRIES: usize = 10_000;
+/// The file is truncated to `KEPT_ENTRIES` lines when it has this many, so it is seldom rewritten.
+pub const MAX_ENTRIES: usize = 12_000;
 /// A longer line is a value, which would slow every later start.
 const LONGEST_SAVED: usize = 16 << 10;
 const LISTED_IN_A_TABLE: usize = 40;
@@ -24,11 +24,23 @@ pub struct HistoryFile {
     path: PathBuf,
 }
 
-/// Whether a line can be shown again as it is.
-pub fn is_sound(line: &str) -> bool {
+/// The line as it is safe to show again, with the same meaning. `None` for a blank line, or one
+/// with a control character.
+pub fn entry(line: &str) -> Option<String> {
     let is_plain = line.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
-    !line.trim().is_empty()
-        && (is_plain || !line.contains(|character| is_unsafe(character) && character != '\t'))
+    let is_control = |character: char| character.is_control() && character != '\t';
+    if line.trim().is_empty() || !is_plain && line.contains(is_control) {
+        return None;
+    }
+    let (mut entry, mut copied) = (String::new(), 0);
+    for token in tokens(if is_plain { b"" } else { line.as_bytes() }) {
+        if line[token.span.clone()].contains(|character| is_unsafe(character) && character != '\t')
+        {
+            entry.extend([&line[copied..token.span.start], &quote(&token.word.bytes)]);
+            copied = token.span.end;
+        }
+    }
+    Some(entry + &line[copied..])
 }
 
 impl HistoryFile {
@@ -40,18 +52,18 @@ impl HistoryFile {
         Ok(Self { path: folder.join("history"), folder })
     }
 
-    /// The entries, oldest first. A file that has grown long is cut back on the way.
+    /// The entries, oldest first. A file that has grown long is truncated on the way.
     pub fn load(&self) -> Result<Vec<String>> {
         let entries = self.read().map_err(|error| self.failed("read", &error))?;
-        if entries.len() >= MOST {
-            self.cut_back().map_err(|error| self.failed("shorten", &error))?;
+        if entries.len() >= MAX_ENTRIES {
+            self.truncate().map_err(|error| self.failed("shorten", &error))?;
         }
         Ok(entries)
     }
 
-    pub fn append(&self, lines: &[&str]) -> Result<()> {
+    pub fn append(&self, lines: &[String]) -> Result<()> {
         let saved = lines.iter().filter(|line| line.len() <= LONGEST_SAVED);
-        let text: String = saved.flat_map(|line| [line, "\n"]).collect();
+        let text: String = saved.flat_map(|line| [line.as_str(), "\n"]).collect();
         self.append_text(&text).map_err(|error| self.failed("write", &error))
     }
 
@@ -62,36 +74,36 @@ impl HistoryFile {
         };
         let lines = bytes.split(|byte| *byte == b'\n').filter_map(|line| str::from_utf8(line).ok());
         let lines = lines.map(|line| line.trim_start_matches('\u{feff}').trim_end_matches('\r'));
-        Ok(lines.filter(|line| is_sound(line)).map(String::from).collect())
+        Ok(lines.filter_map(entry).collect())
     }
 
     fn append_text(&self, text: &str) -> io::Result<()> {
         let _lock = self.lock()?;
         let mut file =
             File::options().read(true).append(true).create(true).mode(PRIVATE).open(&self.path)?;
-        let about = file.metadata()?;
+        let metadata = file.metadata()?;
         // It may be a link to /dev/null.
-        if about.is_file() && about.permissions().mode() & 0o777 != PRIVATE {
+        if metadata.is_file() && metadata.permissions().mode() & 0o777 != PRIVATE {
             file.set_permissions(Permissions::from_mode(PRIVATE))?;
         }
         let mut last = [b'\n'];
-        file.read_at(&mut last, about.len().saturating_sub(1))?;
+        file.read_at(&mut last, metadata.len().saturating_sub(1))?;
         let gap = if last == [b'\n'] { "" } else { "\n" };
         file.write_all([gap, text].concat().as_bytes())
     }
 
-    fn cut_back(&self) -> io::Result<()> {
+    fn truncate(&self) -> io::Result<()> {
         let _lock = self.lock()?;
         let (entries, path) = (self.read()?, self.path.canonicalize()?);
         let mut new = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&self.folder))?;
         new.write_all(
-            (entries[entries.len().saturating_sub(KEPT)..].join("\n") + "\n").as_bytes(),
+            (entries[entries.len().saturating_sub(KEPT_ENTRIES)..].join("\n") + "\n").as_bytes(),
         )?;
         new.persist(path)?;
         Ok(())
     }
 
-    /// The lock is a file of its own, since the history is replaced when it is cut back.
+    /// The lock is a file of its own, since the history is replaced when it is truncated.
     fn lock(&self) -> io::Result<File> {
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
         let lock = File::options()

@@ -2,24 +2,23 @@
 
 use std::io::{self, Read};
 use std::os::fd::AsFd;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+
+use signal_hook::consts::{SIGINT, SIGXFSZ};
 use signal_hook::flag;
 
 use super::Fault;
 use crate::model::{Error, Result};
+use crate::signals;
 
-/// A signal wakes only one thread, so the others look this often.
-const GLANCE: Duration = Duration::from_millis(50);
+/// A signal wakes only one thread, so the others check the flag this often.
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
-/// The signal that is to end the program, or 0.
-static TERMINATING: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
 thread_local! {
     static SHIELDED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
@@ -34,7 +33,7 @@ pub fn listen() -> io::Result<()> {
 }
 
 pub fn requested() -> bool {
-    REQUESTED.load(SeqCst) && !SHIELDED.get()
+    (REQUESTED.load(SeqCst) || signals::is_pending()) && !SHIELDED.get()
 }
 
 pub fn check() -> Result<()> {
@@ -57,34 +56,7 @@ pub fn shielded<T>(work: impl FnOnce() -> T) -> T {
 /// Runs work that has something to clean up. Meanwhile SIGTERM and SIGHUP act as Ctrl-C, and
 /// take their usual effect once it returns.
 pub fn with_cleanup<T>(work: impl FnOnce() -> T) -> T {
-    static AT_ONCE: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
-        let at_once = Arc::new(AtomicBool::new(true));
-        for signal in [SIGTERM, SIGHUP] {
-            // Registering only fails for signals that cannot be caught.
-            let _ = flag::register_conditional_default(signal, at_once.clone());
-            let _ = flag::register_usize(signal, TERMINATING.clone(), signal as usize);
-            let _ = flag::register(signal, REQUESTED.clone());
-        }
-        at_once
-    });
-    let outermost = AT_ONCE.swap(false, SeqCst);
-    let result = work();
-    AT_ONCE.store(outermost, SeqCst);
-    if outermost && let signal @ 1.. = TERMINATING.load(SeqCst) {
-        let _ = signal_hook::low_level::emulate_default_handler(signal as i32);
-    }
-    result
-}
-
-/// What puts the terminal back as it is now, if stdin is one. It neither locks nor allocates, so a
-/// signal handler may call it.
-pub fn terminal_restorer() -> Option<impl Fn() + Clone + Send + Sync> {
-    const BRACKETED_PASTE_OFF: &[u8] = b"\x1b[?2004l";
-    let modes = tcgetattr(io::stdin()).ok()?;
-    Some(move || {
-        let _ = tcsetattr(io::stdin(), OptionalActions::Now, &modes);
-        let _ = rustix::io::write(io::stdin(), BRACKETED_PASTE_OFF);
-    })
+    signals::defer(work)
 }
 
 pub fn sleep(duration: Duration) -> Result<()> {
@@ -93,20 +65,20 @@ pub fn sleep(duration: Duration) -> Result<()> {
         check()?;
         match duration.saturating_sub(start.elapsed()) {
             Duration::ZERO => return Ok(()),
-            left => std::thread::sleep(left.min(GLANCE)),
+            left => std::thread::sleep(left.min(POLL_INTERVAL)),
         }
     }
 }
 
-/// Waits until one of `fds` is ready, for at most `patience`.
+/// Waits until one of `fds` is ready, for at most `timeout`.
 pub fn wait(fds: &mut [PollFd], timeout: Option<Duration>) -> Result<(), Fault> {
     let start = Instant::now();
     loop {
         if requested() {
             return Err(Fault::Interrupted);
         }
-        let left = timeout.map_or(GLANCE, |timeout| timeout.saturating_sub(start.elapsed()));
-        let slice = Timespec { tv_sec: 0, tv_nsec: left.min(GLANCE).subsec_nanos().into() };
+        let left = timeout.map_or(POLL_INTERVAL, |timeout| timeout.saturating_sub(start.elapsed()));
+        let slice = Timespec { tv_sec: 0, tv_nsec: left.min(POLL_INTERVAL).subsec_nanos().into() };
         match poll(fds, Some(&slice)) {
             Ok(0) if left.is_zero() => return Err(Fault::Silent(timeout.unwrap_or_default())),
             Ok(0) | Err(rustix::io::Errno::INTR) => {}
@@ -116,7 +88,7 @@ pub fn wait(fds: &mut [PollFd], timeout: Option<Duration>) -> Result<(), Fault> 
     }
 }
 
-/// Whether `source` has input, or its end, within `patience`.
+/// Whether `source` has input, or its end, within `timeout`.
 pub fn has_input(source: &impl AsFd, timeout: Duration) -> bool {
     wait(&mut [PollFd::new(source, PollFlags::IN)], Some(timeout)).is_ok()
 }

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use crate::syntax::{escape, is_unsafe};
+use crate::syntax::{escape, is_unsafe, mask_passwords};
 
-/// More of one line than this teaches nothing.
+/// A longer line is cut to this many bytes.
 const LONGEST_LINE: usize = 1024;
 
 #[derive(Default)]
@@ -31,6 +31,7 @@ fn show(arrow: char, bytes: &[u8]) {
     for line in bytes.split_inclusive(|byte| *byte == b'\n') {
         let (start, rest) = line.split_at(line.len().min(LONGEST_LINE));
         let start = escape(start, |character| is_unsafe(character) || character == '\\');
+        let start = mask_passwords(&start);
         text += &match rest.len() {
             0 => format!("{arrow} {start}\n"),
             more => format!("{arrow} {start}… ({more} more bytes)\n"),

@@ -1,12 +1,13 @@
 //! An output file that is private, appears only when complete, and replaces nothing unasked.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
 use crate::model::{Error, Result};
+use crate::syntax::escape_controls;
 
 /// Dropped without `commit`, it leaves nothing behind.
 pub struct OutputFile {
@@ -16,9 +17,10 @@ pub struct OutputFile {
 }
 
 enum Destination {
-    StagingKey(NamedTempFile),
+    Temporary(NamedTempFile),
     /// A device or a pipe, which can only be written to.
     Stream(File),
+    Terminal(File),
 }
 
 impl OutputFile {
@@ -29,7 +31,12 @@ impl OutputFile {
         let failed = |error| write_failed(path, &error);
         let destination = match path.metadata() {
             Ok(found) if !found.is_file() => {
-                Destination::Stream(File::options().write(true).open(path).map_err(failed)?)
+                let file = File::options().write(true).open(path).map_err(failed)?;
+                if file.is_terminal() {
+                    Destination::Terminal(file)
+                } else {
+                    Destination::Stream(file)
+                }
             }
             Ok(_) if !replace => return Err(exists(path)),
             _ => {
@@ -37,9 +44,9 @@ impl OutputFile {
                     .parent()
                     .filter(|folder| !folder.as_os_str().is_empty())
                     .unwrap_or(Path::new("."));
-                // Checked first, so that the error is about the folder and not the draft's name.
+                // Checked first, so that the error is about the folder and not the temporary name.
                 folder.metadata().map_err(failed)?;
-                Destination::StagingKey(
+                Destination::Temporary(
                     tempfile::Builder::new()
                         .prefix(".cachectl-")
                         .tempfile_in(folder)
@@ -51,12 +58,12 @@ impl OutputFile {
     }
 
     pub fn commit(self) -> Result<()> {
-        let Destination::StagingKey(draft) = self.destination else { return Ok(()) };
-        draft.as_file().sync_data().map_err(|error| write_failed(&self.path, &error))?;
+        let Destination::Temporary(temporary) = self.destination else { return Ok(()) };
+        temporary.as_file().sync_data().map_err(|error| write_failed(&self.path, &error))?;
         let moved = if self.replace {
-            draft.persist(&self.path)
+            temporary.persist(&self.path)
         } else {
-            draft.persist_noclobber(&self.path)
+            temporary.persist_noclobber(&self.path)
         };
         moved.map(drop).map_err(|failure| match failure.error.kind() {
             io::ErrorKind::AlreadyExists => exists(&self.path),
@@ -74,8 +81,11 @@ impl OutputFile {
 impl Write for OutputFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match &mut self.destination {
-            Destination::StagingKey(draft) => draft.as_file().write(bytes),
+            Destination::Temporary(temporary) => temporary.as_file().write(bytes),
             Destination::Stream(stream) => stream.write(bytes),
+            Destination::Terminal(terminal) => {
+                terminal.write_all(escape_controls(bytes).as_bytes()).map(|()| bytes.len())
+            }
         }
     }
 

@@ -6,23 +6,23 @@ use std::time::Duration;
 use colored::{ColoredString, Colorize};
 
 use crate::model::Error;
-use crate::syntax::{escape_controls, format_duration};
+use crate::syntax::{escape_controls, format_duration, mask_passwords};
 
 /// `line` is the script's line that failed.
 pub fn error(error: &Error, line: Option<u64>) {
     let label = line.map_or("error:".into(), |line| format!("line {line}:"));
-    say(label.red().bold(), error.message());
+    labelled(label.red().bold(), error.message());
     if let Some(hint) = error.hint() {
-        say("  hint:".dimmed(), hint);
+        labelled("  hint:".dimmed(), hint);
     }
 }
 
 pub fn warning(text: &str) {
-    say("warning:".yellow().bold(), text);
+    labelled("warning:".yellow().bold(), text);
 }
 
 pub fn note(text: &str) {
-    write(&escape_controls(text.as_bytes()).dimmed(), "\n");
+    write(&safe(text).dimmed(), "\n");
 }
 
 pub fn elapsed(time: Duration) {
@@ -31,11 +31,16 @@ pub fn elapsed(time: Duration) {
 
 /// Leaves the cursor on the line, for an answer.
 pub fn question(text: &str) {
-    write(&escape_controls(text.as_bytes()).bold(), " ");
+    write(&safe(text).bold(), " ");
 }
 
-fn say(label: ColoredString, text: &str) {
-    write(&label, &format!(" {}\n", escape_controls(text.as_bytes())));
+fn labelled(label: ColoredString, text: &str) {
+    write(&label, &format!(" {}\n", safe(text)));
+}
+
+/// Any message may quote what the user typed or the server sent, so all of them pass through here.
+fn safe(text: &str) -> String {
+    escape_controls(mask_passwords(text).as_bytes())
 }
 
 /// A failure is ignored, as there is nowhere left to report it.

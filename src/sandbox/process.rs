@@ -14,6 +14,7 @@ use signal_hook::iterator::Signals;
 
 use crate::model::{Error, Kind, Result};
 use crate::net::interrupt;
+use crate::signals;
 
 const STARTUP: Duration = Duration::from_secs(20);
 /// A socket's whole path must fit in about 100 bytes.
@@ -63,10 +64,10 @@ impl Process {
         let start = Instant::now();
         while UnixStream::connect(&socket).is_err() {
             if server.try_wait().map_err(failed)?.is_some() || start.elapsed() > STARTUP {
-                let said = fs::read_to_string(&log).unwrap_or_default();
+                let output = fs::read_to_string(&log).unwrap_or_default();
                 return Err(Error::unreachable(format!(
                     "{kind} did not start: {}",
-                    said.lines().last().unwrap_or("it gave no reason")
+                    output.lines().last().unwrap_or("it gave no reason")
                 )));
             }
             interrupt::sleep(Duration::from_millis(1))?;
@@ -120,15 +121,14 @@ fn spawn_server(kind: Kind, socket: &Path, log: &Path, group: u32) -> Result<Chi
 
 /// Cleans up before SIGTERM or SIGHUP takes effect, so that nothing is left even for a moment.
 fn stop_on_signal(running: Arc<Mutex<Option<Running>>>) -> io::Result<()> {
-    let mut signals = Signals::new([SIGTERM, SIGHUP])?;
-    let restorer = interrupt::terminal_restorer();
+    let mut caught = Signals::new([SIGTERM, SIGHUP])?;
+
     thread::Builder::new().spawn(move || {
-        if let Some(signal) = signals.forever().next() {
+        if let Some(signal) = caught.forever().next() {
             // The lock stays held, so the main thread cannot exit with an error of its own.
             let mut running = running.lock().unwrap_or_else(PoisonError::into_inner);
             *running = None;
-            restorer.inspect(|restore| restore());
-            let _ = signal_hook::low_level::emulate_default_handler(signal);
+            signals::terminate(signal);
         }
     })?;
     Ok(())

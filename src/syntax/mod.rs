@@ -10,7 +10,9 @@ pub use glob::Glob;
 pub use quote::{
     as_argument, escape, escape_controls, is_unsafe, needs_quotes, quote, quote_if_needed,
 };
-pub use secrets::{holds_secret, line_holds_secret, reveals_secret, without_password};
+pub use secrets::{
+    holds_secret, line_holds_secret, mask_passwords, reveals_secret, without_password,
+};
 pub use units::{
     format_count, format_duration, format_keys, format_size, parse_duration,
     parse_positive_duration, parse_size,

@@ -3,9 +3,11 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-/// Characters that a terminal acts on: controls, and those that reorder the text around them.
+/// The one rule for what must not reach a terminal: control characters, line and paragraph
+/// separators, and the marks that change the direction of text.
 pub fn is_unsafe(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    character.is_control()
+        || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Whether the bytes would be misread if they stood bare as one cell of a line.

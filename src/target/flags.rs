@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use super::{Address, DEFAULT_HOST, Origin, Secret, Servers, Target, default_port, profile, url};
 use crate::model::{Error, Kind, Result};
+use crate::signals;
 
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Connecting", about = None, long_about = None)]
@@ -58,11 +59,6 @@ pub struct Flags {
     _cluster: bool,
     #[arg(long = "no-auth-warning", hide = true)]
     _no_auth_warning: bool,
-}
-
-/// Whether a word names a server instead of a command.
-pub fn is_target(word: &[u8]) -> bool {
-    word.starts_with(b"@") || memchr::memmem::find(word, b"://").is_some()
 }
 
 impl Flags {
@@ -201,6 +197,9 @@ fn complete_login(mut target: Target, user: Option<OsString>) -> Result<Target> 
 }
 
 fn ask_password(servers: &Servers) -> Result<Secret> {
+    // The prompt turns echo off.
+    signals::save_terminal();
+    signals::catch();
     rpassword::prompt_password(format!("Password for {servers}: ")).map(Secret::new).map_err(
         |error| {
             Error::unreachable(format!("cannot ask for the password: {error}"))

@@ -1,6 +1,7 @@
 //! One description of a server, whether it came from a URL, flags or a profile.
 
 mod flags;
+mod location;
 mod profile;
 mod url;
 
@@ -9,7 +10,8 @@ use std::net::ToSocketAddrs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use flags::{Flags, is_target};
+pub use flags::Flags;
+pub use location::{is_target, refuse_as_command};
 pub use profile::{Profile, profiles};
 
 use crate::model::{Bytes, Error, Kind, Result};

@@ -4,6 +4,7 @@ mod support;
 
 mod deployments;
 mod docs;
+mod edges;
 mod faults;
 mod guards;
 mod logins;

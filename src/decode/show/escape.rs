@@ -1,5 +1,7 @@
 //! JSON's escapes, extended to every character that could act on a terminal.
 
+use crate::syntax::is_unsafe;
+
 /// Passes `text` to `put` in pieces. Quotes and backslashes are escaped only when `is_quoted`.
 pub fn escape<E>(
     text: &str,
@@ -28,10 +30,4 @@ pub fn escape<E>(
         start = at + character.len_utf8();
     }
     put(&text[start..])
-}
-
-/// Control characters, line separators, and the marks that reorder text.
-fn is_unsafe(character: char) -> bool {
-    character.is_control()
-        || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

@@ -46,7 +46,7 @@ impl Input {
     pub fn new(kind: Kind) -> Result<Self> {
         let only_output_is_redirected = io::stdin().is_terminal() && !io::stdout().is_terminal();
         let config = Config::builder()
-            .max_history_size(history::MOST)
+            .max_history_size(history::MAX_ENTRIES)
             .map_err(failed)?
             .behavior(if only_output_is_redirected {
                 Behavior::PreferTerm
@@ -117,10 +117,10 @@ impl Input {
         let mut kept = Vec::new();
         for line in text.lines() {
             if self.history_filter.admits(line, password)
-                && history::is_sound(line)
-                && self.editor.add_history_entry(line).is_ok_and(|is_new| is_new)
+                && let Some(entry) = history::entry(line)
+                && self.editor.add_history_entry(&entry).is_ok_and(|is_new| is_new)
             {
-                kept.push(line);
+                kept.push(entry);
             }
         }
         if !kept.is_empty() {

@@ -26,6 +26,7 @@ use crate::engine::{Flow, Session, Status};
 use crate::model::{Error, ErrorKind, Exit, Result};
 use crate::net::interrupt;
 use crate::render::message;
+use crate::signals;
 use crate::syntax::{escape_controls, split};
 use crate::target::Origin;
 use crate::tools::Stdin;
@@ -70,8 +71,11 @@ pub struct Ran {
 
 impl<'a> Repl<'a> {
     pub fn start(session: &'a mut Session) -> Result<Self> {
-        terminal::restore_when_killed(session.target())
-            .map_err(|error| Error::local("catch SIGTERM", &error))?;
+        signals::save_terminal();
+        // The sandbox catches them itself, to stop its server first.
+        if session.target().origin != Origin::Sandbox {
+            signals::catch();
+        }
         (session.stdin, session.one_line) = (Stdin::HoldsCommands, !session.out.is_terminal());
         Ok(Self { input: Input::new(session.target().kind)?, session, pasted: VecDeque::new() })
     }

@@ -1,9 +1,12 @@
 //! Recognises the commands and URLs that carry a password.
 
 mod line;
+mod mask;
 
 pub use line::line_holds_secret;
+pub use mask::{mask_passwords, without_password};
 
+/// Words that may stand before the command that they run.
 const WRAPPERS: [&str; 5] = ["call", "every", "sandbox", "cachectl", "redis-cli"];
 
 /// Whether the words may hold a secret. It errs towards yes, and allows for a mistyped name,
@@ -52,21 +55,6 @@ pub fn reveals_secret(words: &[impl AsRef<[u8]>]) -> bool {
         }
         Some((name, _)) => name == "acl",
         None => false,
-    }
-}
-
-/// The text with the login of any URL in it hidden.
-pub fn without_password(text: &str) -> String {
-    let start = text.find(":/").map(|at| text.len() - text[at + 1..].trim_start_matches('/').len());
-    match (start, text.rfind('@')) {
-        (Some(start), Some(end)) if start < end => format!("{}***{}", &text[..start], &text[end..]),
-        (None, Some(end)) if text[..end].contains(':') && text[end..].contains(':') => {
-            format!("***{}", &text[end..])
-        }
-        _ => match text.split_once("password=").filter(|_| start.is_some()) {
-            Some((before, _)) => format!("{before}password=***"),
-            None => text.into(),
-        },
     }
 }
 
@@ -133,10 +121,5 @@ mod tests {
         ] {
             assert!(!secret(line), "{line}");
         }
-    }
-
-    #[test]
-    fn urls_lose_their_login() {
-        assert_eq!(without_password("redis://u:p@ss/x@host:1/0"), "redis://***@host:1/0");
     }
 }

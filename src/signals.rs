@@ -1,0 +1,74 @@
+//! SIGTERM and SIGHUP: they end the program, but only once the terminal and any work in progress
+//! have been put in order.
+
+use std::fs::File;
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
+use std::sync::{Once, OnceLock};
+
+use rustix::process::getpgrp;
+use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr};
+use signal_hook::consts::{SIGHUP, SIGTERM};
+use signal_hook::low_level::{emulate_default_handler, register};
+
+const BRACKETED_PASTE_OFF: &[u8] = b"\x1b[?2004l";
+
+/// The terminal, with the modes that it had before the program changed any.
+static TERMINAL: OnceLock<(File, Termios)> = OnceLock::new();
+static IS_DEFERRED: AtomicBool = AtomicBool::new(false);
+/// The signal that has been deferred, or 0.
+static PENDING: AtomicI32 = AtomicI32::new(0);
+
+/// Remembers the terminal's modes for `terminate`. Call it before changing them.
+pub fn save_terminal() {
+    if let Ok(terminal) = File::options().read(true).write(true).open("/dev/tty")
+        && let Ok(modes) = tcgetattr(&terminal)
+    {
+        let _ = TERMINAL.set((terminal, modes));
+    }
+}
+
+/// Makes both signals call `terminate`, unless they are deferred.
+pub fn catch() {
+    static CAUGHT: Once = Once::new();
+    CAUGHT.call_once(|| {
+        for signal in [SIGTERM, SIGHUP] {
+            let handler = move || {
+                PENDING.store(signal, SeqCst);
+                if !IS_DEFERRED.load(SeqCst) {
+                    terminate(signal);
+                }
+            };
+            // SAFETY: the handler neither locks nor allocates. Registering only fails for signals
+            // that cannot be caught.
+            let _ = unsafe { register(signal, handler) };
+        }
+    });
+}
+
+/// Runs `work`, and lets a signal that arrives meanwhile take effect only afterwards.
+pub fn defer<T>(work: impl FnOnce() -> T) -> T {
+    catch();
+    let was_deferred = IS_DEFERRED.swap(true, SeqCst);
+    let result = work();
+    IS_DEFERRED.store(was_deferred, SeqCst);
+    if !was_deferred && is_pending() {
+        terminate(PENDING.load(SeqCst));
+    }
+    result
+}
+
+pub fn is_pending() -> bool {
+    PENDING.load(SeqCst) != 0
+}
+
+/// Restores the terminal, and ends the program as the signal would have.
+pub fn terminate(signal: i32) {
+    // A job in the background would be stopped for touching the terminal.
+    if let Some((terminal, modes)) = TERMINAL.get()
+        && tcgetpgrp(terminal) == Ok(getpgrp())
+    {
+        let _ = tcsetattr(terminal, OptionalActions::Now, modes);
+        let _ = rustix::io::write(terminal, BRACKETED_PASTE_OFF);
+    }
+    let _ = emulate_default_handler(signal);
+}

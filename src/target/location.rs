@@ -1,0 +1,52 @@
+//! Tells a word that names a server or a file from one that names a command.
+
+use crate::model::{Error, Result};
+use crate::syntax::{quote_if_needed, without_password};
+
+/// A module's command has one dot too, as in `json.get`, so a name with one dot needs a known end.
+const FILE_ENDINGS: [&str; 8] = ["rdb", "aof", "sock", "txt", "jsonl", "gz", "zst", "toml"];
+const HOST_ENDINGS: [&str; 7] = ["com", "net", "org", "io", "local", "internal", "svc"];
+
+/// Whether a word is a URL or a profile.
+pub fn is_target(word: &[u8]) -> bool {
+    word.starts_with(b"@") || memchr::memmem::find(word, b"://").is_some()
+}
+
+/// Sent as a command, such a word would reach a server that the user did not mean, with any
+/// password in it.
+pub fn refuse_as_command(word: &[u8]) -> Result<()> {
+    let text = String::from_utf8_lossy(word).to_ascii_lowercase();
+    let (what, hint) = if is_target(word) {
+        ("a target", "give one target before the command, or use `connect TARGET` in a session")
+    } else if looks_like_path(&text) {
+        (
+            "a path",
+            "for a script use `run FILE`, for an archive `import FILE`, and for a socket `-s PATH`",
+        )
+    } else if looks_like_address(&text) {
+        ("an address", "write it as redis://HOST:PORT or memcached://HOST:PORT")
+    } else {
+        return Ok(());
+    };
+    let word = without_password(&quote_if_needed(word));
+    Err(Error::usage(format!("`{word}` looks like {what}, and is not a command")).try_this(hint))
+}
+
+fn looks_like_path(word: &str) -> bool {
+    word.starts_with(['.', '~'])
+        || word.contains('/') && !word.contains(':')
+        || ends_in(word, &FILE_ENDINGS)
+}
+
+fn looks_like_address(word: &str) -> bool {
+    let is_numbered_host = word.contains('-') && word.ends_with(|last: char| last.is_ascii_digit());
+    word == "localhost"
+        || word.contains([':', '@'])
+        || word.matches('.').count() > 1
+        || is_numbered_host
+        || ends_in(word, &HOST_ENDINGS)
+}
+
+fn ends_in(word: &str, endings: &[&str]) -> bool {
+    word.rsplit_once('.').is_some_and(|(_, ending)| endings.contains(&ending))
+}
