@@ -1,5 +1,6 @@
 //! The vocabulary that every other module shares: requests, replies, keys and errors.
 
+mod column;
 mod error;
 mod key;
 mod native;
@@ -11,6 +12,7 @@ mod server_error;
 
 use std::fmt;
 
+pub use column::{Column, Layout, Priority};
 pub use error::{Error, ErrorKind, Exit, Result};
 pub use key::{KeyInfo, KeyType, Ttl};
 pub use native::{CommandInfo, Effect, Keys, KeysInReply, Native, ToWord};

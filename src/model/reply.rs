@@ -1,9 +1,10 @@
 //! What a command answers, in a form that every output format can show.
 
 use std::borrow::Cow;
+use std::num::NonZeroU64;
 use std::time::Duration;
 
-use super::{Bytes, Error, Result, parse};
+use super::{Bytes, Column, Error, Result, parse};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Reply {
@@ -19,6 +20,14 @@ pub enum Reply {
     Quantity(i64, Unit),
     /// A share of 1, which a table shows as a percentage.
     Ratio(f64),
+    /// Events per second.
+    Rate(f64),
+    /// An amount and its limit. Programs get only the amount.
+    Usage {
+        used: u64,
+        limit: Option<NonZeroU64>,
+        unit: Unit,
+    },
     /// A name or a message: a key, a field, an id.
     Text(Bytes),
     /// Stored bytes: printed exactly in a pipe, decoded on a terminal.
@@ -45,8 +54,13 @@ pub enum Unit {
     Seconds,
     Millis,
     Micros,
+    Nanos,
+    /// Seconds, where no expiry is null in a format that has null.
+    Ttl,
     UnixSeconds,
     UnixMillis,
+    /// Microseconds since 1970. People get the time of day in UTC, and programs get seconds.
+    Timestamp,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -70,13 +84,13 @@ pub struct Item {
 /// Named columns, with the cells of all rows in one run so that a huge reply is never copied.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Table {
-    pub columns: Vec<Cow<'static, str>>,
+    pub columns: Vec<Column>,
     pub cells: Vec<Reply>,
 }
 
 impl Table {
-    pub fn new(columns: &[&'static str], cells: Vec<Reply>) -> Self {
-        Self { columns: columns.iter().copied().map(Cow::from).collect(), cells }
+    pub fn new(columns: &[impl Clone + Into<Column>], cells: Vec<Reply>) -> Self {
+        Self { columns: columns.iter().cloned().map(Into::into).collect(), cells }
     }
 
     pub fn rows(&self) -> std::slice::ChunksExact<'_, Reply> {
@@ -108,13 +122,13 @@ impl Reply {
         Self::Map(Box::new(Table::new(&columns, cells)))
     }
 
-    /// A map with fixed names, such as a report.
+    /// A map with fixed names, such as the fields of an object.
     pub fn record<'a>(fields: impl IntoIterator<Item = (&'a str, Reply)>) -> Self {
         let cells = fields.into_iter().flat_map(|(name, value)| [Self::text(name), value]);
         Self::map(["name", "value"], cells.collect())
     }
 
-    pub fn rows(columns: &[&'static str], cells: Vec<Reply>) -> Self {
+    pub fn rows(columns: &[impl Clone + Into<Column>], cells: Vec<Reply>) -> Self {
         Self::Rows(Box::new(Table::new(columns, cells)))
     }
 
@@ -141,7 +155,7 @@ impl Reply {
         }
     }
 
-    /// What a list, map or table holds, in order; `None` for a single thing.
+    /// What a list, map or table holds, in order; `None` for a scalar.
     pub fn items(&self) -> Option<&[Reply]> {
         match self {
             Self::List(items) => Some(items),
@@ -160,7 +174,7 @@ impl Reply {
         }
     }
 
-    /// As `items`, and empty for a single thing.
+    /// As `items`, and empty for a scalar.
     pub fn into_items(self) -> Vec<Reply> {
         match self {
             Self::List(items) => items,

@@ -1,36 +1,26 @@
-//! The one way to stdout.
+//! All output to stdout goes through here.
 
 use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::thread;
 
-use super::csv::Csv;
-use super::table::{self, Room};
-use super::{json, plain, values};
+use super::formats::{Encoder, Sink, encoder};
+use super::limits::Limits;
+use super::report::Report;
+use super::style::Style;
+use super::{message, terminal, values};
 use crate::decode::ValueView;
-use crate::model::{Error, Format, Reply, Result};
-use crate::syntax::{escape_controls, is_unsafe};
+use crate::model::{Error, Format, Layout, Reply, Result, Value};
+use crate::syntax::escape_controls;
 
 /// Freeing this many items takes long enough that the next prompt, or the exit, should not wait.
 const SLOW_TO_FREE: usize = 100_000;
-
-#[derive(Clone, Copy)]
-pub struct Style {
-    pub format: Format,
-    pub view: Option<ValueView>,
-    pub color: bool,
-    /// Plain items end in NUL and are never quoted.
-    pub null: bool,
-    /// In plain format a single value or miss takes one line, as it must when more replies follow.
-    pub one_line: bool,
-}
 
 pub struct Printer {
     out: BufWriter<File>,
     is_terminal: bool,
     style: Style,
-    csv: Box<Csv>,
 }
 
 impl Printer {
@@ -52,7 +42,6 @@ impl Printer {
             is_terminal: file.is_terminal(),
             out: BufWriter::with_capacity(64 << 10, file),
             style,
-            csv: Box::default(),
         }
     }
 
@@ -62,9 +51,12 @@ impl Printer {
 
     /// The terminal's columns; `None` off a terminal.
     pub fn width(&self) -> Option<u16> {
-        let columns =
-            || rustix::termios::tcgetwinsize(self.out.get_ref()).map_or(0, |size| size.ws_col);
-        self.is_terminal.then(|| Some(columns()).filter(|columns| *columns > 0).unwrap_or(80))
+        self.is_terminal.then(|| terminal::size(self.out.get_ref()).columns)
+    }
+
+    /// Whether a live view may take over the whole terminal.
+    pub fn has_screen(&self) -> bool {
+        self.is_terminal && self.is_for_people()
     }
 
     pub fn style(&self) -> Style {
@@ -77,34 +69,23 @@ impl Printer {
 
     pub fn set_style(&mut self, style: Style) {
         // Only tables use colour, and telling the crate costs a look at the environment.
-        if style.format == Format::Table || style.color || self.is_terminal {
+        if encoder(style.format).layout() == Layout::Page || style.color || self.is_terminal {
             colored::control::set_override(style.color);
         }
         self.style = style;
     }
 
     pub fn print(&mut self, mut reply: Reply) -> Result<()> {
-        let Style { format, view, .. } = self.style;
-        let room = Room::new((format == Format::Table).then(|| self.width()).flatten());
-        match (format, view, &reply) {
-            (Format::Table, Some(ValueView::Hex), Reply::Value(value)) => {
-                return self.emit(|out| values::write_hex(value, room, out));
-            }
-            (Format::Table, Some(ValueView::Decoded(forced)), Reply::Value(value)) => {
-                let decoded = values::decoded(value, forced)?;
-                return self.emit(|out| values::write(value, Ok(decoded), room, out));
-            }
-            _ => self.apply_view(&mut reply)?,
+        if self.is_for_people()
+            && let Reply::Value(value) = &reply
+            && let Some(ValueView::Decoded(forced)) = self.style.view
+        {
+            // Decoded here, because failing to is an error when the user asked for it.
+            let decoded = values::decoded(value, forced)?;
+            return self.emit(|_, sink| values::write(value, Ok(decoded), sink.limits, sink.out));
         }
-        let style = self.style;
-        let printed = match format {
-            Format::Table => self.emit(|out| table::write(&reply, room, out)),
-            Format::Plain => self.emit(|out| plain::write(&reply, style, out)),
-            Format::Json => {
-                self.emit(|out| json::write(&reply, out).and_then(|()| out.write_all(b"\n")))
-            }
-            Format::Csv => self.emit_with(|out, csv| csv.write(&reply, out)),
-        };
+        self.apply_view_within(&mut reply)?;
+        let printed = self.emit(|encoder, sink| encoder.reply(&reply, sink));
         if reply.items().is_some_and(|items| items.len() > SLOW_TO_FREE) {
             // If no thread can be had, the reply is freed here after all.
             let _ = thread::Builder::new().spawn(move || drop(reply));
@@ -112,14 +93,38 @@ impl Printer {
         printed
     }
 
+    /// Prints a report and flushes it, so that messages on stderr come after it.
+    pub fn report(&mut self, mut report: Report) -> Result<()> {
+        report.contents_mut().try_for_each(|content| self.apply_view_within(content))?;
+        self.emit(|encoder, sink| encoder.report(&report, sink))?;
+        self.flush()?;
+        if let Some(caveat) = report.caveat.filter(|_| !self.is_for_people()) {
+            message::note(&caveat);
+        }
+        Ok(())
+    }
+
+    /// Prints a value decoded, even without `--decode`.
+    pub fn print_decoded(&mut self, value: Value) -> Result<()> {
+        // A page decodes by itself, and falls back to the bytes where it cannot.
+        if !self.is_for_people() {
+            self.style.view.get_or_insert(ValueView::Decoded(None));
+        }
+        self.print(Reply::Value(value))
+    }
+
+    /// Prints another program's output, which is decoded only on request.
+    pub fn print_undecoded(&mut self, value: Value) -> Result<()> {
+        if !self.is_for_people() || self.style.view.is_some() {
+            return self.print(Reply::Value(value));
+        }
+        self.print_bytes(&value.bytes)?;
+        self.print_text(if matches!(value.bytes.last(), None | Some(b'\n')) { "" } else { "\n" })
+    }
+
     /// Holds the place of a failed command among a script's replies.
     pub fn print_failure(&mut self, error: &Error) -> Result<()> {
-        match self.style.format {
-            Format::Json => self.print(Reply::Error(error.clone())),
-            Format::Csv => self.print(Reply::text("(error)")),
-            Format::Plain if self.style.null => self.print_text("(error)\0"),
-            Format::Plain | Format::Table => self.print_text("(error)\n"),
-        }
+        self.emit(|encoder, sink| encoder.failure(error, sink))
     }
 
     /// Text of our own making, written as it is. Anything in it from a server must be made safe first.
@@ -139,45 +144,38 @@ impl Printer {
         self.out.flush().map_err(|error| write_failed(&error))
     }
 
+    /// As `apply_view`, but leaves a lone value for a page to draw as a hex dump or a tree.
+    fn apply_view_within(&self, reply: &mut Reply) -> Result<()> {
+        let is_drawn = self.is_for_people() && matches!(reply, Reply::Value(_));
+        if is_drawn { Ok(()) } else { self.apply_view(reply) }
+    }
+
     pub(super) fn apply_view(&self, reply: &mut Reply) -> Result<()> {
         self.style.view.map_or(Ok(()), |view| values::apply(view, reply))
     }
 
-    pub(super) fn emit(
-        &mut self,
-        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-    ) -> Result<()> {
-        self.emit_with(|out, _| write(out))
+    pub(super) fn layout(&self) -> Layout {
+        encoder(self.style.format).layout()
     }
 
-    /// Tables are safe by construction. The other formats are made so here, for a terminal only.
-    pub(super) fn emit_with(
+    pub(super) fn is_for_people(&self) -> bool {
+        self.layout() == Layout::Page
+    }
+
+    pub(super) fn emit(
         &mut self,
-        write: impl FnOnce(&mut dyn Write, &Csv) -> io::Result<()>,
+        write: impl FnOnce(&dyn Encoder, Sink) -> io::Result<()>,
     ) -> Result<()> {
-        if !self.is_terminal || self.style.format == Format::Table {
-            return write(&mut self.out, &self.csv).map_err(|error| write_failed(&error));
-        }
-        let mut bytes = Vec::new();
-        write(&mut bytes, &self.csv).map_err(|error| write_failed(&error))?;
-        let text = match self.style.format {
-            Format::Json => {
-                let escaped = |character| {
-                    if is_unsafe(character) && character != '\n' {
-                        format!("\\u{:04x}", character as u32)
-                    } else {
-                        character.into()
-                    }
-                };
-                String::from_utf8_lossy(&bytes).chars().map(escaped).collect()
-            }
-            Format::Csv => {
-                escape_controls(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").as_bytes())
-            }
-            _ if matches!(bytes.last(), None | Some(b'\n')) => escape_controls(&bytes),
-            _ => escape_controls(&bytes) + "\n",
+        let (encoder, style) = (encoder(self.style.format), self.style);
+        let limits = Limits::new(self.width());
+        let written = if self.is_terminal {
+            let mut output = Vec::new();
+            write(encoder, Sink { out: &mut output, style, limits })
+                .and_then(|()| self.out.write_all(&encoder.escape_for_terminal(output)))
+        } else {
+            write(encoder, Sink { out: &mut self.out, style, limits })
         };
-        self.print_text(&text)
+        written.map_err(|error| write_failed(&error))
     }
 }
 

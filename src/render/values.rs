@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use colored::Colorize;
 
-use super::table::{Room, note_cut};
+use super::limits::{Limits, note_cut};
 use crate::decode::{self, Decoded, Format, ValueView};
 use crate::model::{Error, ErrorKind, Reply, Result, Value};
 use crate::syntax::{escape_controls, format_size, quote_if_needed};
@@ -49,39 +49,39 @@ fn hex(bytes: &[u8]) -> Vec<u8> {
 pub fn write(
     value: &Value,
     decoded: Result<Decoded>,
-    room: Room,
+    limits: Limits,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     match decoded {
-        Ok(decoded) if decoded.is_plain_text() => write_text(&value.bytes, room, out),
+        Ok(decoded) if decoded.is_plain_text() => write_text(&value.bytes, limits, out),
         Ok(decoded) => {
             writeln!(out, "{}", decoded.headline().dimmed())?;
-            let was_cut = decoded.write_tree(&mut &mut *out, room.rows)?;
+            let was_cut = decoded.write_tree(&mut &mut *out, limits.rows)?;
             note_cut(was_cut.then_some("more lines"), out)
         }
         Err(reason) => {
             writeln!(out, "{}", escape_controls(reason.message().as_bytes()).yellow())?;
             if str::from_utf8(&value.bytes).is_ok() {
-                write_text(&value.bytes, room, out)
+                write_text(&value.bytes, limits, out)
             } else {
-                write_hex(value, room, out)
+                write_hex(value, limits, out)
             }
         }
     }
 }
 
-pub fn write_hex(value: &Value, room: Room, out: &mut dyn Write) -> io::Result<()> {
-    let was_cut = decode::write_hex_dump(&value.bytes, &mut &mut *out, room.rows)?;
+pub fn write_hex(value: &Value, limits: Limits, out: &mut dyn Write) -> io::Result<()> {
+    let was_cut = decode::write_hex_dump(&value.bytes, &mut &mut *out, limits.rows)?;
     note_cut(was_cut.then_some("more lines"), out)
 }
 
-pub fn write_text(bytes: &[u8], room: Room, out: &mut dyn Write) -> io::Result<()> {
+pub fn write_text(bytes: &[u8], limits: Limits, out: &mut dyn Write) -> io::Result<()> {
     if bytes.is_empty() {
         return writeln!(out, "\"\"");
     }
     let lines =
-        memchr::memchr_iter(b'\n', bytes).nth(room.rows - 1).map_or(bytes.len(), |end| end + 1);
-    let (start, rest) = split_between_characters(bytes, lines.min(room.rows.saturating_mul(100)));
+        memchr::memchr_iter(b'\n', bytes).nth(limits.rows - 1).map_or(bytes.len(), |end| end + 1);
+    let (start, rest) = split_between_characters(bytes, lines.min(limits.rows.saturating_mul(100)));
     for line in start.split_inclusive(|byte| *byte == b'\n') {
         writeln!(
             out,

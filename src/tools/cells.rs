@@ -1,9 +1,9 @@
-//! How the reports spell a figure.
+//! Constructors for the cells of reports.
 
+use std::num::NonZeroU64;
 use std::time::Duration;
 
-use crate::model::{Format, KeyType, Reply, Ttl, Unit};
-use crate::render::friendly;
+use crate::model::{KeyType, Reply, Ttl, Unit};
 
 pub fn count(count: u64) -> Reply {
     Reply::quantity(count, Unit::Count)
@@ -17,7 +17,7 @@ pub fn seconds(duration: Duration) -> Reply {
     Reply::quantity(duration.as_secs(), Unit::Seconds)
 }
 
-/// Unknown where the whole is nothing.
+/// Nil if `whole` is 0.
 pub fn share(part: u64, whole: u64) -> Reply {
     if whole == 0 { Reply::Nil } else { Reply::Ratio(part as f64 / whole as f64) }
 }
@@ -26,18 +26,16 @@ pub fn key_type(key_type: Option<&KeyType>) -> Reply {
     key_type.map_or(Reply::Nil, |key_type| Reply::text(key_type.name()))
 }
 
-/// Seconds, rounded up. No expiry is null in JSON, and otherwise -1, as the `ttl` command has it.
-pub fn ttl(ttl: Option<Ttl>, format: Format) -> Reply {
+/// Seconds, rounded up.
+pub fn ttl(ttl: Option<Ttl>) -> Reply {
     match ttl {
-        Some(Ttl::Left(left)) => {
-            Reply::quantity(left.as_millis().div_ceil(1000) as u64, Unit::Seconds)
-        }
-        Some(Ttl::Persistent) if format != Format::Json => Reply::Quantity(-1, Unit::Seconds),
+        Some(Ttl::Left(left)) => Reply::quantity(left.as_millis().div_ceil(1000) as u64, Unit::Ttl),
+        Some(Ttl::Persistent) => Reply::Quantity(-1, Unit::Ttl),
         _ => Reply::Nil,
     }
 }
 
-/// A low one has a decimal. No time at all gives no rate.
+/// A rate under 100 keeps a decimal. Nil if no time has passed.
 pub fn rate(per_second: f64) -> Reply {
     match per_second {
         _ if !per_second.is_finite() => Reply::Nil,
@@ -46,23 +44,10 @@ pub fn rate(per_second: f64) -> Reply {
     }
 }
 
-/// The time of day in UTC for a table, and otherwise seconds since 1970.
-pub fn moment(since_1970: Duration, format: Format) -> Reply {
-    let (seconds, micros) = (since_1970.as_secs(), since_1970.subsec_micros());
-    if format != Format::Table {
-        return Reply::Number(format!("{seconds}.{micros:06}"));
-    }
-    let (hour, minute) = (seconds / 3600 % 24, seconds / 60 % 60);
-    Reply::text(format!("{hour:02}:{minute:02}:{:02}.{:03}Z", seconds % 60, micros / 1000))
+pub fn timestamp(since_1970: Duration) -> Reply {
+    Reply::quantity(since_1970.as_micros() as u64, Unit::Timestamp)
 }
 
-/// Such as `12 MB of 64 MB (18.8%)`.
-pub fn against_limit(used: u64, limit: Option<u64>, cell: fn(u64) -> Reply) -> String {
-    let shown = |amount| friendly(&cell(amount));
-    match limit.filter(|limit| *limit > 0) {
-        Some(limit) => {
-            format!("{} of {} ({})", shown(used), shown(limit), friendly(&share(used, limit)))
-        }
-        None => shown(used),
-    }
+pub fn usage(used: u64, limit: Option<u64>, unit: Unit) -> Reply {
+    Reply::Usage { used, limit: limit.and_then(NonZeroU64::new), unit }
 }

@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use super::{Context, Job};
-use crate::decode::ValueView;
-use crate::model::{Exit, Format, Reply, Result, Value};
-use crate::render::Style;
+
+use crate::model::{Exit, Result, Value};
 
 /// Show a compressed or serialized value from a file as data
 ///
@@ -23,12 +22,7 @@ pub struct Decode {
 impl Job for Decode {
     fn run(self, context: &mut Context) -> Result<Exit> {
         let value = Value { bytes: context.stdin.read(&self.file)?, flags: self.flags };
-        let style = context.out.style();
-        // A table decodes by itself, and falls back to the bytes where it cannot.
-        let view =
-            style.view.or((style.format != Format::Table).then_some(ValueView::Decoded(None)));
-        context.out.set_style(Style { view, ..style });
-        context.out.print(Reply::Value(value))?;
+        context.out.print_decoded(value)?;
         Ok(Exit::Done)
     }
 }

@@ -4,17 +4,17 @@ use std::cmp::Reverse;
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
-use colored::Colorize;
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
 
-use crate::model::{Bytes, Exit, Format, Reply, Result};
-use crate::render::{Printer, message};
+use crate::model::{Bytes, Column, Exit, Layout, Reply, Result};
+use crate::render::report::Shape;
+use crate::render::{Report, Section, message};
 use crate::syntax::{format_count, format_duration, parse_duration};
 use crate::tools::cells::{count, rate, share};
-use crate::tools::drawing::{indented, print_section};
+
 use crate::tools::monitor::skipped;
-use crate::tools::prefixes::tree::{DEEPEST, Prefix, Prefixes, Tally};
+use crate::tools::prefixes::tree::{DEEPEST, Prefixes, Tally};
 use crate::tools::traffic::Traffic;
 use crate::tools::{Context, Job, Progress};
 
@@ -70,12 +70,53 @@ impl Counts {
             (Reverse(one.1.weight), &one.0).cmp(&(Reverse(other.1.weight), &other.0))
         });
         keys.truncate(top);
-        Report {
-            keys,
-            prefixes: self.prefixes.heaviest(top, depth),
-            total: self.prefixes.total().weight,
-            elapsed,
-        }
+        let total = self.prefixes.total().weight;
+        let row = |name: Bytes, tally: Tally, depth: u8| {
+            [
+                Reply::Text(name),
+                count(tally.weight),
+                rate(tally.weight as f64 / elapsed.as_secs_f64()),
+                share(tally.weight, total),
+                count(tally.marked),
+                Reply::Int(depth.into()),
+            ]
+        };
+        let columns = |name| {
+            [
+                Column::new(name),
+                Column::new("operations").titled("ops"),
+                Column::new("per_second").titled("ops/s"),
+                Column::new("share"),
+                Column::new("writes"),
+                Column::new("depth").only_in(&[]),
+            ]
+        };
+        let keys = keys.into_iter().map(|(key, tally)| row(key, tally, 1));
+        let prefixes = self
+            .prefixes
+            .heaviest(top, depth)
+            .into_iter()
+            .map(|prefix| row(prefix.pattern, prefix.tally, prefix.depth));
+        let seconds = Reply::Float(elapsed.as_millis() as f64 / 1000.0);
+        Report::default()
+            .headline(format!(
+                "{} operations on keys in {}",
+                format_count(total),
+                format_duration(elapsed)
+            ))
+            .figures([("seconds", seconds), ("operations", count(total))])
+            .only_in(Layout::DATA)
+            .section(
+                Section::new("keys", &columns("key"), keys)
+                    .each_called("key")
+                    .titled("Busiest keys"),
+            )
+            .section(
+                Section::new("prefixes", &columns("prefix"), prefixes)
+                    .each_called("prefix")
+                    .titled("Busiest prefixes")
+                    .shaped(Shape::Tree { rest: None }),
+            )
     }
 }
 
@@ -89,8 +130,7 @@ impl Job for Hot {
         let (elapsed, has_forgotten) = (start.elapsed().min(self.duration), counts.has_forgotten);
         let missed = traffic.skipped;
         drop(traffic);
-        counts.into_report(self.top as usize, self.depth, elapsed).print(context.out)?;
-        context.out.flush()?;
+        context.out.report(counts.into_report(self.top as usize, self.depth, elapsed))?;
         if has_forgotten {
             message::note(
                 "There were too many keys to keep them all, so quiet ones may be counted too low.",
@@ -114,72 +154,4 @@ fn tally(traffic: &mut Traffic, database: u32, counts: &mut Counts) -> Result<()
         }
     }
     Ok(())
-}
-
-struct Report {
-    keys: Vec<(Bytes, Tally)>,
-    prefixes: Vec<Prefix>,
-    total: u64,
-    elapsed: Duration,
-}
-
-impl Report {
-    fn cells(&self, name: Reply, tally: Tally) -> [Reply; 5] {
-        let per_second = rate(tally.weight as f64 / self.elapsed.as_secs_f64());
-        [
-            name,
-            count(tally.weight),
-            per_second,
-            share(tally.weight, self.total),
-            count(tally.marked),
-        ]
-    }
-
-    fn print(&self, out: &mut Printer) -> Result<()> {
-        let is_table = out.format() == Format::Table;
-        let columns = |name| match is_table {
-            true => [name, "ops", "ops/s", "share", "writes"],
-            false => [name, "operations", "per_second", "share", "writes"],
-        };
-        let keys = self.keys.iter().map(|(key, tally)| self.cells(Reply::text(&**key), *tally));
-        let prefixes = self.prefixes.iter().map(|prefix| {
-            self.cells(
-                if is_table { indented(prefix) } else { Reply::text(&*prefix.pattern) },
-                prefix.tally,
-            )
-        });
-        if matches!(out.format(), Format::Plain | Format::Csv) {
-            let rows =
-                keys.map(|cells| ("key", cells)).chain(prefixes.map(|cells| ("prefix", cells)));
-            let cells =
-                rows.flat_map(|(section, cells)| [Reply::text(section)].into_iter().chain(cells));
-            return out.print(Reply::rows(
-                &[&["section"], &columns("name")[..]].concat(),
-                cells.collect(),
-            ));
-        }
-        let keys = Reply::rows(&columns("key"), keys.flatten().collect());
-        let prefixes = Reply::rows(&columns("prefix"), prefixes.flatten().collect());
-        if !is_table {
-            let seconds = Reply::Float(self.elapsed.as_millis() as f64 / 1000.0);
-            let fields = [
-                ("seconds", seconds),
-                ("operations", count(self.total)),
-                ("keys", keys),
-                ("prefixes", prefixes),
-            ];
-            return out.print(Reply::record(fields));
-        }
-        let headline = format!(
-            "{} operations on keys in {}",
-            format_count(self.total),
-            format_duration(self.elapsed)
-        );
-        out.print_text(&format!("{}\n", headline.bold()))?;
-        if self.total == 0 {
-            return Ok(());
-        }
-        print_section(out, "Busiest keys", keys)?;
-        print_section(out, "Busiest prefixes", prefixes)
-    }
 }

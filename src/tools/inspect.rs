@@ -1,11 +1,10 @@
-//! `inspect`: one key's particulars, and the start of its content.
+//! `inspect`: one key's metadata, and the start of its content.
 
 use std::ffi::OsString;
 
-use colored::Colorize;
-
 use crate::backend::{Description, Form};
-use crate::model::{Exit, Format, Reply, Result};
+use crate::model::{Exit, Layout, Reply, Result};
+use crate::render::Report;
 use crate::tools::cells::{self, count, size};
 use crate::tools::{Context, Job};
 
@@ -26,13 +25,12 @@ impl Job for Inspect {
             return context.out.print(Reply::Nil).map(|()| Exit::No);
         };
         let Description { info, length, form, preview, is_cut } = found;
-        let (format, out) = (context.out.format(), &mut *context.out);
-        let mut fields = vec![
+        let figures = [
             ("key", Reply::Text(info.key)),
             ("type", cells::key_type(info.key_type.as_ref())),
             ("bytes", info.bytes.map_or(Reply::Nil, size)),
             ("length", length.map_or(Reply::Nil, count)),
-            ("ttl", cells::ttl(info.ttl, format)),
+            ("ttl", cells::ttl(info.ttl)),
             ("idle", info.idle.map_or(Reply::Nil, cells::seconds)),
             match form {
                 Form::Encoding(name) => ("encoding", name.map_or(Reply::Nil, Reply::Text)),
@@ -41,23 +39,17 @@ impl Job for Inspect {
                 }
             },
         ];
-        if format != Format::Table {
-            fields.extend([("truncated", Reply::Bool(is_cut)), ("preview", preview)]);
-            return out.print(Reply::record(fields)).map(|()| Exit::Done);
-        }
-        out.print(Reply::record(fields))?;
-        let has_preview = preview != Reply::Nil;
-        let remark = match preview.items() {
-            _ if !has_preview => "There is no preview of this key.",
+        let note = match preview.items() {
+            _ if preview == Reply::Nil => "There is no preview of this key.",
             Some(_) => "… only part of the content; --limit shows more members",
             None => "… only the start of the value; `get` reads all of it",
         };
-        if has_preview {
-            out.print(preview)?;
-        }
-        if is_cut {
-            out.print_text(&format!("{}\n", remark.dimmed()))?;
-        }
+        let report = Report::default()
+            .figures(figures)
+            .figures([("truncated", Reply::Bool(is_cut))])
+            .only_in(Layout::DATA)
+            .content("preview", preview);
+        context.out.report(if is_cut { report.note(note) } else { report })?;
         Ok(Exit::Done)
     }
 }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::num::NonZeroU64;
 use std::time::Duration;
 
-use crate::model::{Error, Exit, Format, Reply, Result};
+use crate::model::{Column, Error, Exit, Layout, Reply, Result};
 use crate::render::{Feed, message};
 use crate::syntax::{as_argument, format_count, parse_duration};
 use crate::target::Address;
@@ -29,53 +29,21 @@ pub struct Monitor {
     duration: Option<Duration>,
 }
 
-/// Which columns there are.
-#[derive(Clone, Copy)]
-struct Layout {
-    has_outcomes: bool,
-    format: Format,
-    names_nodes: bool,
-}
-
-impl Layout {
-    fn row<T>(self, [time, node, client, database, outcome, keys, command]: [T; 7]) -> Vec<T> {
-        let cells = [
-            Some(time),
-            self.names_nodes.then_some(node),
-            Some(client),
-            Some(if self.has_outcomes { outcome } else { database }),
-            (self.format == Format::Json).then_some(keys),
-            Some(command),
-        ];
-        cells.into_iter().flatten().collect()
-    }
-
-    fn cells(self, sighting: Sighting, node: &Address) -> Vec<Reply> {
-        let keys = Reply::List(sighting.keys().map(|key| Reply::text(&**key)).collect());
-        let operation = sighting.operation;
-        let words: Vec<_> = operation.words.iter().map(|word| as_argument(word)).collect();
-        self.row([
-            cells::moment(operation.time, self.format),
-            Reply::text(node.to_string()),
-            operation.client.map_or(Reply::Nil, Reply::text),
-            Reply::Int(operation.database.into()),
-            operation.outcome.map_or(Reply::Nil, Reply::text),
-            keys,
-            Reply::text(words.join(" ")),
-        ])
-    }
-}
-
 impl Job for Monitor {
     fn run(self, context: &mut Context) -> Result<Exit> {
         let mut traffic = Traffic::start(context.backend, self.pattern, self.duration)?;
-        let layout = Layout {
-            has_outcomes: traffic.has_outcomes,
-            format: context.out.format(),
-            names_nodes: traffic.nodes().len() > 1,
-        };
+
         message::note(&format!("Watching {}; Ctrl-C stops.", context.backend.target()));
-        let columns = layout.row(["time", "node", "client", "db", "outcome", "keys", "command"]);
+        let shown_if = |is_shown| if is_shown { Layout::ALL } else { &[] };
+        let columns = [
+            Column::new("time"),
+            Column::new("node").only_in(shown_if(traffic.nodes().len() > 1)),
+            Column::new("client"),
+            Column::new("db").only_in(shown_if(!traffic.has_outcomes)),
+            Column::new("outcome").only_in(shown_if(traffic.has_outcomes)),
+            Column::new("keys").only_in(&[Layout::Document]),
+            Column::new("command"),
+        ];
         let mut feed = Feed::new(context.out, &columns);
         let (mut left, mut reported) = (self.count.map_or(u64::MAX, u64::from), 0);
         while left > 0
@@ -83,7 +51,7 @@ impl Job for Monitor {
         {
             for sighting in batch.into_iter().take(left.try_into().unwrap_or(usize::MAX)) {
                 let node = &traffic.nodes()[sighting.node];
-                feed.push(&mut layout.cells(sighting, node))?;
+                feed.push(&mut row(sighting, node))?;
                 left -= 1;
             }
             if traffic.skipped > reported {
@@ -93,6 +61,21 @@ impl Job for Monitor {
         }
         Ok(if reported == 0 { Exit::Done } else { Exit::Incomplete })
     }
+}
+
+fn row(sighting: Sighting, node: &Address) -> [Reply; 7] {
+    let keys = Reply::List(sighting.keys().map(|key| Reply::text(&**key)).collect());
+    let operation = sighting.operation;
+    let words: Vec<_> = operation.words.iter().map(|word| as_argument(word)).collect();
+    [
+        cells::timestamp(operation.time),
+        Reply::text(node.to_string()),
+        operation.client.map_or(Reply::Nil, Reply::text),
+        Reply::Int(operation.database.into()),
+        operation.outcome.map_or(Reply::Nil, Reply::text),
+        keys,
+        Reply::text(words.join(" ")),
+    ]
 }
 
 pub fn skipped(count: u64) -> Error {

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use super::shapes::{each, map, measured, name, number, rows, unchanged};
-use crate::model::{Reply, Request, Table, Unit};
+use crate::model::{Column, Priority, Reply, Request, Table, Unit};
 use crate::syntax::as_argument;
 
-/// Of the forty or so facts about a client, these lead, so that a narrow table shows them.
+/// Of the forty or so facts about a client, these come first.
 const CLIENT_FACTS: [&str; 9] = ["id", "addr", "name", "user", "db", "age", "idle", "flags", "cmd"];
 
 /// A list that alternates between names and values.
@@ -32,6 +32,7 @@ pub fn records(reply: Reply, _: &Request) -> Reply {
         columns.iter().map(|title| name(record.field(title).cloned().unwrap_or_default()))
     });
     let cells = cells.collect();
+    let columns = columns.into_iter().map(Column::new).collect();
     Reply::Rows(Box::new(Table { columns, cells }))
 }
 
@@ -58,7 +59,17 @@ pub fn info(reply: Reply, _: &Request) -> Reply {
 
 pub fn clients(reply: Reply, request: &Request) -> Reply {
     let Some(report) = prose(&reply) else { return reply };
-    records(Reply::List(report.lines().map(client_facts).collect()), request)
+    let mut clients = records(Reply::List(report.lines().map(client_facts).collect()), request);
+    if let Reply::Rows(table) = &mut clients {
+        for column in &mut table.columns {
+            column.priority = match &*column.name {
+                "addr" | "cmd" | "omem" => Priority::High,
+                "name" | "age" | "idle" => Priority::Normal,
+                _ => Priority::Low,
+            };
+        }
+    }
+    clients
 }
 
 pub fn client(reply: Reply, _: &Request) -> Reply {

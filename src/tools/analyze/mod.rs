@@ -43,7 +43,7 @@ impl Job for Analyze {
         let is_whole = self.measure(context.backend, &pattern, &mut totals)?;
         let population =
             (!is_whole).then(|| self.population(context.backend, &pattern)).transpose()?;
-        Report::new(totals, population, self.depth, context.out.format()).print(context.out)?;
+        Report::new(totals, population, self.depth).print(context.out)?;
         Ok(Exit::Done)
     }
 }

@@ -1,15 +1,14 @@
-//! What `analyze` has found, in each format.
+//! The report of `analyze`.
 
 use std::cmp::Reverse;
 
-use colored::Colorize;
-
 use super::totals::{Big, EXPIRIES, SIZES, Totals};
-use crate::model::{Format, Reply, Result};
-use crate::render::{Printer, bar, friendly, message};
+use crate::model::{Column, Layout, Reply, Result};
+use crate::render::report::{self, Section, Shape};
+use crate::render::{Printer, friendly, message};
 use crate::syntax::{format_count, format_keys};
 use crate::tools::cells::{self, count, share, size};
-use crate::tools::drawing::{indented, print_section, wrapped};
+
 use crate::tools::prefixes::tree::{Prefix, Tally};
 
 pub struct Report {
@@ -19,7 +18,6 @@ pub struct Report {
     /// All that match, measured or not.
     keys: u64,
     is_estimate: bool,
-    format: Format,
 }
 
 /// A tally as it is shown: scaled up from the sample, and without what the server denied.
@@ -31,32 +29,31 @@ struct Figures {
 }
 
 impl Figures {
-    fn behind(self, name: Reply) -> [Reply; 5] {
+    fn row(self, name: Reply) -> [Reply; 5] {
         [name, self.keys, self.bytes, self.share, self.no_ttl]
     }
 }
 
 impl Report {
-    /// `population` is the number of keys that the census is a sample of, if it is one.
-    pub fn new(mut totals: Totals, population: Option<u64>, depth: u8, format: Format) -> Self {
+    /// `population` is the number of keys that the totals are a sample of, if it is one.
+    pub fn new(mut totals: Totals, population: Option<u64>, depth: u8) -> Self {
         Self {
             keys: population.unwrap_or(0).max(totals.prefixes.total().keys),
             is_estimate: population.is_some(),
             prefixes: totals.prefixes.heaviest(totals.top, depth),
             biggest: totals.take_biggest(),
-            format,
             totals,
         }
     }
 
     pub fn print(&self, out: &mut Printer) -> Result<()> {
-        match self.format {
-            Format::Table => self.draw(out)?,
-            Format::Json => out.print(self.document())?,
-            Format::Plain | Format::Csv => out.print(self.flat())?,
+        out.report(self.build())?;
+        self.totals.denied.warn();
+        if self.totals.prefixes.were_pruned {
+            message::note(
+                "There were too many prefixes to keep them all, so rare ones may be counted too low.",
+            );
         }
-        out.flush()?;
-        self.add_caveats();
         Ok(())
     }
 
@@ -93,100 +90,115 @@ impl Report {
         types
     }
 
-    fn histograms(&self) -> [Vec<(Reply, Tally)>; 2] {
-        [(&SIZES[..], &self.totals.sizes[..]), (&EXPIRIES, &self.totals.expiries)].map(
-            |(ranges, tallies)| {
-                ranges
-                    .iter()
-                    .zip(tallies)
-                    .map(|((name, _), tally)| (Reply::text(*name), *tally))
-                    .collect()
-            },
-        )
+    fn build(&self) -> report::Report {
+        let total = self.figures(self.total());
+        let kind = Reply::text(if self.is_estimate { "estimate" } else { "exact" });
+        let types = self.types().into_iter().map(|(name, tally)| self.figures(tally).row(name));
+        let mut report = report::Report::default()
+            .headline(self.headline())
+            .figures([
+                ("keys", total.keys),
+                ("bytes", total.bytes),
+                ("no_ttl", total.no_ttl),
+                ("estimate", Reply::Bool(self.is_estimate)),
+                ("measured", count(self.total().keys)),
+            ])
+            .only_in(Layout::DATA)
+            .section(Section::new(
+                "total",
+                &columns("total"),
+                [self.figures(self.total()).row(kind)],
+            ))
+            .only_in(&[Layout::Flat])
+            .section(
+                Section::new("types", &columns("type"), types).each_called("type").titled("Types"),
+            )
+            .section(self.prefixes())
+            .figures([("prefixes_pruned", Reply::Bool(self.totals.prefixes.were_pruned))])
+            .only_in(Layout::DATA)
+            .section(self.biggest())
+            .only_in(&[Layout::Page, Layout::Document])
+            .section(
+                self.histogram("sizes", "size", SIZES.map(|(name, _)| name), &self.totals.sizes)
+                    .each_called("size")
+                    .titled("Sizes"),
+            )
+            .section(
+                self.histogram(
+                    "expiries",
+                    "expires in",
+                    EXPIRIES.map(|(name, _)| name),
+                    &self.totals.expiries,
+                )
+                .each_called("expiry")
+                .titled("Expiry"),
+            )
+            .section(self.biggest_as_tallies())
+            .only_in(&[Layout::Flat]);
+        report.caveat = self.is_estimate.then(|| self.headline());
+        report
     }
 
-    fn rows(&self, columns: [&'static str; 5], tallies: Vec<(Reply, Tally)>) -> Reply {
-        let rows = tallies.into_iter().flat_map(|(name, tally)| self.figures(tally).behind(name));
-        Reply::rows(&columns, rows.collect())
-    }
-
-    fn biggest(&self, size_title: &'static str) -> Reply {
-        let rows = self.biggest.iter().flat_map(|big| {
-            let key_type = cells::key_type(big.key_type.as_ref());
-            [Reply::text(&*big.key.0), key_type, size(big.bytes), cells::ttl(big.ttl, self.format)]
-        });
-        Reply::rows(&["key", "type", size_title, "ttl"], rows.collect())
-    }
-
-    fn document(&self) -> Reply {
-        let (total, [sizes, expiries]) = (self.figures(self.total()), self.histograms());
-        let columns = |name| [name, "keys", "bytes", "share", "no_ttl"];
-        let prefixes = self.prefixes.iter().flat_map(|prefix| {
-            let cells = self.figures(prefix.tally).behind(Reply::text(&*prefix.pattern));
+    fn prefixes(&self) -> Section {
+        let mut rest = self.total();
+        for Prefix { tally, .. } in self.prefixes.iter().filter(|prefix| prefix.depth == 1) {
+            rest.keys -= tally.keys;
+            rest.weight = rest.weight.saturating_sub(tally.weight);
+            rest.marked -= tally.marked;
+        }
+        let rest = (rest.keys > 0).then(|| self.figures(rest).row(Reply::text("(other)")).into());
+        let rows = self.prefixes.iter().map(|prefix| {
+            let cells = self.figures(prefix.tally).row(Reply::text(&*prefix.pattern));
             cells.into_iter().chain([Reply::Int(prefix.depth.into())])
         });
-        Reply::record([
-            ("keys", total.keys),
-            ("bytes", total.bytes),
-            ("no_ttl", total.no_ttl),
-            ("estimate", Reply::Bool(self.is_estimate)),
-            ("measured", count(self.total().keys)),
-            ("types", self.rows(columns("type"), self.types())),
-            (
-                "prefixes",
-                Reply::rows(&[&columns("prefix")[..], &["depth"]].concat(), prefixes.collect()),
-            ),
-            ("prefixes_pruned", Reply::Bool(self.totals.prefixes.were_pruned)),
-            ("biggest", self.biggest("bytes")),
-            ("sizes", self.rows(columns("range"), sizes)),
-            ("expiries", self.rows(columns("range"), expiries)),
-        ])
+        let columns =
+            [&columns("prefix")[..], &[Column::new("depth").only_in(&[Layout::Document])]].concat();
+        Section::new("prefixes", &columns, rows)
+            .each_called("prefix")
+            .titled("Prefixes")
+            .shaped(Shape::Tree { rest })
     }
 
-    /// One table, whose first column says which part of the report a row is from.
-    fn flat(&self) -> Reply {
-        let [sizes, expiries] = self.histograms();
-        let total =
-            (Reply::text(if self.is_estimate { "estimate" } else { "exact" }), self.total());
-        let prefixes =
-            self.prefixes.iter().map(|prefix| (Reply::text(&*prefix.pattern), prefix.tally));
-        let sections = [
-            ("total", vec![total]),
-            ("type", self.types()),
-            ("prefix", prefixes.collect()),
-            ("size", sizes),
-            ("expiry", expiries),
-        ];
-        let tallies = sections.into_iter().flat_map(|(section, rows)| {
-            rows.into_iter().map(move |(name, tally)| (section, self.figures(tally).behind(name)))
+    fn biggest(&self) -> Section {
+        let rows = self.biggest.iter().map(|big| {
+            let key_type = cells::key_type(big.key_type.as_ref());
+            [Reply::text(&*big.key.0), key_type, size(big.bytes), cells::ttl(big.ttl)]
         });
-        let biggest = self.biggest.iter().map(|big| {
+        let columns =
+            ["key".into(), "type".into(), Column::new("bytes").titled("memory"), "ttl".into()];
+        let title = if self.is_estimate { "Biggest keys of the sample" } else { "Biggest keys" };
+        Section::new("biggest", &columns, rows).titled(title)
+    }
+
+    /// With the columns of the other sections, so that all share one table.
+    fn biggest_as_tallies(&self) -> Section {
+        let rows = self.biggest.iter().map(|big| {
             let no_ttl = big.ttl.map_or(Reply::Nil, |ttl| count(ttl.left().is_none().into()));
-            ("biggest", [Reply::text(&*big.key.0), count(1), size(big.bytes), Reply::Nil, no_ttl])
+            [Reply::text(&*big.key.0), count(1), size(big.bytes), Reply::Nil, no_ttl]
         });
-        let rows = tallies
-            .chain(biggest)
-            .flat_map(|(section, cells)| [Reply::text(section)].into_iter().chain(cells));
-        Reply::rows(&["section", "name", "keys", "bytes", "share", "no_ttl"], rows.collect())
+        Section::new("biggest", &columns("key"), rows)
     }
 
-    fn draw(&self, out: &mut Printer) -> Result<()> {
-        out.print_text(&format!("{}\n", wrapped(&self.headline(), out.width(), "").bold()))?;
-        if self.keys == 0 {
-            return Ok(());
-        }
-        let columns = |name| [name, "keys", "memory", "share", "no ttl"];
-        print_section(out, "Types", self.rows(columns("type"), self.types()))?;
-        print_section(out, "Prefixes", self.rows(columns("prefix"), self.tree()))?;
-        let [sizes, expiries] = self.histograms();
-        let bar_width = usize::from(out.width().unwrap_or(80)).saturating_sub(46).clamp(4, 40);
-        if !self.biggest.is_empty() {
-            let title =
-                if self.is_estimate { "Biggest keys of the sample" } else { "Biggest keys" };
-            print_section(out, title, self.biggest("memory"))?;
-            print_section(out, "Sizes", self.bars("size", sizes, bar_width))?;
-        }
-        print_section(out, "Expiry", self.bars("expires in", expiries, bar_width))
+    fn histogram(
+        &self,
+        name: &'static str,
+        range_title: &'static str,
+        ranges: impl IntoIterator<Item = &'static str>,
+        tallies: &[Tally],
+    ) -> Section {
+        let rows = ranges
+            .into_iter()
+            .zip(tallies)
+            .map(|(range, tally)| self.figures(*tally).row(Reply::text(range)));
+        let [range, keys, bytes, share, no_ttl] = columns("range");
+        let columns = [
+            range.titled(range_title),
+            keys,
+            bytes,
+            share.only_in(Layout::DATA),
+            no_ttl.only_in(Layout::DATA),
+        ];
+        Section::new(name, &columns, rows).shaped(Shape::Histogram("keys"))
     }
 
     fn headline(&self) -> String {
@@ -206,38 +218,14 @@ impl Report {
             false => sum,
         }
     }
+}
 
-    /// The prefixes, and what they leave of the total.
-    fn tree(&self) -> Vec<(Reply, Tally)> {
-        let mut rest = self.total();
-        for Prefix { tally, .. } in self.prefixes.iter().filter(|prefix| prefix.depth == 1) {
-            rest.keys -= tally.keys;
-            rest.weight = rest.weight.saturating_sub(tally.weight);
-            rest.marked -= tally.marked;
-        }
-        let lines = self.prefixes.iter().map(|prefix| (indented(prefix), prefix.tally));
-        lines.chain((rest.keys > 0).then(|| (Reply::text("(other)"), rest))).collect()
-    }
-
-    fn bars(&self, title: &'static str, ranges: Vec<(Reply, Tally)>, width: usize) -> Reply {
-        let fullest = ranges.iter().map(|(_, tally)| tally.keys).max().unwrap_or(0);
-        let rows =
-            ranges.into_iter().filter(|(_, tally)| tally.keys > 0).flat_map(|(name, tally)| {
-                let Figures { keys, bytes, .. } = self.figures(tally);
-                [name, keys, bytes, Reply::text(bar(tally.keys as f64, fullest as f64, width))]
-            });
-        Reply::rows(&[title, "keys", "memory", "by keys"], rows.collect())
-    }
-
-    fn add_caveats(&self) {
-        self.totals.denied.warn();
-        if self.is_estimate && self.format != Format::Table {
-            message::note(&self.headline());
-        }
-        if self.totals.prefixes.were_pruned {
-            message::note(
-                "There were too many prefixes to keep them all, so rare ones may be counted too low.",
-            );
-        }
-    }
+fn columns(first: &'static str) -> [Column; 5] {
+    [
+        first.into(),
+        "keys".into(),
+        Column::new("bytes").titled("memory"),
+        "share".into(),
+        Column::new("no_ttl").titled("no ttl"),
+    ]
 }

@@ -4,12 +4,13 @@ mod chart;
 mod client;
 mod dataset;
 mod driver;
+mod figures;
 mod load;
 mod meter;
 mod options;
-mod report;
+mod page;
 mod schedule;
-mod screen;
+
 mod table;
 mod tally;
 mod trial;
@@ -19,7 +20,7 @@ use load::Load;
 pub use options::Bench;
 use trial::{Role, Trial};
 
-use crate::model::{Error, Exit, Format, Result};
+use crate::model::{Error, Exit, Result};
 use crate::net::interrupt;
 use crate::render::{Printer, message};
 use crate::syntax::format_count;
@@ -73,12 +74,10 @@ impl Bench {
 }
 
 fn print_report(trials: &[Trial], load: &Load, out: &mut Printer) -> Result<()> {
-    match out.format() {
-        _ if trials.is_empty() => {}
-        Format::Table => screen::show(trials, load, out)?,
-        format => out.print(report::for_programs(trials, load, format))?,
+    if trials.is_empty() {
+        return Ok(());
     }
-    out.flush()
+    out.report(figures::add(page::report(trials, load), trials, load))
 }
 
 /// Stores the keys, measures, and removes the keys whatever happened.

@@ -1,13 +1,11 @@
 //! The table of figures for people, with a column for each operation or each cache.
 
-use std::time::Duration;
-
 use super::chart;
-use super::report::latencies;
+use super::figures::latencies;
 use super::tally::{Run, Tally};
-use crate::model::{Reply, Table};
-use crate::render::friendly;
-use crate::syntax::format_count;
+use crate::model::{Reply, Unit};
+use crate::render::Section;
+use crate::tools::cells::count;
 
 pub struct Column<'a> {
     pub title: &'static str,
@@ -15,67 +13,50 @@ pub struct Column<'a> {
     pub tally: Tally,
 }
 
-/// The figures run down the page, so that it fits a narrow terminal.
-pub fn table(columns: &[Column], two_level: bool, compares: bool) -> Reply {
-    let titles = columns.iter().map(|column| column.title.into());
-    let mut table =
-        Table { columns: ["figure".into()].into_iter().chain(titles).collect(), cells: Vec::new() };
-    table.columns.extend(compares.then(|| "ratio".into()));
+/// One row for each figure, so that it fits a narrow terminal.
+pub fn table(columns: &[Column], two_level: bool) -> Section {
+    Section::new("figures", &titles(columns), rows(columns, two_level))
+}
+
+/// Two caches, and the ratio of the second to the first.
+pub fn comparison(columns: &[Column; 2], two_level: bool) -> Section {
+    let amount = |cell: &Reply| match *cell {
+        Reply::Rate(rate) if rate > 0.0 => Some(rate),
+        Reply::Quantity(nanos @ 1.., Unit::Nanos) => Some(nanos as f64),
+        _ => None,
+    };
+    let rows = rows(columns, two_level).into_iter().map(|row| {
+        let ratio = amount(&row[2]).zip(amount(&row[1]));
+        let ratio = ratio.map_or("-".into(), |(second, first)| format!("{:.2}×", second / first));
+        row.into_iter().chain([Reply::Number(ratio)])
+    });
+    Section::new("comparison", &[titles(columns), vec!["ratio"]].concat(), rows)
+}
+
+fn titles(columns: &[Column]) -> Vec<&'static str> {
+    ["figure"].into_iter().chain(columns.iter().map(|column| column.title)).collect()
+}
+
+fn rows(columns: &[Column], two_level: bool) -> Vec<Vec<Reply>> {
     let figures: Vec<_> = columns.iter().map(|column| figures(column, two_level)).collect();
-    for (row, (name, first)) in figures[0].iter().enumerate() {
-        table.cells.push(Reply::text(*name));
-        table.cells.extend(figures.iter().map(|column| Reply::Number(column[row].1.text())));
-        if compares {
-            let ratio = figures[1][row]
-                .1
-                .amount()
-                .zip(first.amount())
-                .map(|(second, first)| second / first);
-            table
-                .cells
-                .push(Reply::Number(ratio.map_or("-".into(), |ratio| format!("{ratio:.2}×"))));
-        }
-    }
-    Reply::Rows(Box::new(table))
+    let row = |(index, (name, _)): (usize, &(&str, Reply))| {
+        let cells = figures.iter().map(|column| match &column[index].1 {
+            Reply::Nil => Reply::Number("-".into()),
+            cell => cell.clone(),
+        });
+        [Reply::text(*name)].into_iter().chain(cells).collect()
+    };
+    figures[0].iter().enumerate().map(row).collect()
 }
 
-enum Figure {
-    Count(u64),
-    Rate(f64),
-    Time(Option<Duration>),
-    Share(Option<f64>),
-}
-
-impl Figure {
-    fn text(&self) -> String {
-        match *self {
-            Self::Count(count) => format_count(count),
-            Self::Rate(rate) => chart::per_second(rate),
-            Self::Time(time) => chart::latency(time),
-            Self::Share(share) => share.map_or("-".into(), |share| friendly(&Reply::Ratio(share))),
-        }
-    }
-
-    /// The number, for those figures that are worth dividing.
-    fn amount(&self) -> Option<f64> {
-        let amount = match *self {
-            Self::Rate(rate) => rate,
-            Self::Time(time) => time?.as_secs_f64(),
-            Self::Count(_) | Self::Share(_) => return None,
-        };
-        (amount > 0.0).then_some(amount)
-    }
-}
-
-fn figures(Column { run, tally, .. }: &Column, two_level: bool) -> Vec<(&'static str, Figure)> {
-    let mut figures = vec![
-        ("samples", Figure::Count(tally.samples())),
-        ("throughput", Figure::Rate(run.rate_of(tally))),
-    ];
-    let spoken = |name| if name == "p50" { "median" } else { name };
-    figures.extend(latencies(tally).map(|(name, time)| (spoken(name), Figure::Time(time))));
-    figures.push(("errors", Figure::Count(tally.errors)));
-    figures.push(("hit ratio", Figure::Share(tally.hit_ratio())));
-    figures.extend(two_level.then(|| ("near hits", Figure::Share(tally.near_hit_ratio()))));
+fn figures(Column { run, tally, .. }: &Column, two_level: bool) -> Vec<(&'static str, Reply)> {
+    let mut figures =
+        vec![("samples", count(tally.samples())), ("throughput", Reply::Rate(run.rate_of(tally)))];
+    let share = |share: Option<f64>| share.map_or(Reply::Nil, Reply::Ratio);
+    let label = |name| if name == "p50" { "median" } else { name };
+    figures.extend(latencies(tally).map(|(name, time)| (label(name), chart::latency(time))));
+    figures.push(("errors", count(tally.errors)));
+    figures.push(("hit ratio", share(tally.hit_ratio())));
+    figures.extend(two_level.then(|| ("near hits", share(tally.near_hit_ratio()))));
     figures
 }

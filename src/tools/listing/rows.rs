@@ -2,7 +2,7 @@
 
 use super::denied::Denied;
 use super::key_scan::KeyScan;
-use crate::model::{Format, KeyInfo, Reply, Result};
+use crate::model::{KeyInfo, Reply, Result};
 use crate::render::{Listing, Printer};
 use crate::tools::cells;
 
@@ -10,9 +10,6 @@ pub struct Rows<'a> {
     listing: Listing<'a>,
     /// How many of the columns are shown.
     width: usize,
-    format: Format,
-    /// Rows appear at once on the terminal that may also show a progress bar.
-    is_live: bool,
     is_empty: bool,
     denied: Denied,
 }
@@ -22,8 +19,7 @@ impl<'a> Rows<'a> {
         let width = if long { 4 + usize::from(with_idle) } else { 1 };
         Self {
             width,
-            format: out.format(),
-            is_live: out.is_terminal() && out.format() != Format::Table,
+
             is_empty: true,
             denied: Denied::default(),
             listing: Listing::new(out, &["key", "type", "ttl", "bytes", "idle"][..width]),
@@ -41,7 +37,7 @@ impl<'a> Rows<'a> {
             let mut row = [
                 Reply::Text(info.key),
                 cells::key_type(info.key_type.as_ref()),
-                cells::ttl(info.ttl, self.format),
+                cells::ttl(info.ttl),
                 info.bytes.map_or(Reply::Nil, cells::size),
                 info.idle.map_or(Reply::Nil, cells::seconds),
             ];
@@ -54,7 +50,7 @@ impl<'a> Rows<'a> {
     pub fn stream(mut self, mut walk: KeyScan, limit: Option<usize>) -> Result<u64> {
         let listed = walk.each_batch(limit, |batch, progress| {
             // Keys that scroll by are progress enough, and a bar would garble them.
-            if self.is_live && !batch.is_empty() {
+            if self.listing.is_live() && !batch.is_empty() {
                 progress.hide();
             }
             self.push(batch)

@@ -1,21 +1,18 @@
-//! `stats`: one summary for both backends, or a section of the server's own figures.
+//! `stats`: a summary, or a section of the server's own statistics.
 
 mod findings;
 mod section;
 
-use colored::Colorize;
-
 use crate::backend::{Client, Health, Node, on_each};
-use crate::model::{Error, Exit, Format, Reply, Result};
+use crate::model::{Error, Exit, Layout, Reply, Result, Unit};
 use crate::net::interrupt;
-use crate::render::{Printer, friendly, message};
-use crate::syntax::escape_controls;
+use crate::render::report::{Figures, Shape};
+use crate::render::{Report, Section, friendly, message};
 use crate::target::Address;
-use crate::tools::cells::{self, against_limit, count, share, size};
-use crate::tools::drawing::wrapped;
+use crate::tools::cells::{self, count, share, size, usage};
 use crate::tools::{Context, Job};
 use findings::{Finding, findings};
-use section::Section;
+use section::ServerSection;
 
 /// Sum up the server's health, or show a section of its own figures
 ///
@@ -38,16 +35,19 @@ impl Job for Stats {
                     let mut health = node.health()?;
                     node.add_details(&mut health).map(|()| health)
                 })?;
-                print_summary(&answers, nodes.len(), context.out)?;
+                context.out.report(summary(&answers, nodes.len()))?;
                 failures
             }
             Some(name) => {
                 let (answers, failures) =
                     ask_all(client, &nodes, |mut node| node.stats(Some(name)))?;
-                let section = Section { names_nodes: nodes.len() > 1, answers };
-                section.print(
-                    nodes.first().and_then(|node| client.node(node).numbering(name)),
-                    context.out,
+                let section = ServerSection { names_nodes: nodes.len() > 1, answers };
+                let numbering = nodes.first().and_then(|node| client.node(node).numbering(name));
+                context.out.print(
+                    numbering.map_or_else(
+                        || section.by_name(),
+                        |numbering| section.by_number(numbering),
+                    ),
                 )?;
                 failures
             }
@@ -84,15 +84,17 @@ fn ask_all<'a, T: Send>(
     Ok((answers, failures.into_iter().map(left_out).collect()))
 }
 
-fn print_summary(answers: &Answers<Health>, nodes: usize, out: &mut Printer) -> Result<()> {
+fn summary(answers: &Answers<Health>, nodes: usize) -> Report {
     let total = Health::combined(answers.iter().map(|(_, health)| health));
     let found = answers.iter().flat_map(|(node, health)| {
-        findings(health).into_iter().map(move |Finding { kind, message }| Finding {
-            kind,
-            message: if nodes > 1 { format!("{node}: {message}") } else { message },
+        findings(health).into_iter().map(move |Finding { kind, message }| {
+            [
+                Reply::text(kind),
+                Reply::text(if nodes > 1 { format!("{node}: {message}") } else { message }),
+            ]
         })
     });
-    let mut fields = vec![
+    let figures = [
         ("server", Reply::text(&*total.software)),
         ("nodes", count(nodes as u64)),
         ("nodes_down", count((nodes - answers.len()) as u64)),
@@ -107,24 +109,16 @@ fn print_summary(answers: &Answers<Health>, nodes: usize, out: &mut Printer) -> 
         ("connection_limit", total.connection_limit.map_or(Reply::Nil, count)),
         ("uptime_seconds", cells::seconds(total.uptime)),
     ];
-    match out.format() {
-        Format::Table => {
-            out.print(overview(&total, answers.len(), nodes))?;
-            return found.into_iter().try_for_each(|finding| print_finding(&finding, out));
-        }
-        Format::Json => {
-            let cells = found
-                .flat_map(|Finding { kind, message }| [Reply::text(kind), Reply::text(message)]);
-            fields.push(("findings", Reply::rows(&["kind", "message"], cells.collect())));
-        }
-        Format::Plain | Format::Csv => {
-            fields.extend(found.map(|finding| ("finding", Reply::text(finding.message))))
-        }
-    }
-    out.print(Reply::record(fields))
+    let findings = Section::new("findings", &["kind", "message"], found);
+    Report::default()
+        .figures(overview(&total, answers.len(), nodes))
+        .only_in(&[Layout::Page])
+        .figures(figures)
+        .only_in(Layout::DATA)
+        .section(findings.each_called("finding").shaped(Shape::Findings))
 }
 
-fn overview(total: &Health, answered: usize, nodes: usize) -> Reply {
+fn overview(total: &Health, answered: usize, nodes: usize) -> Figures {
     let Health { hits, misses, memory, memory_limit, .. } = *total;
     let hit_ratio = match share(hits, hits.saturating_add(misses)) {
         Reply::Nil => "no reads yet".into(),
@@ -135,25 +129,16 @@ fn overview(total: &Health, answered: usize, nodes: usize) -> Reply {
             friendly(&count(misses))
         ),
     };
-    let no_limit = if memory_limit.is_none() { ", no limit" } else { "" };
+
     let fields = [
         Some(("server", Reply::text(&*total.software))),
         (nodes > 1).then(|| ("nodes", Reply::text(format!("{answered} of {nodes} up")))),
         Some(("hit ratio", Reply::text(hit_ratio))),
-        Some(("memory", Reply::text(against_limit(memory, memory_limit, size) + no_limit))),
+        Some(("memory", usage(memory, memory_limit, Unit::Bytes))),
         Some(("items", count(total.items))),
         Some(("evictions", count(total.evictions))),
-        Some((
-            "connections",
-            Reply::text(against_limit(total.connections, total.connection_limit, count)),
-        )),
+        Some(("connections", usage(total.connections, total.connection_limit, Unit::Count))),
         Some(("uptime", cells::seconds(total.uptime))),
     ];
-    Reply::record(fields.into_iter().flatten())
-}
-
-fn print_finding(finding: &Finding, out: &mut Printer) -> Result<()> {
-    let text =
-        wrapped(&escape_controls(format!("! {}", finding.message).as_bytes()), out.width(), "  ");
-    out.print_text(&format!("{}\n", text.yellow()))
+    fields.into_iter().flatten().collect()
 }

@@ -1,10 +1,7 @@
-//! A section of the servers' own figures, as a table.
-
-use std::borrow::Cow;
+//! A section of the servers' own statistics, as a table.
 
 use crate::backend::{Numbering, RawStats};
-use crate::model::{Format, Reply, Result, Table, Unit};
-use crate::render::{Printer, message};
+use crate::model::{Column, Priority, Reply, Table, Unit};
 use crate::target::Address;
 
 /// Of memcached's many figures for each slab class, those that a terminal has room for, with
@@ -22,31 +19,17 @@ const MAIN_FIGURES: &[(&str, &str, Unit)] = &[
     ("outofmemory", "refused", Unit::Count),
 ];
 
-pub struct Section<'a> {
+pub struct ServerSection<'a> {
     pub names_nodes: bool,
     pub answers: Vec<(&'a Address, RawStats)>,
 }
 
-impl Section<'_> {
-    pub fn print(&self, numbering: Option<Numbering>, out: &mut Printer) -> Result<()> {
-        match numbering {
-            Some(Numbering::SlabClasses) if out.format() == Format::Table && out.is_terminal() => {
-                out.print(self.by_number("class", true))?;
-                out.flush()?;
-                message::note("These are the main columns; --json and --csv have them all.");
-                Ok(())
-            }
-            Some(Numbering::SlabClasses) => out.print(self.by_number("class", false)),
-            Some(Numbering::Connections) => out.print(self.by_number("fd", false)),
-            None => out.print(self.by_name()),
-        }
-    }
-
+impl ServerSection<'_> {
     fn node_cell(&self, node: &Address) -> Option<Reply> {
         self.names_nodes.then(|| Reply::text(node.to_string()))
     }
 
-    fn by_name(&self) -> Reply {
+    pub fn by_name(&self) -> Reply {
         let rows = self.answers.iter().flat_map(|(node, figures)| {
             figures.0.iter().flat_map(|(name, value)| {
                 self.node_cell(node).into_iter().chain([Reply::text(&**name), figure(value)])
@@ -59,15 +42,19 @@ impl Section<'_> {
     }
 
     /// One row for each slab class or connection.
-    fn by_number(&self, title: &'static str, is_brief: bool) -> Reply {
+    pub fn by_number(&self, numbering: Numbering) -> Reply {
+        let (title, main) = match numbering {
+            Numbering::SlabClasses => ("class", MAIN_FIGURES),
+            Numbering::Connections => ("fd", &[][..]),
+        };
         let groups = self.answers.iter().flat_map(|(node, figures)| {
             figures.numbered().into_iter().map(move |(number, figures)| (node, number, figures))
         });
         let groups: Vec<_> = groups.collect();
-        let main = |name: &str| MAIN_FIGURES.iter().find(|main| is_brief && main.0 == name);
+        let main = |name: &str| main.iter().find(|main| main.0 == name);
         let mut names: Vec<&str> = Vec::new();
         for (name, _) in groups.iter().flat_map(|(_, _, figures)| &figures.0) {
-            if (!is_brief || main(name).is_some()) && !names.contains(&name.as_str()) {
+            if !names.contains(&name.as_str()) {
                 names.push(name);
             }
         }
@@ -80,9 +67,18 @@ impl Section<'_> {
             });
             cells.extend(values.map(Option::unwrap_or_default));
         }
-        let titles = names.iter().map(|name| main(name).map_or(*name, |main| main.1));
-        let columns = self.names_nodes.then_some("node").into_iter().chain([title]).chain(titles);
-        let columns = columns.map(|title| Cow::from(title.to_owned())).collect();
+        let named = names.iter().map(|name| match main(name) {
+            Some((name, title, _)) => Column::new(*name).titled(title),
+            None => Column::new(name.to_string()).with_priority(Priority::Low),
+        });
+        let columns = self
+            .names_nodes
+            .then_some("node")
+            .into_iter()
+            .chain([title])
+            .map(Column::new)
+            .chain(named)
+            .collect();
         Reply::Rows(Box::new(Table { columns, cells }))
     }
 }

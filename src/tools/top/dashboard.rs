@@ -7,9 +7,12 @@ use colored::Colorize;
 
 use super::sampler::Sample;
 use super::screen::Size;
+use crate::model::Unit;
+use crate::render::friendly;
+use crate::render::terminal::wrap;
 use crate::syntax::{escape_controls, format_count, format_duration, format_size, quote_if_needed};
-use crate::tools::cells::{against_limit, count, size};
-use crate::tools::drawing::{sparkline, wrapped};
+use crate::tools::cells::usage;
+use crate::tools::drawing::sparkline;
 
 /// More than any terminal has columns.
 const MOST_SAMPLES: usize = 1000;
@@ -110,15 +113,18 @@ impl Dashboard {
                     format_duration(health.uptime),
                     format_count(health.items)
                 ),
-                format!("memory {}", against_limit(health.memory, health.memory_limit, size)),
+                format!(
+                    "memory {}",
+                    friendly(&usage(health.memory, health.memory_limit, Unit::Bytes))
+                ),
                 format!(
                     "connections {}",
-                    against_limit(health.connections, health.connection_limit, count)
+                    friendly(&usage(health.connections, health.connection_limit, Unit::Count))
                 ),
             ],
             Some(Err(error)) => {
                 let text = escape_controls(format!("down, and trying again: {error}").as_bytes());
-                let text = wrapped(&text, room.columns.try_into().ok(), "");
+                let text = wrap(&text, room.columns, "", 0);
                 let lines = text.lines().chain(["", ""]).take(3);
                 lines.map(|line| line.red().to_string()).collect()
             }

@@ -8,7 +8,7 @@ use std::num::NonZeroU64;
 use std::time::{Duration, Instant};
 
 use crate::backend::Health;
-use crate::model::{Error, Exit, Format, Reply, Result};
+use crate::model::{Error, Exit, Reply, Result};
 use crate::net::interrupt;
 use crate::render::{Feed, Printer, message};
 use crate::syntax::parse_duration;
@@ -67,7 +67,7 @@ impl Job for Top {
         let mut sampler = Sampler::new(context.backend);
         let first = sampler.sample()?;
         first.health.as_ref().map_err(Error::clone)?;
-        if !context.out.is_terminal() || context.out.format() != Format::Table {
+        if !context.out.has_screen() {
             return self.print_rows(sampler, context.out);
         }
         dashboard.push(first);
@@ -89,12 +89,11 @@ impl Top {
     }
 
     fn print_rows(&self, mut sampler: Sampler, out: &mut Printer) -> Result<Exit> {
-        let format = out.format();
         let (mut feed, mut failure) = (Feed::new(out, COLUMNS), None);
         for due in self.schedule() {
             interrupt::sleep(due.saturating_duration_since(Instant::now()))?;
             let sample = sampler.sample()?;
-            feed.push(&mut row(&sample, format))?;
+            feed.push(&mut row(&sample))?;
             if let (Err(error), None) = (&sample.health, &failure) {
                 message::warning(error.message());
             }
@@ -129,11 +128,11 @@ impl Top {
     }
 }
 
-fn row(sample: &Sample, format: Format) -> [Reply; COLUMNS.len()] {
+fn row(sample: &Sample) -> [Reply; COLUMNS.len()] {
     let level = |cell: fn(&Health) -> Reply| sample.health.as_ref().map_or(Reply::Nil, cell);
     let change = |cell: fn(&Rates) -> Reply| sample.rates.as_ref().map_or(Reply::Nil, cell);
     [
-        cells::moment(sample.time, format),
+        cells::timestamp(sample.time),
         Reply::text(if sample.health.is_ok() { "up" } else { "down" }),
         change(|rates| rate(rates.operations)),
         change(|rates| rates.hit_ratio.map_or(Reply::Nil, Reply::Ratio)),

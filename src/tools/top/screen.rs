@@ -46,11 +46,8 @@ impl<'a> Screen<'a> {
     }
 
     pub fn size(&self) -> Size {
-        let rows = termios::tcgetwinsize(io::stdout()).map_or(0, |size| size.ws_row);
-        Size {
-            columns: self.out.width().unwrap_or(80).into(),
-            rows: if rows == 0 { 24 } else { rows.into() },
-        }
+        let size = crate::render::terminal::size(io::stdout());
+        Size { columns: size.columns.into(), rows: size.rows.into() }
     }
 
     /// Writes over the last frame, which unlike clearing it does not flicker.

@@ -5,13 +5,65 @@ use std::io::{self, Write};
 use base64::display::Base64Display;
 use base64::engine::general_purpose::STANDARD;
 
-use super::scalar;
-use crate::model::{Reply, Table};
+use super::{Encoder, Sink, Stream};
+use crate::model::{Error, Layout, Reply, Table, Unit};
+use crate::render::report::Report;
+use crate::render::scalar::scalar;
+use crate::syntax::is_unsafe;
+
+pub struct Json;
+
+impl Encoder for Json {
+    fn layout(&self) -> Layout {
+        Layout::Document
+    }
+
+    fn reply(&self, reply: &Reply, sink: Sink) -> io::Result<()> {
+        write(reply, sink.out)?;
+        writeln!(sink.out)
+    }
+
+    fn report(&self, report: &Report, sink: Sink) -> io::Result<()> {
+        self.reply(&report.document(), sink)
+    }
+
+    fn failure(&self, error: &Error, sink: Sink) -> io::Result<()> {
+        self.reply(&Reply::Error(error.clone()), sink)
+    }
+
+    fn listing_row(&self, stream: &mut Stream, row: &mut [Reply], sink: Sink) -> io::Result<()> {
+        sink.out.write_all(if stream.rows == 1 { b"[" } else { b"," })?;
+        match row {
+            [item] => write(item, sink.out),
+            _ => write_object(&stream.columns, row, sink.out),
+        }
+    }
+
+    fn listing_end(&self, stream: &mut Stream, sink: Sink) -> io::Result<()> {
+        sink.out.write_all(if stream.rows == 0 { b"[]\n" } else { b"]\n" })
+    }
+
+    fn feed_row(&self, stream: &mut Stream, row: &mut [Reply], sink: Sink) -> io::Result<()> {
+        write_object(&stream.columns, row, sink.out)?;
+        writeln!(sink.out)
+    }
+
+    fn escape_for_terminal(&self, output: Vec<u8>) -> Vec<u8> {
+        let escaped = |character| {
+            if is_unsafe(character) && character != '\n' {
+                format!("\\u{:04x}", character as u32)
+            } else {
+                character.into()
+            }
+        };
+        String::from_utf8_lossy(&output).chars().map(escaped).collect::<String>().into()
+    }
+}
 
 /// One document, with no newline.
 pub fn write(reply: &Reply, out: &mut dyn Write) -> io::Result<()> {
     match reply {
-        Reply::Nil => out.write_all(b"null"),
+        Reply::Nil | Reply::Quantity(-1, Unit::Ttl) => out.write_all(b"null"),
         Reply::List(items) => write_all(*b"[]", items, out, write),
         Reply::Slice(_, items) => write_all(*b"[]", items, out, write),
         Reply::Rows(table) => {
@@ -19,7 +71,9 @@ pub fn write(reply: &Reply, out: &mut dyn Write) -> io::Result<()> {
         }
         Reply::Map(table) => write_map(table, out),
         Reply::Error(error) => write_object(&["error"], &[Reply::text(error.message())], out),
-        Reply::Float(number) | Reply::Ratio(number) if !number.is_finite() => {
+        Reply::Float(number) | Reply::Ratio(number) | Reply::Rate(number)
+            if !number.is_finite() =>
+        {
             write_bytes(&scalar(reply).unwrap_or_default(), out)
         }
         Reply::Status(_) | Reply::Text(_) | Reply::Value(_) | Reply::Item(_) => {
@@ -29,7 +83,7 @@ pub fn write(reply: &Reply, out: &mut dyn Write) -> io::Result<()> {
     }
 }
 
-pub fn write_object(
+fn write_object(
     names: &[impl AsRef<str>],
     values: &[Reply],
     out: &mut dyn Write,

@@ -1,18 +1,14 @@
-//! The figures of a load test, in the formats that programs read.
+//! The figures of a load test, for programs.
 
 use std::time::Duration;
 
 use super::load::Load;
 use super::tally::{Run, Tally};
 use super::trial::{Role, Trial};
-use crate::model::{Format, Reply, Table};
+use crate::model::{Column, Layout, Reply, Table};
+use crate::render::report::{Figures, Report, leaves};
 
-type Fields = Vec<(&'static str, Reply)>;
-
-pub fn for_programs(trials: &[Trial], load: &Load, format: Format) -> Reply {
-    if format == Format::Csv {
-        return rows(trials);
-    }
+pub fn add(mut report: Report, trials: &[Trial], load: &Load) -> Report {
     let mut fields = Vec::new();
     for trial in trials {
         let own = trial_fields(trial, load);
@@ -22,12 +18,8 @@ pub fn for_programs(trials: &[Trial], load: &Load, format: Format) -> Reply {
             Role::TwoLevel => fields.push(("near", Reply::record(own))),
         }
     }
-    let document = Reply::record(fields);
-    if format == Format::Json {
-        return document;
-    }
-    let cells = leaves(document, "").into_iter().flat_map(|(name, leaf)| [Reply::text(name), leaf]);
-    Reply::map(["name", "value"], cells.collect())
+    report.spreadsheet = Some(rows(trials));
+    report.figures(fields).only_in(Layout::DATA)
 }
 
 /// Each operation that the run had, and their total.
@@ -50,7 +42,7 @@ pub fn latencies(tally: &Tally) -> [(&'static str, Option<Duration>); 7] {
     ]
 }
 
-fn trial_fields(trial: &Trial, load: &Load) -> Fields {
+fn trial_fields(trial: &Trial, load: &Load) -> Figures {
     let mut fields = vec![
         ("target", Reply::text(trial.cache.as_str())),
         ("keys", Reply::unsigned(load.keys)),
@@ -66,7 +58,7 @@ fn trial_fields(trial: &Trial, load: &Load) -> Fields {
     fields
 }
 
-fn run_fields(run: &Run, role: Role) -> Fields {
+fn run_fields(run: &Run, role: Role) -> Figures {
     let two_level = role == Role::TwoLevel;
     let mut fields = vec![
         ("clients", Reply::Int(run.clients.into())),
@@ -80,7 +72,7 @@ fn run_fields(run: &Run, role: Role) -> Fields {
     fields
 }
 
-fn figures(run: &Run, tally: &Tally, two_level: bool) -> Fields {
+fn figures(run: &Run, tally: &Tally, two_level: bool) -> Figures {
     let millis = |time: Option<Duration>| rounded(time.map(|time| time.as_secs_f64() * 1000.0));
     let mut fields = vec![
         ("requests", Reply::unsigned(tally.requests())),
@@ -97,7 +89,7 @@ fn figures(run: &Run, tally: &Tally, two_level: bool) -> Fields {
 /// A row for each operation of each run.
 fn rows(trials: &[Trial]) -> Reply {
     let two_level = trials.iter().any(|trial| trial.role == Role::TwoLevel);
-    let mut table = Table::new(&[], Vec::new());
+    let mut table = Table { columns: Vec::new(), cells: Vec::new() };
     for trial in trials {
         for run in &trial.runs {
             for (operation, tally) in operations(run) {
@@ -106,35 +98,14 @@ fn rows(trials: &[Trial]) -> Reply {
                     ("clients", Reply::Int(run.clients.into())),
                     ("operation", Reply::text(operation)),
                 ];
-                let row = leaves(
-                    Reply::record(labels.into_iter().chain(figures(run, &tally, two_level))),
-                    "",
-                );
-                table.columns = row.iter().map(|(name, _)| name.clone().into()).collect();
+                let fields = labels.into_iter().chain(figures(run, &tally, two_level));
+                let row: Vec<_> = fields.flat_map(|(name, value)| leaves(name, &value)).collect();
+                table.columns = row.iter().map(|(name, _)| Column::new(name.clone())).collect();
                 table.cells.extend(row.into_iter().map(|(_, cell)| cell));
             }
         }
     }
     Reply::Rows(Box::new(table))
-}
-
-/// Every single figure, named by its path, such as `latency_ms.p50`.
-fn leaves(reply: Reply, path: &str) -> Vec<(String, Reply)> {
-    let below = |name: &str| if path.is_empty() { name.into() } else { format!("{path}.{name}") };
-    match reply {
-        Reply::Map(table) => {
-            let name = |pair: &[Reply]| {
-                below(&String::from_utf8_lossy(pair[0].as_bytes().unwrap_or_default()))
-            };
-            table.rows().flat_map(|pair| leaves(pair[1].clone(), &name(pair))).collect()
-        }
-        Reply::List(items) => items
-            .into_iter()
-            .enumerate()
-            .flat_map(|(index, item)| leaves(item, &below(&index.to_string())))
-            .collect(),
-        leaf => vec![(path.into(), leaf)],
-    }
 }
 
 fn rounded(number: Option<f64>) -> Reply {

@@ -2,11 +2,43 @@
 
 use std::io::{self, Write};
 
-use super::{Style, scalar};
-use crate::model::Reply;
-use crate::syntax::{needs_quotes, quote};
+use super::{Encoder, Sink, Stream};
+use crate::model::{Error, Layout, Reply};
+use crate::render::report::Report;
+use crate::render::scalar::scalar;
+use crate::render::style::Style;
+use crate::syntax::{escape_controls, needs_quotes, quote};
 
-pub fn write(reply: &Reply, style: Style, out: &mut dyn Write) -> io::Result<()> {
+pub struct Plain;
+
+impl Encoder for Plain {
+    fn layout(&self) -> Layout {
+        Layout::Flat
+    }
+
+    fn reply(&self, reply: &Reply, sink: Sink) -> io::Result<()> {
+        write(reply, sink.style, sink.out)
+    }
+
+    fn report(&self, report: &Report, sink: Sink) -> io::Result<()> {
+        self.reply(&report.flat(), sink)
+    }
+
+    fn failure(&self, _: &Error, sink: Sink) -> io::Result<()> {
+        sink.out.write_all(if sink.style.null { b"(error)\0" } else { b"(error)\n" })
+    }
+
+    fn listing_row(&self, _: &mut Stream, row: &mut [Reply], sink: Sink) -> io::Result<()> {
+        write_row(row, sink.style, sink.out)
+    }
+
+    fn escape_for_terminal(&self, output: Vec<u8>) -> Vec<u8> {
+        let end = if matches!(output.last(), None | Some(b'\n')) { "" } else { "\n" };
+        (escape_controls(&output) + end).into()
+    }
+}
+
+fn write(reply: &Reply, style: Style, out: &mut dyn Write) -> io::Result<()> {
     let exact = !style.one_line && !style.null;
     match reply {
         Reply::Nil if !style.one_line => Ok(()),
@@ -23,7 +55,7 @@ pub fn write(reply: &Reply, style: Style, out: &mut dyn Write) -> io::Result<()>
 }
 
 /// One line, with whatever is nested in the cells spread over further cells.
-pub fn write_row(cells: &[Reply], style: Style, out: &mut dyn Write) -> io::Result<()> {
+fn write_row(cells: &[Reply], style: Style, out: &mut dyn Write) -> io::Result<()> {
     let mut separator: &[u8] = b"";
     let mut write_cell = |cell: &Reply| {
         out.write_all(std::mem::replace(&mut separator, if style.null { b"\0" } else { b"\t" }))?;
@@ -41,7 +73,7 @@ pub fn write_row(cells: &[Reply], style: Style, out: &mut dyn Write) -> io::Resu
     out.write_all(if style.null { b"\0" } else { b"\n" })
 }
 
-/// Calls `visit` with each single thing in `reply`, in order.
+/// Calls `visit` with each scalar in `reply`, in order.
 fn each_leaf<E>(reply: &Reply, visit: &mut impl FnMut(&Reply) -> Result<(), E>) -> Result<(), E> {
     match reply.items() {
         Some(items) => items.iter().try_for_each(|item| each_leaf(item, visit)),

@@ -2,57 +2,44 @@
 
 use std::ops::RangeInclusive;
 
-use colored::Colorize;
-
 use super::chart;
+use super::figures::operations;
 use super::load::Load;
-use super::report::operations;
-use super::table::{Column, table};
+use super::table::{Column, comparison, table};
 use super::trial::{Role, Trial, clients_in_words};
-use crate::model::Result;
-use crate::render::Printer;
-use crate::syntax::{escape_controls, format_count, format_duration, format_size};
+use crate::model::Layout;
+use crate::render::Report;
+use crate::syntax::{format_count, format_duration, format_size};
 
-/// Bars longer than this say no more.
-const WIDEST: usize = 100;
+const PAGE: &[Layout] = &[Layout::Page];
 
-pub fn show(trials: &[Trial], load: &Load, out: &mut Printer) -> Result<()> {
-    let width = out.width().map_or(80, usize::from).min(WIDEST);
-    out.print_text(&format!("{}\n", textwrap::fill(&describe(load), width).dimmed()))?;
+pub fn report(trials: &[Trial], load: &Load) -> Report {
+    let mut report = Report::default().note(describe(load));
     for trial in trials {
         let run = trial.main_run();
         let name =
             if trials.len() > 1 { format!("{}: ", title(trial, trials)) } else { String::new() };
-        out.print_text(&format!(
-            "\n{}\n",
-            escape_controls(format!("{name}{}", trial.cache).as_bytes()).bold()
-        ))?;
+        report = report.headline(name + &trial.cache);
         if load.ramp {
-            out.print_text(&format!(
-                "{}{}\n\n",
-                chart::ramp(trial, width),
-                textwrap::fill(&verdict(trial), width)
-            ))?;
+            report = report.section(chart::ramp(trial)).only_in(PAGE).text(verdict(trial));
         }
-        out.print_text(&format!(
-            "{} for {}\n",
-            clients_in_words(run.clients),
-            format_duration(run.elapsed)
-        ))?;
         let columns =
             operations(run).into_iter().map(|(title, tally)| Column { title, run, tally });
-        out.print(table(&columns.collect::<Vec<_>>(), trial.role == Role::TwoLevel, false))?;
-        out.print_text(&chart::histogram(&run.total(), width))?;
+        report = report
+            .text(format!("{} for {}", clients_in_words(run.clients), format_duration(run.elapsed)))
+            .section(table(&columns.collect::<Vec<_>>(), trial.role == Role::TwoLevel))
+            .only_in(PAGE)
+            .section(chart::histogram(&run.total()))
+            .only_in(PAGE);
     }
-    if let [_, second] = trials {
-        let columns = trials.iter().map(|trial| {
-            let run = trial.main_run();
-            Column { title: title(trial, trials), run, tally: run.total() }
-        });
-        out.print_text(&format!("\n{}\n", "Side by side".bold()))?;
-        out.print(table(&columns.collect::<Vec<_>>(), second.role == Role::TwoLevel, true))?;
-    }
-    Ok(())
+    let [first, second] = trials else { return report };
+    let columns = [first, second].map(|trial| {
+        let run = trial.main_run();
+        Column { title: title(trial, trials), run, tally: run.total() }
+    });
+    report
+        .section(comparison(&columns, second.role == Role::TwoLevel).titled("Side by side"))
+        .only_in(PAGE)
 }
 
 fn title(trial: &Trial, trials: &[Trial]) -> &'static str {

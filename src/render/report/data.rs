@@ -1,0 +1,71 @@
+//! A report as one reply, for the formats that programs read.
+
+use super::{Part, Report, Section, Shape, leaves};
+use crate::model::{Column, Layout, Reply, Table};
+
+impl Report {
+    /// One object, with a member for each figure and each section.
+    pub fn document(&self) -> Reply {
+        Reply::record(self.parts(Layout::Document).flat_map(|part| match part {
+            Part::Figures(figures) => figures.clone(),
+            Part::Content(name, content) => vec![(*name, content.clone())],
+            Part::Section(section) => {
+                vec![(section.name, Reply::Rows(section.in_layout(Layout::Document).into()))]
+            }
+            Part::Headline(_) | Part::Text(_) | Part::Note(_) => Vec::new(),
+        }))
+    }
+
+    /// The rows of all sections as one table. A report with no sections but findings gives its
+    /// figures instead, as names and values.
+    pub fn flat(&self) -> Reply {
+        let (mut pairs, mut sections) = (Vec::new(), Vec::new());
+        for part in self.parts(Layout::Flat) {
+            match part {
+                Part::Figures(figures) => {
+                    pairs.extend(figures.iter().flat_map(|(name, value)| leaves(name, value)))
+                }
+                Part::Content(name, content) => pairs.push((name.to_string(), content.clone())),
+                Part::Section(section) => sections.push(section),
+                Part::Headline(_) | Part::Text(_) | Part::Note(_) => {}
+            }
+        }
+        if !sections.iter().all(|section| matches!(section.shape, Shape::Findings)) {
+            return joined(&sections);
+        }
+        for section in sections {
+            pairs.extend(section.messages().map(|text| (section.row_name.into(), text.clone())));
+        }
+        Reply::record(pairs.iter().map(|(name, value)| (name.as_str(), value.clone())))
+    }
+
+    pub fn spreadsheet(&self) -> Reply {
+        self.spreadsheet.clone().unwrap_or_else(|| self.flat())
+    }
+}
+
+/// The columns are `section`, `name` for each section's first column, and then all the others.
+fn joined(sections: &[&Section]) -> Reply {
+    let tables: Vec<_> = sections.iter().map(|section| section.in_layout(Layout::Flat)).collect();
+    let mut others: Vec<Column> = Vec::new();
+    for column in tables.iter().flat_map(|table| &table.columns[1..]) {
+        if others.iter().all(|other| other.name != column.name) {
+            others.push(column.clone());
+        }
+    }
+    let mut cells = Vec::new();
+    for (section, table) in sections.iter().zip(&tables) {
+        let position =
+            |wanted: &Column| table.columns.iter().position(|own| own.name == wanted.name);
+        for row in table.rows() {
+            cells.extend([Reply::text(section.row_name), row[0].clone()]);
+            cells.extend(
+                others
+                    .iter()
+                    .map(|column| position(column).map_or(Reply::Nil, |at| row[at].clone())),
+            );
+        }
+    }
+    let columns = ["section".into(), "name".into()].into_iter().chain(others).collect();
+    Reply::Rows(Table { columns, cells }.into())
+}
