@@ -20,6 +20,8 @@ pub struct Health {
     pub memory_limit: Option<u64>,
     /// What the process holds beyond `memory`.
     pub wasted_memory: u64,
+    /// How to get that memory back, as a sentence.
+    pub defragment_advice: &'static str,
     pub eviction: Eviction,
     pub evictions: u64,
     pub connections: u64,

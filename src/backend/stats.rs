@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::model::Unit;
+
 /// A server's own names and values, from `INFO` or `stats`.
 #[derive(Clone, Debug, Default)]
 pub struct RawStats(pub Vec<(String, String)>);
@@ -31,9 +33,11 @@ impl RawStats {
     }
 }
 
-/// What the numbers stand for in a section whose figures are `numbered`.
+/// Describes a section whose statistics are `numbered`.
 #[derive(Clone, Copy)]
-pub enum Numbering {
-    SlabClasses,
-    Connections,
+pub struct Numbering {
+    /// What the numbers stand for.
+    pub name: &'static str,
+    /// The statistics that matter most, each with a short title and its unit.
+    pub main: &'static [(&'static str, &'static str, Unit)],
 }

@@ -13,7 +13,7 @@ use crate::target::Target;
 use crate::tools::cells;
 use crate::tools::listing::filters::{Filters, glob};
 use crate::tools::listing::key_scan::{KeyScan, so_far};
-use crate::tools::listing::rows::Rows;
+use crate::tools::listing::rows::{Columns, Rows};
 use crate::tools::{Context, Job, confirm};
 
 #[derive(clap::Args)]
@@ -139,7 +139,7 @@ impl Selection {
     fn rehearse(&self, change: Change, pattern: &Glob, context: &mut Context) -> Result<Exit> {
         let walk =
             KeyScan::start(context.backend, "Listing", pattern, &self.filters, Details::default())?;
-        let found = Rows::new(context.out, false, false).stream(walk, None)?;
+        let found = Rows::new(context.out, Columns::Name).stream(walk, None)?;
         context.out.flush()?;
         message::note(&format!("A dry run: this would {}.", change.action(&format_keys(found))));
         Ok(Exit::Done)

@@ -18,7 +18,7 @@ use crate::tools::prefixes::tree::{DEEPEST, Prefixes, Tally};
 use crate::tools::traffic::Traffic;
 use crate::tools::{Context, Job, Progress};
 
-/// Past this, the quieter half of the keys is forgotten.
+/// Past this, the less busy half of the keys is dropped.
 const MOST_KEYS: usize = 200_000;
 
 /// Watch the traffic for a while, and report the busiest keys and prefixes
@@ -44,9 +44,9 @@ pub struct Hot {
 #[derive(Default)]
 struct Counts {
     keys: HashMap<Bytes, Tally, RandomState>,
-    /// A key joins the tree when it is forgotten, or at the end.
+    /// A key joins the tree when it is dropped, or at the end.
     prefixes: Prefixes,
-    has_forgotten: bool,
+    has_dropped_keys: bool,
 }
 
 impl Counts {
@@ -59,7 +59,7 @@ impl Counts {
             for (key, tally) in self.keys.extract_if(|_, tally| tally.weight <= median) {
                 self.prefixes.add(&key, tally);
             }
-            self.has_forgotten = true;
+            self.has_dropped_keys = true;
         }
     }
 
@@ -127,11 +127,12 @@ impl Job for Hot {
         message::note(&format!("Watching {target} for {}.", format_duration(self.duration)));
         let mut counts = Counts::default();
         let watched = tally(&mut traffic, target.database, &mut counts);
-        let (elapsed, has_forgotten) = (start.elapsed().min(self.duration), counts.has_forgotten);
+        let (elapsed, has_dropped_keys) =
+            (start.elapsed().min(self.duration), counts.has_dropped_keys);
         let missed = traffic.skipped;
         drop(traffic);
         context.out.report(counts.into_report(self.top as usize, self.depth, elapsed))?;
-        if has_forgotten {
+        if has_dropped_keys {
             message::note(
                 "There were too many keys to keep them all, so quiet ones may be counted too low.",
             );

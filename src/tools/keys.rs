@@ -8,7 +8,7 @@ use crate::model::{Exit, KeyInfo, Result, Ttl};
 use crate::tools::cells;
 use crate::tools::listing::filters::{Filters, Need, glob};
 use crate::tools::listing::key_scan::KeyScan;
-use crate::tools::listing::rows::Rows;
+use crate::tools::listing::rows::{Columns, Rows};
 use crate::tools::{Context, Job};
 
 /// List the keys that match, without blocking the server
@@ -79,13 +79,18 @@ impl Job for Keys {
         let pattern = glob(self.pattern.take());
         let walk = KeyScan::start(context.backend, "Listing", &pattern, &self.filters, details)?;
         let with_idle = self.filters.idle.is_some() || self.sort == Some(Order::Idle);
+        let columns = match long {
+            false => Columns::Name,
+            true if with_idle => Columns::LongWithIdle,
+            true => Columns::Long,
+        };
         if self.count {
             context.out.print(cells::count(walk.count(self.limit)?))?;
         } else if let Some(order) = self.sort {
             let sorted = self.sorted(walk, order)?;
-            Rows::new(context.out, long, with_idle).print(sorted)?;
+            Rows::new(context.out, columns).print(sorted)?;
         } else {
-            Rows::new(context.out, long, with_idle).stream(walk, self.limit)?;
+            Rows::new(context.out, columns).stream(walk, self.limit)?;
         }
         Ok(Exit::Done)
     }

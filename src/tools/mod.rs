@@ -9,7 +9,7 @@ mod context;
 mod decode;
 mod delete_near;
 mod diff;
-mod drawing;
+
 mod export;
 mod fetch;
 mod hot;
@@ -21,9 +21,10 @@ mod locate;
 mod monitor;
 mod near_cache;
 mod nodes;
+mod pace;
 mod prefixes;
 mod profiles;
-mod progress;
+
 mod records;
 mod stats;
 mod tool;
@@ -33,8 +34,9 @@ mod transfer;
 
 use std::time::Duration;
 
+pub use crate::render::Progress;
 pub use context::{Context, Stdin, confirm};
-pub use progress::{Pace, Progress};
+pub use pace::Pace;
 pub use tool::{Job, Tool};
 
 /// In the order that help lists them.

@@ -13,7 +13,7 @@ use crate::target::{Servers, Target};
 #[derive(clap::Args)]
 pub struct Nodes {}
 
-struct Checkup {
+struct Probe {
     latency: Duration,
     items: Option<u64>,
     is_replica: bool,
@@ -23,29 +23,29 @@ impl Job for Nodes {
     fn run(self, context: &mut Context) -> Result<Exit> {
         let members = context.backend.members()?;
         let target = context.backend.target();
-        let checkups = on_each(
+        let probes = on_each(
             members.iter().map(|member| (member.role, context.backend.on_member(member))),
             check,
         );
         let mut columns = vec!["node", "role", "health", "latency_ms", "items"];
         columns.extend(members.iter().find_map(|member| Some(share(member, target)?.0)));
-        let rows = members.iter().zip(&checkups).flat_map(|(member, checkup)| {
-            row(member, checkup.as_ref().ok(), target).into_iter().take(columns.len())
+        let rows = members.iter().zip(&probes).flat_map(|(member, probe)| {
+            row(member, probe.as_ref().ok(), target).into_iter().take(columns.len())
         });
         context.out.print(Reply::rows(&columns, rows.collect()))?;
-        context.report_failures(checkups)
+        context.report_failures(probes)
     }
 }
 
-fn row(member: &Member, checkup: Option<&Checkup>, target: &Target) -> [Reply; 6] {
+fn row(member: &Member, probe: Option<&Probe>, target: &Target) -> [Reply; 6] {
     let role = match member.role {
-        Role::Primary if checkup.is_some_and(|checkup| checkup.is_replica) => "replica",
+        Role::Primary if probe.is_some_and(|probe| probe.is_replica) => "replica",
         Role::Primary => "primary",
         Role::Replica => "replica",
         Role::Retired => "retired",
         Role::Sentinel => "sentinel",
     };
-    let health = match checkup {
+    let health = match probe {
         None => "down",
         Some(_) if member.failing => "failing",
         Some(_) => "ok",
@@ -55,17 +55,15 @@ fn row(member: &Member, checkup: Option<&Checkup>, target: &Target) -> [Reply; 6
         Reply::text(member.address.to_string()),
         Reply::text(role),
         Reply::text(health),
-        checkup.map_or(Reply::Nil, |checkup| {
-            Reply::Float(checkup.latency.as_micros() as f64 / 1000.0)
-        }),
-        checkup.and_then(|checkup| checkup.items).map_or(Reply::Nil, count),
+        probe.map_or(Reply::Nil, |probe| Reply::Float(probe.latency.as_micros() as f64 / 1000.0)),
+        probe.and_then(|probe| probe.items).map_or(Reply::Nil, count),
         share(member, target).map_or(Reply::Nil, |(_, share)| count(share)),
     ]
 }
 
-fn check((role, mut node): (Role, Client)) -> Result<Checkup> {
+fn check((role, mut node): (Role, Client)) -> Result<Probe> {
     let is_sentinel = role == Role::Sentinel;
-    // A refusal is an answer too.
+    // An error reply still shows that the node is up.
     let is_refusal = |error: &Error| {
         error.kind() == ErrorKind::Server || is_sentinel && error.is(ServerError::LoginRequired)
     };
@@ -77,18 +75,18 @@ fn check((role, mut node): (Role, Client)) -> Result<Checkup> {
             _ => Ok(start.elapsed()),
         }
     };
-    // The first one pays for connecting.
+    // The first ping includes connecting, so time the second.
     let latency = ping().and_then(|_| ping())?;
     let address = node.primaries()?.pop().filter(|_| !is_sentinel);
     let health = address.and_then(|address| node.node(&address).health().ok());
-    Ok(Checkup {
+    Ok(Probe {
         latency,
         items: health.as_ref().map(|health| health.items),
         is_replica: health.is_some_and(|health| health.is_replica),
     })
 }
 
-/// What part of the keys a node is given, with the name of the measure.
+/// A node's pool weight or number of slots, with the column's name.
 fn share(member: &Member, target: &Target) -> Option<(&'static str, u64)> {
     if let Servers::Pool { members, .. } = &target.servers {
         let pooled = members.iter().find(|pooled| pooled.address == member.address)?;

@@ -10,8 +10,8 @@ use crate::syntax::{Glob, holds_secret};
 use crate::target::{Address, Target};
 use crate::tools::listing::filters::glob;
 
-/// How often a quiet stream lets its reader get on with other things.
-const GLANCE: Duration = Duration::from_millis(100);
+/// The longest that `next_batch` waits when there is no traffic.
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct Traffic {
     watch: Watch,
@@ -60,12 +60,13 @@ impl Traffic {
 
     /// `None` once the time is up. A batch may be empty.
     pub fn next_batch(&mut self) -> Result<Option<Vec<Sighting>>> {
-        let left = self.end.map_or(GLANCE, |end| end.saturating_duration_since(Instant::now()));
+        let left =
+            self.end.map_or(POLL_INTERVAL, |end| end.saturating_duration_since(Instant::now()));
         if left.is_zero() {
             return Ok(None);
         }
         let mut batch = Vec::new();
-        for (node, event) in self.watch.read(left.min(GLANCE))? {
+        for (node, event) in self.watch.read(left.min(POLL_INTERVAL))? {
             match event {
                 Event::Skipped(count) => self.skipped = self.skipped.saturating_add(count),
                 Event::Operation(operation) => batch.extend(self.sighting(node, operation)),

@@ -10,8 +10,21 @@ use crate::backend::node::Node;
 use crate::backend::{
     Backend, Event, Eviction, Health, Numbering, Pages, RawStats, Scan, SlabClass,
 };
-use crate::model::{Error, ErrorKind, Reply, Request, Result};
+use crate::model::{Error, ErrorKind, Reply, Request, Result, Unit};
 use crate::net::{Connection, Fault};
+
+const MAIN_SLAB_STATS: &[(&str, &str, Unit)] = &[
+    ("chunk_size", "chunk", Unit::Bytes),
+    ("total_pages", "pages", Unit::Count),
+    ("used_chunks", "used", Unit::Count),
+    ("free_chunks", "free", Unit::Count),
+    ("get_hits", "hits", Unit::Count),
+    ("number", "items", Unit::Count),
+    ("age", "oldest", Unit::Seconds),
+    ("mem_requested", "memory", Unit::Bytes),
+    ("evicted", "evicted", Unit::Count),
+    ("outofmemory", "refused", Unit::Count),
+];
 
 /// `stats` takes other words too, but they change the server: `reset`, `detail on`.
 const SECTIONS: &[&str] = &["settings", "items", "slabs", "sizes", "conns", "extstore", "proxy"];
@@ -94,8 +107,8 @@ impl Node for Server {
 
     fn numbering(&self, section: &str) -> Option<Numbering> {
         match section.to_ascii_lowercase().as_str() {
-            "slabs" | "items" => Some(Numbering::SlabClasses),
-            "conns" => Some(Numbering::Connections),
+            "slabs" | "items" => Some(Numbering { name: "class", main: MAIN_SLAB_STATS }),
+            "conns" => Some(Numbering { name: "fd", main: &[] }),
             _ => None,
         }
     }

@@ -45,6 +45,7 @@ impl Node for Server {
             items: info.part(&format!("db{}", self.link.target.database), "keys").unwrap_or(0),
             memory: count("used_memory"),
             memory_limit: info.get("maxmemory").filter(|limit| *limit > 0),
+            defragment_advice: "Try `memory purge`, or turn on activedefrag.",
             wasted_memory: count("used_memory_rss").saturating_sub(count("used_memory")),
             eviction: eviction(&info),
             evictions: count("evicted_keys"),

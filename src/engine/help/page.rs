@@ -4,6 +4,7 @@ use colored::Colorize;
 
 use super::{Entry, Parameter, Section};
 use crate::model::Kind;
+use crate::render::terminal;
 
 /// The width off a terminal, and the most that is still easy to read.
 const USUAL_WIDTH: u16 = 80;
@@ -103,11 +104,6 @@ impl Page {
     }
 
     fn wrap(&mut self, text: &str, lead: &str, indent: usize) {
-        let indent = " ".repeat(indent);
-        let options = textwrap::Options::new(self.width)
-            .word_splitter(textwrap::WordSplitter::NoHyphenation)
-            .initial_indent(lead)
-            .subsequent_indent(&indent);
-        self.text += &(textwrap::fill(text, options) + "\n");
+        self.text += &(terminal::wrap(text, self.width, lead, indent) + "\n");
     }
 }

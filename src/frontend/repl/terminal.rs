@@ -2,13 +2,10 @@
 
 use std::io;
 
-use rustix::termios::tcgetwinsize;
-
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 pub fn columns() -> usize {
-    let columns = tcgetwinsize(io::stdin()).map_or(0, |size| size.ws_col);
-    if columns == 0 { 80 } else { columns.into() }
+    crate::render::terminal::size(io::stdin()).columns.into()
 }
 
 /// The text, cut with an ellipsis where it is wider than `room`.

@@ -21,14 +21,14 @@ pub struct Report {
 }
 
 /// A tally as it is shown: scaled up from the sample, and without what the server denied.
-struct Figures {
+struct Cells {
     keys: Reply,
     bytes: Reply,
     share: Reply,
     no_ttl: Reply,
 }
 
-impl Figures {
+impl Cells {
     fn row(self, name: Reply) -> [Reply; 5] {
         [name, self.keys, self.bytes, self.share, self.no_ttl]
     }
@@ -61,7 +61,7 @@ impl Report {
         self.totals.prefixes.total()
     }
 
-    fn figures(&self, tally: Tally) -> Figures {
+    fn figures(&self, tally: Tally) -> Cells {
         let total = self.total();
         let scaled = |amount: u64| match self.is_estimate {
             true => (amount as f64 * self.keys as f64 / total.keys as f64).round() as u64,
@@ -70,7 +70,7 @@ impl Report {
         let is_known =
             |ranges: &[Tally]| total.keys == 0 || ranges.iter().any(|range| range.keys > 0);
         let (has_sizes, has_ttls) = (is_known(&self.totals.sizes), is_known(&self.totals.expiries));
-        Figures {
+        Cells {
             keys: count(scaled(tally.keys)),
             bytes: if has_sizes { size(scaled(tally.weight)) } else { Reply::Nil },
             share: if has_sizes {

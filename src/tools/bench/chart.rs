@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::tally::Tally;
-use super::trial::Trial;
+use super::measurement::Measurement;
+use super::results::Samples;
 use crate::model::{Reply, Unit};
 use crate::render::report::{Section, Shape};
 use crate::syntax::format_duration;
@@ -19,14 +19,14 @@ pub fn latency(time: Option<Duration>) -> Reply {
 }
 
 /// The requests up to each round latency, on a logarithmic scale.
-pub fn histogram(tally: &Tally) -> Section {
-    let bars = Some(buckets(tally, FINE)).filter(|bars| bars.len() <= MOST_FINE_BARS);
+pub fn histogram(samples: &Samples) -> Section {
+    let bars = Some(buckets(samples, FINE)).filter(|bars| bars.len() <= MOST_FINE_BARS);
     let rows =
-        bars.unwrap_or_else(|| buckets(tally, COARSE)).into_iter().map(|(bound, requests)| {
+        bars.unwrap_or_else(|| buckets(samples, COARSE)).into_iter().map(|(bound, requests)| {
             [
                 Reply::text(format!("≤ {}", format_duration(bound))),
                 count(requests),
-                share(requests, tally.samples()),
+                share(requests, samples.samples()),
             ]
         });
     Section::new("latencies", &["latency", "requests", "share"], rows)
@@ -34,9 +34,9 @@ pub fn histogram(tally: &Tally) -> Section {
 }
 
 /// Throughput against the number of clients.
-pub fn ramp(trial: &Trial) -> Section {
-    let knee = trial.knee().map(|run| run.clients);
-    let rows = trial.runs.iter().map(|run| {
+pub fn ramp(measurement: &Measurement) -> Section {
+    let knee = measurement.knee().map(|run| run.clients);
+    let rows = measurement.runs.iter().map(|run| {
         let mark = if knee == Some(run.clients) { "knee ▸ " } else { "" };
         [
             Reply::Number(format!("{mark}{}", run.clients)),
@@ -48,10 +48,10 @@ pub fn ramp(trial: &Trial) -> Section {
 }
 
 /// Upper bounds with their counts, from the first that has any to the last.
-fn buckets(tally: &Tally, steps: &[u64]) -> Vec<(Duration, u64)> {
+fn buckets(samples: &Samples, steps: &[u64]) -> Vec<(Duration, u64)> {
     let bounds = (0..12).flat_map(|power| steps.iter().map(move |step| step * 10_u64.pow(power)));
     let mut buckets: Vec<_> = bounds.map(|micros| (Duration::from_micros(micros), 0)).collect();
-    for value in tally.latencies.iter_recorded() {
+    for value in samples.latencies.iter_recorded() {
         let time = Duration::from_nanos(value.value_iterated_to());
         let index = buckets.partition_point(|(bound, _)| *bound < time).min(buckets.len() - 1);
         buckets[index].1 += value.count_at_value();

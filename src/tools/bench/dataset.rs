@@ -1,4 +1,4 @@
-//! The keys of a load test: the room for them, storing them and removing them.
+//! The keys of a load test: checking that they fit, storing them and removing them.
 
 use std::ops::Range;
 
@@ -14,11 +14,11 @@ use crate::tools::{Progress, Stdin, confirm};
 
 const BATCH: u64 = 500;
 const BATCH_BYTES: u64 = 4 << 20;
-/// Where a server will not tell its free memory, up to this much is stored without asking.
-const MODEST: u64 = 8_000_000;
+/// Where a server does not report its free memory, up to this much is stored without asking.
+const UNCONFIRMED_BYTES: u64 = 8_000_000;
 
-/// Gets the user's consent if the keys would push others out.
-pub fn check_room(backend: &mut Client, load: &Load, yes: bool, stdin: Stdin) -> Result<()> {
+/// Gets the user's consent if the keys would cause evictions.
+pub fn check_capacity(backend: &mut Client, load: &Load, yes: bool, stdin: Stdin) -> Result<()> {
     let nodes = backend.primaries()?;
     let target = backend.target();
     let key = (target.prefix.len() + load.key(0).len()) as u64;
@@ -30,17 +30,17 @@ pub fn check_room(backend: &mut Client, load: &Load, yes: bool, stdin: Stdin) ->
             .capabilities()
             .connection_overhead
             .map_or(0, |overhead| overhead + u64::from(load.pipeline) * sizes.end());
-    let spares =
+    let free_memory =
         on_each(nodes.iter().map(|node| backend.node(node)), |mut node| node.free_memory(&sizes));
     let store = |node| format!("store about {} on {node}", format_size(needed));
-    for (node, spare) in nodes.iter().zip(spares) {
-        match spare {
-            Ok(Some(spare)) if spare >= needed + buffers => {}
-            Ok(Some(spare)) => confirm(yes, stdin, || {
+    for (node, free) in nodes.iter().zip(free_memory) {
+        match free {
+            Ok(Some(free)) if free >= needed + buffers => {}
+            Ok(Some(free)) => confirm(yes, stdin, || {
                 format!(
                     "{}, which has {} free with these clients, and make it evict keys or refuse writes",
                     store(node),
-                    format_size(spare.saturating_sub(buffers))
+                    format_size(free.saturating_sub(buffers))
                 )
             })?,
             Err(error)
@@ -51,7 +51,7 @@ pub fn check_room(backend: &mut Client, load: &Load, yes: bool, stdin: Stdin) ->
             {
                 return Err(error);
             }
-            _ if needed <= MODEST => {
+            _ if needed <= UNCONFIRMED_BYTES => {
                 message::warning(&format!(
                     "{node} does not tell its free memory, so this may evict up to {}",
                     format_size(needed)
@@ -75,9 +75,9 @@ pub fn store(backend: &mut Client, load: &Load, reached: &mut u64) -> Result<()>
         let end = batch.end;
         let requests = batch
             .map(|index| load.store(StoreMode::Add, load.key(index), load.pick_size(&mut rng)));
-        // A store left in flight could land after the clean-up.
+        // A store left in flight could be executed after the clean-up.
         let results = interrupt::shielded(|| backend.call_all(requests));
-        if results.iter().any(may_have_landed) {
+        if results.iter().any(may_be_stored) {
             *reached = end;
         }
         progress.advance(results.len() as u64);
@@ -101,7 +101,7 @@ pub fn store(backend: &mut Client, load: &Load, reached: &mut u64) -> Result<()>
     Ok(())
 }
 
-fn may_have_landed(result: &Result<Reply>) -> bool {
+fn may_be_stored(result: &Result<Reply>) -> bool {
     !result.as_ref().is_err_and(|error| {
         matches!(error.kind(), ErrorKind::Server | ErrorKind::Usage | ErrorKind::Unreachable)
     })

@@ -14,7 +14,7 @@ use crate::syntax::format_size;
 const REQUEST_SIZE: u64 = 200;
 const MOST_IN_FLIGHT: u64 = 1 << 30;
 /// Keys outlast the planned run by this much, which is also how long a killed run leaves them.
-const SPARE_TTL: Duration = Duration::from_secs(600);
+const TTL_MARGIN: Duration = Duration::from_secs(600);
 /// What is planned for a run whose length cannot be known.
 const OPEN_ENDED: Duration = Duration::from_secs(3600);
 /// memcached needs the server's clock for more.
@@ -50,9 +50,9 @@ pub enum Length {
 
 impl Load {
     pub fn new(options: &Bench) -> Result<Self> {
-        let (usual_clients, usual_seconds) = if options.ramp { (512, 2) } else { (50, 10) };
-        let clients = options.clients.unwrap_or(usual_clients);
-        let time = options.duration.unwrap_or(Duration::from_secs(usual_seconds));
+        let (default_clients, default_seconds) = if options.ramp { (512, 2) } else { (50, 10) };
+        let clients = options.clients.unwrap_or(default_clients);
+        let time = options.duration.unwrap_or(Duration::from_secs(default_seconds));
         let largest = *options.value_size.end();
         let in_flight = u64::from(clients * options.pipeline) * (largest + REQUEST_SIZE);
         if in_flight > MOST_IN_FLIGHT {
@@ -77,7 +77,7 @@ impl Load {
         let steps = if options.ramp { clients.ilog2() + 2 } else { 1 };
         // Storing and removing the keys takes time too.
         let handling = Duration::from_millis(options.keys / 10);
-        let usual_ratio = Ratio { reads: 9, writes: options.near.is_none().into() };
+        let default_ratio = Ratio { reads: 9, writes: options.near.is_none().into() };
         let digits = (options.keys - 1).to_string().len();
         Ok(Self {
             clients,
@@ -85,7 +85,7 @@ impl Load {
             threads: options.threads,
             pipeline: options.pipeline,
             length: options.requests.map_or(Length::Time(time), Length::Requests),
-            ratio: options.ratio.unwrap_or(usual_ratio),
+            ratio: options.ratio.unwrap_or(default_ratio),
             keys: options.keys,
             zipf,
             value_size: options.value_size.clone(),
@@ -95,7 +95,7 @@ impl Load {
             first_key: format!("cachectl:bench:{:012x}:{:0digits$}", fastrand::u64(..1 << 48), 0)
                 .into(),
             filler: (0..largest).map(|_| fastrand::alphanumeric() as u8).collect(),
-            ttl: LONGEST_TTL.min(planned * steps * 2 + handling + SPARE_TTL),
+            ttl: LONGEST_TTL.min(planned * steps * 2 + handling + TTL_MARGIN),
         })
     }
 
@@ -127,7 +127,7 @@ impl Load {
         Request::Store(Store::new(mode, key, value, Expiry::After(self.ttl)))
     }
 
-    /// Turns a spent request into the next one. Allocating each anew would lower the load.
+    /// Reuses a finished request's buffers for the next one, since allocating would lower the load.
     pub fn pick_request(&self, request: &mut Request, rng: &mut Rng) {
         let (key, value) = match std::mem::replace(request, Request::Ping) {
             Request::Get(key) => (key, Bytes::new()),

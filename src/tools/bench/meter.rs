@@ -1,11 +1,10 @@
-//! The live line that a terminal shows during a run.
+//! The progress of a run, with its current throughput.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-
 use super::load::Length;
+use crate::render::Progress;
 use crate::syntax::format_count;
 
 pub const REDRAW_EVERY: Duration = Duration::from_millis(250);
@@ -20,7 +19,7 @@ pub struct Counters {
 }
 
 pub struct Meter {
-    bar: ProgressBar,
+    progress: Progress,
     length: Length,
     start: Instant,
     /// The time and the successes at the last drawing.
@@ -36,10 +35,7 @@ impl Counters {
 
 impl Meter {
     pub fn new(label: String, length: Length, start: Instant) -> Self {
-        let style = ProgressStyle::with_template("{prefix} {wide_bar:.cyan} {msg}")
-            .unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar = ProgressBar::new(STEPS).with_style(style).with_prefix(label);
-        Self { bar: bar.with_finish(ProgressFinish::AndClear), length, start, last: (start, 0) }
+        Self { progress: Progress::new(label, Some(STEPS)), length, start, last: (start, 0) }
     }
 
     pub fn draw(&mut self, threads: &[Counters]) {
@@ -52,11 +48,9 @@ impl Meter {
             Length::Time(time) => (now - self.start).div_duration_f64(time),
             Length::Requests(total) => requests as f64 / total as f64,
         };
-        self.bar.set_position((share * STEPS as f64) as u64);
-        self.bar.set_message(format!(
-            "{:>9}/s, {} errors",
-            format_count(rate as u64),
-            format_count(errors)
-        ));
+        self.progress.update(
+            (share * STEPS as f64) as u64,
+            format!("{:>9}/s, {} errors", format_count(rate as u64), format_count(errors)),
+        );
     }
 }

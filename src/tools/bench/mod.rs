@@ -1,9 +1,9 @@
-//! `bench`: how much load a cache takes, and how it feels at that load.
+//! `bench`: how much load a cache takes, and its latency at that load.
 
 mod chart;
 mod client;
 mod dataset;
-mod driver;
+mod event_loop;
 mod figures;
 mod load;
 mod meter;
@@ -11,14 +11,14 @@ mod options;
 mod page;
 mod schedule;
 
+mod measurement;
+mod results;
 mod table;
-mod tally;
-mod trial;
 mod zipf;
 
 use load::Load;
+use measurement::{Measurement, Role};
 pub use options::Bench;
-use trial::{Role, Trial};
 
 use crate::model::{Error, Exit, Result};
 use crate::net::interrupt;
@@ -30,8 +30,8 @@ use crate::tools::{Context, Job};
 impl Job for Bench {
     fn run(self, context: &mut Context) -> Result<Exit> {
         let load = Load::new(&self)?;
-        let mut subjects = self.subjects(context)?;
-        for backend in subjects.iter_mut().flat_map(|(_, levels)| levels.each()) {
+        let mut caches = self.caches(context)?;
+        for backend in caches.iter_mut().flat_map(|(_, levels)| levels.each()) {
             if backend.target().read_only {
                 let target = backend.target();
                 return Err(Error::refused(format!(
@@ -39,19 +39,19 @@ impl Job for Bench {
                 )));
             }
         }
-        for (_, levels) in &mut subjects {
-            // A far cache with a near one before it is the target, which has had its turn.
-            dataset::check_room(levels.at(Level::Near), &load, context.yes, context.stdin)?;
+        for (_, levels) in &mut caches {
+            // With two levels only the near one needs checking: the far one is the target.
+            dataset::check_capacity(levels.at(Level::Near), &load, context.yes, context.stdin)?;
         }
         interrupt::with_cleanup(|| {
-            let mut trials = Vec::new();
-            let measured = subjects.iter_mut().try_for_each(|(role, levels)| {
-                trials.push(try_out(*role, levels, &load)?);
+            let mut measurements = Vec::new();
+            let measured = caches.iter_mut().try_for_each(|(role, levels)| {
+                measurements.push(store_and_measure(*role, levels, &load)?);
                 interrupt::check()
             });
             // What was measured before an error or a signal is still worth having.
-            print_report(&trials, &load, context.out)?;
-            let exit = trials.iter().map(judge).max().unwrap_or(Exit::Done);
+            print_report(&measurements, &load, context.out)?;
+            let exit = measurements.iter().map(report_errors).max().unwrap_or(Exit::Done);
             measured.map(|()| exit)
         })
     }
@@ -59,41 +59,41 @@ impl Job for Bench {
 
 impl Bench {
     /// The caches to measure, in turn.
-    fn subjects(&self, context: &Context) -> Result<Vec<(Role, Levels)>> {
+    fn caches(&self, context: &Context) -> Result<Vec<(Role, Levels)>> {
         let levels = |far, near| Levels { far, near, margin: None };
-        let mut subjects = vec![(Role::Target, levels(context.backend.reopen(), None))];
+        let mut caches = vec![(Role::Target, levels(context.backend.reopen(), None))];
         if let Some(name) = &self.against {
-            subjects.push((Role::Against, levels((context.open)(name)?, None)));
+            caches.push((Role::Against, levels((context.open)(name)?, None)));
         }
         if let Some(name) = &self.near {
             let near = Near::open(context, name, self.near_ttl)?;
-            subjects.push((Role::TwoLevel, levels(context.backend.reopen(), Some(near))));
+            caches.push((Role::TwoLevel, levels(context.backend.reopen(), Some(near))));
         }
-        Ok(subjects)
+        Ok(caches)
     }
 }
 
-fn print_report(trials: &[Trial], load: &Load, out: &mut Printer) -> Result<()> {
-    if trials.is_empty() {
+fn print_report(measurements: &[Measurement], load: &Load, out: &mut Printer) -> Result<()> {
+    if measurements.is_empty() {
         return Ok(());
     }
-    out.report(figures::add(page::report(trials, load), trials, load))
+    out.report(figures::add(page::report(measurements, load), measurements, load))
 }
 
 /// Stores the keys, measures, and removes the keys whatever happened.
-fn try_out(role: Role, levels: &mut Levels, load: &Load) -> Result<Trial> {
+fn store_and_measure(role: Role, levels: &mut Levels, load: &Load) -> Result<Measurement> {
     let mut reached = 0;
-    let trial = dataset::store(&mut levels.far, load, &mut reached).and_then(|()| {
+    let measurement = dataset::store(&mut levels.far, load, &mut reached).and_then(|()| {
         reached = load.keys;
-        Trial::measure(role, levels, load)
+        Measurement::measure(role, levels, load)
     });
     levels.each().for_each(|backend| dataset::remove(backend, load, reached));
-    trial
+    measurement
 }
 
-/// Says what went wrong in a trial, and gives the exit code for that.
-fn judge(trial: &Trial) -> Exit {
-    let Trial { cache, runs, .. } = trial;
+/// Says what went wrong in a measurement, and gives the exit code for that.
+fn report_errors(measurement: &Measurement) -> Exit {
+    let Measurement { cache, runs, .. } = measurement;
     let unsent: u64 = runs.iter().map(|run| run.unsent).sum();
     if unsent > 0 {
         message::warning(&format!(

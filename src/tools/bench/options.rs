@@ -1,4 +1,4 @@
-//! What the user may say about the load.
+//! The options of `bench`.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -64,7 +64,7 @@ pub struct Bench {
     /// Keep a near copy at most this long [default: 1m]
     #[arg(long, value_name = "DURATION", value_parser = parse_positive_duration, requires = "near")]
     pub near_ttl: Option<Duration>,
-    /// Threads that drive the clients, for a server that outruns one
+    /// Threads that run the clients, for a server that outruns one
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=256))]
     pub threads: u32,
 }

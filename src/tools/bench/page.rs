@@ -5,46 +5,54 @@ use std::ops::RangeInclusive;
 use super::chart;
 use super::figures::operations;
 use super::load::Load;
+use super::measurement::{Measurement, Role, clients_in_words};
 use super::table::{Column, comparison, table};
-use super::trial::{Role, Trial, clients_in_words};
 use crate::model::Layout;
 use crate::render::Report;
 use crate::syntax::{format_count, format_duration, format_size};
 
 const PAGE: &[Layout] = &[Layout::Page];
 
-pub fn report(trials: &[Trial], load: &Load) -> Report {
+pub fn report(measurements: &[Measurement], load: &Load) -> Report {
     let mut report = Report::default().note(describe(load));
-    for trial in trials {
-        let run = trial.main_run();
-        let name =
-            if trials.len() > 1 { format!("{}: ", title(trial, trials)) } else { String::new() };
-        report = report.headline(name + &trial.cache);
+    for measurement in measurements {
+        let run = measurement.main_run();
+        let name = if measurements.len() > 1 {
+            format!("{}: ", title(measurement, measurements))
+        } else {
+            String::new()
+        };
+        report = report.headline(name + &measurement.cache);
         if load.ramp {
-            report = report.section(chart::ramp(trial)).only_in(PAGE).text(verdict(trial));
+            report = report
+                .section(chart::ramp(measurement))
+                .only_in(PAGE)
+                .text(describe_knee(measurement));
         }
         let columns =
-            operations(run).into_iter().map(|(title, tally)| Column { title, run, tally });
+            operations(run).into_iter().map(|(title, samples)| Column { title, run, samples });
         report = report
             .text(format!("{} for {}", clients_in_words(run.clients), format_duration(run.elapsed)))
-            .section(table(&columns.collect::<Vec<_>>(), trial.role == Role::TwoLevel))
+            .section(table(&columns.collect::<Vec<_>>(), measurement.role == Role::TwoLevel))
             .only_in(PAGE)
             .section(chart::histogram(&run.total()))
             .only_in(PAGE);
     }
-    let [first, second] = trials else { return report };
-    let columns = [first, second].map(|trial| {
-        let run = trial.main_run();
-        Column { title: title(trial, trials), run, tally: run.total() }
+    let [first, second] = measurements else { return report };
+    let columns = [first, second].map(|measurement| {
+        let run = measurement.main_run();
+        Column { title: title(measurement, measurements), run, samples: run.total() }
     });
     report
         .section(comparison(&columns, second.role == Role::TwoLevel).titled("Side by side"))
         .only_in(PAGE)
 }
 
-fn title(trial: &Trial, trials: &[Trial]) -> &'static str {
-    match trial.role {
-        Role::Target if trials.iter().any(|other| other.role == Role::TwoLevel) => "far alone",
+fn title(measurement: &Measurement, measurements: &[Measurement]) -> &'static str {
+    match measurement.role {
+        Role::Target if measurements.iter().any(|other| other.role == Role::TwoLevel) => {
+            "far alone"
+        }
         Role::Target => "target",
         Role::Against => "against",
         Role::TwoLevel => "two levels",
@@ -76,9 +84,9 @@ fn span<T: Copy + PartialEq>(range: &RangeInclusive<T>, format: fn(T) -> String)
     }
 }
 
-fn verdict(trial: &Trial) -> String {
-    let clients = clients_in_words(trial.main_run().clients);
-    match trial.knee() {
+fn describe_knee(measurement: &Measurement) -> String {
+    let clients = clients_in_words(measurement.main_run().clients);
+    match measurement.knee() {
         Some(_) => format!("The knee is at {clients}, past which throughput gains under 10%."),
         None => format!("No knee up to {clients}, where throughput was still rising."),
     }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::load::{Length, Load};
 
 /// At a fixed rate, requests that were due before the end may still start this long after it.
-const OVERTIME: Duration = Duration::from_secs(1);
+const GRACE_PERIOD: Duration = Duration::from_secs(1);
 
 /// One thread's part of a run: of all its requests in order, every `stride`th.
 pub struct Schedule {
@@ -24,7 +24,7 @@ impl Schedule {
             (Length::Time(time), None) => (None, Some(start + time)),
             (Length::Time(time), Some(rate)) => {
                 let total = time.as_nanos() * u128::from(rate) / 1_000_000_000;
-                (Some(total.max(1) as u64), Some(start + time + OVERTIME))
+                (Some(total.max(1) as u64), Some(start + time + GRACE_PERIOD))
             }
         };
         Self {

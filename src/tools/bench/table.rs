@@ -2,7 +2,7 @@
 
 use super::chart;
 use super::figures::latencies;
-use super::tally::{Run, Tally};
+use super::results::{Run, Samples};
 use crate::model::{Reply, Unit};
 use crate::render::Section;
 use crate::tools::cells::count;
@@ -10,7 +10,7 @@ use crate::tools::cells::count;
 pub struct Column<'a> {
     pub title: &'static str,
     pub run: &'a Run,
-    pub tally: Tally,
+    pub samples: Samples,
 }
 
 /// One row for each figure, so that it fits a narrow terminal.
@@ -49,14 +49,16 @@ fn rows(columns: &[Column], two_level: bool) -> Vec<Vec<Reply>> {
     figures[0].iter().enumerate().map(row).collect()
 }
 
-fn figures(Column { run, tally, .. }: &Column, two_level: bool) -> Vec<(&'static str, Reply)> {
-    let mut figures =
-        vec![("samples", count(tally.samples())), ("throughput", Reply::Rate(run.rate_of(tally)))];
+fn figures(Column { run, samples, .. }: &Column, two_level: bool) -> Vec<(&'static str, Reply)> {
+    let mut figures = vec![
+        ("samples", count(samples.samples())),
+        ("throughput", Reply::Rate(run.rate_of(samples))),
+    ];
     let share = |share: Option<f64>| share.map_or(Reply::Nil, Reply::Ratio);
     let label = |name| if name == "p50" { "median" } else { name };
-    figures.extend(latencies(tally).map(|(name, time)| (label(name), chart::latency(time))));
-    figures.push(("errors", count(tally.errors)));
-    figures.push(("hit ratio", share(tally.hit_ratio())));
-    figures.extend(two_level.then(|| ("near hits", share(tally.near_hit_ratio()))));
+    figures.extend(latencies(samples).map(|(name, time)| (label(name), chart::latency(time))));
+    figures.push(("errors", count(samples.errors)));
+    figures.push(("hit ratio", share(samples.hit_ratio())));
+    figures.extend(two_level.then(|| ("near hits", share(samples.near_hit_ratio()))));
     figures
 }

@@ -11,9 +11,9 @@ use cache::Cache;
 use lock::{Claim, Lock};
 use program::{Output, Program};
 
-use crate::model::{Error, Exit, Format, Reply, Result, Value};
+use crate::model::{Error, Exit, Result, Value};
 use crate::net::interrupt;
-use crate::render::{Printer, message};
+use crate::render::message;
 use crate::syntax::parse_positive_duration;
 use crate::syntax::{format_duration, format_size, parse_duration};
 use crate::tools::near_cache::levels::{Levels, Near};
@@ -77,7 +77,7 @@ impl Job for Fetch {
         let levels = Levels { far: context.backend.reopen(), near: near.transpose()?, margin };
         let mut cache = Cache::new(levels, self.key.as_encoded_bytes().into(), self.ttl);
         match self.take_turn(&mut cache)? {
-            Turn::Serve(value) => deliver(value, context.out).map(|()| Exit::Done),
+            Turn::Serve(value) => context.out.print_undecoded(value).map(|()| Exit::Done),
             Turn::Load(lock) => self.load(cache, lock, context),
         }
     }
@@ -144,10 +144,12 @@ impl Fetch {
             output
         })?;
         match output {
-            Output::Whole(value, Exit::Done) => deliver(value, context.out).map(|()| Exit::Done),
+            Output::Whole(value, Exit::Done) => {
+                context.out.print_undecoded(value).map(|()| Exit::Done)
+            }
             Output::Whole(value, failure) => {
                 // The command's failure matters more than a reader that has left.
-                let _ = deliver(value, context.out);
+                let _ = context.out.print_undecoded(value);
                 Ok(failure)
             }
             Output::Endless(start, program) => {
@@ -173,13 +175,4 @@ impl Fetch {
 
 fn is_within(hit: &Hit, window: Option<Duration>) -> bool {
     hit.left.zip(window).is_some_and(|(left, window)| left < window)
-}
-
-/// A terminal shows the text as the command would have, and not a decoded view of it.
-fn deliver(value: Value, out: &mut Printer) -> Result<()> {
-    if out.format() != Format::Table || out.style().view.is_some() {
-        return out.print(Reply::Value(value));
-    }
-    out.print_bytes(&value.bytes)?;
-    out.print_text(if matches!(value.bytes.last(), None | Some(b'\n')) { "" } else { "\n" })
 }

@@ -1,10 +1,18 @@
-//! Listed keys on their way to stdout.
+//! Prints the keys of a scan.
 
 use super::denied::Denied;
 use super::key_scan::KeyScan;
 use crate::model::{KeyInfo, Reply, Result};
 use crate::render::{Listing, Printer};
 use crate::tools::cells;
+
+/// What is shown of each key. The value is the number of columns.
+#[derive(Clone, Copy)]
+pub enum Columns {
+    Name = 1,
+    Long = 4,
+    LongWithIdle = 5,
+}
 
 pub struct Rows<'a> {
     listing: Listing<'a>,
@@ -15,8 +23,8 @@ pub struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    pub fn new(out: &'a mut Printer, long: bool, with_idle: bool) -> Self {
-        let width = if long { 4 + usize::from(with_idle) } else { 1 };
+    pub fn new(out: &'a mut Printer, columns: Columns) -> Self {
+        let width = columns as usize;
         Self {
             width,
 
@@ -46,7 +54,7 @@ impl<'a> Rows<'a> {
         self.listing.flush()
     }
 
-    /// Lists the keys as the walk finds them, and returns their number.
+    /// Lists the keys as the scan finds them, and returns their number.
     pub fn stream(mut self, mut walk: KeyScan, limit: Option<usize>) -> Result<u64> {
         let listed = walk.each_batch(limit, |batch, progress| {
             // Keys that scroll by are progress enough, and a bar would garble them.

@@ -1,14 +1,14 @@
-//! What an operator should know about a server's vitals, in plain language.
+//! What an operator should know about a server's health, in plain language.
 
 use crate::backend::{Eviction, Health, SlabClass};
 use crate::syntax::{format_count, format_size};
 
 const NEARLY_FULL: f64 = 0.9;
 const NEARLY_ALL_CONNECTIONS: f64 = 0.8;
-/// Any small server holds several times what it uses, so less waste than this means nothing.
+/// A small server's RSS is always several times its used memory, so ignore less than this.
 const NOTABLE_WASTE: u64 = 32 << 20;
 /// A class is starved if it evicts while another has this many times its pages.
-const LOPSIDED: u64 = 8;
+const PAGE_IMBALANCE: u64 = 8;
 
 pub struct Finding {
     /// A name for scripts to test.
@@ -80,17 +80,19 @@ fn no_eviction(health: &Health) -> Option<String> {
 fn fragmentation(health: &Health) -> Option<String> {
     (health.wasted_memory > NOTABLE_WASTE.max(health.memory / 2)).then(|| {
         format!(
-            "Memory fragmentation is high: the process holds {} more than the {} it uses. Try `memory purge`, or turn on activedefrag.",
+            "Memory fragmentation is high: the process holds {} more than the {} it uses. {}",
             format_size(health.wasted_memory),
-            format_size(health.memory)
+            format_size(health.memory),
+            health.defragment_advice
         )
     })
 }
 
 fn starvation(class: &SlabClass, classes: &[SlabClass]) -> Option<String> {
-    let hoards =
-        |other: &&SlabClass| other.pages / LOPSIDED >= class.pages && other.oldest >= class.oldest;
-    let richest = classes.iter().filter(hoards).max_by_key(|other| other.pages)?;
+    let has_spare_pages = |other: &&SlabClass| {
+        other.pages / PAGE_IMBALANCE >= class.pages && other.oldest >= class.oldest
+    };
+    let largest = classes.iter().filter(has_spare_pages).max_by_key(|other| other.pages)?;
     (class.evictions > 0).then(|| {
         format!(
             "Slab class {} (items up to {}) is starved: it has evicted {} items from {} of the pages, while class {} keeps older items in {}. See `stats slabs`.",
@@ -98,8 +100,8 @@ fn starvation(class: &SlabClass, classes: &[SlabClass]) -> Option<String> {
             format_size(class.chunk_size),
             format_count(class.evictions),
             class.pages,
-            richest.id,
-            richest.pages
+            largest.id,
+            largest.pages
         )
     })
 }

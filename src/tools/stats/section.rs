@@ -1,23 +1,8 @@
 //! A section of the servers' own statistics, as a table.
 
 use crate::backend::{Numbering, RawStats};
-use crate::model::{Column, Priority, Reply, Table, Unit};
+use crate::model::{Column, Priority, Reply, Table};
 use crate::target::Address;
-
-/// Of memcached's many figures for each slab class, those that a terminal has room for, with
-/// their titles there.
-const MAIN_FIGURES: &[(&str, &str, Unit)] = &[
-    ("chunk_size", "chunk", Unit::Bytes),
-    ("total_pages", "pages", Unit::Count),
-    ("used_chunks", "used", Unit::Count),
-    ("free_chunks", "free", Unit::Count),
-    ("get_hits", "hits", Unit::Count),
-    ("number", "items", Unit::Count),
-    ("age", "oldest", Unit::Seconds),
-    ("mem_requested", "memory", Unit::Bytes),
-    ("evicted", "evicted", Unit::Count),
-    ("outofmemory", "refused", Unit::Count),
-];
 
 pub struct ServerSection<'a> {
     pub names_nodes: bool,
@@ -43,15 +28,11 @@ impl ServerSection<'_> {
 
     /// One row for each slab class or connection.
     pub fn by_number(&self, numbering: Numbering) -> Reply {
-        let (title, main) = match numbering {
-            Numbering::SlabClasses => ("class", MAIN_FIGURES),
-            Numbering::Connections => ("fd", &[][..]),
-        };
         let groups = self.answers.iter().flat_map(|(node, figures)| {
             figures.numbered().into_iter().map(move |(number, figures)| (node, number, figures))
         });
         let groups: Vec<_> = groups.collect();
-        let main = |name: &str| main.iter().find(|main| main.0 == name);
+        let main = |name: &str| numbering.main.iter().find(|main| main.0 == name);
         let mut names: Vec<&str> = Vec::new();
         for (name, _) in groups.iter().flat_map(|(_, _, figures)| &figures.0) {
             if !names.contains(&name.as_str()) {
@@ -75,7 +56,7 @@ impl ServerSection<'_> {
             .names_nodes
             .then_some("node")
             .into_iter()
-            .chain([title])
+            .chain([numbering.name])
             .map(Column::new)
             .chain(named)
             .collect();
@@ -83,7 +64,7 @@ impl ServerSection<'_> {
     }
 }
 
-/// A number where JSON would take it for one. The exponent is left out, as hashes can look so.
+/// A number if it is valid as one in JSON. Exponents are not accepted, as a hash can look like one.
 fn figure(value: &str) -> Reply {
     let is_number = value.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'-'))
         && value.len() <= 20

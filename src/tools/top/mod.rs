@@ -1,8 +1,7 @@
 //! `top`: a server's rates as they change, on a full screen or as rows.
 
-mod dashboard;
+mod history;
 mod sampler;
-mod screen;
 
 use std::num::NonZeroU64;
 use std::time::{Duration, Instant};
@@ -10,19 +9,18 @@ use std::time::{Duration, Instant};
 use crate::backend::Health;
 use crate::model::{Error, Exit, Reply, Result};
 use crate::net::interrupt;
-use crate::render::{Feed, Printer, message};
+use crate::render::{Feed, Printer, Screen, message};
 use crate::syntax::parse_duration;
 use crate::tools::cells::{self, count, rate, size};
 use crate::tools::{Context, Job};
-use dashboard::Dashboard;
+use history::History;
 use sampler::{Rates, Sample, Sampler};
-use screen::Screen;
 
-/// A silent server should show as down before long.
+/// Short, so that a server that hangs soon shows as down.
 pub const TIMEOUT: Duration = Duration::from_secs(3);
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(10);
-/// How often the screen looks whether the terminal was resized.
-const GLANCE: Duration = Duration::from_millis(100);
+/// How often to check whether the terminal was resized.
+const RESIZE_CHECK: Duration = Duration::from_millis(100);
 
 const COLUMNS: &[&str] = &[
     "time",
@@ -63,22 +61,20 @@ fn parse_interval(text: &str) -> Result<Duration> {
 
 impl Job for Top {
     fn run(self, context: &mut Context) -> Result<Exit> {
-        let mut dashboard = Dashboard::new(&context.backend.target().to_string(), self.interval);
+        let mut history = History::new(context.backend.target().to_string(), self.interval);
         let mut sampler = Sampler::new(context.backend);
         let first = sampler.sample()?;
         first.health.as_ref().map_err(Error::clone)?;
         if !context.out.has_screen() {
             return self.print_rows(sampler, context.out);
         }
-        dashboard.push(first);
-        interrupt::with_cleanup(|| {
-            self.fill_screen(sampler, dashboard, Screen::enter(context.out)?)
-        })
+        history.push(first);
+        interrupt::with_cleanup(|| self.fill_screen(sampler, history, Screen::enter(context.out)?))
     }
 }
 
 impl Top {
-    /// When each sample is due. One that is late does not make the next ones hurry.
+    /// When each sample is due. A late one does not shorten the next interval.
     fn schedule(&self) -> impl Iterator<Item = Instant> {
         let mut due = Instant::now();
         (0..self.count.map_or(u64::MAX, u64::from)).map(move |_| {
@@ -105,7 +101,7 @@ impl Top {
     fn fill_screen(
         &self,
         mut sampler: Sampler,
-        mut dashboard: Dashboard,
+        mut history: History,
         mut screen: Screen,
     ) -> Result<Exit> {
         let mut failure = None;
@@ -114,15 +110,15 @@ impl Top {
             while let Some(left) = due.checked_duration_since(Instant::now()) {
                 let size = screen.size();
                 if drawn_for.replace(size) != Some(size) {
-                    screen.draw(&dashboard.lines(size))?;
+                    screen.draw(&history.dashboard().lines(size))?;
                 }
-                if screen.is_asked_to_quit(left.min(GLANCE))? {
+                if screen.is_asked_to_quit(left.min(RESIZE_CHECK))? {
                     return Ok(Exit::Done);
                 }
             }
             let sample = sampler.sample()?;
             failure = sample.health.as_ref().err().cloned();
-            dashboard.push(sample);
+            history.push(sample);
         }
         failure.map_or(Ok(Exit::Done), Err)
     }

@@ -1,4 +1,4 @@
-//! Takes the vitals of every node again and again, and turns their counters into rates.
+//! Samples every node's statistics, and turns their counters into rates.
 
 use std::time::{Duration, Instant, SystemTime};
 
@@ -8,21 +8,21 @@ use crate::net::interrupt;
 use crate::target::Address;
 
 /// A failover that leaves the old primary running shows only in the topology.
-const TOPOLOGY_LASTS: Duration = Duration::from_secs(10);
+const TOPOLOGY_REFRESH: Duration = Duration::from_secs(10);
 
 pub struct Sampler<'a> {
     backend: &'a mut Client,
     nodes: Vec<Address>,
-    probes: Vec<Box<dyn Node>>,
-    /// `None` when the nodes are in doubt.
-    surveyed: Option<Instant>,
+    connections: Vec<Box<dyn Node>>,
+    /// `None` at first and after a failure, when it must be read again.
+    topology_read_at: Option<Instant>,
     last: Option<(Instant, Vec<Health>)>,
 }
 
 pub struct Sample {
     /// Since 1970.
     pub time: Duration,
-    /// Of all nodes together, so one node's failure leaves none.
+    /// The sum of all nodes, or the error of any that failed.
     pub health: Result<Health>,
     /// `None` at first, and after a failure or restart.
     pub rates: Option<Rates>,
@@ -39,7 +39,13 @@ pub struct Rates {
 
 impl<'a> Sampler<'a> {
     pub fn new(backend: &'a mut Client) -> Self {
-        Self { backend, nodes: Vec::new(), probes: Vec::new(), surveyed: None, last: None }
+        Self {
+            backend,
+            nodes: Vec::new(),
+            connections: Vec::new(),
+            topology_read_at: None,
+            last: None,
+        }
     }
 
     /// It fails only at Ctrl-C.
@@ -50,7 +56,7 @@ impl<'a> Sampler<'a> {
         let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         Ok(match answers {
             Err(error) => {
-                self.surveyed = None;
+                self.topology_read_at = None;
                 self.backend.disconnect();
                 Sample { time, health: Err(error), rates: None }
             }
@@ -64,15 +70,15 @@ impl<'a> Sampler<'a> {
     }
 
     fn ask(&mut self) -> Result<Vec<Health>> {
-        if self.surveyed.is_none_or(|surveyed| surveyed.elapsed() > TOPOLOGY_LASTS) {
+        if self.topology_read_at.is_none_or(|read_at| read_at.elapsed() > TOPOLOGY_REFRESH) {
             let nodes = self.backend.primaries()?;
             if nodes != self.nodes {
-                self.probes = nodes.iter().map(|node| self.backend.node(node)).collect();
+                self.connections = nodes.iter().map(|node| self.backend.node(node)).collect();
                 (self.nodes, self.last) = (nodes, None);
             }
-            self.surveyed = Some(Instant::now());
+            self.topology_read_at = Some(Instant::now());
         }
-        let answers = on_each(&mut self.probes, |node| {
+        let answers = on_each(&mut self.connections, |node| {
             let start = Instant::now();
             let health = node.health().inspect_err(|_| node.reconnect())?;
             Ok(Health { latency: start.elapsed(), ..health })
@@ -83,14 +89,14 @@ impl<'a> Sampler<'a> {
 
 /// `None` if any counter went back, as at a restart.
 fn rates(before: &[Health], now: &[Health], elapsed: Duration) -> Option<Rates> {
-    let gain = |counter: fn(&Health) -> u64| -> Option<f64> {
+    let increase = |counter: fn(&Health) -> u64| -> Option<f64> {
         let each =
             before.iter().zip(now).map(|(before, now)| counter(now).checked_sub(counter(before)));
-        each.map(|gain| gain.map(|gain| gain as f64)).sum()
+        each.map(|increase| increase.map(|increase| increase as f64)).sum()
     };
-    let rate = |counter| Some(gain(counter)? / elapsed.as_secs_f64());
-    gain(|node| node.uptime.as_secs())?;
-    let (hits, misses) = (gain(|node| node.hits)?, gain(|node| node.misses)?);
+    let rate = |counter| Some(increase(counter)? / elapsed.as_secs_f64());
+    increase(|node| node.uptime.as_secs())?;
+    let (hits, misses) = (increase(|node| node.hits)?, increase(|node| node.misses)?);
     Some(Rates {
         operations: rate(|node| node.operations)?,
         hit_ratio: (hits + misses > 0.0).then(|| hits / (hits + misses)),

@@ -7,11 +7,11 @@ use std::time::Instant;
 use fastrand::Rng;
 
 use super::client::SimulatedClient;
-use super::driver::Driver;
+use super::event_loop::EventLoop;
 use super::load::Load;
 use super::meter::{Counters, Meter, REDRAW_EVERY};
+use super::results::Run;
 use super::schedule::Schedule;
-use super::tally::Run;
 use crate::model::{Error, ErrorKind, Result};
 use crate::net::interrupt;
 use crate::render::message;
@@ -23,7 +23,7 @@ const GAIN: f64 = 1.1;
 const FLAT_STEPS: usize = 2;
 
 /// What was measured on one cache. It has at least one run.
-pub struct Trial {
+pub struct Measurement {
     pub role: Role,
     pub cache: String,
     pub runs: Vec<Run>,
@@ -36,39 +36,39 @@ pub enum Role {
     TwoLevel,
 }
 
-impl Trial {
+impl Measurement {
     pub fn measure(role: Role, levels: &Levels, load: &Load) -> Result<Self> {
         let cache = match &levels.near {
             Some(near) => format!("{} before {}", near.backend.target(), levels.far.target()),
             None => levels.far.target().to_string(),
         };
-        let (mut trial, mut clients) = (Self { role, cache, runs: Vec::new() }, Vec::new());
+        let (mut measurement, mut clients) = (Self { role, cache, runs: Vec::new() }, Vec::new());
         let mut count = if load.ramp { 1 } else { load.clients };
         loop {
             match connect(&mut clients, count, levels, load) {
-                Err(error) if trial.runs.is_empty() => return Err(error),
-                Err(error) if error.kind() == ErrorKind::Interrupted => return Ok(trial),
+                Err(error) if measurement.runs.is_empty() => return Err(error),
+                Err(error) if error.kind() == ErrorKind::Interrupted => return Ok(measurement),
                 Err(error) => {
                     message::warning(&format!("the ramp ends here: {error}"));
-                    return Ok(trial);
+                    return Ok(measurement);
                 }
                 Ok(()) => {}
             }
             let label = format!("{}, {}", levels.far.target().kind, clients_in_words(count));
             let run = run(&mut clients, load, label)?;
             let is_cut_short = run.gave_up || interrupt::requested();
-            trial.runs.push(run);
+            measurement.runs.push(run);
             if is_cut_short
                 || count == load.clients
-                || trial.runs.len() - trial.last_gain() > FLAT_STEPS
+                || measurement.runs.len() - measurement.last_gain() > FLAT_STEPS
             {
-                return Ok(trial);
+                return Ok(measurement);
             }
             count = load.clients.min(count * 2);
         }
     }
 
-    /// The run that stands for the trial: in a ramp, the last one that was a gain.
+    /// The run to report: in a ramp, the last one that was a gain.
     pub fn main_run(&self) -> &Run {
         &self.runs[self.last_gain()]
     }
@@ -126,7 +126,7 @@ fn run(clients: &mut [SimulatedClient], load: &Load, label: String) -> Result<Ru
         for (thread, counters) in counters.iter().enumerate() {
             let (own, others) = rest.split_at_mut(rest.len() / (threads - thread));
             rest = others;
-            let driver = Driver::new(
+            let event_loop = EventLoop::new(
                 load,
                 Schedule::new(load, start, thread, threads),
                 counters,
@@ -134,7 +134,7 @@ fn run(clients: &mut [SimulatedClient], load: &Load, label: String) -> Result<Ru
             );
             let sender = sender.clone();
             thread::Builder::new()
-                .spawn_scoped(scope, move || sender.send(driver.drive(own, start)).is_ok())
+                .spawn_scoped(scope, move || sender.send(event_loop.run(own, start)).is_ok())
                 .map_err(|error| Error::local("start a thread", &error))?;
         }
         drop(sender);

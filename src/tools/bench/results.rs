@@ -15,7 +15,7 @@ pub enum Outcome {
 }
 
 #[derive(Clone)]
-pub struct Tally {
+pub struct Samples {
     /// Of the requests that succeeded, in nanoseconds.
     pub latencies: Histogram<u64>,
     pub errors: u64,
@@ -29,8 +29,8 @@ pub struct Tally {
 pub struct Run {
     pub clients: u32,
     pub elapsed: Duration,
-    pub reads: Tally,
-    pub writes: Tally,
+    pub reads: Samples,
+    pub writes: Samples,
     /// Under `--rate`, the requests that came due and could not be sent in time.
     pub unsent: u64,
     /// The first error of the worst kind.
@@ -39,14 +39,14 @@ pub struct Run {
     pub gave_up: bool,
 }
 
-impl Default for Tally {
+impl Default for Samples {
     fn default() -> Self {
         let latencies = Histogram::new(3).expect("three significant digits are within the limit");
         Self { latencies, errors: 0, reads: 0, hits: 0, near_hits: 0 }
     }
 }
 
-impl Tally {
+impl Samples {
     pub fn record(&mut self, outcome: Outcome, latency: Duration) {
         // The histogram grows to fit any time of less than centuries.
         let _ = self.latencies.record(latency.as_nanos() as u64);
@@ -94,22 +94,22 @@ impl Tally {
 }
 
 impl Run {
-    pub fn total(&self) -> Tally {
+    pub fn total(&self) -> Samples {
         let mut total = self.reads.clone();
         total.add(&self.writes);
         total
     }
 
     /// Successes per second.
-    pub fn rate_of(&self, tally: &Tally) -> f64 {
-        tally.samples() as f64 / self.elapsed.as_secs_f64().max(1e-9)
+    pub fn rate_of(&self, samples: &Samples) -> f64 {
+        samples.samples() as f64 / self.elapsed.as_secs_f64().max(1e-9)
     }
 
     pub fn throughput(&self) -> f64 {
         self.rate_of(&self.reads) + self.rate_of(&self.writes)
     }
 
-    pub fn note(&mut self, error: Error) {
+    pub fn record_error(&mut self, error: Error) {
         if self.error.as_ref().is_none_or(|first| error.exit() > first.exit()) {
             self.error = Some(error);
         }
@@ -124,7 +124,7 @@ impl Run {
         self.unsent += other.unsent;
         self.gave_up |= other.gave_up;
         if let Some(error) = other.error {
-            self.note(error);
+            self.record_error(error);
         }
         self
     }

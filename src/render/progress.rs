@@ -1,20 +1,19 @@
-//! How a long job shows its progress and keeps to a rate.
+//! The progress bar of a long job, on stderr.
 
+use std::borrow::Cow;
 use std::io::{self, IsTerminal};
-use std::num::NonZeroU32;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-
-use crate::model::Result;
-use crate::net::interrupt;
 
 /// A job this short needs no bar.
 const QUIET_START: Duration = Duration::from_millis(200);
 
 /// Counts keys, and draws a bar if stderr is a terminal. The bar goes when this is dropped.
 pub struct Progress {
-    label: &'static str,
+    label: Cow<'static, str>,
+    /// Shown in place of the count.
+    status: Option<String>,
     total: Option<u64>,
     done: u64,
     /// `None` where no bar is wanted.
@@ -23,9 +22,10 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new(label: &'static str, total: Option<u64>) -> Self {
+    pub fn new(label: impl Into<Cow<'static, str>>, total: Option<u64>) -> Self {
         Self {
-            label,
+            label: label.into(),
+            status: None,
             total,
             done: 0,
             started: io::stderr().is_terminal().then(Instant::now),
@@ -38,6 +38,7 @@ impl Progress {
         if self.bar.is_none() && self.started.is_some_and(|started| started.elapsed() > QUIET_START)
         {
             let template = match self.total {
+                _ if self.status.is_some() => "{prefix} {wide_bar:.cyan} {msg}",
                 Some(_) => "{prefix} {wide_bar:.cyan} {human_pos}/{human_len}, {eta} left",
                 None => "{spinner:.cyan} {prefix} {human_pos}",
             };
@@ -45,13 +46,24 @@ impl Progress {
                 .unwrap_or_else(|_| ProgressStyle::default_bar());
             let bar = self.total.map_or_else(ProgressBar::no_length, ProgressBar::new);
             self.bar = Some(
-                bar.with_style(style).with_prefix(self.label).with_finish(ProgressFinish::AndClear),
+                bar.with_style(style)
+                    .with_prefix(self.label.clone())
+                    .with_finish(ProgressFinish::AndClear),
             );
         }
         if let Some(bar) = &self.bar {
+            if let Some(status) = &self.status {
+                bar.set_message(status.clone());
+            }
             // Keys may be added during the job.
             bar.set_position(self.done.min(self.total.unwrap_or(u64::MAX)));
         }
+    }
+
+    /// Moves the bar to `done`, with a text of the caller's beside it.
+    pub fn update(&mut self, done: u64, status: String) {
+        (self.done, self.status) = (done, Some(status));
+        self.advance(0);
     }
 
     pub fn done(&self) -> u64 {
@@ -74,32 +86,5 @@ impl Progress {
             Some(bar) => bar.suspend(print),
             None => print(),
         }
-    }
-}
-
-/// Holds a job to `--rate` keys per second.
-pub struct Pace {
-    rate: Option<NonZeroU32>,
-    /// When the keys admitted so far have had their time.
-    due: Instant,
-}
-
-impl Pace {
-    pub fn new(rate: Option<NonZeroU32>) -> Self {
-        Self { rate, due: Instant::now() }
-    }
-
-    /// How many keys to take at a time, so that a low rate is not met in bursts.
-    pub fn batch(&self, most: usize) -> usize {
-        self.rate.map_or(most, |rate| (rate.get() as usize / 20).clamp(1, most))
-    }
-
-    /// Waits until `keys` more may go. It fails at Ctrl-C, so every batch is a place to stop.
-    pub fn admit(&mut self, keys: usize) -> Result<()> {
-        let Some(rate) = self.rate else { return interrupt::check() };
-        let now = Instant::now();
-        let start = self.due.max(now);
-        self.due = start + Duration::from_secs(keys as u64) / rate.get();
-        interrupt::sleep(start - now)
     }
 }

@@ -1,13 +1,14 @@
-//! The whole terminal, borrowed and given back.
+//! The terminal's alternate screen, for live views.
 
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use rustix::termios::{self, LocalModes, OptionalActions, SpecialCodeIndex, Termios};
 
+use super::printer::Printer;
+use super::terminal::{self, Size};
 use crate::model::{Error, Result};
 use crate::net::interrupt;
-use crate::render::Printer;
 
 /// The alternate screen, with no cursor and no wrapping of lines.
 const ENTER: &str = "\x1b[?1049h\x1b[?25l\x1b[?7l";
@@ -15,17 +16,11 @@ const LEAVE: &str = "\x1b[?7h\x1b[?25h\x1b[?1049l";
 /// No key sends this byte.
 const NO_KEY: u8 = 0xff;
 
-/// Dropping it restores the terminal. Use it within `interrupt::with_cleanup`, for SIGTERM's sake.
+/// Dropping it restores the terminal. Use it within `interrupt::with_cleanup` to cover SIGTERM.
 pub struct Screen<'a> {
     out: &'a mut Printer,
-    /// The keyboard's usual settings, if stdin is one.
+    /// The settings to restore, if stdin is a terminal.
     keyboard: Option<Termios>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub struct Size {
-    pub columns: usize,
-    pub rows: usize,
 }
 
 impl<'a> Screen<'a> {
@@ -46,18 +41,17 @@ impl<'a> Screen<'a> {
     }
 
     pub fn size(&self) -> Size {
-        let size = crate::render::terminal::size(io::stdout());
-        Size { columns: size.columns.into(), rows: size.rows.into() }
+        terminal::size(io::stdout())
     }
 
     /// Writes over the last frame, which unlike clearing it does not flicker.
     pub fn draw(&mut self, lines: &[String]) -> Result<()> {
-        let fitting = &lines[..lines.len().min(self.size().rows)];
+        let fitting = &lines[..lines.len().min(self.size().rows.into())];
         self.out.print_text(&format!("\x1b[H{}\x1b[J", fitting.join("\x1b[K\r\n")))?;
         self.out.flush()
     }
 
-    /// Whether `q` is pressed within `patience`.
+    /// Whether `q` is pressed within `timeout`.
     pub fn is_asked_to_quit(&self, timeout: Duration) -> Result<bool> {
         if self.keyboard.is_none() {
             return interrupt::sleep(timeout).map(|()| false);

@@ -6,24 +6,24 @@ use fastrand::Rng;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
-use super::client::{Landing, SimulatedClient};
+use super::client::{Completion, SimulatedClient};
 use super::load::Load;
 use super::meter::Counters;
+use super::results::Run;
 use super::schedule::Schedule;
-use super::tally::Run;
 use crate::model::{Error, Exit, Result};
 use crate::net::interrupt;
 
 /// The longest sleep, so that Ctrl-C and timeouts are noticed.
-const GLANCE: Duration = Duration::from_millis(50);
-/// A client that lost its connection rests this long.
+const LONGEST_POLL: Duration = Duration::from_millis(50);
+/// A client that lost its connection waits this long.
 const RECONNECT_AFTER: Duration = Duration::from_millis(100);
 /// The run ends when connections have failed for this long, with no answer in between.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(3);
-/// After Ctrl-C, how long replies are still awaited, so that no write lands behind the clean-up.
-const LAST_CALL: Duration = Duration::from_secs(1);
+/// After Ctrl-C, how long replies are still awaited, so that no write follows the clean-up.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
-pub struct Driver<'a> {
+pub struct EventLoop<'a> {
     load: &'a Load,
     schedule: Schedule,
     counters: &'a Counters,
@@ -34,7 +34,7 @@ pub struct Driver<'a> {
     interrupted_at: Option<Instant>,
 }
 
-impl<'a> Driver<'a> {
+impl<'a> EventLoop<'a> {
     pub fn new(load: &'a Load, schedule: Schedule, counters: &'a Counters, rng: Rng) -> Self {
         let (run, answered_at) = (Run::default(), Instant::now());
         Self {
@@ -49,9 +49,9 @@ impl<'a> Driver<'a> {
         }
     }
 
-    pub fn drive(mut self, clients: &mut [SimulatedClient], start: Instant) -> Result<Run> {
+    pub fn run(mut self, clients: &mut [SimulatedClient], start: Instant) -> Result<Run> {
         for client in clients.iter_mut() {
-            // Clients that think would otherwise all come at once, again and again.
+            // With --think, stagger the clients so that they do not all send at the same moments.
             client.free_at = start + self.load.pick_pause(&mut self.rng).mul_f64(self.rng.f64());
         }
         let mut ready: Vec<usize> = (0..clients.len()).collect();
@@ -68,7 +68,7 @@ impl<'a> Driver<'a> {
             let now = Instant::now();
             let is_drained =
                 self.due(now).is_none() && !clients.iter().any(SimulatedClient::is_busy);
-            if is_drained || self.interrupted_at.is_some_and(|at| now > at + LAST_CALL) {
+            if is_drained || self.interrupted_at.is_some_and(|at| now > at + DRAIN_TIMEOUT) {
                 let (clients, unsent) = (clients.len() as u32, self.schedule.unsent(now));
                 return Ok(Run { clients, elapsed: now - start, unsent, ..self.run });
             }
@@ -91,7 +91,7 @@ impl<'a> Driver<'a> {
         }
         for _ in 0..self.load.pipeline {
             let Some(start) = self.schedule.take(now) else { break };
-            client.launch(start, self.load, &mut self.rng);
+            client.send_request(start, self.load, &mut self.rng);
         }
         client.flush();
         client.active_at = now;
@@ -99,48 +99,48 @@ impl<'a> Driver<'a> {
 
     fn collect(&mut self, client: &mut SimulatedClient) {
         loop {
-            let landing = client.step();
+            let completion = client.step();
             let now = Instant::now();
-            if let Some(landing) = landing {
-                self.count(landing, client, now);
+            if let Some(completion) = completion {
+                self.count(completion, client, now);
             }
             if !client.is_busy() || client.waiting_on().is_some() {
-                return self.rest(client, now);
+                return self.schedule_next(client, now);
             }
         }
     }
 
     fn count(
         &mut self,
-        Landing { start, is_write, result }: Landing,
+        Completion { start, is_write, result }: Completion,
         client: &mut SimulatedClient,
         now: Instant,
     ) {
-        let tally = if is_write { &mut self.run.writes } else { &mut self.run.reads };
+        let samples = if is_write { &mut self.run.writes } else { &mut self.run.reads };
         let is_unanswered = result.as_ref().is_err_and(|error| error.exit() == Exit::Incomplete);
         if is_unanswered {
             let since = *self.failing_since.get_or_insert(client.active_at.max(self.answered_at));
             self.run.gave_up |= now > since + GIVE_UP_AFTER;
-            client.is_broken = true;
+            client.needs_reconnect = true;
         } else {
             (self.answered_at, self.failing_since) = (now, None);
         }
         match result {
-            Ok(outcome) => tally.record(outcome, now - start),
+            Ok(outcome) => samples.record(outcome, now - start),
             Err(error) => {
-                tally.errors += 1;
-                self.run.note(error);
+                samples.errors += 1;
+                self.run.record_error(error);
             }
         }
     }
 
-    fn rest(&mut self, client: &mut SimulatedClient, now: Instant) {
+    fn schedule_next(&mut self, client: &mut SimulatedClient, now: Instant) {
         client.active_at = now;
         if client.is_busy() {
             return;
         }
         client.free_at = now + self.load.pick_pause(&mut self.rng);
-        if client.is_broken {
+        if client.needs_reconnect {
             client.disconnect();
             client.free_at += RECONNECT_AFTER;
         }
@@ -155,7 +155,8 @@ impl<'a> Driver<'a> {
     ) -> Result<()> {
         let due = self.due(now);
         let deadline = self.schedule.deadline().filter(|_| due.is_some());
-        let mut wake = deadline.map_or(now + GLANCE, |deadline| deadline.min(now + GLANCE));
+        let mut wake =
+            deadline.map_or(now + LONGEST_POLL, |deadline| deadline.min(now + LONGEST_POLL));
         let mut sockets = Vec::with_capacity(clients.len());
         let mut owners = Vec::with_capacity(clients.len());
         for (index, client) in clients.iter().enumerate() {
@@ -171,7 +172,7 @@ impl<'a> Driver<'a> {
                 (None, None) => {}
             }
         }
-        // Those who have waited longest go first, so a low rate still uses every connection.
+        // Clients that have waited longest go first, so a low rate still uses every connection.
         ready.sort_unstable_by_key(|index| clients[*index].free_at);
         let sleep = if ready.is_empty() { wake - now } else { Duration::ZERO };
         match poll(
@@ -182,20 +183,20 @@ impl<'a> Driver<'a> {
             Err(Errno::INTR) => return Ok(()),
             Err(error) => return Err(Error::local("wait for replies", &error.into())),
         }
-        let mut silent = Vec::new();
+        let mut timed_out = Vec::new();
         for (socket, (index, overdue)) in sockets.into_iter().zip(owners) {
             if socket.revents().is_empty() {
-                silent.extend(overdue.map(|silence| (index, silence)));
+                timed_out.extend(overdue.map(|waited| (index, waited)));
             } else {
                 ready.push(index);
             }
         }
-        for (index, silence) in silent {
+        for (index, waited) in timed_out {
             let client = &mut clients[index];
-            for landing in client.time_out(silence) {
-                self.count(landing, client, now);
+            for completion in client.time_out(waited) {
+                self.count(completion, client, now);
             }
-            self.rest(client, now);
+            self.schedule_next(client, now);
         }
         Ok(())
     }
