@@ -1,4 +1,4 @@
-//! How a record and the trailer are spelled.
+//! The JSON form of a record and of the trailer.
 
 use std::borrow::Cow;
 use std::ops::Not;
@@ -15,6 +15,8 @@ use crate::model::record::{Content, Field, Record};
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Line<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    database: Option<Whole>,
     #[serde(skip_serializing_if = "Option::is_none")]
     key: Option<Blob>,
     #[serde(rename = "type", borrow, skip_serializing_if = "str::is_empty")]
@@ -57,8 +59,8 @@ struct FieldArray(
     #[serde(default, skip_serializing_if = "Option::is_none")] Option<Whole>,
 );
 
-pub enum Meaning {
-    Record(Record),
+pub enum Entry {
+    Record { database: Option<u32>, record: Record },
     Trailer { keys: Option<u64> },
 }
 
@@ -67,11 +69,22 @@ impl Line<'_> {
         Self { end: true, keys: Some(Whole(keys)), ..Self::default() }
     }
 
-    /// What the line says, or what is wrong with it.
-    pub fn meaning(mut self) -> Result<Meaning, String> {
+    pub fn in_database(self, database: Option<u32>) -> Self {
+        Self { database: database.map(|number| Whole(number.into())), ..self }
+    }
+
+    /// The record that takes this part's place if its key is not to be completed.
+    pub fn into_withdrawal(self) -> Record {
+        let key = self.key.map(|key| key.0).unwrap_or_default();
+        let part = self.part.unwrap_or_default().0;
+        Record { part, ..Record::whole(key, self.expires_at.map(Into::into), Content::Withdrawn) }
+    }
+
+    /// The record or trailer, or why the line is invalid.
+    pub fn validate(mut self) -> Result<Entry, String> {
         let key = match (self.key.take(), self.end) {
             (Some(key), false) => key.0,
-            (None, true) => return Ok(Meaning::Trailer { keys: self.keys.map(|keys| keys.0) }),
+            (None, true) => return Ok(Entry::Trailer { keys: self.keys.map(|keys| keys.0) }),
             (Some(_), true) => return Err("a record cannot have `end`".into()),
             (None, false) => return Err("the record has no `key`".into()),
         };
@@ -101,7 +114,11 @@ impl Line<'_> {
             }
             _ => {
                 let expires_at = self.expires_at.map(Into::into);
-                Ok(Meaning::Record(Record { key, expires_at, content, part, more }))
+                let database = self.database.map(Whole::database).transpose()?;
+                Ok(Entry::Record {
+                    database,
+                    record: Record { key, expires_at, content, part, more },
+                })
             }
         }
     }
@@ -113,7 +130,7 @@ impl Line<'_> {
             expires_at: expires_at.map(Into::into),
         };
         let name = Some(self.type_name.as_bytes()).filter(|name| !name.is_empty());
-        let (holder, content) = match name.and_then(KeyType::named) {
+        let (content_field, content) = match name.and_then(KeyType::named) {
             _ if self.withdrawn => ("withdrawn", Some(Content::Withdrawn)),
             None => return Err("the record has no `type`".into()),
             Some(KeyType::String) => {
@@ -159,7 +176,7 @@ impl Line<'_> {
             (_, Some((name, _))) if self.withdrawn => {
                 Err(format!("a `withdrawn` part cannot have `{name}`"))
             }
-            (None, _) => Err(format!("the type `{:.40}` needs `{holder}`", self.type_name)),
+            (None, _) => Err(format!("the type `{:.40}` needs `{content_field}`", self.type_name)),
             (_, Some((name, _))) => {
                 Err(format!("the type `{:.40}` cannot have `{name}`", self.type_name))
             }

@@ -11,6 +11,6 @@ mod stream;
 mod writer;
 
 pub use compression::Compression;
-pub use header::Header;
+pub use header::{Databases, Header};
 pub use reader::Reader;
 pub use writer::Writer;

@@ -2,8 +2,8 @@
 
 use std::io::Read;
 
-use super::header::{Header, HeaderLine};
-use super::line::{Line, Meaning};
+use super::header::{Databases, Header, HeaderLine};
+use super::line::{Entry, Line};
 use super::objects::{Objects, parse};
 use crate::model::record::{Record, Timestamp};
 use crate::model::{Bytes, KeyType, Result};
@@ -12,6 +12,8 @@ pub struct Reader {
     pub header: Header,
     objects: Objects,
     keys: u64,
+    /// Of the latest record, in an archive of all databases.
+    database: Option<u32>,
     /// The key whose next part is due.
     open: Option<OpenKey>,
 }
@@ -32,23 +34,24 @@ impl Reader {
                 "an archive begins with the header line that `export` writes, and is plain, gzip or zstd",
             )
         })?;
-        let line = line.ok_or_else(|| objects.fault("the archive is empty"))?;
-        let header = Header::try_from(line).map_err(|why| objects.fault(why))?;
-        Ok(Self { header, objects, keys: 0, open: None })
+        let line = line.ok_or_else(|| objects.error("the archive is empty"))?;
+        let header = Header::try_from(line).map_err(|why| objects.error(why))?;
+        Ok(Self { header, objects, keys: 0, database: None, open: None })
     }
 
     /// The next record, or `None` at a trailer that agrees with what came before it.
     pub fn next_record(&mut self) -> Result<Option<Record>> {
-        let meaning = self
+        let entry = self
             .objects
-            .next(|json| parse::<Line>(json).map(|(line, length)| (line.meaning(), length)))?
-            .ok_or_else(|| self.objects.fault("the archive is truncated: it has no trailer"))?;
-        match meaning.map_err(|why| self.objects.fault(why))? {
-            Meaning::Record(record) => {
-                self.follow(&record).map_err(|why| self.objects.fault(why))?;
+            .next(|json| parse::<Line>(json).map(|(line, length)| (line.validate(), length)))?
+            .ok_or_else(|| self.objects.error("the archive is truncated: it has no trailer"))?;
+        match entry.map_err(|why| self.objects.error(why))? {
+            Entry::Record { database, record } => {
+                self.enter(database).map_err(|why| self.objects.error(why))?;
+                self.check_parts(&record).map_err(|why| self.objects.error(why))?;
                 Ok(Some(record))
             }
-            Meaning::Trailer { keys } => self.check_end(keys).map(|()| None),
+            Entry::Trailer { keys } => self.check_end(keys).map(|()| None),
         }
     }
 
@@ -57,7 +60,31 @@ impl Reader {
         self.objects.is_drained()
     }
 
-    fn follow(&mut self, record: &Record) -> Result<(), String> {
+    /// The database of the latest record, in an archive of all databases.
+    pub fn database(&self) -> Option<u32> {
+        self.database
+    }
+
+    fn enter(&mut self, database: Option<u32>) -> Result<(), String> {
+        match (&self.header.databases, database) {
+            (Databases::One { .. }, Some(_)) => {
+                Err("a record in format 1 cannot have `database`".into())
+            }
+            (Databases::All(_), None) => Err("the record has no `database`".into()),
+            (Databases::All(all), Some(number)) if !all.contains(&number) => {
+                Err(format!("database {number} is not among the header's `databases`"))
+            }
+            _ if self.open.is_some() && database != self.database => {
+                Err("the parts of a key differ in `database`".into())
+            }
+            _ => {
+                self.database = database;
+                Ok(())
+            }
+        }
+    }
+
+    fn check_parts(&mut self, record: &Record) -> Result<(), String> {
         match self.open.take() {
             None if record.part > 0 => {
                 return Err("the earlier parts of this key are missing".into());
@@ -87,17 +114,17 @@ impl Reader {
         if let Some(open) = &self.open {
             return Err(self
                 .objects
-                .fault(format!("part {} of the last key is missing", open.next_part)));
+                .error(format!("part {} of the last key is missing", open.next_part)));
         }
         if let Some(keys) = keys.filter(|keys| *keys != self.keys) {
             let why = format!("the trailer counts {keys} keys, but the archive has {}", self.keys);
-            return Err(self.objects.fault(why).try_this(
+            return Err(self.objects.error(why).try_this(
                 "if keys were added or removed on purpose, make the last line {\"end\":true}",
             ));
         }
         // Reading to the very end also checks a compressed file's checksum.
         if self.objects.skip_space()? {
-            return Err(self.objects.fault("there is more after the trailer, and it was not read"));
+            return Err(self.objects.error("there is more after the trailer, and it was not read"));
         }
         Ok(())
     }

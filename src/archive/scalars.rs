@@ -1,4 +1,4 @@
-//! Bytes and numbers in JSON, spelled so that they survive other programs.
+//! Bytes and numbers in JSON, written so that other JSON tools keep them intact.
 
 use std::fmt;
 
@@ -16,14 +16,14 @@ use crate::model::record::{StreamId, Timestamp};
 /// A string where the bytes are text, and otherwise `{"base64":"..."}`.
 pub struct Blob(pub Bytes);
 
-/// A whole number, which `jq` may have respelled as `1e+18`.
+/// A whole number, which `jq` may have rewritten as `1e+18`.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Whole(pub u64);
 
 /// A number, or `"inf"` or `"-inf"`.
 pub struct Score(pub f64);
 
-/// A string, since half of an id is already too much for a JSON number.
+/// A stream id, as a string: it has 128 bits, more than a JSON number holds.
 pub struct Id(pub StreamId);
 
 pub fn blobs(items: Vec<Bytes>) -> Vec<Blob> {
@@ -48,8 +48,8 @@ impl Serialize for Blob {
     }
 }
 
-/// Whether it has no control character but tabs and line ends, which JSON escapes, and none of
-/// the line ends that JSON leaves bare for an editor to convert.
+/// Whether it has no control characters but tabs and line ends, and no U+2028 or U+2029, which
+/// JSON does not escape and editors may convert.
 fn is_plain(text: &str) -> bool {
     // No early exit, so that it is vectorised.
     let is_printable_ascii = text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
@@ -93,6 +93,10 @@ impl<'de> Visitor<'de> for BlobVisitor {
 }
 
 impl Whole {
+    pub fn database(self) -> Result<u32, String> {
+        self.0.try_into().map_err(|_| format!("there is no database {}", self.0))
+    }
+
     pub fn unless_zero(number: u64) -> Option<Self> {
         (number != 0).then_some(Self(number))
     }
@@ -119,12 +123,12 @@ impl Serialize for Whole {
 impl<'de> Deserialize<'de> for Whole {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let digits = number_text(deserializer)?;
-        let respelled = || {
+        let from_float = || {
             let number = digits.parse::<f64>().ok()?;
             (number.fract() == 0.0 && (0.0..=u64::MAX as f64).contains(&number))
                 .then_some(number as u64)
         };
-        let whole = digits.parse().ok().or_else(respelled).map(Self);
+        let whole = digits.parse().ok().or_else(from_float).map(Self);
         whole.ok_or_else(|| de::Error::custom(format!("`{digits:.40}` is not a whole number")))
     }
 }

@@ -6,7 +6,7 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::records::Batcher;
+use super::records::{Batcher, Policy, Writer};
 use super::{Capabilities, Description, Driver, Member, Names, Node, Pages, Role, Scan, Watch};
 use super::{ReplySizes, TransactionPhase};
 use super::{guard, memcached, on_each, redis};
@@ -42,6 +42,16 @@ impl Client {
     /// A client for the same place, with connections of its own.
     pub fn reopen(&self) -> Self {
         Self::around(self.store.open(self.target().clone()))
+    }
+
+    /// As `reopen`, in another database.
+    pub fn in_database(&self, database: u32) -> Self {
+        Self::around(self.store.open(self.target().in_database(database)))
+    }
+
+    /// As `reopen`, under the prefix of a copy's other end.
+    pub fn with_prefix(&self, prefix: &[u8]) -> Self {
+        Self::around(self.store.open(Target { prefix: prefix.into(), ..self.target().clone() }))
     }
 
     /// A client for one node, which follows no redirect.
@@ -207,6 +217,10 @@ impl Client {
     pub fn export(&mut self, pattern: &Glob, out: &mut Batcher) -> Result<()> {
         out.prefix.clone_from(&self.target().prefix);
         self.store.export(&pattern.behind(&out.prefix), out)
+    }
+
+    pub fn writer(&self, policy: Policy) -> Result<Writer> {
+        Writer::new(self.store.open(self.target().clone()), policy)
     }
 
     pub fn watch(&mut self) -> Result<Watch> {

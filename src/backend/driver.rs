@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::ReplySizes;
-use super::records::Batcher;
+use super::records::{Batcher, Importer, Policy};
 use super::{Capabilities, Description, Member, Names, Node, Pages, RawStats, Role, Scan, on_each};
 use crate::model::{Bytes, Error, KeyType, Reply, Request, Result};
 use crate::syntax::Glob;
@@ -106,12 +106,17 @@ pub trait Driver: Backend {
     /// Reads every matching key as records. A key that is gone before it is read is passed over.
     fn export(&mut self, pattern: &Glob, out: &mut Batcher) -> Result<()>;
 
-    /// The databases with keys besides the target's own, as far as the servers will say.
+    /// Prepares to store records. It fails, before any write, if the store cannot take them.
+    fn importer(&mut self, _policy: Policy) -> Result<Box<dyn Importer>> {
+        Err(Error::refused(format!("{} cannot be written to", self.target())))
+    }
+
+    /// The databases with keys besides the target's own.
     fn other_databases(&mut self) -> Result<Vec<u32>> {
         Ok(Vec::new())
     }
 
-    /// Whether some server is behind both this and another store of the same kind.
+    /// Whether some server, or a replica of it, is behind both this and another store of its kind.
     fn shares_server_with(&mut self, other: &mut dyn Driver) -> Result<bool>;
 
     /// `None` for a store that stops running requests while its replies are not read.

@@ -80,7 +80,9 @@ impl Flags {
         if self.database.is_some() && target.kind == Kind::Memcached {
             return Err(Error::usage("memcached has no databases, so -n does not apply"));
         }
-        target.database = self.database.unwrap_or(target.database);
+        if let Some(database) = self.database {
+            target = target.in_database(database);
+        }
         if self.tls {
             target.tls.get_or_insert_default();
         }

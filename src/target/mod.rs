@@ -24,6 +24,8 @@ pub struct Target {
     pub servers: Servers,
     pub login: Login,
     pub database: u32,
+    /// The user chose `database`, in a URL, with `-n` or with `select`.
+    pub names_database: bool,
     pub tls: Option<Tls>,
     pub timeouts: Timeouts,
     pub trace: bool,
@@ -106,6 +108,7 @@ pub enum Origin {
     Profile {
         name: String,
         color: Option<colored::Color>,
+        has_prefix: bool,
     },
     Sandbox,
 }
@@ -117,6 +120,7 @@ impl Target {
             servers,
             login: Login::default(),
             database: 0,
+            names_database: false,
             tls: None,
             timeouts: Timeouts {
                 connect: Some(Duration::from_secs(5)),
@@ -146,6 +150,11 @@ impl Target {
     #[must_use]
     pub fn without_touching(&self) -> Self {
         Self { no_touch: true, ..self.clone() }
+    }
+
+    #[must_use]
+    pub fn in_database(&self, database: u32) -> Self {
+        Self { database, names_database: true, ..self.clone() }
     }
 
     /// As `at`, for the `HOST:PORT` that a user gives to `--node`.

@@ -156,8 +156,11 @@ impl Profile {
         }
         target.prefix = self.prefix.clone().unwrap_or_default().into();
         target.read_only = self.read_only;
-        target.origin =
-            Origin::Profile { name: name.into(), color: self.color.as_ref().map(|color| color.0) };
+        target.origin = Origin::Profile {
+            name: name.into(),
+            has_prefix: !target.prefix.is_empty(),
+            color: self.color.as_ref().map(|color| color.0),
+        };
         Ok(target)
     }
 

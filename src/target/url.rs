@@ -149,8 +149,8 @@ fn parse_pool(hosts: &str) -> Result<Servers> {
 fn apply_parameter(target: &mut Target, name: &str, value: &str) -> Result<()> {
     match (target.kind, name) {
         (Kind::Redis, "db") => {
-            target.database =
-                value.parse().map_err(|_| Error::usage("the database is not a number"))?;
+            let number = value.parse().map_err(|_| Error::usage("the database is not a number"))?;
+            *target = target.in_database(number);
         }
         (Kind::Memcached, "db") => return Err(Error::usage("memcached has no databases")),
         (Kind::Memcached, "hash") => {

@@ -9,8 +9,9 @@ use crate::model::{Error, Exit, Result};
 use crate::net::interrupt;
 use crate::render::{OutputFile, Printer};
 use crate::syntax::format_keys;
-use crate::tools::records::source::{Selection, Source, refuse_server_as_file};
-use crate::tools::records::summary::{Report, Summary};
+use crate::tools::records::ends::refuse_server_as_file;
+use crate::tools::records::source::{Selection, Source};
+use crate::tools::records::summary::{Summary, Tracker};
 use crate::tools::{Context, Job};
 
 /// Save keys in an archive, with their types, flags and expiry
@@ -49,19 +50,19 @@ impl Export {
     fn write(&self, backend: &mut Client, out: impl Write) -> Result<(u64, Summary)> {
         let failed = |error| Error::local(format_args!("write {}", self.file.display()), &error);
         let compression = Compression::for_name(&self.file)?;
-        let mut source = Source::server(backend, &self.selection)?;
-        let mut report = Report::new("exporting", source.expected);
+        let mut source = Source::server(backend, &self.selection, None)?;
+        let mut tracker = Tracker::new("exporting", source.expected);
         // A server that cannot be read gets its error before anything is written.
         let mut next = source.next_batch()?;
         let mut archive = archive::Writer::new(out, compression, &source.header).map_err(failed)?;
-        while let Some(batch) = next {
-            report.take_in(&batch);
-            archive.write(batch.records).map_err(failed)?;
+        while let Some((database, batch)) = next {
+            tracker.count(database, &batch);
+            tracker.list(&archive.write(database, batch.records).map_err(failed)?);
             next = source.next_batch()?;
         }
         Ok((
             archive.finish().map_err(failed)?,
-            report.close("the archive", source.header.other_databases),
+            tracker.close("the archive", source.other_databases()),
         ))
     }
 }

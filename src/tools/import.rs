@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::records::copy::{Options, Wording};
-use super::records::source::{Source, refuse_server_as_file};
+use super::records::copy::{Operation, Options};
+use super::records::ends::{refuse_server_as_file, target_for_archive};
+use super::records::source::Source;
 use super::{Context, Job};
 use crate::model::{Exit, Result};
 
@@ -20,16 +21,12 @@ pub struct Import {
     options: Options,
 }
 
-const IMPORT: Wording =
-    Wording { doing: "importing", done: "restored", scope: "the archive", offers_fresh_ttl: true };
-
 impl Job for Import {
     fn run(self, context: &mut Context) -> Result<Exit> {
         refuse_server_as_file(&self.file)?;
         let source = Source::archive(context, &self.file, &self.options.selection)
-            .map_err(|error| IMPORT.stopped(error, 0))?;
-        let writer = self.options.writer(context.backend)?;
-        let since = self.options.fresh_ttl.then_some(source.header.created_at);
-        self.options.copy(source, since, writer, &IMPORT, context.out)
+            .map_err(|error| Operation::Import.stopped(error, 0))?;
+        let destination = target_for_archive(context, &source.header.prefix);
+        self.options.copy(Operation::Import, source, &destination, context.out)
     }
 }

@@ -1,6 +1,7 @@
 //! `transfer`: copies the keys of the target to another server.
 
-use super::records::copy::{Options, Wording};
+use super::records::copy::{Operation, Options};
+use super::records::ends::open_other;
 use super::records::source::Source;
 use super::{Context, Job};
 use crate::model::{Error, Exit, Result};
@@ -19,13 +20,6 @@ pub struct Transfer {
     options: Options,
 }
 
-const TRANSFER: Wording = Wording {
-    doing: "transferring",
-    done: "copied",
-    scope: "the transfer",
-    offers_fresh_ttl: false,
-};
-
 impl Job for Transfer {
     fn run(self, context: &mut Context) -> Result<Exit> {
         if !is_target(self.destination.as_bytes()) {
@@ -33,19 +27,17 @@ impl Job for Transfer {
                 "write it as redis://HOST:PORT or memcached://HOST:PORT; `export` writes a file",
             ));
         }
-        let mut destination = (context.open)(&self.destination)?;
+        let mut destination = open_other(context, &self.destination)?;
         let is_shared = context.backend.shares_server_with(&mut destination)?;
         let (here, there) = (context.backend.target(), destination.target());
         let database = is_shared.then_some(there.database);
-        if database == Some(here.database) {
+        let selection = &self.options.selection;
+        if is_shared && (selection.all_databases || here.database == there.database) {
             return Err(Error::refused(format!(
-                "both ends are the same server and database: {here} and {there}"
+                "both ends are the same server and database, or replicas of it: {here} and {there}"
             )));
         }
-        let writer = self.options.writer(&mut destination)?;
-        let source =
-            Source::server(context.backend, &self.options.selection)?.accounting_for(database);
-        // Each TTL is read just before it is stored, so it is always fresh.
-        self.options.copy(source, None, writer, &TRANSFER, context.out)
+        let source = Source::server(context.backend, selection, database)?;
+        self.options.copy(Operation::Transfer, source, &destination, context.out)
     }
 }

@@ -4,11 +4,17 @@ use std::ops::RangeInclusive;
 
 use crate::backend::RawStats;
 
-/// An item's header, token and terminators. Flags other than 0 take four bytes more.
+/// An item's header, CAS token and terminators.
 pub const ITEM_OVERHEAD: u64 = 59;
 const PAGE: u64 = 1 << 20;
 /// memcached splits larger items into chunks of this size.
 const LARGEST_CHUNK: u64 = PAGE / 2;
+
+/// What counts against `item_size_max`. Flags take room only when they are not 0.
+pub fn item_size(key: &[u8], value: &[u8], flags: u32) -> u64 {
+    let flags = if flags == 0 { 0 } else { size_of_val(&flags) };
+    ITEM_OVERHEAD + (key.len() + value.len() + flags) as u64
+}
 
 /// A page that memcached has given to one class of size is no use to items of another.
 pub fn free_memory(

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::capacity::ITEM_OVERHEAD;
-use super::{Pool, Server, describe, export};
-use crate::backend::records::Batcher;
+use super::{Pool, Server, describe, export, import};
+use crate::backend::records::{Batcher, Importer, Policy};
 use crate::backend::transport::merged_scan;
 use crate::backend::{Backend, Capabilities, Description, Driver, Node, Pages, Scan};
 use crate::model::Result;
@@ -65,6 +65,10 @@ impl<M: Memcached> Driver for M {
 
     fn export(&mut self, pattern: &Glob, out: &mut Batcher) -> Result<()> {
         export::read(self, pattern, out)
+    }
+
+    fn importer(&mut self, policy: Policy) -> Result<Box<dyn Importer>> {
+        import::start(self, policy)
     }
 
     fn shares_server_with(&mut self, other: &mut dyn Driver) -> Result<bool> {

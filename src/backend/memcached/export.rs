@@ -14,29 +14,28 @@ use crate::target::Address;
 struct Reader<'a> {
     pool: &'a mut dyn Backend,
     addresses: Vec<Address>,
-
     nodes: Vec<Box<dyn Driver>>,
-    in_flight: VecDeque<Asked>,
+    in_flight: VecDeque<Pending>,
 }
 
-/// A key that has been asked of the node that listed it, and of that node's rivals.
-struct Asked {
+/// A key that has been asked of the node that listed it, and of the other nodes that may have it.
+struct Pending {
     info: KeyInfo,
     node: usize,
     /// Where the pool's hash puts it, if there is one.
     home: Option<usize>,
     at: Timestamp,
-    /// Otherwise the listing's TTL has to do.
-    answer_has_ttl: bool,
+    /// Otherwise the TTL from the key listing is used.
+    reply_has_ttl: bool,
 }
 
 /// What a key's other copies mean for the one at hand.
 #[derive(Clone, Copy, PartialEq)]
-enum Standing {
-    Counts,
-    /// Another node's copy speaks for the key.
-    Repeat,
-    Disputed(&'static str),
+enum CopyStatus {
+    Exported,
+    /// Another node's copy is exported.
+    Duplicate,
+    Conflict(&'static str),
 }
 
 pub fn read(pool: &mut dyn Driver, pattern: &Glob, out: &mut Batcher) -> Result<()> {
@@ -52,16 +51,16 @@ pub fn read(pool: &mut dyn Driver, pattern: &Glob, out: &mut Batcher) -> Result<
             while keys.len() > 0 {
                 reader.ask_for(node, keys.by_ref().take(most))?;
                 // The server works on these keys while the ones before are dealt with.
-                reader.settle(most, out)?;
+                reader.receive_until(most, out)?;
             }
             interrupt::check()?;
         }
     }
-    reader.settle(0, out)
+    reader.receive_until(0, out)
 }
 
-/// The other nodes whose copy could speak for a key.
-fn rivals(nodes: usize, node: usize, home: Option<usize>) -> impl Iterator<Item = usize> {
+/// The other nodes whose copy could be the one to export.
+fn other_holders(nodes: usize, node: usize, home: Option<usize>) -> impl Iterator<Item = usize> {
     (0..nodes).filter(move |other| *other != node && home.is_none_or(|home| home == *other))
 }
 
@@ -71,58 +70,58 @@ impl Reader<'_> {
         for info in keys {
             let home = if self.nodes.len() > 1 { self.pool.home_of(&info.key)? } else { None };
             let home = home.and_then(|home| self.addresses.iter().position(|found| *found == home));
-            let answer_has_ttl = self.ask(node, &info.key)?;
-            for rival in rivals(self.nodes.len(), node, home) {
-                self.ask(rival, &info.key)?;
+            let reply_has_ttl = self.ask(node, &info.key)?;
+            for other in other_holders(self.nodes.len(), node, home) {
+                self.ask(other, &info.key)?;
             }
-            self.in_flight.push_back(Asked { info, node, home, at, answer_has_ttl });
+            self.in_flight.push_back(Pending { info, node, home, at, reply_has_ttl });
         }
         self.nodes.iter_mut().for_each(|node| node.flush());
         Ok(())
     }
 
     /// Takes answers until at most `most` keys are awaited.
-    fn settle(&mut self, most: usize, out: &mut Batcher) -> Result<()> {
+    fn receive_until(&mut self, most: usize, out: &mut Batcher) -> Result<()> {
         while self.in_flight.len() > most
-            && let Some(asked) = self.in_flight.pop_front()
+            && let Some(pending) = self.in_flight.pop_front()
         {
-            let item = self.receive(asked.node)?;
-            match (self.standing(&asked, item.as_deref())?, item) {
-                (_, None) | (Standing::Repeat, _) => {}
-                (Standing::Disputed(reason), _) => out.leave_out(asked.info.key, reason)?,
-                (Standing::Counts, Some(item)) => {
-                    let ttl = if asked.answer_has_ttl {
+            let item = self.receive(pending.node)?;
+            match (self.status(&pending, item.as_deref())?, item) {
+                (_, None) | (CopyStatus::Duplicate, _) => {}
+                (CopyStatus::Conflict(reason), _) => out.leave_out(pending.info.key, reason)?,
+                (CopyStatus::Exported, Some(item)) => {
+                    let ttl = if pending.reply_has_ttl {
                         item.ttl
                     } else {
-                        asked.info.ttl.and_then(Ttl::left)
+                        pending.info.ttl.and_then(Ttl::left)
                     };
                     let flags = item.value.flags.unwrap_or(0);
                     let content = Content::String { value: item.value.bytes, flags };
-                    let expires_at = ttl.map(|ttl| asked.at.after(ttl));
-                    out.push(Record::whole(asked.info.key, expires_at, content))?;
+                    let expires_at = ttl.map(|ttl| pending.at.after(ttl));
+                    out.push(Record::whole(pending.info.key, expires_at, content))?;
                 }
             }
         }
         Ok(())
     }
 
-    /// Takes the rivals' answers.
-    fn standing(&mut self, asked: &Asked, item: Option<&Item>) -> Result<Standing> {
-        let (mut standing, is_hashed) = (Standing::Counts, asked.home.is_some());
-        for rival in rivals(self.nodes.len(), asked.node, asked.home) {
-            standing = match (self.receive(rival)?, item) {
-                _ if standing == Standing::Repeat => standing,
-                (Some(_), _) if is_hashed || rival < asked.node => Standing::Repeat,
+    /// Compares the item with the other nodes' replies.
+    fn status(&mut self, pending: &Pending, item: Option<&Item>) -> Result<CopyStatus> {
+        let (mut status, is_hashed) = (CopyStatus::Exported, pending.home.is_some());
+        for other in other_holders(self.nodes.len(), pending.node, pending.home) {
+            status = match (self.receive(other)?, item) {
+                _ if status == CopyStatus::Duplicate => status,
+                (Some(_), _) if is_hashed || other < pending.node => CopyStatus::Duplicate,
                 (None, _) if is_hashed => {
-                    Standing::Disputed("it is not on the node where the pool's hash puts it")
+                    CopyStatus::Conflict("it is not on the node where the pool's hash puts it")
                 }
-                (Some(copy), Some(item)) if copy.value != item.value => Standing::Disputed(
+                (Some(copy), Some(item)) if copy.value != item.value => CopyStatus::Conflict(
                     "its copies differ between nodes; name the pool's hash with ?hash=",
                 ),
-                _ => standing,
+                _ => status,
             };
         }
-        Ok(standing)
+        Ok(status)
     }
 
     /// Asks for an item, and says whether the answer will have its TTL.

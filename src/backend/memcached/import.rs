@@ -1,39 +1,65 @@
-//! What memcached would refuse, for a dry run, which cannot find out by trying.
+//! Stores records in memcached, which holds only strings.
 
+use std::mem::take;
 use std::time::Duration;
 
-use crate::backend::Client;
-use crate::model::Result;
-use crate::model::record::Timestamp;
+use super::capacity::item_size;
+use crate::backend::Driver;
+use crate::backend::records::{Destination, Importer, Policy, Progress};
+use crate::model::record::{Content, Record, Timestamp};
+use crate::model::{Error, Result};
 use crate::syntax::format_size;
+use crate::target::Servers;
 
-pub struct ItemLimits {
-    largest: Option<usize>,
-    prefix_length: usize,
+const LAST_EXPIRY: Duration = Duration::from_secs(i32::MAX as u64);
+
+struct MemcachedImporter {
+    /// The lowest `item_size_max` of the nodes. Only a dry run needs it, as it cannot try a store.
+    item_size_max: Option<u64>,
 }
 
-impl ItemLimits {
-    /// An item's header, token and terminators.
-    const OVERHEAD: usize = 59;
-    const LAST_EXPIRY: Duration = Duration::from_secs(i32::MAX as u64);
-
-    pub fn of(backend: &mut Client) -> Result<Self> {
-        let (nodes, target) = (backend.primaries()?, backend.target());
-        let limits = nodes.into_iter().filter_map(|node| {
-            backend.node(&node).stats(Some("settings")).ok()?.get("item_size_max")
-        });
-        Ok(Self { largest: limits.min(), prefix_length: target.prefix.len() })
+pub fn start(store: &mut dyn Driver, policy: Policy) -> Result<Box<dyn Importer>> {
+    if matches!(store.target().servers, Servers::Pool { placement: None, .. }) {
+        return Err(Error::usage(
+            "the URL does not say which node of the pool each key belongs on",
+        )
+        .try_this(
+            "add ?hash=ketama, modula or rendezvous to the URL, as your application hashes",
+        ));
     }
+    let settings =
+        if policy.dry_run { store.stats_of_primaries(Some("settings"))? } else { Vec::new() };
+    let item_size_max = settings.iter().filter_map(|(_, node)| node.get("item_size_max")).min();
+    Ok(Box::new(MemcachedImporter { item_size_max }))
+}
 
-    pub fn objection(&self, bytes: usize, flags: u32, expiry: Option<Timestamp>) -> Option<String> {
-        let size = Self::OVERHEAD + self.prefix_length + bytes + if flags == 0 { 0 } else { 4 };
-        if let Some(largest) = self.largest.filter(|largest| size > *largest) {
-            let limit = format_size(largest as u64);
-            return Some(format!(
-                "the value is too large for this memcached, whose limit is {limit}"
-            ));
+impl Importer for MemcachedImporter {
+    fn put(&mut self, record: &mut Record, destination: &mut Destination) -> Result<Progress> {
+        let Record { key, expires_at, content, .. } = record;
+        let Content::String { value, flags } = content else {
+            let name = content.key_type().map(|found| found.name().to_owned()).unwrap_or_default();
+            return Err(Error::usage(format!("memcached cannot hold a {name}")));
+        };
+        if destination.policy.dry_run {
+            self.check_limits(item_size(key, value, *flags), *expires_at)?;
+            destination.send_dry_run(key)?;
+        } else {
+            destination.send_string(take(key), take(value), *flags, *expires_at)?;
         }
-        (expiry > Some(Timestamp(0).after(Self::LAST_EXPIRY)))
-            .then(|| "memcached cannot hold an expiry after January 2038".into())
+        Ok(Progress::Sent)
+    }
+}
+
+impl MemcachedImporter {
+    fn check_limits(&self, size: u64, expires_at: Option<Timestamp>) -> Result<()> {
+        if let Some(limit) = self.item_size_max.filter(|limit| size > *limit).map(format_size) {
+            return Err(Error::usage(format!(
+                "the value is too large for this memcached, whose limit is {limit}"
+            )));
+        }
+        if expires_at > Some(Timestamp(0).after(LAST_EXPIRY)) {
+            return Err(Error::usage("memcached cannot hold an expiry after January 2038"));
+        }
+        Ok(())
     }
 }

@@ -6,7 +6,7 @@ mod describe;
 mod driver;
 mod dump;
 mod export;
-pub mod import;
+mod import;
 mod log;
 mod node;
 mod placement;

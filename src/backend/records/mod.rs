@@ -1,8 +1,14 @@
 //! What reading and writing whole keys as records takes on any store.
 
 mod batcher;
+mod destination;
+mod eviction;
 mod failure;
+mod importer;
 mod writer;
 
 pub use batcher::{BATCH_WEIGHT, Batch, Batcher};
-pub use writer::{Policy, Tally, Writer};
+pub(super) use destination::{Destination, Outcome};
+pub use destination::{Policy, Tally};
+pub(super) use importer::{Importer, Progress};
+pub use writer::Writer;

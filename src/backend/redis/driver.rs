@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::{Router, Server, cluster, describe, export, names};
-use crate::backend::records::Batcher;
+use super::replication::Primaries;
+use super::{Router, Server, cluster, describe, export, import, names};
+use crate::backend::records::{Batcher, Importer, Policy};
 use crate::backend::transport::merged_scan;
 use crate::backend::{
-    Backend, Capabilities, Description, Driver, Names, Node, Pages, RawStats, Scan,
+    Backend, Capabilities, Description, Driver, Names, Node, Pages, RawStats, Scan, on_each,
 };
 use crate::model::{Bytes, Effect, ErrorKind, KeyType, Keys, Reply, Request, Result};
 use crate::syntax::Glob;
@@ -69,12 +70,21 @@ impl Driver for Router {
     }
 
     fn export(&mut self, pattern: &Glob, out: &mut Batcher) -> Result<()> {
-        export::read(self, pattern, out)
+        let primaries = Primaries::read(self)?;
+        primaries.check_links()?;
+        export::read(self, pattern, out)?;
+        primaries.check_unchanged(self)?.check_links()
+    }
+
+    fn importer(&mut self, policy: Policy) -> Result<Box<dyn Importer>> {
+        import::start(self, policy)
     }
 
     fn other_databases(&mut self) -> Result<Vec<u32>> {
         let mut numbers = BTreeSet::new();
-        for (_, RawStats(lines)) in self.stats_of_primaries(Some("keyspace"))? {
+        let nodes = self.primaries()?.into_iter().map(|address| self.node(&address));
+        for keyspace in on_each(nodes, |mut node| node.stats(Some("keyspace"))) {
+            let RawStats(lines) = keyspace?;
             numbers.extend(
                 lines.iter().filter_map(|(name, _)| name.strip_prefix("db")?.parse::<u32>().ok()),
             );
@@ -84,14 +94,14 @@ impl Driver for Router {
     }
 
     fn shares_server_with(&mut self, other: &mut dyn Driver) -> Result<bool> {
-        let ours = self.stats_of_primaries(Some("server"))?;
-        let theirs = other.stats_of_primaries(Some("server"))?;
+        let ours = self.stats_of_primaries(None)?;
+        let theirs = other.stats_of_primaries(None)?;
         Ok(ours.iter().any(|(our_address, ours)| {
             theirs.iter().any(|(their_address, theirs)| {
-                match ours.get::<String>("run_id").zip(theirs.get::<String>("run_id")) {
-                    Some((our_id, their_id)) => our_id == their_id,
-                    None => our_address.resolves_like(their_address),
-                }
+                // A replica has its primary's replication id.
+                let is_same = |id| Some(ours.get::<String>(id)? == theirs.get::<String>(id)?);
+                is_same("master_replid") == Some(true)
+                    || is_same("run_id").unwrap_or_else(|| our_address.resolves_like(their_address))
             })
         }))
     }

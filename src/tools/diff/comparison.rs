@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use super::fingerprint::{Facet, Fingerprints, Value};
+use super::fingerprint::{Facet, Fingerprints, KeyId, Value};
 use super::sorter::spool_failed;
 use crate::model::record::Timestamp;
 use crate::model::{KeyType, Reply, Result, Unit};
@@ -17,23 +17,30 @@ type Difference = (&'static str, [Reply; 2]);
 pub struct Totals {
     pub equal: u64,
     pub different: u64,
-    /// Here, and there.
+    /// The keys that are only here, and only there.
     pub only: [u64; 2],
 }
 
 pub struct Comparison {
     sides: [Fingerprints; 2],
     tolerance: Duration,
+    shows_database: bool,
     /// When both sides had been read. What has expired by then may be missing from either.
     now: Timestamp,
     pub totals: Totals,
 }
 
 impl Comparison {
-    pub const COLUMNS: &[&str] = &["key", "difference", "here", "there"];
+    pub fn new(sides: [Fingerprints; 2], tolerance: Duration, shows_database: bool) -> Self {
+        Self { sides, tolerance, shows_database, now: Timestamp::now(), totals: Totals::default() }
+    }
 
-    pub fn new(sides: [Fingerprints; 2], tolerance: Duration) -> Self {
-        Self { sides, tolerance, now: Timestamp::now(), totals: Totals::default() }
+    pub fn columns(&self) -> &'static [&'static str] {
+        &["database", "key", "difference", "here", "there"][self.first_column()..]
+    }
+
+    fn first_column(&self) -> usize {
+        usize::from(!self.shows_database)
     }
 
     pub fn list(&mut self, listing: &mut Listing) -> Result<()> {
@@ -42,16 +49,19 @@ impl Comparison {
             let Some(key) = heads.map(|head| &head.key).min().cloned() else { return Ok(()) };
             interrupt::check()?;
             for (name, [here, there]) in self.compare(&key).map_err(spool_failed)? {
-                listing.push(&mut [Reply::text(key.clone()), Reply::text(name), here, there])?;
+                let database = Reply::Int(key.database.into());
+                let mut row =
+                    [database, Reply::text(key.name.clone()), Reply::text(name), here, there];
+                listing.push(&mut row[self.first_column()..])?;
             }
         }
     }
 
     /// Takes every fingerprint of `key` from both sides.
-    fn compare(&mut self, key: &[u8]) -> io::Result<Vec<Difference>> {
+    fn compare(&mut self, key: &KeyId) -> io::Result<Vec<Difference>> {
         let (mut found, mut is_readable) = ([None, None], true);
         for (side, found) in self.sides.iter_mut().zip(&mut found) {
-            // A scan may have come across a key twice.
+            // A scan may return a key twice.
             while let Some(print) = side.pop_if(key, |facet| !matches!(facet, Facet::Field(_)))? {
                 match print.facet {
                     Facet::Key(value) => *found = Some((value, print.expires_at)),
@@ -59,7 +69,7 @@ impl Comparison {
                 }
             }
         }
-        let fields = self.first_field_apart(key)?;
+        let fields = self.first_differing_field(key)?;
         let type_name = |value: &Value| Reply::text(value.key_type.name());
         Ok(match found {
             _ if !is_readable => Vec::new(),
@@ -90,7 +100,7 @@ impl Comparison {
                 if here.flags != there.flags {
                     differences.push(("flags", values.map(|value| Reply::Int(value.flags.into()))));
                 }
-                if self.are_apart(expiries) {
+                if self.expiries_differ(expiries) {
                     differences.push(("ttl", self.ttls(expiries)));
                 }
                 let Totals { equal, different, .. } = &mut self.totals;
@@ -101,15 +111,15 @@ impl Comparison {
     }
 
     /// Takes the expiring fields of `key`, and gives the expiries of the first that differs.
-    fn first_field_apart(&mut self, key: &[u8]) -> io::Result<Option<[Option<Timestamp>; 2]>> {
-        let mut apart = None;
+    fn first_differing_field(&mut self, key: &KeyId) -> io::Result<Option<[Option<Timestamp>; 2]>> {
+        let mut differing = None;
         loop {
             let heads = self.sides.iter().filter_map(|side| side.head.as_ref());
             let names = heads.filter_map(|head| match head.facet {
-                Facet::Field(name) if head.key == key => Some(name),
+                Facet::Field(name) if head.key == *key => Some(name),
                 _ => None,
             });
-            let Some(next) = names.min() else { return Ok(apart) };
+            let Some(next) = names.min() else { return Ok(differing) };
             let mut expiries = [None, None];
             for (side, expiry) in self.sides.iter_mut().zip(&mut expiries) {
                 let is_next = |facet: &Facet| matches!(facet, Facet::Field(name) if *name == next);
@@ -117,11 +127,11 @@ impl Comparison {
                     *expiry = print.expires_at;
                 }
             }
-            apart = apart.or(self.are_apart(expiries).then_some(expiries));
+            differing = differing.or(self.expiries_differ(expiries).then_some(expiries));
         }
     }
 
-    fn are_apart(&self, expiries: [Option<Timestamp>; 2]) -> bool {
+    fn expiries_differ(&self, expiries: [Option<Timestamp>; 2]) -> bool {
         match expiries {
             [Some(here), Some(there)] => here.since(there).max(there.since(here)) > self.tolerance,
             [here, there] => here != there,

@@ -1,4 +1,4 @@
-//! Boils each key down to what `diff` compares, and gives the keys back in order.
+//! Reduces each key to what `diff` compares, and returns the keys in order.
 
 use std::hash::{BuildHasher, RandomState};
 use std::io;
@@ -11,8 +11,14 @@ use crate::model::{Bytes, KeyType};
 /// A `DUMP` payload ends in its server's format version and a checksum.
 const DUMP_FOOTER: usize = 10;
 
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct KeyId {
+    pub database: u32,
+    pub name: Bytes,
+}
+
 pub struct Fingerprint {
-    pub key: Bytes,
+    pub key: KeyId,
     pub expires_at: Option<Timestamp>,
     pub facet: Facet,
 }
@@ -52,12 +58,13 @@ impl Collector {
         Self { hasher, sorter: Sorter::default(), digest: 0, length: 0 }
     }
 
-    pub fn add(&mut self, batch: Batch) -> io::Result<()> {
+    pub fn add(&mut self, database: u32, batch: Batch) -> io::Result<()> {
         let now = Timestamp::now();
-        batch.records.into_iter().try_for_each(|record| self.add_record(record, now))?;
+        batch.records.into_iter().try_for_each(|record| self.add_record(database, record, now))?;
         let mut unreadable = batch.left_out.iter();
-        unreadable
-            .try_for_each(|left| self.sorter.push(encode(&left.key, None, &Facet::Unreadable)))
+        unreadable.try_for_each(|left| {
+            self.sorter.push(encode(database, &left.key, None, &Facet::Unreadable))
+        })
     }
 
     pub fn finish(self) -> io::Result<Fingerprints> {
@@ -65,7 +72,7 @@ impl Collector {
         all.pop().map(|_| all)
     }
 
-    fn add_record(&mut self, mut record: Record, now: Timestamp) -> io::Result<()> {
+    fn add_record(&mut self, database: u32, mut record: Record, now: Timestamp) -> io::Result<()> {
         if record.part == 0 {
             (self.digest, self.length) = (0, 0);
         }
@@ -76,7 +83,7 @@ impl Collector {
         if let Content::Hash(fields) = content {
             for field in fields.iter().filter(|field| field.expires_at.is_some()) {
                 let facet = Facet::Field(self.hasher.hash_one(&field.name));
-                self.sorter.push(encode(key, field.expires_at, &facet))?;
+                self.sorter.push(encode(database, key, field.expires_at, &facet))?;
             }
         }
         let is_gone = now.has_reached(*expires_at) || content.is_void() && self.length == 0;
@@ -85,7 +92,7 @@ impl Collector {
         };
         let flags = if let Content::String { flags, .. } = content { *flags } else { 0 };
         let value = Value { key_type, digest: self.digest, length: self.length, flags };
-        self.sorter.push(encode(key, *expires_at, &Facet::Key(value)))
+        self.sorter.push(encode(database, key, *expires_at, &Facet::Key(value)))
     }
 
     /// A sum over the elements, so that neither their order nor the split into parts matters.
@@ -109,7 +116,7 @@ impl Collector {
         }
     }
 
-    /// Leaves out the idle times, which run on, and the counters that Redis 6 lacks.
+    /// Leaves out the idle times, which keep changing, and the counters that Redis 6 lacks.
     fn stream_digest(&self, Stream { state, entries, pending }: &Stream) -> u64 {
         let groups = || state.iter().flat_map(|state| &state.groups);
         let consumers = groups()
@@ -136,12 +143,12 @@ impl Fingerprints {
     /// The next fingerprint, if it is of `key` and `is_wanted`.
     pub fn pop_if(
         &mut self,
-        key: &[u8],
+        key: &KeyId,
         is_wanted: impl Fn(&Facet) -> bool,
     ) -> io::Result<Option<Fingerprint>> {
-        let is_due =
-            self.head.as_ref().is_some_and(|head| head.key == key && is_wanted(&head.facet));
-        if is_due { self.pop() } else { Ok(None) }
+        let is_next =
+            self.head.as_ref().is_some_and(|head| head.key == *key && is_wanted(&head.facet));
+        if is_next { self.pop() } else { Ok(None) }
     }
 
     fn pop(&mut self) -> io::Result<Option<Fingerprint>> {
@@ -150,9 +157,9 @@ impl Fingerprints {
     }
 }
 
-/// Bytes that sort by key, then facet: the key with a 1 after each 0, two zeros, the facet's tag,
-/// four numbers and the type's name.
-fn encode(key: &[u8], expires_at: Option<Timestamp>, facet: &Facet) -> Bytes {
+/// Bytes that sort by database, key and facet: the database, the key with a 1 after each 0, two
+/// zeros, the facet's tag, four numbers and the type's name.
+fn encode(database: u32, key: &[u8], expires_at: Option<Timestamp>, facet: &Facet) -> Bytes {
     let (tag, [first, second, third], name) = match facet {
         Facet::Unreadable => (0, [0; 3], ""),
         Facet::Key(value) => {
@@ -160,7 +167,8 @@ fn encode(key: &[u8], expires_at: Option<Timestamp>, facet: &Facet) -> Bytes {
         }
         Facet::Field(name) => (2, [*name, 0, 0], ""),
     };
-    let mut entry = Vec::with_capacity(key.len() + 35 + name.len());
+    let mut entry = Vec::with_capacity(key.len() + 39 + name.len());
+    entry.extend(database.to_be_bytes());
     for run in key.split_inclusive(|byte| *byte == 0) {
         entry.extend_from_slice(run);
         entry.extend(run.ends_with(&[0]).then_some(1));
@@ -173,7 +181,8 @@ fn encode(key: &[u8], expires_at: Option<Timestamp>, facet: &Facet) -> Bytes {
     entry
 }
 
-fn decode(mut entry: &[u8]) -> Option<Fingerprint> {
+fn decode(entry: &[u8]) -> Option<Fingerprint> {
+    let (database, mut entry) = entry.split_first_chunk()?;
     let mut key = Bytes::new();
     loop {
         let (run, rest) = entry.split_at(memchr::memchr(0, entry)?);
@@ -198,7 +207,7 @@ fn decode(mut entry: &[u8]) -> Option<Fingerprint> {
         _ => Facet::Field(number(0)),
     };
     Some(Fingerprint {
-        key,
+        key: KeyId { database: u32::from_be_bytes(*database), name: key },
         expires_at: Some(Timestamp(number(3))).filter(|time| time.0 > 0),
         facet,
     })

@@ -9,8 +9,6 @@ use std::hash::RandomState;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::tools::records::source::{Selection, Source};
-use crate::tools::records::summary::Report;
 use comparison::{Comparison, Totals};
 use fingerprint::{Collector, Fingerprints};
 use sorter::spool_failed;
@@ -19,6 +17,9 @@ use crate::model::{ErrorKind, Exit, Format, Result};
 use crate::render::Listing;
 use crate::syntax::{format_count, format_keys, parse_duration};
 use crate::target::is_target;
+use crate::tools::records::ends::{open_other, target_for_archive};
+use crate::tools::records::source::{Selection, Source};
+use crate::tools::records::summary::Tracker;
 use crate::tools::{Context, Job};
 
 /// Compare the keys here with another server's, or with an archive
@@ -39,26 +40,27 @@ pub struct Diff {
 impl Job for Diff {
     fn run(self, context: &mut Context) -> Result<Exit> {
         let mut sources = self.sources(context)?;
-        let mut report = Report::new("comparing", sources.iter().map(|side| side.expected).sum());
-        let sides = collect(&mut sources, &mut report)?;
-        let mut databases = sources.map(|side| side.header.other_databases).concat();
+        let mut tracker = Tracker::new("comparing", sources.iter().map(|side| side.expected).sum());
+        let sides = collect(&mut sources, &mut tracker)?;
+        let mut databases = sources.map(|side| side.other_databases()).concat();
         databases.sort_unstable();
         databases.dedup();
-        let summary = report.close("the comparison", databases);
+        let summary = tracker.close("the comparison", databases);
 
-        let mut comparison = Comparison::new(sides, self.ttl_tolerance);
+        let mut comparison =
+            Comparison::new(sides, self.ttl_tolerance, self.selection.all_databases);
         let is_table = context.out.format() == Format::Table;
-        let mut listing = Listing::new(context.out, Comparison::COLUMNS);
+        let mut listing = Listing::new(context.out, comparison.columns());
         let listed = comparison.list(&mut listing);
         let Totals { equal, different, only } = comparison.totals;
         let is_equal = different == 0 && only == [0; 2];
         let listed = match listed {
-            // The summary says it better than an empty table.
+            // An empty table would add nothing to the summary.
             Ok(()) if is_equal && is_table => Ok(()),
             listed => listed.and(listing.finish()),
         };
         match listed.and_then(|()| context.out.flush()) {
-            // Whoever stops reading has seen a difference, and must not hear that there is none.
+            // A closed stdout is otherwise exit 0, which would mean that both sides are equal.
             Err(error) if error.kind() == ErrorKind::ClosedPipe && !is_equal => {
                 return Ok(Exit::No);
             }
@@ -74,7 +76,7 @@ impl Job for Diff {
 }
 
 impl Diff {
-    /// Here, and there.
+    /// The target, and the other side.
     fn sources(&self, context: &mut Context) -> Result<[Source; 2]> {
         let word = self.other.as_encoded_bytes();
         if !is_target(word) {
@@ -83,29 +85,30 @@ impl Diff {
                 .then(|| "write a server as redis://HOST:PORT or memcached://HOST:PORT".into());
             let there = Source::archive(context, path, &self.selection)
                 .map_err(|error| error.with_hint(hint))?;
-            return Ok([Source::server(context.backend, &self.selection)?, there]);
+            let mut here = target_for_archive(context, &there.header.prefix);
+            return Ok([Source::server(&mut here, &self.selection, None)?, there]);
         }
-        let mut other = (context.open)(&self.other.to_string_lossy())?;
+        let mut other = open_other(context, &self.other.to_string_lossy())?;
         let is_shared = context.backend.shares_server_with(&mut other)?;
         let [ours, theirs] =
             [context.backend.target(), other.target()].map(|end| is_shared.then_some(end.database));
         Ok([
-            Source::server(context.backend, &self.selection)?.accounting_for(theirs),
-            Source::server(&mut other, &self.selection)?.accounting_for(ours),
+            Source::server(context.backend, &self.selection, theirs)?,
+            Source::server(&mut other, &self.selection, ours)?,
         ])
     }
 }
 
 /// Takes from both sides in turn, so that they are seen at about the same time.
-fn collect(sources: &mut [Source; 2], report: &mut Report) -> Result<[Fingerprints; 2]> {
+fn collect(sources: &mut [Source; 2], tracker: &mut Tracker) -> Result<[Fingerprints; 2]> {
     let hasher = RandomState::new();
     let mut collectors = [(); 2].map(|()| Collector::new(hasher.clone()));
     let mut has_more = true;
     while std::mem::take(&mut has_more) {
         for (source, collector) in sources.iter_mut().zip(&mut collectors) {
-            if let Some(batch) = source.next_batch()? {
-                report.take_in(&batch);
-                collector.add(batch).map_err(spool_failed)?;
+            if let Some((database, batch)) = source.next_batch()? {
+                tracker.count(database, &batch);
+                collector.add(database.unwrap_or(0), batch).map_err(spool_failed)?;
                 has_more = true;
             }
         }

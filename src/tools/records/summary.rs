@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::io::{self, IsTerminal};
 
+use super::databases;
 use crate::backend::records::Batch;
 use crate::model::record::LeftOut;
 use crate::model::{Exit, Format, Reply, Result, Unit};
@@ -13,17 +14,21 @@ use crate::tools::Progress;
 /// On a terminal, more would only push the first off the screen.
 const MOST_SHOWN: u64 = 100;
 
-pub struct Report {
+/// Shows a job's progress, and lists the keys that it leaves out.
+pub struct Tracker {
     progress: Progress,
+    /// Of the latest batch, under `--all-databases`.
+    database: Option<u32>,
     left_out: u64,
 }
 
-impl Report {
+impl Tracker {
     pub fn new(label: &'static str, expected: Option<u64>) -> Self {
-        Self { progress: Progress::new(label, expected), left_out: 0 }
+        Self { progress: Progress::new(label, expected), database: None, left_out: 0 }
     }
 
-    pub fn take_in(&mut self, batch: &Batch) {
+    pub fn count(&mut self, database: Option<u32>, batch: &Batch) {
+        self.database = database;
         let keys = batch.records.iter().filter(|record| record.completes_key()).count();
         self.progress.advance(keys as u64);
         self.list(&batch.left_out);
@@ -33,13 +38,17 @@ impl Report {
         for LeftOut { key, reason } in keys {
             self.left_out += 1;
             if self.left_out <= MOST_SHOWN || !io::stderr().is_terminal() {
-                let line = format!("left out {}: {reason}", quote_if_needed(key));
+                let place = self
+                    .database
+                    .map(|number| format!(" in database {number}"))
+                    .unwrap_or_default();
+                let line = format!("left out {}{place}: {reason}", quote_if_needed(key));
                 self.progress.suspend(|| message::warning(&line));
             }
         }
     }
 
-    /// Takes the progress bar away. `scope` is what the other databases were left out of.
+    /// Removes the progress bar. `scope` is what the other databases were left out of.
     pub fn close(self, scope: &'static str, other_databases: Vec<u32>) -> Summary {
         drop(self.progress);
         if self.left_out > MOST_SHOWN && io::stderr().is_terminal() {
@@ -57,7 +66,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// As the command's result.
+    /// Prints it as the command's result.
     pub fn print(self, out: &mut Printer, counts: &[(&str, u64)]) -> Result<Exit> {
         let counts = counts.iter().copied().chain([("left_out", self.left_out)]);
         let mut fields: Vec<_> =
@@ -71,7 +80,7 @@ impl Summary {
         Ok(self.conclude())
     }
 
-    /// On stderr, for a command whose result is something else.
+    /// Prints it on stderr, for a command whose result is something else.
     pub fn note(self, mut text: String) -> Exit {
         if self.left_out > 0 {
             let _ = write!(text, "; {} left out", format_keys(self.left_out));
@@ -81,16 +90,9 @@ impl Summary {
     }
 
     fn conclude(self) -> Exit {
-        let numbers: Vec<_> = self.other_databases.iter().map(u32::to_string).collect();
-        let (list, scope) = (numbers.join(", "), self.scope);
-        match numbers.len() {
-            0 => {}
-            1 => message::note(&format!(
-                "database {list} also has keys, and was left out of {scope}"
-            )),
-            _ => message::note(&format!(
-                "databases {list} also have keys, and were left out of {scope}"
-            )),
+        if !self.other_databases.is_empty() {
+            let (others, scope) = (databases::name(&self.other_databases), self.scope);
+            message::note(&format!("{scope} does not cover the keys in {others}"));
         }
         if self.left_out > 0 { Exit::Incomplete } else { Exit::Done }
     }

@@ -8,7 +8,7 @@ mod cuts;
 mod pools;
 mod profiles;
 mod resharding;
-mod sentinel;
+pub mod sentinel;
 pub mod tls;
 mod twemproxy;
 

@@ -30,7 +30,7 @@ fn ask(sentinel: &Server, question: &str) -> String {
 }
 
 /// A primary, its replica, and a sentinel that knows both.
-fn service() -> [Server; 3] {
+pub fn service() -> [Server; 3] {
     let primary = Server::redis_with(&["--repl-diskless-sync-delay", "0"]);
     let replica = Server::redis_with(&["--replicaof", "127.0.0.1", &primary.port.to_string()]);
     wait_until("the replica is in step", || replica.raw("info\r\n").contains("link_status:up"));
@@ -41,7 +41,7 @@ fn service() -> [Server; 3] {
     [primary, replica, sentinel]
 }
 
-fn fail_over(sentinel: &Server, heir: &Server) {
+pub fn fail_over(sentinel: &Server, heir: &Server) {
     wait_until("the failover starts", || ask(sentinel, "failover").contains("OK"));
     wait_until("the sentinel names the heir", || {
         ask(sentinel, "get-master-addr-by-name").contains(&heir.port.to_string())

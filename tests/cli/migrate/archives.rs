@@ -52,7 +52,7 @@ fn format_1_imports() {
     let summary =
         json!({"restored": 10, "existing": 0, "expired": 1, "left_out": 0, "other_databases": [3]});
     assert_eq!(outcome.json(), summary);
-    outcome.fails(0, "database 3 also has keys, and was left out of the archive");
+    outcome.fails(0, "the import does not cover the keys in database 3");
     assert_holds_format_1(&server);
 }
 
@@ -148,8 +148,8 @@ fn a_file_that_is_no_archive_of_ours_restores_nothing() {
         (Vec::new(), "the archive is empty"),
         (RECORD.into(), "begins with the header"),
         (
-            good.replace("\"version\":1", "\"version\":2,\"news\":[]").into(),
-            "line 1: the archive has format version 2",
+            good.replace("\"version\":1", "\"version\":3,\"news\":[]").into(),
+            "line 1: the archive has format version 3",
         ),
         (good.replace("\"version\":1", "\"version\":0").into(), "not a cachectl archive"),
         (good.encode_utf16().flat_map(u16::to_le_bytes).collect(), "UTF-16"),
@@ -181,14 +181,14 @@ fn a_compressed_archive_that_is_cut_or_altered_never_passes() {
 fn the_file_is_private_and_replaced_only_on_request() {
     let server = Server::redis();
     server.script("set a 1\nset b 2\nselect 5\nset c 3").ok();
-    let outcome = server.run("export a.jsonl --match a");
-    outcome.fails(0, "database 5 also has keys");
+    let outcome = server.run("-n 0 export a.jsonl --match a");
+    outcome.fails(0, "the keys in database 5");
     let saved = || fs::read_to_string(server.path("a.jsonl")).unwrap();
     assert!(saved().ends_with(&format!("\n{RECORD}\n{{\"end\":true,\"keys\":1}}\n")));
     assert_eq!(fs::metadata(server.path("a.jsonl")).unwrap().permissions().mode() & 0o777, 0o600);
-    server.run("export a.jsonl").fails(2, "--force");
+    server.run("-n 0 export a.jsonl").fails(2, "--force");
     assert_eq!(saved().lines().count(), 3);
-    server.run("export a.jsonl --force").ok();
+    server.run("-n 0 export a.jsonl --force").ok();
     assert_eq!(saved().lines().count(), 4);
 }
 
@@ -220,7 +220,7 @@ fn the_header_remembers_the_prefix() {
     server.run("set app:a 1").ok();
     let saved = server.run("--prefix app: export -").ok();
     assert!(saved.contains(r#","prefix":"app:"}"#) && saved.contains(RECORD));
-    import(&server, "--dry-run", &*saved).fails(0, "made with --prefix app:");
+    assert_eq!(counted(&import(&server, "", &*saved), "existing"), 1);
     assert_eq!(import(&server, "--prefix new:", saved).stderr, "");
     assert_eq!(server.run("get new:a").ok(), "1");
 }

@@ -81,6 +81,6 @@ fn the_database_at_the_other_end_is_not_called_left_out() {
     let server = Server::redis();
     server.script("set a 1\nselect 1\nset a 1\nselect 2\nset a 1").ok();
     for tool in ["diff", "transfer"] {
-        server.run(&format!("{tool} {}/1", server.url())).fails(0, "database 2 also has keys");
+        server.run(&format!("-n 0 {tool} {}/1", server.url())).fails(0, "the keys in database 2\n");
     }
 }

@@ -9,18 +9,18 @@ use crate::support::{Mischief, Proxy, Running, Server, wait_until};
 
 const LAST_PART: &str = "{\"key\":\"big\",\"type\":\"list\",\"part\":1,\"items\":[\"b\"]}\n";
 
-/// An import that waits for the second part of `big`, and the name of that key's draft.
+/// An import that waits for the second part of `big`, and the name of that key's staging key.
 fn half_way(server: &Server) -> (Running, String) {
     let mut running = server.cachectl().line("import -").spawn();
     running.send(&format!(
         "{HEADER}\n{{\"key\":\"a\",\"type\":\"string\",\"value\":\"1\"}}\n\
          {{\"key\":\"big\",\"type\":\"list\",\"more\":true,\"items\":[\"a\"]}}\n"
     ));
-    wait_until("the draft is there", || {
+    wait_until("the staging key is there", || {
         server.raw("info keyspace\r\n").contains("keys=2,expires=1")
     });
-    let draft = server.raw("keys big*\r\n").lines().last().unwrap().into();
-    (running, draft)
+    let staging = server.raw("keys big*\r\n").lines().last().unwrap().into();
+    (running, staging)
 }
 
 #[test]
@@ -29,17 +29,17 @@ fn a_signal_leaves_no_part_of_a_key() {
         let server = Server::redis();
         let (running, _) = half_way(&server);
         running.signal(signal);
-        wait_until("the draft is gone", || server.raw("dbsize\r\n") == ":1\r\n");
+        wait_until("the staging key is gone", || server.raw("dbsize\r\n") == ":1\r\n");
         running.finish().fails(code, if code == 130 { "restored 1 key before that" } else { "" });
     }
 }
 
 #[test]
-fn a_draft_expires_and_is_never_exported() {
+fn a_staging_key_expires_and_is_never_exported() {
     let server = Server::redis();
-    let (running, draft) = half_way(&server);
+    let (running, staging) = half_way(&server);
     drop(running);
-    assert!((1..=600).contains(&number(&server, &format!("ttl {draft}"))));
+    assert!((1..=600).contains(&number(&server, &format!("ttl {staging}"))));
     assert_eq!(counted(&server.run("export a.jsonl"), "exported"), 1);
 }
 
@@ -54,10 +54,10 @@ fn a_key_that_appears_meanwhile_is_left_alone() {
 }
 
 #[test]
-fn an_evicted_draft_does_not_become_a_short_key() {
+fn an_evicted_staging_key_does_not_become_a_short_key() {
     let server = Server::redis();
-    let (mut running, draft) = half_way(&server);
-    server.run(&format!("delete {draft}")).ok();
+    let (mut running, staging) = half_way(&server);
+    server.run(&format!("delete {staging}")).ok();
     running.send(&format!("{LAST_PART}{{\"end\":true}}"));
     running.finish().fails(4, "left out big: the destination evicted it");
     assert_eq!(number(&server, "dbsize"), 1);
@@ -116,12 +116,4 @@ fn a_big_key_that_changes_while_it_is_read_is_read_again() {
         assert_equal(&source, &copy);
         assert_eq!(number(&copy, "dbsize"), number(&source, "dbsize"));
     }
-}
-
-#[test]
-fn a_destination_that_evicts_gets_a_warning() {
-    let source = Server::redis();
-    fill(&source, 100, "setrange key:# 100000 x");
-    let copy = Server::redis_with(&["--maxmemory", "5mb", "--maxmemory-policy", "allkeys-lru"]);
-    source.run(&format!("transfer {}", copy.url())).fails(0, "is full, and evicted");
 }

@@ -1,8 +1,11 @@
 //! `export`, `import`, `transfer` and `diff`.
 
 mod archives;
+mod databases;
+mod destinations;
 mod diff;
 mod failures;
+mod replication;
 mod round_trip;
 mod transfer;
 

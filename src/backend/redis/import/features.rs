@@ -1,6 +1,6 @@
 //! What a Redis destination can do, found by asking it.
 
-use crate::backend::Client;
+use crate::backend::Driver;
 
 use crate::model::{Effect, Error, ErrorKind, Keys, Request, Result, ServerError};
 use crate::words;
@@ -14,9 +14,9 @@ pub struct Features {
 }
 
 impl Features {
-    /// Asks about `key`, which the user is likely to be allowed. Nothing may be in flight.
-    pub fn of(backend: &mut Client, key: &[u8]) -> Result<Self> {
-        let mut refusal = |request| match backend.call(request) {
+    /// Asks about `key`, which the user is likely to have access to.
+    pub fn of(store: &mut dyn Driver, key: &[u8]) -> Result<Self> {
+        let mut refusal = |request| match store.call(request) {
             Err(error) if error.kind() != ErrorKind::Server => Err(error),
             answer => Ok(answer.err()),
         };
@@ -26,7 +26,7 @@ impl Features {
         let script = Request::native(Effect::Read, Keys::at(3), words!["EVAL", "return 1", 1, key]);
         Ok(Self {
             field_ttls: is_known(refusal(Request::read(words!["HPTTL", key, "FIELDS", 1, "f"]))?),
-            // It came with them in Redis 7, and can be tried without writing.
+            // Redis 7 added both, and PEXPIRETIME can be tried without writing.
             stream_counters: is_known(refusal(Request::read(words!["PEXPIRETIME", key]))?),
             scripts: refusal(script)?.is_none(),
         })

@@ -1,6 +1,132 @@
-//! Stores records in Redis.
+//! Stores records in Redis, each key whole or not at all.
 
-pub mod features;
-pub mod script;
-pub mod staging;
-pub mod steps;
+mod features;
+mod script;
+mod staging;
+mod steps;
+
+use std::mem::{replace, take};
+
+use super::replication::Primaries;
+use crate::backend::Driver;
+use crate::backend::records::{Destination, Importer, Outcome, Policy, Progress};
+use crate::model::record::{Content, Record};
+use crate::model::{Error, Reply, Request, Result};
+use features::Features;
+use staging::StagingKey;
+use steps::Steps;
+
+struct RedisImporter {
+    /// As they were at the start. `None` in a dry run.
+    primaries: Option<Primaries>,
+    /// Probed at the first collection.
+    features: Option<Features>,
+    /// Holds the current key's parts so far. Nothing is in flight while there is one.
+    staging: Option<StagingKey>,
+}
+
+pub fn start(store: &mut dyn Driver, policy: Policy) -> Result<Box<dyn Importer>> {
+    let primaries = (!policy.dry_run).then(|| Primaries::read(store)).transpose()?;
+    Ok(Box::new(RedisImporter { primaries, features: None, staging: None }))
+}
+
+impl Importer for RedisImporter {
+    fn put(&mut self, record: &mut Record, destination: &mut Destination) -> Result<Progress> {
+        self.drop_unsupported(record, destination)?;
+        let Record { key, expires_at, content, more, .. } = record;
+        match content {
+            _ if destination.policy.dry_run && *more => return Ok(Progress::Partial),
+            _ if destination.policy.dry_run => destination.send_dry_run(key)?,
+            Content::String { value, .. } => {
+                destination.send_string(take(key), take(value), 0, *expires_at)?;
+            }
+            _ => return self.put_collection(record, destination),
+        }
+        Ok(Progress::Sent)
+    }
+
+    fn discard_parts(&mut self, destination: &mut Destination) {
+        if let Some(staging) = self.staging.take()
+            && let Ok(store) = destination.idle()
+        {
+            staging.discard(store);
+        }
+    }
+
+    fn confirm(&mut self, destination: &mut Destination) -> Result<()> {
+        let Some(primaries) = &self.primaries else { return Ok(()) };
+        primaries.confirm_writes(destination.idle()?)
+    }
+}
+
+impl RedisImporter {
+    /// Drops what the server cannot hold, or fails if the policy does not allow that.
+    fn drop_unsupported(
+        &mut self,
+        record: &mut Record,
+        destination: &mut Destination,
+    ) -> Result<()> {
+        let Policy { drop_flags, drop_field_ttls, .. } = destination.policy;
+        match &mut record.content {
+            Content::String { flags: flags @ 1.., .. } if !drop_flags => {
+                Err(Error::usage(format!(
+                    "Redis cannot hold its flags ({flags}); --drop-flags stores the value alone"
+                )))
+            }
+            Content::Hash(fields) if fields.iter().any(|field| field.expires_at.is_some()) => {
+                if self.features(&record.key, destination)?.field_ttls {
+                    return Ok(());
+                }
+                if !drop_field_ttls {
+                    return Err(Error::usage(
+                        "this Redis cannot hold its fields' TTLs; --drop-field-ttls stores the fields without them",
+                    ));
+                }
+                fields.iter_mut().for_each(|field| field.expires_at = None);
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn put_collection(
+        &mut self,
+        record: &mut Record,
+        destination: &mut Destination,
+    ) -> Result<Progress> {
+        let features = self.features(&record.key, destination)?;
+        let Record { key, expires_at, content, part, more } = record;
+        let steps = Steps::new(replace(content, Content::Withdrawn), features);
+        let replaces = destination.policy.replace;
+        if *part == 0 && !*more && features.scripts && script::fits(&steps) {
+            destination.send(script::store(take(key), steps, *expires_at, replaces))?;
+            return Ok(Progress::Sent);
+        }
+        if self.staging.is_none() && steps.now.is_empty() {
+            // Every field so far has expired.
+            return Ok(if *more { Progress::Partial } else { Progress::Done(Outcome::Expired) });
+        }
+        let store = destination.idle()?;
+        if self.staging.is_none()
+            && !replaces
+            && store.call(Request::Exists(vec![key.clone()]))? != Reply::Int(0)
+        {
+            return Ok(Progress::Done(Outcome::Existing));
+        }
+        let staging = self.staging.get_or_insert_with(|| StagingKey::new(key.clone()));
+        staging.add(store, steps)?;
+        if *more {
+            return Ok(Progress::Partial);
+        }
+        let outcome = staging.commit(store, *expires_at, replaces, features)?;
+        self.staging = None;
+        Ok(Progress::Done(outcome))
+    }
+
+    fn features(&mut self, key: &[u8], destination: &mut Destination) -> Result<Features> {
+        match self.features {
+            Some(features) => Ok(features),
+            None => Ok(*self.features.insert(Features::of(destination.idle()?, key)?)),
+        }
+    }
+}

@@ -1,5 +1,5 @@
 //! Puts a Redis collection in place with one command, so that it arrives whole or not at all.
-//! Each answers `Nil` where a key that exists is left alone.
+//! The reply is `Nil` if the key exists and is not replaced.
 
 use super::steps::{Step, Steps, millis_until};
 use crate::backend::redis::staging_key;
@@ -7,18 +7,18 @@ use crate::model::record::Timestamp;
 use crate::model::{Bytes, Effect, Keys, Request};
 use crate::words;
 
-/// A script of more words would hold the server too long.
+/// A script of more words would block the server too long.
 const LONGEST_SCRIPT: usize = 4000;
 
-/// ARGV: whether to replace, whether the draft is begun, then for each step its key's position,
+/// ARGV: whether to replace, whether the staging key exists, then for each step its key's position,
 /// its length and its words. The old value goes only once the new one is complete.
-const INSTALL: &str = "local key, draft = KEYS[1], KEYS[2]
-local taken, begun = redis.call('EXISTS', key) == 1, ARGV[2] == '1'
-if taken and ARGV[1] == '0' then
-  if begun then redis.call('UNLINK', draft) end
+const INSTALL: &str = "local key, staging = KEYS[1], KEYS[2]
+local exists, staged = redis.call('EXISTS', key) == 1, ARGV[2] == '1'
+if exists and ARGV[1] == '0' then
+  if staged then redis.call('UNLINK', staging) end
   return false
 end
-local into, at = (taken or begun) and draft or key, 3
+local into, at = (exists or staged) and staging or key, 3
 while ARGV[at] do
   local last = at + 1 + ARGV[at + 1]
   local step = {unpack(ARGV, at + 2, last)}
@@ -30,14 +30,14 @@ while ARGV[at] do
   end
   at = last + 1
 end
-if into == draft then
-  if taken and redis.call('EXISTS', draft) == 1 then redis.call('UNLINK', key) end
-  return redis.pcall('RENAME', draft, key)
+if into == staging then
+  if exists and redis.call('EXISTS', staging) == 1 then redis.call('UNLINK', key) end
+  return redis.pcall('RENAME', staging, key)
 end
 return 1";
 
 /// `INSTALL` for the usual case, one step and no replacing. The server hashes a script's text at
-/// every call, so it is terse. ARGV: the TTL or 0, then the step's words without the key.
+/// every call, so it is short. ARGV: the TTL or 0, then the step's words without the key.
 const CREATE: &str = "local r,k=redis.pcall,KEYS[1]
 if redis.call('EXISTS',k)==1 then return end
 local d=r(ARGV[2],k,unpack(ARGV,3))
@@ -53,7 +53,6 @@ pub fn fits(steps: &Steps) -> bool {
 
 /// Stores a key whose steps all fit in one script.
 pub fn store(
-    prefix: &[u8],
     key: Bytes,
     Steps { mut now, closing }: Steps,
     expires_at: Option<Timestamp>,
@@ -67,17 +66,17 @@ pub fn store(
         return Request::native(Effect::Write, Keys::at(3), words);
     }
     now.extend(expires_at.is_some().then(|| Step::expire(expires_at)));
-    install(&key, &staging_key::for_key(prefix, &key), [replace, false], now)
+    install(&key, &staging_key::for_key(&key), [replace, false], now)
 }
 
-/// Puts a complete draft in the key's place.
-pub fn commit(key: &[u8], draft: &[u8], expires_at: Option<Timestamp>, replace: bool) -> Request {
-    install(key, draft, [replace, true], vec![Step::expire(expires_at)])
+/// Puts a complete staging key in the key's place.
+pub fn commit(key: &[u8], staging: &[u8], expires_at: Option<Timestamp>, replace: bool) -> Request {
+    install(key, staging, [replace, true], vec![Step::expire(expires_at)])
 }
 
-fn install(key: &[u8], draft: &[u8], switches: [bool; 2], steps: Vec<Step>) -> Request {
-    let [replace, is_begun] = switches.map(u32::from);
-    let mut words = words!["EVAL", INSTALL, 2, key, draft, replace, is_begun];
+fn install(key: &[u8], staging: &[u8], switches: [bool; 2], steps: Vec<Step>) -> Request {
+    let [replace, is_staged] = switches.map(u32::from);
+    let mut words = words!["EVAL", INSTALL, 2, key, staging, replace, is_staged];
     for step in steps {
         words.extend(words![u32::from(step.key_at), step.words.len()]);
         words.extend(step.words);

@@ -2,63 +2,62 @@
 
 use std::time::Duration;
 
+use super::features::Features;
 use super::script;
 use super::steps::{Step, Steps};
-use crate::backend::Client;
+use crate::backend::records::Outcome;
 use crate::backend::redis::staging_key;
+use crate::backend::{Backend, Driver};
 use crate::model::record::Timestamp;
 use crate::model::{Bytes, Effect, Error, Keys, Reply, Request, Result, ServerError};
 use crate::words;
 
-/// How long a draft outlives its latest part.
-const SAFETY_TTL: Duration = Duration::from_secs(600);
+/// Renewed with every part, so it only runs out if the program is killed.
+const STAGING_TTL: Duration = Duration::from_secs(600);
 
 pub struct StagingKey {
+    /// The key that it will be renamed to.
     key: Bytes,
     name: Bytes,
     closing: Vec<Step>,
-    is_begun: bool,
+    is_created: bool,
 }
 
 impl StagingKey {
-    pub fn new(backend: &Client, key: Bytes) -> Self {
-        let name = staging_key::for_key(&backend.target().prefix, &key);
-        Self { key, name, closing: Vec::new(), is_begun: false }
+    pub fn new(key: Bytes) -> Self {
+        Self { name: staging_key::for_key(&key), key, closing: Vec::new(), is_created: false }
     }
 
-    /// Adds one part. Nothing may be in flight.
-    pub fn add(&mut self, backend: &mut Client, steps: Steps) -> Result<()> {
+    /// Adds one part. The first must not be empty.
+    pub fn add(&mut self, store: &mut dyn Backend, steps: Steps) -> Result<()> {
         self.closing.extend(steps.closing);
-        let protect = || Step::new("PEXPIRE", words![SAFETY_TTL.as_millis()]);
+        let renew = || Step::new("PEXPIRE", words![STAGING_TTL.as_millis()]);
         let mut steps = steps.now;
-        if !self.is_begun {
-            if steps.is_empty() {
-                return Ok(());
-            }
-            steps.insert(1, protect());
-            self.is_begun = true;
+        if !std::mem::replace(&mut self.is_created, true) {
+            steps.insert(1, renew());
         }
-        let check = steps.len();
-        steps.extend([Step::new("PTTL", []), protect()]);
-        // A draft that was evicted and then made anew by these steps has no TTL.
-        let is_intact = self.run(backend, steps)?[check].as_int() >= Some(0);
-        if is_intact { Ok(()) } else { Err(evicted()) }
+        let ttl_at = steps.len();
+        steps.extend([Step::new("PTTL", []), renew()]);
+        let requests = steps.into_iter().map(|step| step.aimed_at(&self.name));
+        let replies = store.call_all(requests).into_iter().collect::<Result<Vec<_>>>()?;
+        // If it was evicted, these steps have created it again, without a TTL.
+        if replies[ttl_at].as_int() >= Some(0) { Ok(()) } else { Err(evicted()) }
     }
 
-    /// Whether the key was put in place, rather than left alone. Nothing may be in flight.
+    /// Renames it to the key, or deletes it if the key exists and is not to be replaced.
     pub fn commit(
         &mut self,
-        backend: &mut Client,
+        store: &mut dyn Backend,
         expires_at: Option<Timestamp>,
         replace: bool,
-        by_script: bool,
-    ) -> Result<bool> {
+        features: Features,
+    ) -> Result<Outcome> {
         let closing = std::mem::take(&mut self.closing);
         if !closing.is_empty() {
-            self.add(backend, Steps { now: closing, closing: Vec::new() })?;
+            self.add(store, Steps { now: closing, ..Steps::default() })?;
         }
-        let answer = if by_script {
-            backend.call(script::commit(&self.key, &self.name, expires_at, replace))
+        let reply = if features.scripts {
+            store.call(script::commit(&self.key, &self.name, expires_at, replace))
         } else {
             let rename = words![if replace { "RENAME" } else { "RENAMENX" }, self.name, self.key];
             let requests = [
@@ -66,26 +65,22 @@ impl StagingKey {
                 Request::native(Effect::Write, Keys::ALL, rename),
                 Request::Unlink(vec![self.name.clone()]),
             ];
-            let answers: Result<Vec<_>> = backend.call_all(requests).into_iter().collect();
-            answers.map(|mut answers| answers.swap_remove(1))
+            let replies: Result<Vec<_>> = store.call_all(requests).into_iter().collect();
+            replies.map(|mut replies| replies.swap_remove(1))
         };
-        match answer {
+        match reply {
             Err(error) if error.is(ServerError::NoSuchKey) => Err(evicted()),
-            answer => Ok(!matches!(answer?, Reply::Nil | Reply::Int(0))),
+            Ok(Reply::Nil | Reply::Int(0)) => Ok(Outcome::Existing),
+            reply => reply.map(|_| Outcome::Written),
         }
     }
 
-    /// Uses a new connection if the old one has failed. Failing that, the safety TTL does it.
-    pub fn discard(self, backend: &mut Client) {
+    /// Uses a new connection if the old one has failed. If that fails too, the key expires.
+    pub fn discard(self, store: &mut dyn Driver) {
         let unlink = || Request::Unlink(vec![self.name.clone()]);
-        if self.is_begun && backend.call(unlink()).is_err() {
-            let _ = backend.reopen().call(unlink());
+        if store.call(unlink()).is_err() {
+            let _ = store.open(store.target().clone()).call(unlink());
         }
-    }
-
-    fn run(&self, backend: &mut Client, steps: Vec<Step>) -> Result<Vec<Reply>> {
-        let requests = steps.into_iter().map(|step| step.aimed_at(&self.name));
-        backend.call_all(requests).into_iter().collect()
     }
 }
 

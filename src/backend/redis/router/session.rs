@@ -39,7 +39,7 @@ pub fn apply(change: &Native, target: &mut Target) -> bool {
     };
     match &change.words[1..] {
         [database] if change.is("select") => {
-            target.database = parse(database).unwrap_or(target.database);
+            *target = target.in_database(parse(database).unwrap_or(target.database));
         }
         [password] if change.is("auth") => target.login = login(None, password),
         [user, password] if change.is("auth") => target.login = login(Some(user), password),
