@@ -142,3 +142,30 @@ fn a_trace_shows_the_protocol_and_masks_secrets() {
         .run();
     assert!(!revealing.stderr.contains("hunter2"), "{revealing:?}");
 }
+
+#[test]
+fn a_narrow_table_drops_minor_columns_and_keeps_addresses_whole() {
+    let server = Server::redis();
+    let client = std::net::TcpStream::connect(server.address()).unwrap();
+    let address = client.local_addr().unwrap().to_string();
+    for (width, kept) in [(80, &["addr", "idle", "cmd", "omem"][..]), (30, &["addr"])] {
+        let terminal = server.cachectl().line("client list").on_terminal(width, 24);
+        let screen = terminal.wait_for("more columns");
+        let titles: Vec<_> = screen.lines().nth(1).unwrap().split('│').map(str::trim).collect();
+        assert!(
+            kept.iter().all(|title| titles.contains(title)) && !titles.contains(&"fd"),
+            "{screen}"
+        );
+        assert!(screen.contains(&address), "{screen}");
+        assert!(screen.lines().next().unwrap().ends_with('╮'), "{screen}");
+    }
+}
+
+#[test]
+fn a_narrow_table_wraps_text_and_never_a_time() {
+    let server = Server::redis_with(&["--slowlog-log-slower-than", "0"]);
+    server.run(&format!("echo {}", "long".repeat(20))).ok();
+    let screen = server.cachectl().line("slowlog get").on_terminal(60, 60).wait_for("╯");
+    let time = regex::Regex::new(r"│ \d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ │").unwrap();
+    assert!(time.is_match(&screen) && screen.contains("longlong"), "{screen}");
+}
