@@ -8,6 +8,7 @@ pub mod engine;
 pub mod frontend;
 pub mod model;
 pub mod net;
+pub mod rdb;
 pub mod render;
 pub mod sandbox;
 pub mod signals;
