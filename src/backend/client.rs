@@ -225,7 +225,8 @@ impl Client {
 
     pub fn watch(&mut self) -> Result<Watch> {
         let addresses = self.primaries()?;
-        Watch::start(addresses.iter().map(|address| self.node(address)).collect(), addresses)
+        let nodes = addresses.iter().map(|address| self.node(address)).collect();
+        Watch::start(nodes, addresses, self.target().clone())
     }
 
     pub fn other_databases(&mut self) -> Result<Vec<u32>> {

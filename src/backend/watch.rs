@@ -4,57 +4,95 @@ use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags};
 
-use super::{Node, on_each};
+use super::{Event, Node, Operation, guard, on_each};
+use crate::commands;
 use crate::model::{Bytes, Effect, Error, Result};
 use crate::net::{Fault, interrupt};
-use crate::target::Address;
+use crate::syntax::holds_secret;
+use crate::target::{Address, Target};
 
-pub enum Event {
-    Operation(Operation),
-    /// The server left this many entries out, as it does for a reader that lags.
-    Skipped(u64),
+/// An operation within the target's prefix, with the prefix removed from its keys.
+pub struct Observed {
+    pub operation: Operation,
+    /// The position of its node among `Watch::addresses`.
+    pub node: usize,
+    pub is_write: bool,
+    key_positions: Vec<usize>,
 }
 
-pub struct Operation {
-    /// Since 1970, by the server's clock.
-    pub time: Duration,
-    /// `None` for what the server does by itself, such as an eviction.
-    pub client: Option<String>,
-    pub database: u32,
-    /// The command and its arguments. memcached logs only the key.
-    pub words: Vec<Bytes>,
-    /// Where the log says; it then names just one key. Otherwise the command's name tells.
-    pub effect: Option<Effect>,
-    /// How it went, where the log says.
-    pub outcome: Option<String>,
+impl Observed {
+    /// `None` for an operation that the prefix hides. Passwords are masked.
+    fn new(mut operation: Operation, node: usize, target: &Target) -> Option<Self> {
+        let words = &mut operation.words;
+        let command = commands::find(words.first()?, words.get(1).map(Vec::as_slice));
+        let (positions, effect) = match (operation.effect, command) {
+            (None, Some(command)) => (command.info.keys.positions(words), command.info.effect),
+            (logged, _) => (None, logged.unwrap_or(Effect::Write)),
+        };
+        // Nearly every command that has a key starts with it.
+        let mut key_positions = positions.unwrap_or_else(|| vec![1]);
+        key_positions.retain(|at| *at < words.len());
+        let is_visible = target.prefix.is_empty()
+            || operation.database == target.database
+                && !key_positions.is_empty()
+                && key_positions.iter().all(|at| guard::strip_key(&mut words[*at], &target.prefix));
+        if key_positions.is_empty() && holds_secret(words) {
+            words.splice(1.., [b"***".to_vec()]);
+        }
+        is_visible.then_some(Self {
+            operation,
+            node,
+            is_write: effect == Effect::Write,
+            key_positions,
+        })
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &Bytes> {
+        self.key_positions.iter().map(|at| &self.operation.words[*at])
+    }
 }
 
-/// It sees every key as stored, whatever the target's prefix.
 pub struct Watch {
+    target: Target,
+    skipped: u64,
     addresses: Vec<Address>,
     nodes: Vec<Box<dyn Node>>,
 }
 
 impl Watch {
-    pub(super) fn start(nodes: Vec<Box<dyn Node>>, addresses: Vec<Address>) -> Result<Self> {
+    pub(super) fn start(
+        nodes: Vec<Box<dyn Node>>,
+        addresses: Vec<Address>,
+        target: Target,
+    ) -> Result<Self> {
         let nodes = on_each(nodes, |mut node| node.watch().map(|()| node));
-        Ok(Self { nodes: nodes.into_iter().collect::<Result<_>>()?, addresses })
+        Ok(Self { nodes: nodes.into_iter().collect::<Result<_>>()?, addresses, target, skipped: 0 })
     }
 
     pub fn addresses(&self) -> &[Address] {
         &self.addresses
     }
 
-    /// What comes next from each node, with the node's position. It is empty after `patience`.
-    pub fn read(&mut self, timeout: Duration) -> Result<Vec<(usize, Event)>> {
+    /// How many entries the servers have left out of their logs so far.
+    pub fn skipped(&self) -> u64 {
+        self.skipped
+    }
+
+    /// The next operations of any node. It is empty if none come within `timeout`.
+    pub fn read(&mut self, timeout: Duration) -> Result<Vec<Observed>> {
         interrupt::check()?;
-        let mut events = Vec::new();
-        for position in self.ready(timeout)? {
-            events.extend(
-                self.nodes[position].read_events()?.into_iter().map(|event| (position, event)),
-            );
+        let mut batch = Vec::new();
+        for node in self.ready(timeout)? {
+            for event in self.nodes[node].read_events()? {
+                match event {
+                    Event::Skipped(count) => self.skipped = self.skipped.saturating_add(count),
+                    Event::Operation(operation) => {
+                        batch.extend(Observed::new(operation, node, &self.target))
+                    }
+                }
+            }
         }
-        Ok(events)
+        Ok(batch)
     }
 
     fn ready(&self, timeout: Duration) -> Result<Vec<usize>> {

@@ -1,6 +1,7 @@
 //! How users write things: words and their quoting, durations, sizes and patterns.
 
 mod glob;
+pub mod json;
 mod quote;
 mod secrets;
 mod units;

@@ -129,7 +129,7 @@ impl Job for Hot {
         let watched = tally(&mut traffic, target.database, &mut counts);
         let (elapsed, has_dropped_keys) =
             (start.elapsed().min(self.duration), counts.has_dropped_keys);
-        let missed = traffic.skipped;
+        let missed = traffic.skipped();
         drop(traffic);
         context.out.report(counts.into_report(self.top as usize, self.depth, elapsed))?;
         if has_dropped_keys {
@@ -149,9 +149,9 @@ fn tally(traffic: &mut Traffic, database: u32, counts: &mut Counts) -> Result<()
     while let Some(mut batch) = traffic.next_batch()? {
         batch.retain(|seen| seen.operation.database == database && seen.operation.client.is_some());
         progress.advance(batch.len() as u64);
-        for sighting in &batch {
-            let keys = sighting.keys().filter(|key| traffic.wants(key));
-            keys.for_each(|key| counts.add(key, sighting.is_write));
+        for observed in &batch {
+            let keys = observed.keys().filter(|key| traffic.wants(key));
+            keys.for_each(|key| counts.add(key, observed.is_write));
         }
     }
     Ok(())

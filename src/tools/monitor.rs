@@ -4,12 +4,13 @@ use std::ffi::OsString;
 use std::num::NonZeroU64;
 use std::time::Duration;
 
+use crate::backend::Observed;
 use crate::model::{Column, Error, Exit, Layout, Reply, Result};
 use crate::render::{Feed, message};
 use crate::syntax::{as_argument, format_count, parse_duration};
 use crate::target::Address;
 use crate::tools::cells;
-use crate::tools::traffic::{Sighting, Traffic};
+use crate::tools::traffic::Traffic;
 use crate::tools::{Context, Job};
 
 /// Print what clients do as it happens, on every node, until Ctrl-C
@@ -49,23 +50,23 @@ impl Job for Monitor {
         while left > 0
             && let Some(batch) = traffic.next_batch()?
         {
-            for sighting in batch.into_iter().take(left.try_into().unwrap_or(usize::MAX)) {
-                let node = &traffic.nodes()[sighting.node];
-                feed.push(&mut row(sighting, node))?;
+            for observed in batch.into_iter().take(left.try_into().unwrap_or(usize::MAX)) {
+                let node = &traffic.nodes()[observed.node];
+                feed.push(&mut row(observed, node))?;
                 left -= 1;
             }
-            if traffic.skipped > reported {
-                message::warning(skipped(traffic.skipped - reported).message());
-                reported = traffic.skipped;
+            if traffic.skipped() > reported {
+                message::warning(skipped(traffic.skipped() - reported).message());
+                reported = traffic.skipped();
             }
         }
         Ok(if reported == 0 { Exit::Done } else { Exit::Incomplete })
     }
 }
 
-fn row(sighting: Sighting, node: &Address) -> [Reply; 7] {
-    let keys = Reply::List(sighting.keys().map(|key| Reply::text(&**key)).collect());
-    let operation = sighting.operation;
+fn row(observed: Observed, node: &Address) -> [Reply; 7] {
+    let keys = Reply::List(observed.keys().map(|key| Reply::text(&**key)).collect());
+    let operation = observed.operation;
     let words: Vec<_> = operation.words.iter().map(|word| as_argument(word)).collect();
     [
         cells::timestamp(operation.time),

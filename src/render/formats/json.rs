@@ -2,14 +2,12 @@
 
 use std::io::{self, Write};
 
-use base64::display::Base64Display;
-use base64::engine::general_purpose::STANDARD;
-
 use super::{Encoder, Sink, Stream};
 use crate::model::{Error, Layout, Reply, Table, Unit};
 use crate::render::report::Report;
 use crate::render::scalar::scalar;
 use crate::syntax::is_unsafe;
+use crate::syntax::json::write_bytes;
 
 pub struct Json;
 
@@ -123,11 +121,4 @@ fn write_all<T>(
         write_item(item, out)?;
     }
     out.write_all(&[close])
-}
-
-fn write_bytes(bytes: &[u8], out: &mut dyn Write) -> io::Result<()> {
-    match str::from_utf8(bytes) {
-        Ok(text) => Ok(serde_json::to_writer(out, text)?),
-        Err(_) => write!(out, r#"{{"base64":"{}"}}"#, Base64Display::new(bytes, &STANDARD)),
-    }
 }

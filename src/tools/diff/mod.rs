@@ -13,7 +13,7 @@ use comparison::{Comparison, Totals};
 use fingerprint::{Collector, Fingerprints};
 use sorter::spool_failed;
 
-use crate::model::{ErrorKind, Exit, Format, Result};
+use crate::model::{ErrorKind, Exit, Result};
 use crate::render::Listing;
 use crate::syntax::{format_count, format_keys, parse_duration};
 use crate::target::is_target;
@@ -49,16 +49,12 @@ impl Job for Diff {
 
         let mut comparison =
             Comparison::new(sides, self.ttl_tolerance, self.selection.all_databases);
-        let is_table = context.out.format() == Format::Table;
+
         let mut listing = Listing::new(context.out, comparison.columns());
         let listed = comparison.list(&mut listing);
         let Totals { equal, different, only } = comparison.totals;
         let is_equal = different == 0 && only == [0; 2];
-        let listed = match listed {
-            // An empty table would add nothing to the summary.
-            Ok(()) if is_equal && is_table => Ok(()),
-            listed => listed.and(listing.finish()),
-        };
+        let listed = listed.and(listing.finish_before_summary());
         match listed.and_then(|()| context.out.flush()) {
             // A closed stdout is otherwise exit 0, which would mean that both sides are equal.
             Err(error) if error.kind() == ErrorKind::ClosedPipe && !is_equal => {

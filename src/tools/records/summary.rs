@@ -6,8 +6,8 @@ use std::io::{self, IsTerminal};
 use super::databases;
 use crate::backend::records::Batch;
 use crate::model::record::LeftOut;
-use crate::model::{Exit, Format, Reply, Result, Unit};
-use crate::render::{Printer, message};
+use crate::model::{Exit, Layout, Reply, Result, Unit};
+use crate::render::{self, Printer, message};
 use crate::syntax::{format_keys, quote_if_needed};
 use crate::tools::Progress;
 
@@ -67,16 +67,15 @@ pub struct Summary {
 
 impl Summary {
     /// Prints it as the command's result.
-    pub fn print(self, out: &mut Printer, counts: &[(&str, u64)]) -> Result<Exit> {
+    pub fn print(self, out: &mut Printer, counts: &[(&'static str, u64)]) -> Result<Exit> {
         let counts = counts.iter().copied().chain([("left_out", self.left_out)]);
-        let mut fields: Vec<_> =
+        let fields: Vec<_> =
             counts.map(|(name, count)| (name, Reply::quantity(count, Unit::Count))).collect();
-        if out.format() == Format::Json {
-            let numbers = self.other_databases.iter().map(|number| Reply::Int((*number).into()));
-            fields.push(("other_databases", Reply::List(numbers.collect())));
-        }
-        out.print(Reply::record(fields))?;
-        out.flush()?;
+
+        let numbers = self.other_databases.iter().map(|number| Reply::Int((*number).into()));
+        let others = ("other_databases", Reply::List(numbers.collect()));
+        let report = render::Report::default().figures(fields);
+        out.report(report.figures([others]).only_in(&[Layout::Document]))?;
         Ok(self.conclude())
     }
 
