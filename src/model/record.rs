@@ -1,10 +1,14 @@
-//! Whole keys on their way between servers and archives.
+//! A key with its value and TTL, as it is copied between servers and archives.
 
 use std::fmt;
+use std::hash::{BuildHasher, Hash};
 use std::str::FromStr;
 use std::time::{Duration, SystemTime};
 
 use super::{Bytes, KeyType};
+
+/// A `DUMP` payload ends in its server's format version and a checksum.
+const DUMP_FOOTER: usize = 10;
 
 /// A key, or one part of a big one. The parts of a key follow each other in order.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,7 +34,7 @@ pub enum Content {
     Set(Vec<Bytes>),
     SortedSet(Vec<(Bytes, f64)>),
     Stream(Box<Stream>),
-    /// A type that only its server can read, as `DUMP` gives it.
+    /// The `DUMP` payload of a module's type, or of a stream with state that no other command reads.
     Dump {
         type_name: String,
         payload: Bytes,
@@ -46,12 +50,12 @@ pub struct Field {
     pub expires_at: Option<Timestamp>,
 }
 
-/// One range of a stream's ids.
+/// The entries and pending entries in one range of a stream's IDs.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Stream {
     /// In the first part only.
     pub state: Option<StreamState>,
-    /// Each with its names and values in turn.
+    /// Each has alternating field names and values.
     pub entries: Vec<(StreamId, Vec<Bytes>)>,
     /// An id that is not among `entries` was deleted before it was acknowledged.
     pub pending: Vec<Delivery>,
@@ -60,7 +64,7 @@ pub struct Stream {
 #[derive(Clone, Debug, PartialEq)]
 pub struct StreamState {
     pub last_id: StreamId,
-    /// Redis 7 began to keep this and `max_deleted_id`.
+    /// This and `max_deleted_id` exist from Redis 7.
     pub entries_added: Option<u64>,
     pub max_deleted_id: Option<StreamId>,
     pub groups: Vec<ConsumerGroup>,
@@ -74,12 +78,12 @@ pub struct ConsumerGroup {
     pub consumers: Vec<Bytes>,
 }
 
-/// An entry that a group has handed out, and that nobody has acknowledged.
+/// A pending entry: delivered to a group's consumer, and not acknowledged.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Delivery {
     pub group: Bytes,
     pub id: StreamId,
-    /// `None` once the consumer has given it back.
+    /// `None` after XNACK.
     pub consumer: Option<Bytes>,
     pub delivered_at: Timestamp,
     pub deliveries: u64,
@@ -89,8 +93,8 @@ pub struct Delivery {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct StreamId(pub u128);
 
-/// Milliseconds of Unix time by this machine's clock. Servers are asked and told how long is
-/// left, so their clocks need not agree.
+/// Milliseconds of Unix time by this machine's clock. Only relative TTLs are exchanged with
+/// servers, so their clocks need not agree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Timestamp(pub u64);
 
@@ -145,7 +149,7 @@ impl Content {
         }
     }
 
-    /// Whether it is a collection with nothing in it, which Redis takes for no key at all.
+    /// Whether it is an empty collection, which Redis cannot store.
     pub fn is_void(&self) -> bool {
         matches!(self, Self::Hash(_) | Self::List(_) | Self::Set(_) | Self::SortedSet(_))
             && self.length() == 0
@@ -157,23 +161,140 @@ impl Content {
         }
     }
 
+    /// The bytes of each element of a collection, or else of the whole value.
+    pub fn element_sizes(&self) -> Box<dyn Iterator<Item = usize> + '_> {
+        match self {
+            Self::String { value: bytes, .. } | Self::Dump { payload: bytes, .. } => {
+                Box::new([bytes.len()].into_iter())
+            }
+            Self::Hash(fields) => Box::new(fields.iter().map(|f| f.name.len() + f.value.len())),
+            Self::List(items) | Self::Set(items) => Box::new(items.iter().map(Vec::len)),
+            Self::SortedSet(members) => Box::new(members.iter().map(|(member, _)| member.len())),
+            Self::Stream(stream) => {
+                Box::new(stream.entries.iter().map(|(_, words)| words.iter().map(Vec::len).sum()))
+            }
+            Self::Withdrawn => Box::new([].into_iter()),
+        }
+    }
+
     /// Roughly the memory it holds.
     pub fn weight(&self) -> usize {
-        let of = |bytes: &Bytes| bytes.len() + 2 * size_of::<Bytes>();
         match self {
-            Self::String { value: bytes, .. } | Self::Dump { payload: bytes, .. } => of(bytes),
-            Self::Hash(fields) => {
-                fields.iter().map(|field| of(&field.name) + of(&field.value)).sum()
-            }
-            Self::List(items) | Self::Set(items) => items.iter().map(of).sum(),
-            Self::SortedSet(members) => members.iter().map(|(member, _)| of(member)).sum(),
+            Self::String { value: bytes, .. } | Self::Dump { payload: bytes, .. } => weigh(bytes),
+            Self::Hash(fields) => fields.iter().map(Field::weight).sum(),
+            Self::List(items) | Self::Set(items) => items.iter().map(weigh).sum(),
+            Self::SortedSet(members) => members.iter().map(|(member, _)| weigh(member)).sum(),
             Self::Stream(stream) => {
-                stream.entries.iter().flat_map(|(_, words)| words).map(of).sum::<usize>()
+                stream.entries.iter().map(weigh_entry).sum::<usize>()
                     + stream.pending.len() * 2 * size_of::<Delivery>()
             }
             Self::Withdrawn => 0,
         }
     }
+
+    /// Divides a collection into parts whose elements weigh at most `limit`, or are only one.
+    pub fn split(self, limit: usize) -> Vec<Self> {
+        match self {
+            whole if whole.weight() <= limit => vec![whole],
+            Self::Hash(fields) => chunks(fields, limit, Field::weight).map(Self::Hash).collect(),
+            Self::List(items) => chunks(items, limit, weigh).map(Self::List).collect(),
+            Self::Set(members) => chunks(members, limit, weigh).map(Self::Set).collect(),
+            Self::SortedSet(members) => {
+                chunks(members, limit, |(member, _)| weigh(member)).map(Self::SortedSet).collect()
+            }
+            Self::Stream(stream) if stream.entries.len() > 1 => {
+                stream.split(limit).map(|part| Self::Stream(Box::new(part))).collect()
+            }
+            whole => vec![whole],
+        }
+    }
+
+    /// A sum of hashes, so the digests of a key's parts add up to the same however it is split and,
+    /// but for a list, ordered. `start` is the number of elements in earlier parts. TTLs and idle
+    /// times are left out, and so are the stream counters that Redis 6 lacks.
+    pub fn digest(&self, hasher: &impl BuildHasher, start: u64) -> u64 {
+        match self {
+            Self::String { value, .. } => sum(hasher, [value]),
+            Self::Hash(fields) => sum(hasher, fields.iter().map(|f| (&f.name, &f.value))),
+            Self::List(items) => sum(hasher, (start..).zip(items)),
+            Self::Set(members) => sum(hasher, members),
+            // Adding zero turns -0 into 0, as most versions of Redis do.
+            Self::SortedSet(members) => {
+                sum(hasher, members.iter().map(|(member, score)| (member, (score + 0.0).to_bits())))
+            }
+            Self::Stream(stream) => stream.digest(hasher),
+            Self::Dump { payload, .. } => {
+                sum(hasher, [&payload[..payload.len().saturating_sub(DUMP_FOOTER)]])
+            }
+            Self::Withdrawn => 0,
+        }
+    }
+}
+
+impl Field {
+    fn weight(&self) -> usize {
+        weigh(&self.name) + weigh(&self.value)
+    }
+}
+
+impl Stream {
+    fn split(self, limit: usize) -> impl Iterator<Item = Self> {
+        let Self { mut state, entries, mut pending } = self;
+        let mut chunks = chunks(entries, limit, weigh_entry).peekable();
+        std::iter::from_fn(move || {
+            let entries = chunks.next()?;
+            let next = chunks.peek().map(|next| next[0].0);
+            let is_due = |delivery: &mut Delivery| next.is_none_or(|next| delivery.id < next);
+            let pending = pending.extract_if(.., is_due).collect();
+            Some(Self { state: state.take(), entries, pending })
+        })
+    }
+
+    fn digest(&self, hasher: &impl BuildHasher) -> u64 {
+        let groups = || self.state.iter().flat_map(|state| &state.groups);
+        let consumers = groups()
+            .flat_map(|group| group.consumers.iter().map(|name| ("consumer", &group.name, name)));
+        let deliveries = self.pending.iter().map(|delivery| {
+            ("pending", &delivery.group, delivery.id, &delivery.consumer, delivery.deliveries)
+        });
+        let sums = [
+            sum(hasher, &self.entries),
+            sum(hasher, self.state.iter().map(|state| ("last", state.last_id))),
+            sum(hasher, groups().map(|group| ("group", &group.name, group.last_id))),
+            sum(hasher, consumers),
+            sum(hasher, deliveries),
+        ];
+        sums.into_iter().fold(0, u64::wrapping_add)
+    }
+}
+
+fn weigh(bytes: &Bytes) -> usize {
+    bytes.len() + 2 * size_of::<Bytes>()
+}
+
+fn weigh_entry((_, words): &(StreamId, Vec<Bytes>)) -> usize {
+    words.iter().map(weigh).sum()
+}
+
+fn chunks<T>(
+    items: Vec<T>,
+    limit: usize,
+    weight_of: impl Fn(&T) -> usize,
+) -> impl Iterator<Item = Vec<T>> {
+    let mut items = items.into_iter().peekable();
+    std::iter::from_fn(move || {
+        let mut chunk = vec![items.next()?];
+        let mut weight = weight_of(&chunk[0]);
+        while let Some(item) = items.next_if(|item| weight + weight_of(item) <= limit) {
+            weight += weight_of(&item);
+            chunk.push(item);
+        }
+        Some(chunk)
+    })
+}
+
+fn sum(hasher: &impl BuildHasher, items: impl IntoIterator<Item = impl Hash>) -> u64 {
+    items.into_iter().map(|item| hasher.hash_one(item)).fold(0, u64::wrapping_add)
 }
 
 impl Timestamp {

@@ -1,4 +1,4 @@
-//! Where a reader puts what it has read.
+//! Collects the records that a store reads into batches.
 
 use std::mem::take;
 
@@ -8,7 +8,7 @@ use crate::model::record::{LeftOut, Record};
 use crate::model::{Bytes, Error, Result};
 use crate::net::interrupt;
 
-/// What a batch or one part of a key aims to weigh at most.
+/// The target size, in bytes, of a batch and of one page of a large key.
 pub const BATCH_WEIGHT: usize = 512 << 10;
 
 #[derive(Default)]
@@ -22,7 +22,7 @@ pub struct Batcher {
     batch: Batch,
     weight: usize,
     pub(in crate::backend) most_keys: usize,
-    /// Taken off every key.
+    /// Stripped from every key.
     pub(in crate::backend) prefix: Bytes,
     deliver: Box<dyn FnMut(Batch) -> Result<()> + Send>,
 }
@@ -51,7 +51,7 @@ impl Batcher {
         Ok(())
     }
 
-    /// It fails at Ctrl-C, so every batch is a place to stop.
+    /// Fails after Ctrl-C, so a reader stops at its next batch.
     pub fn flush(&mut self) -> Result<()> {
         if !self.batch.records.is_empty() || !self.batch.left_out.is_empty() {
             self.weight = 0;

@@ -1,99 +1,86 @@
-//! Reads a Redis value one bounded page at a time.
+//! Reads a hash, list, set or sorted set one page at a time.
 
-use super::shapes::{all_bytes, misshapen, number, tuple};
+use super::replies::{malformed, strings};
+use crate::backend::redis::cursor::Cursor;
 use crate::backend::scan::RecentKeys;
 use crate::model::record::{Content, Field};
 use crate::model::{Bytes, KeyType, Reply, Request, Result, parse};
 use crate::words;
 
-pub enum Page {
-    More(Content),
-    Last(Content),
-    /// The key is no longer what the earlier pages were of.
-    Changed,
-}
-
-/// A position in any value but a stream.
-pub struct Pager {
-    key_type: KeyType,
-    /// A scan's cursor, or a list's index.
-    position: u64,
-    /// The list item that the next page must begin with, or the items have shifted.
-    lookahead: Option<Bytes>,
-    /// A scan repeats elements when its table shrinks between two pages.
-    recent: Option<Box<RecentKeys>>,
+/// A position in a collection.
+pub enum Pager {
+    /// `None` after the last page.
+    List { next_index: Option<usize> },
+    Scan {
+        key_type: KeyType,
+        cursor: Cursor,
+        /// A scan repeats elements when its table shrinks between two pages.
+        recent: Option<Box<RecentKeys>>,
+    },
 }
 
 impl Pager {
-    pub fn new(key_type: KeyType) -> Self {
-        Self { key_type, position: 0, lookahead: None, recent: None }
+    /// `None` for any other type.
+    pub fn new(key_type: &KeyType) -> Option<Self> {
+        match Cursor::new(key_type) {
+            Some(cursor) => Some(Self::Scan { key_type: key_type.clone(), cursor, recent: None }),
+            None => (*key_type == KeyType::List).then_some(Self::List { next_index: Some(0) }),
+        }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        match self {
+            Self::List { next_index } => next_index.is_none(),
+            Self::Scan { cursor, .. } => cursor.is_finished(),
+        }
     }
 
     pub fn request(&self, key: &[u8], count: usize) -> Request {
-        let scan = |command: &str| words![command, key, self.position, "COUNT", count];
-        Request::read(match self.key_type {
-            KeyType::String => words!["GET", key],
-            KeyType::Hash => scan("HSCAN"),
-            KeyType::Set => scan("SSCAN"),
-            KeyType::SortedSet => scan("ZSCAN"),
-            KeyType::List => words!["LRANGE", key, self.position, self.position + count as u64],
-            KeyType::Stream | KeyType::Other(_) => words!["DUMP", key],
-        })
+        match self {
+            Self::List { next_index } => {
+                let first = next_index.unwrap_or(0);
+                Request::read(words!["LRANGE", key, first, first + count - 1])
+            }
+            Self::Scan { cursor, .. } => cursor.request(key, count),
+        }
     }
 
-    /// Reads the answer to `request`.
-    pub fn page(&mut self, reply: Reply, count: usize) -> Result<Page> {
-        let whole = |reply: Reply, content: &dyn Fn(Bytes) -> Content| {
-            reply.into_bytes().map_or(Page::Changed, |bytes| Page::Last(content(bytes)))
-        };
-        Ok(match &self.key_type {
-            KeyType::String => whole(reply, &|value| Content::String { value, flags: 0 }),
-            KeyType::List => self.list_page(all_bytes(reply)?, count),
-            KeyType::Hash | KeyType::Set | KeyType::SortedSet => self.scan_page(reply)?,
-            other => {
-                whole(reply, &|payload| Content::Dump { type_name: other.name().into(), payload })
+    /// Takes the reply to `request`.
+    pub fn advance(&mut self, reply: Reply, count: usize) -> Result<Content> {
+        match self {
+            Self::List { next_index } => {
+                let items = strings(reply.into_items())?;
+                *next_index = next_index.filter(|_| items.len() == count).map(|at| at + count);
+                Ok(Content::List(items))
             }
-        })
-    }
-
-    fn list_page(&mut self, mut items: Vec<Bytes>, count: usize) -> Page {
-        if self.lookahead.take().is_some_and(|expected| items.first() != Some(&expected)) {
-            return Page::Changed;
-        }
-        if items.len() <= count {
-            return Page::Last(Content::List(items));
-        }
-        self.lookahead = items.pop();
-        self.position += count as u64;
-        Page::More(Content::List(items))
-    }
-
-    fn scan_page(&mut self, reply: Reply) -> Result<Page> {
-        let [cursor, elements] = tuple(reply)?;
-        self.position = number(&cursor)?;
-        if self.position != 0 {
-            self.recent.get_or_insert_default();
-        }
-        let mut is_new = |name: &Bytes| self.recent.as_mut().is_none_or(|seen| seen.is_new(name));
-        let elements = all_bytes(elements)?.into_iter();
-        let content = match self.key_type {
-            KeyType::Set => Content::Set(elements.filter(is_new).collect()),
-            KeyType::Hash => {
-                let fields = pairs(elements).filter(|(name, _)| is_new(name));
-                Content::Hash(
-                    fields.map(|(name, value)| Field { name, value, expires_at: None }).collect(),
-                )
+            Self::Scan { key_type, cursor, recent } => {
+                let items = strings(cursor.advance(reply)?)?;
+                if !cursor.is_finished() {
+                    recent.get_or_insert_default();
+                }
+                let is_new = |name: &Bytes| recent.as_mut().is_none_or(|seen| seen.is_new(name));
+                scanned(key_type, items, is_new)
             }
-            _ => {
-                let members = pairs(elements).filter(|(member, _)| is_new(member));
-                let scored = members.map(|(member, score)| Some((member, parse(&score)?)));
-                Content::SortedSet(scored.collect::<Option<_>>().ok_or_else(misshapen)?)
-            }
-        };
-        Ok(if self.position == 0 { Page::Last(content) } else { Page::More(content) })
+        }
     }
 }
 
-fn pairs<T>(mut items: impl Iterator<Item = T>) -> impl Iterator<Item = (T, T)> {
-    std::iter::from_fn(move || items.next().zip(items.next()))
+fn scanned(
+    key_type: &KeyType,
+    mut items: Vec<Bytes>,
+    mut is_new: impl FnMut(&Bytes) -> bool,
+) -> Result<Content> {
+    if *key_type == KeyType::Set {
+        items.retain(is_new);
+        return Ok(Content::Set(items));
+    }
+    let mut items = items.into_iter();
+    let pairs = std::iter::from_fn(|| items.next().zip(items.next()));
+    let pairs = pairs.filter(|(name, _)| is_new(name));
+    if *key_type == KeyType::Hash {
+        let field = |(name, value)| Field { name, value, expires_at: None };
+        return Ok(Content::Hash(pairs.map(field).collect()));
+    }
+    let scored = pairs.map(|(member, score)| Some((member, parse(&score)?)));
+    scored.collect::<Option<_>>().map(Content::SortedSet).ok_or_else(malformed)
 }

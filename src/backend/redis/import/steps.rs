@@ -1,4 +1,4 @@
-//! The Redis commands that rebuild a record's content, in whichever key they are aimed at.
+//! The Redis commands that rebuild a record's content, with the key left open.
 
 use std::collections::BTreeMap;
 
@@ -19,7 +19,7 @@ pub struct Step {
 #[derive(Default)]
 pub struct Steps {
     pub now: Vec<Step>,
-    /// These wait until every part of the key is in.
+    /// These run after the key's last part.
     pub closing: Vec<Step>,
 }
 
@@ -85,17 +85,17 @@ impl Steps {
     }
 
     fn stream(&mut self, Stream { state, entries, pending }: Stream, features: Features) {
+        let (is_first_part, length) = (state.is_some(), entries.len());
         if let Some(state) = state {
             self.stream_state(state, features);
         }
-        // Only an entry that exists can be claimed, so a deleted one is there for a moment.
+        // Only an entry that exists can be claimed, so a deleted one is added and removed again.
         let mut all: BTreeMap<_, _> = pending.iter().map(|delivery| (delivery.id, None)).collect();
         all.extend(entries.into_iter().map(|(id, words)| (id, Some(words))));
-        let deleted: Vec<_> = all
-            .iter()
-            .filter(|(_, words)| words.is_none())
-            .flat_map(|(id, _)| words![id])
-            .collect();
+        // Unlike XDEL, XTRIM does not set the stream's max-deleted-entry-id, which cannot be reset.
+        let trimmed = all.values().take_while(|words| is_first_part && words.is_none()).count();
+        let deleted = all.iter().skip(trimmed).filter(|(_, words)| words.is_none());
+        let deleted: Vec<_> = deleted.flat_map(|(id, _)| words![id]).collect();
         for (id, words) in all {
             let words = words.unwrap_or_else(|| words!["", ""]);
             self.now.push(Step::new("XADD", words![id].into_iter().chain(words)));
@@ -113,10 +113,13 @@ impl Steps {
             self.now.push(Step::new(command, words));
         }
         self.add("XDEL", deleted);
+        if trimmed > 0 {
+            self.add("XTRIM", words!["MAXLEN", length]);
+        }
     }
 
     fn stream_state(&mut self, state: StreamState, features: Features) {
-        // A group is the one way to create a stream with no entry.
+        // Only XGROUP CREATE can make a stream with no entries.
         self.now.push(Step::new("XGROUP CREATE", words!["", 0, "MKSTREAM"]));
         self.now.push(Step::new("XGROUP DESTROY", words![""]));
         let mut ends = words![state.last_id];

@@ -1,0 +1,182 @@
+//! Finds the node that has a key, and follows a cluster's redirects.
+
+use std::collections::HashMap;
+
+use foldhash::fast::RandomState;
+use redis::cluster_routing::Slot;
+
+use super::connection::{Connection, Isolation, Query};
+use super::replies::{Attempt, Failure, malformed, tuple};
+use crate::backend::redis::denied::is_denied;
+use crate::backend::redis::{Router, cluster};
+use crate::backend::{Backend, Member};
+use crate::model::{Error, ErrorKind, Reply, Request, Result, ServerError};
+use crate::target::{Address, Servers, Target};
+
+pub struct Nodes {
+    target: Target,
+    /// The first is the server that the target names.
+    connections: Vec<Connection>,
+    by_address: HashMap<Address, usize>,
+    /// Empty unless this is a cluster.
+    owners: HashMap<Slot, usize, RandomState>,
+}
+
+/// Where a key's requests go.
+#[derive(Clone, Copy, Default)]
+pub enum Route {
+    #[default]
+    Owner,
+    /// To the node that is importing the key's slot.
+    Asking(usize),
+}
+
+impl Nodes {
+    pub fn discover(target: &Target) -> Result<Self> {
+        let members = match target.servers {
+            Servers::Seed(_) => match Router::new(target.clone()).members() {
+                // A user who may not list a cluster's nodes finds them by redirects.
+                Err(error) if error.kind() == ErrorKind::Incomplete => Vec::new(),
+                members => members?,
+            },
+            _ => Vec::new(),
+        };
+        let mut nodes = Self {
+            target: target.clone(),
+            connections: vec![Connection::new(target, Isolation::SharedTransaction)],
+            by_address: HashMap::new(),
+            owners: HashMap::default(),
+        };
+        for Member { address, slots, .. } in members.into_iter().filter(Member::has_slots) {
+            let node = nodes.node_at(address);
+            let slots = slots.into_iter().flatten().filter_map(Slot::new);
+            nodes.owners.extend(slots.map(|slot| (slot, node)));
+        }
+        Ok(nodes)
+    }
+
+    /// Sends each query to its node, with all nodes working at once, and answers in order.
+    pub fn ask<'a>(
+        &mut self,
+        queries: impl IntoIterator<Item = (&'a [u8], Route, Vec<Request>)>,
+    ) -> Result<Vec<Attempt<Vec<Reply>>>> {
+        let mut by_node: Vec<Vec<Query>> = self.connections.iter().map(|_| Vec::new()).collect();
+        let mut order = Vec::new();
+        for (key, route, requests) in queries {
+            let node = self.node_for(key, route);
+            by_node[node].push(Query { requests, is_asking: matches!(route, Route::Asking(_)) });
+            order.push(node);
+        }
+        for (connection, queries) in self.connections.iter_mut().zip(&by_node) {
+            if !queries.is_empty() {
+                connection.open()?;
+                connection.send(queries)?;
+            }
+        }
+        let mut answers = Vec::new();
+        for (connection, queries) in self.connections.iter_mut().zip(&by_node) {
+            answers.push(connection.receive(queries)?.into_iter());
+        }
+        Ok(order.into_iter().filter_map(|node| answers[node].next()).collect())
+    }
+
+    /// The key's node, for a read of several round trips.
+    pub fn link(&mut self, key: &[u8], route: Route) -> Result<KeyLink<'_>> {
+        let node = self.node_for(key, route);
+        let connection = &mut self.connections[node];
+        connection.open()?;
+        Ok(KeyLink { connection, is_asking: matches!(route, Route::Asking(_)) })
+    }
+
+    /// Where to try again, if the error is a cluster's way to say "not here" or "not now".
+    pub fn redirect(&mut self, error: &Error) -> Option<Route> {
+        let Servers::Seed(seed) = &self.target.servers else { return None };
+        match error.server_error()? {
+            ServerError::Moved { slot, endpoint } => {
+                let node = self.node_at(cluster::announced(endpoint, seed)?);
+                self.owners.insert(Slot::new(*slot)?, node);
+                Some(Route::Owner)
+            }
+            ServerError::Ask { endpoint } => {
+                Some(Route::Asking(self.node_at(cluster::announced(endpoint, seed)?)))
+            }
+            ServerError::TryAgain | ServerError::ClusterDown => Some(Route::Owner),
+            _ => None,
+        }
+    }
+
+    fn node_for(&self, key: &[u8], route: Route) -> usize {
+        match route {
+            Route::Asking(node) => node,
+            Route::Owner if self.owners.is_empty() => 0,
+            Route::Owner => self.owners.get(&Slot::for_key(key)).copied().unwrap_or(0),
+        }
+    }
+
+    fn node_at(&mut self, address: Address) -> usize {
+        *self.by_address.entry(address).or_insert_with_key(|address| {
+            let target = self.target.at(address.clone());
+            self.connections.push(Connection::new(&target, Isolation::TransactionPerKey));
+            self.connections.len() - 1
+        })
+    }
+}
+
+/// One connection, for requests about one key. Each method takes one round trip.
+pub struct KeyLink<'a> {
+    connection: &'a mut Connection,
+    is_asking: bool,
+}
+
+impl KeyLink<'_> {
+    pub fn allows_multi(&self) -> bool {
+        self.connection.allows_multi()
+    }
+
+    /// The requests see one state of the key. This ends a WATCH.
+    pub fn call_isolated(&mut self, requests: Vec<Request>) -> Attempt<Vec<Reply>> {
+        self.ask([requests])?.remove(0)
+    }
+
+    pub fn call(&mut self, request: Request) -> Attempt<Reply> {
+        self.call_all([request]).map(|[reply]| reply)
+    }
+
+    pub fn call_all<const N: usize>(&mut self, requests: [Request; N]) -> Attempt<[Reply; N]> {
+        let answers = self.ask(requests.map(|request| vec![request]))?;
+        let replies = answers.into_iter().collect::<Attempt<Vec<_>>>()?;
+        Ok(tuple(replies.into_iter().flatten().collect())?)
+    }
+
+    /// As `call_all`, with `None` for each request that is denied.
+    pub fn call_optional<const N: usize>(
+        &mut self,
+        requests: [Request; N],
+    ) -> Attempt<[Option<Reply>; N]> {
+        let answers = self.ask(requests.map(|request| vec![request]))?;
+        let replies = answers.into_iter().map(|answer| match answer {
+            Err(Failure::Error(error)) if is_denied(&error) => Ok(None),
+            answer => answer.map(|mut replies| replies.pop()),
+        });
+        Ok(replies.collect::<Attempt<Vec<_>>>()?.try_into().map_err(|_| malformed())?)
+    }
+
+    /// Ends a WATCH, and fails if the key was changed since it began.
+    pub fn check_watch(&mut self) -> Attempt<()> {
+        // The transaction is empty, so it needs no ASKING and runs on a full server too.
+        let mut link = KeyLink { connection: self.connection, is_asking: false };
+        match link.call_all(["MULTI", "EXEC"].map(|name| Request::query(vec![name.into()])))? {
+            [_, Reply::List(_)] => Ok(()),
+            _ => Err(Failure::Changed),
+        }
+    }
+
+    fn ask<const N: usize>(
+        &mut self,
+        queries: [Vec<Request>; N],
+    ) -> Result<Vec<Attempt<Vec<Reply>>>> {
+        let queries = queries.map(|requests| Query { requests, is_asking: self.is_asking });
+        self.connection.send(&queries)?;
+        self.connection.receive(&queries)
+    }
+}
