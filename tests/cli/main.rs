@@ -7,6 +7,7 @@ mod docs;
 mod edges;
 mod faults;
 mod guards;
+mod live;
 mod logins;
 mod manual;
 mod migrate;
