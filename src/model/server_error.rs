@@ -27,6 +27,8 @@ pub enum ServerError {
     Syntax,
     WrongType,
     NoSuchKey,
+    /// `RESTORE` without `REPLACE` found the key.
+    KeyExists,
     NoSuchGroup,
     NestedMulti,
     OutOfMemory,

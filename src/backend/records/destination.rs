@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::failure::reason_for_one_key;
 use crate::backend::Driver;
 use crate::model::record::{LeftOut, Timestamp};
-use crate::model::{Bytes, Expiry, Reply, Request, Result, Store, StoreMode};
+use crate::model::{Bytes, Expiry, Reply, Request, Result, ServerError, Store, StoreMode};
 
 #[derive(Clone, Copy, Default)]
 pub struct Policy {
@@ -65,7 +65,8 @@ impl Destination {
         Ok(())
     }
 
-    /// Sends the one request that stores a whole key, and whose reply is `Nil` if the key exists.
+    /// Sends the one request that stores a whole key. If the key exists and is not replaced,
+    /// the reply must be `Nil` or `KeyExists`.
     pub fn send(&mut self, request: Request) -> Result<()> {
         let request = Arc::new(request);
         match self.store.send(request.clone()) {
@@ -120,6 +121,7 @@ impl Destination {
         match outcome {
             Ok(Outcome::Written) => self.tally.written += 1,
             Ok(Outcome::Existing) => self.tally.existing += 1,
+            Err(error) if error.is(ServerError::KeyExists) => self.tally.existing += 1,
             Ok(Outcome::Expired) => self.tally.expired += 1,
             Ok(Outcome::Deleted) => self.tally.deleted += 1,
             Err(error) => {

@@ -24,6 +24,7 @@ fn classify(text: &str) -> Option<ServerError> {
         "DENIED" => ServerError::ConnectionRefused,
         "NOPERM" => denial(detail),
         "WRONGTYPE" => ServerError::WrongType,
+        "BUSYKEY" => ServerError::KeyExists,
         "NOGROUP" => ServerError::NoSuchGroup,
         "OOM" => ServerError::OutOfMemory,
         "READONLY" => ServerError::ReadOnly,

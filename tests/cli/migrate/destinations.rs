@@ -5,7 +5,7 @@ use cachectl::backend::records::Policy;
 use cachectl::model::record::{Content, Record, Timestamp};
 use cachectl::target::Flags;
 
-use super::{counted, fill, import, number};
+use super::{archive, counted, fill, import, number};
 use crate::support::{Server, both, cachectl};
 
 #[test]
@@ -106,4 +106,45 @@ fn one_writer_stores_and_deletes_in_order_under_a_prefix() {
         assert_eq!((writer.tally().written, writer.tally().deleted), (3, 2));
         assert_eq!(server.script("get p:a\nexists p:b\nget b").ok(), "2\n0\noutside\n");
     }
+}
+
+#[test]
+fn small_collections_are_the_same_by_restore_script_or_staging_key() {
+    let (medium, long) = ("m".repeat(64), "l".repeat(16_384));
+    let numbers = (0..600).map(|number| format!("\"{number}\"")).collect::<Vec<_>>().join(",");
+    let records = [
+        format!(r#""type":"list","items":["","a","a","{medium}","{long}",{numbers}]"#),
+        format!(r#""type":"set","members":[{numbers}]"#),
+        r#""type":"set","members":["-1","7","007"],"expires_at":4102444800000"#.into(),
+        format!(r#""type":"hash","fields":[["a","1"],["{medium}","{long}"]]"#),
+        r#""type":"zset","scores":[["a","-inf"],["b",0.1],["c",1e300]]"#.into(),
+    ];
+    let records: Vec<_> =
+        records.iter().zip(0..).map(|(rest, key)| format!(r#"{{"key":"{key}",{rest}}}"#)).collect();
+    let saved = archive(&records.iter().map(String::as_str).collect::<Vec<_>>());
+    for (denied, used) in [("-sort", "restore"), ("-restore", "eval"), ("-restore -eval", "rename")]
+    {
+        let server = Server::redis();
+        server.raw(format!("set 0 old\r\nacl setuser default {denied}\r\n"));
+        let first = import(&server, "", &*saved);
+        assert_eq!((counted(&first, "restored"), counted(&first, "existing")), (4, 1));
+        assert_eq!(counted(&import(&server, "--replace", &*saved), "restored"), 5);
+        server.cachectl().line("diff -").stdin(&*saved).run().ok();
+        assert_eq!(number(&server, "dbsize"), 5);
+        let commands = server.raw("info commandstats\r\n");
+        assert!(commands.contains(&format!("cmdstat_{used}:calls=")), "{commands}");
+        assert_eq!(commands.contains("cmdstat_hset"), used != "restore");
+    }
+}
+
+#[test]
+fn a_repeated_member_is_stored_once() {
+    let server = Server::redis();
+    let records = [
+        r#"{"key":"h","type":"hash","fields":[["a","1"],["b","1"],["a","2"]]}"#,
+        r#"{"key":"s","type":"set","members":["a","b","a"]}"#,
+        r#"{"key":"z","type":"zset","scores":[["a",1],["b",1],["a",2]]}"#,
+    ];
+    import(&server, "", archive(&records)).ok();
+    assert_eq!(server.script("hlen h\nhget h a\nscard s\nzcard z").ok(), "2\n2\n2\n2\n");
 }

@@ -1,6 +1,7 @@
 //! Stores records in Redis, each key whole or not at all.
 
 mod features;
+mod restore;
 mod script;
 mod staging;
 mod steps;
@@ -21,13 +22,15 @@ struct RedisImporter {
     primaries: Option<Primaries>,
     /// Probed at the first collection.
     features: Option<Features>,
+    /// Whether the server takes `RESTORE` from this user. Probed at the first small collection.
+    can_restore: Option<bool>,
     /// Holds the current key's parts so far. Nothing is in flight while there is one.
     staging: Option<StagingKey>,
 }
 
 pub fn start(store: &mut dyn Driver, policy: Policy) -> Result<Box<dyn Importer>> {
     let primaries = (!policy.dry_run).then(|| Primaries::read(store)).transpose()?;
-    Ok(Box::new(RedisImporter { primaries, features: None, staging: None }))
+    Ok(Box::new(RedisImporter { primaries, features: None, can_restore: None, staging: None }))
 }
 
 impl Importer for RedisImporter {
@@ -94,11 +97,19 @@ impl RedisImporter {
         record: &mut Record,
         destination: &mut Destination,
     ) -> Result<Progress> {
-        let features = self.features(&record.key, destination)?;
         let Record { key, expires_at, content, part, more } = record;
+        let (is_whole, replaces) = (*part == 0 && !*more, destination.policy.replace);
+        if is_whole
+            && self.can_restore != Some(false)
+            && let Some(payload) = restore::payload(content, *expires_at)
+            && self.can_restore(key, destination)?
+        {
+            destination.send(restore::request(take(key), payload, *expires_at, replaces))?;
+            return Ok(Progress::Sent);
+        }
+        let features = self.features(key, destination)?;
         let steps = Steps::new(replace(content, Content::Withdrawn), features);
-        let replaces = destination.policy.replace;
-        if *part == 0 && !*more && features.scripts && script::fits(&steps) {
+        if is_whole && features.scripts && script::fits(&steps) {
             destination.send(script::store(take(key), steps, *expires_at, replaces))?;
             return Ok(Progress::Sent);
         }
@@ -121,6 +132,13 @@ impl RedisImporter {
         let outcome = staging.commit(store, *expires_at, replaces, features)?;
         self.staging = None;
         Ok(Progress::Done(outcome))
+    }
+
+    fn can_restore(&mut self, key: &[u8], destination: &mut Destination) -> Result<bool> {
+        match self.can_restore {
+            Some(can) => Ok(can),
+            None => Ok(*self.can_restore.insert(restore::is_allowed(destination.idle()?, key)?)),
+        }
     }
 
     fn features(&mut self, key: &[u8], destination: &mut Destination) -> Result<Features> {

@@ -1,0 +1,117 @@
+//! Stores a small collection with one `RESTORE`, which is atomic and costs the server less than
+//! half of what a script does. The payload uses the plain RDB types, which every version loads.
+
+use crc_fast::CrcAlgorithm;
+
+use super::steps::millis_until;
+use crate::backend::Backend;
+use crate::backend::records::BATCH_WEIGHT;
+use crate::backend::redis::staging_key;
+use crate::model::record::{Content, Timestamp};
+use crate::model::{Bytes, ErrorKind, Request, Result};
+use crate::words;
+
+/// More would block the server too long.
+const MOST_ELEMENTS: usize = 2000;
+/// `RESTORE` adds the TTL to its clock without checking for overflow.
+const LATEST_EXPIRY: Timestamp = Timestamp(1 << 62);
+
+/// The version of Redis 5 and 6.
+const RDB_VERSION: u16 = 9;
+const RDB_LIST: u8 = 1;
+const RDB_SET: u8 = 2;
+const RDB_HASH: u8 = 4;
+const RDB_ZSET_2: u8 = 5;
+
+/// Tries it next to `key`, with an expiry in 1970, so that nothing is stored.
+pub fn is_allowed(store: &mut dyn Backend, key: &[u8]) -> Result<bool> {
+    let payload = payload(&Content::List(vec![Bytes::new()]), None).unwrap_or_default();
+    let probe = words!["RESTORE", staging_key::for_key(key), 1, payload, "ABSTTL"];
+    match store.call(Request::write(probe)) {
+        Err(error) if error.kind() != ErrorKind::Server => Err(error),
+        reply => Ok(reply.is_ok()),
+    }
+}
+
+pub fn request(
+    key: Bytes,
+    payload: Bytes,
+    expires_at: Option<Timestamp>,
+    replace: bool,
+) -> Request {
+    let mut words = vec![b"RESTORE".into(), key];
+    words.extend(words![expires_at.map_or(0, millis_until)]);
+    words.push(payload);
+    words.extend(replace.then(|| b"REPLACE".into()));
+    Request::write(words)
+}
+
+/// `None` if the key has to be built with commands.
+pub fn payload(content: &Content, expires_at: Option<Timestamp>) -> Option<Bytes> {
+    let (length, weight) = (content.length(), content.weight());
+    if length > MOST_ELEMENTS || weight > BATCH_WEIGHT || expires_at > Some(LATEST_EXPIRY) {
+        return None;
+    }
+    let rdb_type = match content {
+        Content::List(_) => RDB_LIST,
+        Content::Set(members) if are_distinct(members.iter()) => RDB_SET,
+        Content::SortedSet(members) if are_distinct(members.iter().map(|pair| &pair.0)) => {
+            RDB_ZSET_2
+        }
+        Content::Hash(fields)
+            if fields.iter().all(|field| field.expires_at.is_none())
+                && are_distinct(fields.iter().map(|field| &field.name)) =>
+        {
+            RDB_HASH
+        }
+        _ => return None,
+    };
+    let mut out = Bytes::with_capacity(weight);
+    out.push(rdb_type);
+    push_length(&mut out, length);
+    match content {
+        Content::List(items) | Content::Set(items) => {
+            items.iter().for_each(|item| push_string(&mut out, item));
+        }
+        Content::SortedSet(members) => {
+            for (member, score) in members {
+                push_string(&mut out, member);
+                out.extend(score.to_le_bytes());
+            }
+        }
+        Content::Hash(fields) => {
+            for field in fields {
+                push_string(&mut out, &field.name);
+                push_string(&mut out, &field.value);
+            }
+        }
+        _ => return None,
+    }
+    out.extend(RDB_VERSION.to_le_bytes());
+    out.extend(crc_fast::checksum(CrcAlgorithm::Crc64Redis, &out).to_le_bytes());
+    Some(out)
+}
+
+/// A scan or an edited archive can repeat a member, and `RESTORE` would store it twice.
+fn are_distinct<'a>(members: impl Iterator<Item = &'a Bytes>) -> bool {
+    let mut members: Vec<_> = members.collect();
+    members.sort_unstable();
+    members.is_sorted_by(|one, next| one != next)
+}
+
+fn push_string(out: &mut Bytes, bytes: &[u8]) {
+    push_length(out, bytes.len());
+    out.extend_from_slice(bytes);
+}
+
+/// The first two bits tell whether the length has 6, 14 or 32 bits.
+fn push_length(out: &mut Bytes, length: usize) {
+    match length {
+        ..0x40 => out.push(length as u8),
+        0x40..0x4000 => out.extend((length as u16 | 0x4000).to_be_bytes()),
+        _ => {
+            out.push(0x80);
+            out.extend((length as u32).to_be_bytes());
+        }
+    }
+}
