@@ -105,8 +105,8 @@ mod tests {
             part("short", 0, false, 1),
         ];
         let mut bytes = Vec::new();
-        let writer = Writer::new(&mut bytes, Compression::None, &header).unwrap();
-        let mut writer = Writer { longest_line: 200, ..writer };
+        let mut writer = Writer::new(&mut bytes, Compression::None, &header).unwrap();
+        writer.longest_line = 200;
         let left_out = writer.write(None, records).unwrap();
         assert!(left_out.iter().map(|left| &left.key[..]).eq([&b"long"[..], b"parts"]));
         assert_eq!(writer.finish().unwrap(), 1);
