@@ -43,6 +43,11 @@ pub trait Backend: Send {
         TransactionPhase::None
     }
 
+    /// `None` for a store that stops running requests while its replies are not read.
+    fn reply_sizes(&self) -> Option<Box<dyn ReplySizes>> {
+        None
+    }
+
     /// Every node, or an error if they cannot all be named.
     fn members(&mut self) -> Result<Vec<Member>>;
 
@@ -118,11 +123,6 @@ pub trait Driver: Backend {
 
     /// Whether some server, or a replica of it, is behind both this and another store of its kind.
     fn shares_server_with(&mut self, other: &mut dyn Driver) -> Result<bool>;
-
-    /// `None` for a store that stops running requests while its replies are not read.
-    fn reply_sizes(&self) -> Option<Box<dyn ReplySizes>> {
-        None
-    }
 
     /// The cluster slot that a key falls in, for a store that has slots.
     fn slot_of(&self, _key: &[u8]) -> Option<u16> {

@@ -16,6 +16,9 @@ pub use command::{Action, Answer, Command, Family, Shape};
 pub use directives::Directive;
 pub use options::{ColorChoice, Opt, Options};
 
+pub use redis::destruction::{Destruction, destruction};
+pub use redis::queries;
+
 use crate::model::Kind;
 
 /// Every family, in the order that help lists them.

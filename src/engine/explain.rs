@@ -1,11 +1,10 @@
 //! Adds the cause and the next step to a command's error.
 
-use super::Session;
-use super::plan::Call;
-use crate::commands::{self, Command};
-use crate::model::{Error, ErrorKind, KeyType, Kind, Request, ServerError};
+use super::call::Call;
+use crate::commands::{self, Command, queries};
+use crate::model::{Error, ErrorKind, KeyType, Kind, Reply, Request, ServerError};
 use crate::syntax::{as_argument, did_you_mean, holds_secret, quote_if_needed, without_password};
-use crate::{tools, words};
+use crate::tools;
 
 pub fn wrong_backend(command: &Command, kind: Kind) -> Error {
     let other = command.only_on.unwrap_or(kind);
@@ -50,67 +49,69 @@ fn suggestion(name: &[u8], kind: Kind) -> Option<String> {
         .filter(|_| !names.iter().any(|known| name.eq_ignore_ascii_case(known.as_bytes())))
 }
 
-impl Session {
-    /// With no server to ask, a name that is close to one of ours is most likely a typo.
-    pub(super) fn explain_unsent(&self, error: Error, call: &Call) -> Error {
-        match call.request.as_native().filter(|_| call.command.name.is_empty()) {
-            Some(native) => error.with_hint(suggestion(&native.words[0], Kind::Redis)),
-            None => error,
-        }
+/// With no server to ask, a name that is close to one of ours is most likely a typo.
+pub fn unsent(error: Error, call: &Call, kind: Kind) -> Error {
+    match call.request.as_native().filter(|_| call.command.name.is_empty()) {
+        Some(native) => error.with_hint(suggestion(&native.words[0], kind)),
+        None => error,
     }
+}
 
-    pub(super) fn explain(&mut self, error: Error, call: &Call) -> Error {
-        if error.kind() != ErrorKind::Server {
-            return error;
-        }
-        let command = call.command;
-        let usage = (!command.name.is_empty()).then(|| format!("usage: {}", command.synopsis()));
-        match call.request.as_native() {
-            _ if error.is(ServerError::WrongType) => self.explain_type(error, call),
-            Some(native) if error.is(ServerError::UnknownCommand) && usage.is_none() => {
-                unknown_command(&native.words[0], Kind::Redis)
-            }
-            _ if error.is(ServerError::UnknownCommand) => {
-                Error::server(format!("this server does not have `{}`", command.name))
-                    .try_this("it is too old for the command, or has it turned off")
-            }
-            Some(native) if error.is(ServerError::WrongArity) => {
-                let usage = usage
-                    .or_else(|| Some(format!("see `help {}`", quote_if_needed(&native.words[0]))));
-                error.with_kind(ErrorKind::Usage).with_hint(usage)
-            }
-            _ if error.is(ServerError::Syntax) && command.name == "set" => error.try_this(format!(
-                "put quotes around a value with spaces, and give an expiry as --ttl 10m; usage: {}",
-                command.synopsis()
-            )),
-            _ if error.is(ServerError::Syntax) => error.with_hint(usage),
-            _ => error,
-        }
+/// `ask` puts a question to the server on another connection.
+pub fn error_reply(
+    error: Error,
+    call: &Call,
+    kind: Kind,
+    ask: impl FnMut(Request) -> Option<Reply>,
+) -> Error {
+    if error.kind() != ErrorKind::Server {
+        return error;
     }
+    let command = call.command;
+    let usage = (!command.name.is_empty()).then(|| format!("usage: {}", command.synopsis()));
+    match call.request.as_native() {
+        _ if error.is(ServerError::WrongType) => wrong_type(error, call, ask),
+        Some(native) if error.is(ServerError::UnknownCommand) && usage.is_none() => {
+            unknown_command(&native.words[0], kind)
+        }
+        _ if error.is(ServerError::UnknownCommand) => {
+            Error::server(format!("this server does not have `{}`", command.name))
+                .try_this("it is too old for the command, or has it turned off")
+        }
+        Some(native) if error.is(ServerError::WrongArity) => {
+            let usage =
+                usage.or_else(|| Some(format!("see `help {}`", quote_if_needed(&native.words[0]))));
+            error.with_kind(ErrorKind::Usage).with_hint(usage)
+        }
+        _ if error.is(ServerError::Syntax) && command.name == "set" => error.try_this(format!(
+            "put quotes around a value with spaces, and give an expiry as --ttl 10m; usage: {}",
+            command.synopsis()
+        )),
+        _ if error.is(ServerError::Syntax) => error.with_hint(usage),
+        _ => error,
+    }
+}
 
-    fn explain_type(&mut self, error: Error, call: &Call) -> Error {
-        let wanted = commands::family_of(call.command).and_then(|family| family.key_type.clone());
-        let wanted = wanted.or(call.request.as_native().is_none().then_some(KeyType::String));
-        for key in call.request.keys().unwrap_or_default() {
-            let found = self
-                .ask_aside(Request::read(words!["TYPE", key]))
-                .and_then(|name| KeyType::named(name.as_bytes()?));
-            let Some(found) = found.filter(|found| Some(found) != wanted.as_ref()) else {
-                continue;
-            };
-            let key = as_argument(key);
-            let reader = match found {
-                KeyType::String => format!("get {key}"),
-                KeyType::Hash => format!("hgetall {key}"),
-                KeyType::List => format!("lrange {key} 0 -1"),
-                KeyType::Set => format!("smembers {key}"),
-                KeyType::SortedSet => format!("zrange {key} 0 -1 withscores"),
-                KeyType::Stream => format!("xrange {key} - +"),
-                KeyType::Other(_) => format!("inspect {key}"),
-            };
-            return Error::server(format!("WRONGTYPE {key} holds a {}", found.name()))
-                .try_this(format!("read it with `{reader}`"));
-        }
-        error
+fn wrong_type(error: Error, call: &Call, mut ask: impl FnMut(Request) -> Option<Reply>) -> Error {
+    let wanted = commands::family_of(call.command).and_then(|family| family.key_type.clone());
+    let wanted = wanted.or(call.request.as_native().is_none().then_some(KeyType::String));
+    for key in call.request.keys().unwrap_or_default() {
+        let found = ask(queries::type_of(key)).and_then(|name| KeyType::named(name.as_bytes()?));
+        let Some(found) = found.filter(|found| Some(found) != wanted.as_ref()) else {
+            continue;
+        };
+        let key = as_argument(key);
+        let reader = match found {
+            KeyType::String => format!("get {key}"),
+            KeyType::Hash => format!("hgetall {key}"),
+            KeyType::List => format!("lrange {key} 0 -1"),
+            KeyType::Set => format!("smembers {key}"),
+            KeyType::SortedSet => format!("zrange {key} 0 -1 withscores"),
+            KeyType::Stream => format!("xrange {key} - +"),
+            KeyType::Other(_) => format!("inspect {key}"),
+        };
+        return Error::server(format!("WRONGTYPE {key} holds a {}", found.name()))
+            .try_this(format!("read it with `{reader}`"));
     }
+    error
 }

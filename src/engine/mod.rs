@@ -1,16 +1,19 @@
 //! Carries out commands: the only path from a front end to a server.
 
-mod answers;
-mod calls;
-mod directives;
+mod batch;
+mod call;
 mod explain;
 mod feeds;
-
 pub mod help;
 mod plan;
+mod remote;
 mod session;
+mod settings;
+mod single;
 mod transaction;
 
-pub use calls::Ticket;
-pub use plan::{Plan, Step, changes_session, clap_error, needs_server};
+pub use batch::{Batch, Ticket};
+pub use call::{Call, is_vital};
+pub use plan::{Plan, PlanStep, clap_error, needs_server};
 pub use session::{Flow, Session, Status};
+pub use settings::Source;

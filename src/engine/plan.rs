@@ -2,12 +2,12 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::sync::Arc;
 
+use super::call::Call;
 use super::explain;
 use crate::commands::{self, Action, Arguments, Command, Directive, Opt, Options};
 use crate::model::{Bytes, Effect, Error, ErrorKind, Kind, Native, Request, Result, parse};
-use crate::syntax::{Word, closest, quote_if_needed, without_password};
+use crate::syntax::{Word, without_password};
 use crate::target::refuse_as_command;
 use crate::tools::{self, Stdin, Tool};
 
@@ -16,10 +16,10 @@ static UNKNOWN: Command = Command::UNKNOWN;
 pub struct Plan {
     /// The count that a line may start with.
     pub times: Option<u64>,
-    pub step: Step,
+    pub step: PlanStep,
 }
 
-pub enum Step {
+pub enum PlanStep {
     Call(Call),
     Tool { tool: &'static Tool, matches: clap::ArgMatches, options: Box<Options> },
     Directive(Directive, Vec<Word>),
@@ -27,7 +27,7 @@ pub enum Step {
 }
 
 impl Plan {
-    /// An error after `runs` repeats. A closed pipe is one too, if writes were still to come.
+    /// The error after `runs` repeats. A closed pipe is a failure if writes were still to be sent.
     pub(super) fn cut_short(&self, runs: u64, error: Error) -> Error {
         let has_more = self.times.is_some_and(|times| runs < times);
         if error.kind() != ErrorKind::ClosedPipe || !has_more || !self.step.may_write() {
@@ -39,7 +39,7 @@ impl Plan {
     }
 }
 
-impl Step {
+impl PlanStep {
     pub fn may_write(&self) -> bool {
         match self {
             Self::Call(call) => call.request.effect() == Effect::Write,
@@ -47,24 +47,6 @@ impl Step {
             Self::Directive(directive, _) => *directive == Directive::Every,
             Self::Help(_) => false,
         }
-    }
-}
-
-/// One request for the server.
-#[derive(Clone)]
-pub struct Call {
-    /// Its row; a nameless one for a command that has none.
-    pub command: &'static Command,
-    pub request: Arc<Request>,
-    /// Most lines have none.
-    pub options: Option<Box<Options>>,
-    /// It came through `call`, so its reply stays as the server sent it.
-    pub is_raw: bool,
-}
-
-impl Call {
-    pub fn is(&self, name: &str) -> bool {
-        self.request.as_native().is_some_and(|native| native.is(name))
     }
 }
 
@@ -91,7 +73,7 @@ pub fn plan(words: Vec<Word>, kind: Kind, stdin: Stdin) -> Result<Plan> {
         (None, Some(command)) if !command.runs_on(kind) => {
             return Err(explain::wrong_backend(command, kind));
         }
-        (None, None) if kind == Kind::Memcached => {
+        (None, None) if !UNKNOWN.runs_on(kind) => {
             return Err(explain::unknown_command(&name, kind));
         }
         (None, Some(Command { action: Action::Directive(Directive::Call), .. })) => {
@@ -100,11 +82,11 @@ pub fn plan(words: Vec<Word>, kind: Kind, stdin: Stdin) -> Result<Plan> {
         (None, Some(command @ Command { action: Action::Directive(directive), .. })) => {
             match words.len() < command.required {
                 true => return Err(command.wrong_arity()),
-                false => Step::Directive(*directive, words.collect()),
+                false => PlanStep::Directive(*directive, words.collect()),
             }
         }
         (None, Some(command)) if matches!(words.as_slice(), [only] if only.is_long_option() && only.bytes == b"--help") => {
-            Step::Directive(Directive::Help, vec![Word::bare(command.name)])
+            PlanStep::Directive(Directive::Help, vec![Word::bare(command.name)])
         }
         (None, command) => plan_call(command.unwrap_or(&UNKNOWN), name, words, stdin)?,
     };
@@ -116,9 +98,17 @@ fn plan_call(
     name: Bytes,
     mut words: std::vec::IntoIter<Word>,
     stdin: Stdin,
-) -> Result<Step> {
+) -> Result<PlanStep> {
     let subcommand = command.subcommand().and_then(|_| words.next()).map(|word| word.bytes);
-    let (mut data, options) = commands::bind(command, words, |path| stdin.read(path))?;
+    let name = [name].into_iter().chain(subcommand);
+    let is_confirmed = matches!(words.as_slice(), [before @ .., last] if last.is_long_option() && last.bytes == b"--yes" && needs_consent(command, name.clone(), before));
+    if is_confirmed {
+        words.next_back();
+    }
+    let (mut data, mut options) = commands::bind(command, words, |path| stdin.read(path))?;
+    if is_confirmed {
+        options.get_or_insert_default().yes = true;
+    }
     let request = match command.action {
         Action::Verb(build) => build(Arguments {
             command,
@@ -126,20 +116,26 @@ fn plan_call(
             options: options.as_deref().unwrap_or(&Options::default()),
         })?,
         _ => {
-            data.splice(..0, [name].into_iter().chain(subcommand));
+            data.splice(..0, name);
             native(command, data)?
         }
     };
-    Ok(Step::Call(Call { command, request: request.into(), options, is_raw: false }))
+    Ok(PlanStep::Call(Call { command, request: request.into(), options, is_raw: false }))
 }
 
-/// Any row still says what the words do, for the guards.
-fn plan_raw(words: Vec<Bytes>) -> Result<Step> {
+/// After such words, `--yes` is the option even where the command takes any number of values.
+fn needs_consent(command: &Command, name: impl Iterator<Item = Bytes>, words: &[Word]) -> bool {
+    let words = name.chain(words.iter().map(|word| word.bytes.clone())).collect();
+    commands::destruction(&Native { words, info: command.info }).is_some()
+}
+
+/// The command's row, if it has one, still tells the guards what the words do.
+fn plan_raw(words: Vec<Bytes>) -> Result<PlanStep> {
     let name = words.first().ok_or_else(|| Error::usage("`call` needs the words to send"))?;
     let command = commands::find(name, words.get(1).map(Vec::as_slice))
         .filter(|command| !matches!(command.action, Action::Directive(_)));
     let command = command.unwrap_or(&UNKNOWN);
-    Ok(Step::Call(Call {
+    Ok(PlanStep::Call(Call {
         command,
         request: native(command, words)?.into(),
         options: None,
@@ -173,7 +169,7 @@ fn find_tool(name: &[u8], command: Option<&Command>, arguments: &[Word]) -> Opti
     })
 }
 
-fn plan_tool(tool: &'static Tool, words: impl Iterator<Item = Word>) -> Result<Step> {
+fn plan_tool(tool: &'static Tool, words: impl Iterator<Item = Word>) -> Result<PlanStep> {
     let command = tool.command().no_binary_name(true).disable_version_flag(true);
     let takes_value = |option: &OsString| {
         let is_named = |arg: &&clap::Arg| {
@@ -202,10 +198,10 @@ fn plan_tool(tool: &'static Tool, words: impl Iterator<Item = Word>) -> Result<S
     }
     match command.try_get_matches_from(arguments) {
         Ok(matches) => {
-            Ok(Step::Tool { tool, options: Box::new(Opt::from_matches(&matches)?), matches })
+            Ok(PlanStep::Tool { tool, options: Box::new(Opt::from_matches(&matches)?), matches })
         }
         Err(error) if error.use_stderr() => Err(clap_error(&error, &format!("help {}", tool.name))),
-        Err(help) => Ok(Step::Help(help.to_string())),
+        Err(help) => Ok(PlanStep::Help(help.to_string())),
     }
 }
 
@@ -216,18 +212,6 @@ pub fn clap_error(error: &clap::Error, help: &str) -> Error {
     let tip = text.lines().find_map(|line| line.trim().strip_prefix("tip: "));
     Error::usage(cause.split_whitespace().collect::<Vec<_>>().join(" "))
         .try_this(tip.map_or_else(|| format!("see `{help}`"), String::from))
-}
-
-/// Whether later lines would land in the wrong place if a line with this name failed. A near
-/// miss counts too: after `selct 3`, the script is in the wrong database all the same.
-pub fn changes_session(name: &[u8]) -> bool {
-    match commands::find(name, None) {
-        Some(command) => {
-            command.info.effect == Effect::Session
-                || ["connect", "multi", "watch"].contains(&command.name)
-        }
-        None => closest(&quote_if_needed(name), ["select", "auth", "connect", "multi"]).is_some(),
-    }
 }
 
 /// Whether a one-shot with this name has any use for a target.

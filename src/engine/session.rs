@@ -1,45 +1,27 @@
-//! The state of one run: the connection, the settings, and the way a line is carried out.
+//! One run of the program: its connection, its settings, and how a line is carried out.
 
 use std::time::Instant;
 
-use super::plan::{self, Plan, Step};
-use super::transaction::Transaction;
+use super::batch::Batch;
+use super::plan::{self, Plan, PlanStep};
+use super::remote::{Availability, Remote};
+use super::settings::{Settings, Source, with_options};
+use super::{help, single};
 use crate::backend::Client;
-use crate::commands::{ColorChoice, Directive, Options};
-use crate::decode::ValueView;
-use crate::model::{Bytes, Error, ErrorKind, Exit, Format, Result};
+use crate::commands::{Directive, Options};
+use crate::model::{Bytes, Effect, Error, ErrorKind, Exit, Format, Reply, Result};
 use crate::net::interrupt;
-use crate::render::{Printer, Style, message};
-use crate::syntax::Word;
-use crate::target::{Flags, Target, Timeouts};
-use crate::tools::{Context, Stdin};
+use crate::render::{Printer, message};
+use crate::syntax::{Word, parse_duration};
+use crate::target::{Flags, Origin, Target};
+use crate::tools::{Context, Stdin, Tool};
 
 pub struct Session {
     pub out: Printer,
-    pub stdin: Stdin,
-    /// More replies will follow this one, so each must keep to its own lines.
-    pub one_line: bool,
-    /// The script's line that is being answered.
-    pub line: Option<u64>,
-    pub(super) backend: Client,
-    /// A second connection, for questions that must not join a pipeline or a transaction.
-    pub(super) side: Option<Client>,
-    pub(super) flags: Flags,
-    /// The options given before the command, as `format` and `trace` have changed them since.
-    pub(super) defaults: Options,
-    pub(super) link: LinkState,
-    pub(super) transaction: Transaction,
-    pub(super) timing: bool,
-    wants_color: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum LinkState {
-    Usable,
-    /// The last attempt failed. The next command tries again.
-    Lost,
-    /// By `close`, until `connect`.
-    Closed,
+    remote: Remote,
+    settings: Settings,
+    /// Of the lines given to `execute`.
+    source: Source,
 }
 
 /// What is left for the front end after a line.
@@ -61,52 +43,72 @@ pub enum Status {
 impl Session {
     /// Nothing connects until a command needs it.
     pub fn new(target: Target, flags: Flags, defaults: Options, out: Printer) -> Result<Self> {
-        let unset = |name| std::env::var_os(name).is_none_or(|value| value.is_empty());
         let mut session = Self {
-            backend: Client::open(adjusted(target, &defaults)?),
-            wants_color: out.is_terminal()
-                && unset("NO_COLOR")
-                && std::env::var_os("TERM").is_none_or(|name| name != "dumb"),
+            remote: Remote::open(with_options(target, &defaults)?),
+            settings: Settings::new(flags, defaults, &out),
+            source: Source { stdin: Stdin::Free, one_line: false, line: None },
             out,
-            stdin: Stdin::Free,
-            one_line: false,
-            line: None,
-            side: None,
-            flags,
-            defaults,
-            link: LinkState::Usable,
-            transaction: Transaction::default(),
-            timing: false,
         };
         session.use_style(None);
         Ok(session)
     }
 
+    /// From now on, lines are typed at a prompt.
+    pub fn make_interactive(&mut self) {
+        self.source =
+            Source { stdin: Stdin::HoldsCommands, one_line: !self.out.is_terminal(), line: None };
+    }
+
+    pub fn source(&self) -> Source {
+        self.source
+    }
+
     pub fn target(&self) -> &Target {
-        self.backend.target()
+        self.remote.client.target()
     }
 
     pub fn status(&self) -> Status {
-        match self.link {
-            LinkState::Usable if self.transaction.is_open() => Status::InTransaction,
-            LinkState::Usable => Status::Ready,
-            LinkState::Lost => Status::Lost,
-            LinkState::Closed => Status::Closed,
+        match self.remote.state.availability {
+            Availability::Usable if self.remote.state.transaction.is_open() => {
+                Status::InTransaction
+            }
+            Availability::Usable => Status::Ready,
+            Availability::Lost => Status::Lost,
+            Availability::Closed => Status::Closed,
         }
     }
 
-    /// A guarded backend for the same place, for work beside the session's own.
-    pub fn reopen(&self) -> Client {
-        self.backend.reopen()
-    }
-
-    /// As `reopen`, and never traced: for what a prompt looks up while the user types.
+    /// A second client that is never traced, for what a prompt looks up while the user types.
     pub fn reopen_untraced(&self) -> Client {
         Client::open(Target { trace: false, ..self.target().clone() })
     }
 
+    /// Sets the output style from the session's options and those of one line.
+    pub fn use_style(&mut self, line: Option<&Options>) {
+        self.settings.set_style(&mut self.out, line, self.source);
+    }
+
     pub fn plan(&self, words: Vec<Word>) -> Result<Plan> {
-        plan::plan(words, self.target().kind, self.stdin)
+        plan::plan(words, self.target().kind, self.source.stdin)
+    }
+
+    /// For sending calls without waiting for each reply.
+    pub fn batch(&mut self, source: Source) -> Batch<'_> {
+        Batch::new(&mut self.remote, &mut self.out, &self.settings, source)
+    }
+
+    /// Connects now, so that a prompt can say from the start whether the server is there.
+    pub fn check_connection(&mut self) -> Result<()> {
+        self.remote.connect().map_err(|error| self.recover(error))
+    }
+
+    /// Drops a connection that `error` has made unusable.
+    pub fn recover(&mut self, error: Error) -> Error {
+        self.remote.recover(error)
+    }
+
+    pub fn disconnect(&mut self) {
+        self.remote.disconnect();
     }
 
     /// Carries out one line and prints its replies. An error is left for the caller to show, and
@@ -115,10 +117,10 @@ impl Session {
         let start = Instant::now();
         let result = match words.and_then(|words| self.plan(words)) {
             Ok(plan) => self.repeat(&plan),
-            Err(error) => Err(self.refuse(error)),
+            Err(error) => Err(self.remote.state.transaction.refuse(error)),
         };
         let flushed = self.out.flush();
-        if self.timing && matches!(result, Ok(Flow::Done(_))) {
+        if self.settings.timing && matches!(result, Ok(Flow::Done(_))) {
             message::elapsed(start.elapsed());
         }
         let flow = result.map_err(|error| self.recover(error))?;
@@ -126,155 +128,201 @@ impl Session {
     }
 
     fn repeat(&mut self, plan: &Plan) -> Result<Flow> {
-        let Some(times) = plan.times else { return self.perform(&plan.step) };
-        self.in_lines(|session| {
-            let mut worst = Exit::Done;
-            for run in 1..=times {
-                interrupt::check()?;
-                match session.perform(&plan.step).map_err(|error| plan.cut_short(run, error))? {
-                    Flow::Done(exit) => worst = worst.max(exit),
-                    front => return Ok(front),
-                }
-            }
-            Ok(Flow::Done(worst))
-        })
-    }
-
-    pub(super) fn in_lines<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        let before = std::mem::replace(&mut self.one_line, true);
-        let result = work(self);
-        self.one_line = before;
-        result
-    }
-
-    /// Carries out one step from start to end. Nothing may be in flight.
-    pub fn perform(&mut self, step: &Step) -> Result<Flow> {
-        self.use_style(None);
-        match step {
-            Step::Call(call) => self
-                .with_connection_for(call.options.as_deref(), |session| session.call(call))
-                .map(Flow::Done),
-            Step::Directive(directive, words) => self.run_directive(*directive, words),
-            Step::Help(text) => self.out.print_text(text).map(|()| Flow::Done(Exit::Done)),
-            Step::Tool { tool, matches, options } => {
-                self.outside_transaction(&format!("`{}`", tool.name))?;
-                let usual = tool.timeout.filter(|_| self.defaults.timeout.is_none());
-                let options = &Options { timeout: options.timeout.or(usual), ..*options.clone() };
-                self.with_connection_for(Some(options), |session| {
-                    if tool.needs_server {
-                        session.ensure_open()?;
-                    }
-                    session.use_style(Some(options));
-                    let Self { backend, out, flags, defaults, stdin, .. } = session;
-                    let open = |name: &str| {
-                        other_target(name, flags, &[defaults, options]).map(Client::open)
-                    };
-                    let mut context = Context {
-                        backend,
-                        out,
-                        open: &open,
-
-                        stdin: *stdin,
-                        yes: defaults.yes || options.yes,
-                    };
-                    let result = tool.run(matches, &mut context);
-                    if !matches!(result, Ok(Exit::Done | Exit::No))
-                        && !session.transaction.is_watching()
-                    {
-                        // It may have stopped with replies still on their way.
-                        session.backend.disconnect();
-                    }
-                    result.map(Flow::Done)
-                })
+        let Some(times) = plan.times else { return self.perform(&plan.step, self.source) };
+        let (source, mut worst) = (Source { one_line: true, ..self.source }, Exit::Done);
+        for run in 1..=times {
+            interrupt::check()?;
+            match self.perform(&plan.step, source).map_err(|error| plan.cut_short(run, error))? {
+                Flow::Done(exit) => worst = worst.max(exit),
+                front => return Ok(front),
             }
         }
+        Ok(Flow::Done(worst))
     }
 
-    /// Runs `work` on a connection of its own if the line's options call for one.
-    fn with_connection_for<T>(
-        &mut self,
-        options: Option<&Options>,
-        work: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Result<T> {
+    /// Carries out one step from start to end.
+    pub fn perform(&mut self, step: &PlanStep, source: Source) -> Result<Flow> {
+        self.settings.set_style(&mut self.out, None, source);
+        let exit = match step {
+            PlanStep::Directive(directive, words) => {
+                return self.run_directive(*directive, words, source);
+            }
+            PlanStep::Help(text) => self.out.print_text(text).map(|()| Exit::Done),
+            PlanStep::Tool { tool, matches, options } => {
+                self.run_tool(tool, matches, options, source)
+            }
+            PlanStep::Call(call) => {
+                self.remote.state.ensure_open()?;
+                let mut own = self.own_connection(call.options.as_deref())?;
+                let remote = own.as_mut().unwrap_or(&mut self.remote);
+                single::run(Batch::new(remote, &mut self.out, &self.settings, source), call)
+            }
+        };
+        exit.map(Flow::Done)
+    }
+
+    /// A connection for one line, if its options call for one.
+    fn own_connection(&mut self, options: Option<&Options>) -> Result<Option<Remote>> {
         let Some(options) = options.filter(|options| options.change_connection()) else {
-            return work(self);
+            return Ok(None);
         };
-        self.outside_transaction("an option that needs another connection")?;
-        let own = Client::open(adjusted(self.target().clone(), options)?);
-        let usual = (std::mem::replace(&mut self.backend, own), self.side.take());
-        let result = work(self);
-        (self.backend, self.side) = usual;
+        self.remote.state.transaction.exclude("an option that needs another connection")?;
+        Ok(Some(Remote::open(with_options(self.target().clone(), options)?)))
+    }
+
+    fn run_tool(
+        &mut self,
+        tool: &Tool,
+        matches: &clap::ArgMatches,
+        options: &Options,
+        source: Source,
+    ) -> Result<Exit> {
+        self.remote.state.transaction.exclude(&format!("`{}`", tool.name))?;
+        if tool.needs_server {
+            self.remote.state.ensure_open()?;
+        }
+        let usual = tool.timeout.filter(|_| self.settings.defaults.timeout.is_none());
+        let options = &Options { timeout: options.timeout.or(usual), ..options.clone() };
+        let mut own = self.own_connection(Some(options))?;
+        let remote = own.as_mut().unwrap_or(&mut self.remote);
+        self.settings.set_style(&mut self.out, Some(options), source);
+        let mut context = Context {
+            backend: &mut remote.client,
+            out: &mut self.out,
+            open: &|name| self.settings.other_target(name, Some(options)).map(Client::open),
+            stdin: source.stdin,
+            yes: self.settings.defaults.yes || options.yes,
+        };
+        let result = tool.run(matches, &mut context);
+        let has_failed = !matches!(result, Ok(Exit::Done | Exit::No));
+        if has_failed && !remote.state.transaction.is_open_or_watching() {
+            // A connection that has failed stays failed until it is dropped.
+            remote.disconnect();
+        }
         result
     }
 
-    /// Drops a connection that an error has left out of step, so that the next reply is the right one.
-    pub fn recover(&mut self, error: Error) -> Error {
-        if error.is_connection() && self.link == LinkState::Usable {
-            self.link = LinkState::Lost;
-        }
-        let is_broken = error.is_connection() || error.kind() == ErrorKind::Interrupted;
-        if !is_broken && (error.kind() != ErrorKind::Incomplete || self.transaction.is_under_way())
-        {
-            return error;
-        }
-        let had_transaction = self.transaction.is_under_way();
-        self.disconnect();
-        error.reworded(|why| {
-            if had_transaction && !why.contains("transaction") {
-                format!("{why}; the open transaction is gone")
-            } else {
-                why.into()
-            }
-        })
-    }
-
-    /// Drops the connection, with any transaction and whatever is in flight.
-    pub fn disconnect(&mut self) {
-        self.backend.disconnect();
-        (self.side, self.transaction) = (None, Transaction::default());
-    }
-
-    pub(super) fn ensure_open(&self) -> Result<()> {
-        match self.link {
-            LinkState::Closed => {
-                Err(Error::unreachable("the connection is closed")
-                    .try_this("`connect` opens it again"))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// Sets the output style from the session's options and those of one line.
-    pub fn use_style(&mut self, line: Option<&Options>) {
-        let (defaults, line) = (&self.defaults, line.unwrap_or(&self.defaults));
-        let (view, null) = (line.view.or(defaults.view), line.null || defaults.null);
-        let format = line.format.or(defaults.format).unwrap_or(match view {
-            _ if null => Format::Plain,
-            _ if self.out.is_terminal() => Format::Table,
-            Some(ValueView::Decoded(_)) => Format::Json,
-            _ => Format::Plain,
-        });
-        let color = match line.color.or(defaults.color) {
-            Some(ColorChoice::Always) => true,
-            Some(ColorChoice::Never) => false,
-            Some(ColorChoice::Auto) | None => self.wants_color,
+    fn run_directive(
+        &mut self,
+        directive: Directive,
+        words: &[Word],
+        source: Source,
+    ) -> Result<Flow> {
+        let mut texts = words.iter().map(|word| String::from_utf8_lossy(&word.bytes));
+        let mut argument = || match words.len() {
+            ..=1 => Ok(texts.next()),
+            _ => Err(Error::usage("this command takes at most one argument")),
         };
-        self.out.set_style(Style { format, view, color, null, one_line: self.one_line });
+        let front =
+            || Flow::Front(directive, words.iter().map(|word| word.bytes.clone()).collect());
+        let (transaction, settings) = (&mut self.remote.state.transaction, &mut self.settings);
+        match directive {
+            Directive::Every => return self.every(words, source).map(Flow::Done),
+            Directive::Help => {
+                help::print(&texts.collect::<Vec<_>>().join(" "), &self.remote, &mut self.out)?
+            }
+            Directive::Connect => {
+                transaction.exclude("`connect`")?;
+                let name = argument().map_err(|error| {
+                    error.try_this("write the server as one URL, such as redis://host:6379")
+                })?;
+                let mut target = self.remote.client.target().clone();
+                if let Some(name) = name {
+                    target = next_target(target, settings.other_target(&name, None)?);
+                }
+                // Even if the new server is down, the next command is meant for it.
+                self.remote = Remote::open(target);
+                self.remote.connect()?;
+            }
+            Directive::Close => {
+                transaction.exclude("`close`")?;
+                self.remote.disconnect();
+                self.remote.state.availability = Availability::Closed;
+            }
+            Directive::Format => match argument()? {
+                Some(name) => settings.defaults.format = Some(Format::named(name.as_bytes())?),
+                None => self.out.print(Reply::text(self.out.format().name()))?,
+            },
+            Directive::Timing => {
+                settings.timing = switch("Timing", settings.timing, argument()?.as_deref())?
+            }
+            Directive::Trace if transaction.is_open_or_watching() => {
+                return Err(transaction.refuse(Error::usage(
+                    "`trace` opens a new connection, so it must come before `watch` and `multi`",
+                )));
+            }
+            Directive::Trace => {
+                let trace = switch("Tracing", settings.defaults.trace, argument()?.as_deref())?;
+                settings.defaults.trace = trace;
+                self.remote.client = Client::open(Target { trace, ..self.target().clone() });
+                self.remote.disconnect();
+            }
+            Directive::Run => {
+                transaction.exclude("`run`")?;
+                return argument().map(|_| front());
+            }
+            _ => return Ok(front()),
+        }
+        Ok(Flow::Done(Exit::Done))
+    }
+
+    fn every(&mut self, words: &[Word], source: Source) -> Result<Exit> {
+        self.remote.state.transaction.exclude("`every`")?;
+        let misused = || Error::usage("`every` repeats a command that reads or writes, or a tool");
+        let (interval, command) = words.split_first().ok_or_else(misused)?;
+        let interval = parse_duration(&String::from_utf8_lossy(&interval.bytes))?;
+        let plan = plan::plan(command.to_vec(), self.target().kind, source.stdin)?;
+        match &plan.step {
+            PlanStep::Call(call)
+                if matches!(call.request.effect(), Effect::Read | Effect::Write) => {}
+            PlanStep::Tool { .. } => {}
+            _ => return Err(misused()),
+        }
+        let (mut worst, mut due) = (Exit::Done, Instant::now());
+        for run in 1..=plan.times.unwrap_or(u64::MAX) {
+            interrupt::sleep(due.saturating_duration_since(Instant::now()))?;
+            due = Instant::now() + interval;
+            let result = self.perform(&plan.step, Source { one_line: true, ..source });
+            self.out.flush().map_err(|error| plan.cut_short(run, error))?;
+            worst = worst.max(match result {
+                Ok(Flow::Done(exit)) => exit,
+                Ok(Flow::Front(..)) => return Err(misused()),
+                // It is often used to watch a failing server, so it goes on.
+                Err(error)
+                    if error.kind() == ErrorKind::Server || error.exit() == Exit::Incomplete =>
+                {
+                    let error = self.recover(error);
+                    message::error(&error, source.line);
+                    error.exit()
+                }
+                Err(error) => return Err(plan.cut_short(run, error)),
+            });
+        }
+        Ok(worst)
     }
 }
 
-/// The target with the options that concern a connection. Guards only ever add up.
-fn adjusted(mut target: Target, options: &Options) -> Result<Target> {
-    target.read_only |= options.read_only;
-    target.prefix.extend(&options.prefix);
-    target.trace |= options.trace;
-    target.timeouts = options.timeout.map_or(target.timeouts, Timeouts::both);
-    options.node.as_ref().map_or(Ok(target.clone()), |node| target.narrowed(node))
+/// The target after `connect`. A URL keeps the session's guards, and on the same server its login.
+/// A profile brings its own.
+fn next_target(current: Target, mut next: Target) -> Target {
+    if next.origin == Origin::Given {
+        (next.read_only, next.prefix) = (current.read_only, current.prefix);
+        if next.servers == current.servers && next.login.password.is_none() {
+            next.login = current.login;
+        }
+    }
+    next
 }
 
-/// A second server, under the same guards. `--node` names a node of the first one only.
-pub(super) fn other_target(name: &str, flags: &Flags, options: &[&Options]) -> Result<Target> {
-    options.iter().try_fold(flags.other_target(name)?, |target, options| {
-        adjusted(target, &Options { node: None, ..(*options).clone() })
-    })
+/// The new state of a setting, which with no word is the opposite of the old.
+fn switch(setting: &str, now: bool, word: Option<&str>) -> Result<bool> {
+    match word.map(str::to_ascii_lowercase).as_deref() {
+        Some("on") => Ok(true),
+        Some("off") => Ok(false),
+        Some(_) => Err(Error::usage("say `on` or `off`")),
+        None => {
+            message::note(&format!("{setting} is {}.", if now { "off" } else { "on" }));
+            Ok(!now)
+        }
+    }
 }

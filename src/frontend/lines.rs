@@ -43,7 +43,7 @@ impl Lines {
         }
     }
 
-    /// With no `patience`, it waits for as long as it takes.
+    /// With no `timeout`, it waits for as long as it takes.
     pub fn next(&mut self, timeout: Option<Duration>) -> Result<Next<'_>> {
         let end = loop {
             match memchr::memchr(b'\n', &self.buffer[self.searched..self.end]) {
@@ -80,7 +80,23 @@ impl Lines {
             .try_this("write a command per line, as at the prompt"));
         }
         // Any line may have a BOM, where files were joined.
-        Ok(Next::Line(self.number, line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line)))
+        let line = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line);
+        let text = line.trim_ascii();
+        if text.starts_with(b"#") && text.contains(&b'\r') {
+            return Err(Error::usage(format!(
+                "a carriage return stands inside the comment on line {}, and would hide what follows it",
+                self.number
+            ))
+            .try_this("end lines with LF or CRLF"));
+        }
+        if is_memcached_dump(text) {
+            return Err(Error::usage(format!(
+                "line {} is in memcached's wire protocol, as in a `memcached-tool dump`, whose values would be run as commands",
+                self.number
+            ))
+            .try_this("load a dump with `import`"));
+        }
+        Ok(Next::Line(self.number, line))
     }
 
     fn fill(&mut self) -> Result<()> {
@@ -99,4 +115,20 @@ impl Lines {
         self.has_ended = count == 0;
         Ok(())
     }
+}
+
+/// Whether the line is a storage command such as `add KEY FLAGS EXPTIME BYTES`, which is never a
+/// valid line of a script, or the heading that `memcached-tool dump` writes to stderr.
+fn is_memcached_dump(line: &[u8]) -> bool {
+    let is_number = |word: &[u8]| parse::<i128>(word).is_some();
+    let mut words = line.strip_suffix(b" noreply").unwrap_or(line).split(|byte| *byte == b' ');
+
+    let numbers = match words.next().unwrap_or_default() {
+        b"add" | b"set" | b"replace" | b"append" | b"prepend" => 3,
+        b"cas" => 4,
+        _ => return line == b"Dumping memcache contents",
+    };
+    // A quoted key may hold spaces, and an option may have a number.
+    words.next().is_some_and(|key| !matches!(key, [b'"' | b'\'' | b'-', ..]))
+        && words.try_fold(0, |count, word| is_number(word).then_some(count + 1)) == Some(numbers)
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags};
 use socket2::Socket;
@@ -15,9 +15,11 @@ use crate::target::{Address, Target};
 const BUFFER: usize = 64 << 10;
 /// Queued requests go out unasked once they reach this size.
 const FLUSH_AT: usize = 16 << 10;
-/// Past these a reply is taken for garbage rather than allocated.
-const LONGEST_LINE: usize = 1 << 30;
-const LONGEST_BLOCK: u64 = 4 << 30;
+/// A line of MONITOR holds a whole command.
+const LONGEST_LINE: usize = 64 << 20;
+const LONGEST_BLOCK: u64 = 1 << 30;
+/// The timeout starts again only after this many bytes have moved, so a trickle cannot outlast it.
+const PROGRESS: usize = 1 << 10;
 
 pub struct Connection {
     wire: Wire,
@@ -35,6 +37,9 @@ struct Wire {
     output: Vec<u8>,
     written: usize,
     timeout: Option<Duration>,
+    /// The time spent waiting, and the bytes moved, since the timeout last started.
+    waited: Duration,
+    moved: usize,
     nap: Duration,
     has_answered: bool,
     trace: Option<trace::Trace>,
@@ -54,6 +59,8 @@ impl Connection {
             output: Vec::new(),
             written: 0,
             timeout: target.timeouts.reply,
+            waited: Duration::ZERO,
+            moved: 0,
             nap: Duration::ZERO,
             has_answered: false,
             trace: target.trace.then(trace::Trace::default),
@@ -72,7 +79,11 @@ impl Connection {
 
     /// How long the server may stay silent from now on; `None` is for ever.
     pub fn set_timeout(&mut self, timeout: Option<Duration>) {
-        self.wire.timeout = timeout;
+        (self.wire.timeout, self.wire.waited) = (timeout, Duration::ZERO);
+    }
+
+    pub fn timeout(&self) -> Option<Duration> {
+        self.wire.timeout
     }
 
     /// How long to sleep when there is nothing to read, before waiting to be woken.
@@ -124,6 +135,8 @@ impl Connection {
         let timeout = self.wire.timeout.replace(Duration::ZERO);
         let closed = loop {
             match self.fill() {
+                // It is talking, and may never stop.
+                Ok(()) if self.end - self.start >= BUFFER => break false,
                 Ok(()) => {}
                 Err(fault) => break !matches!(fault, Fault::Silent(_) | Fault::Interrupted),
             }
@@ -148,8 +161,8 @@ impl Connection {
                 break searched + at;
             }
             searched = self.end - self.start;
-            if searched > LONGEST_LINE {
-                return Err(Fault::garbled(&self.input[self.start..]));
+            if searched >= LONGEST_LINE {
+                return Err(Fault::TooLarge("64 MiB for a line"));
             }
             self.fill()?;
         };
@@ -161,8 +174,7 @@ impl Connection {
     /// The next `length` bytes, which a CRLF must follow.
     pub fn block(&mut self, length: u64) -> Result<Bytes, Fault> {
         let fitting = usize::try_from(length).ok().filter(|_| length <= LONGEST_BLOCK);
-        let length = fitting
-            .ok_or_else(|| Fault::garbled(format!("a value of {length} bytes").as_bytes()))?;
+        let length = fitting.ok_or(Fault::TooLarge("1 GiB for a value"))?;
         let block = if length < BUFFER / 2 {
             self.take(length)?.to_vec()
         } else {
@@ -214,7 +226,10 @@ impl Wire {
                 None => (&self.socket).write(rest),
             };
             match result {
-                Ok(count) => self.written += count,
+                Ok(count) => {
+                    self.written += count;
+                    self.moved += count;
+                }
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
                 // Reading goes on: replies that did arrive still count, and then it fails too.
                 Err(_) => {
@@ -242,6 +257,7 @@ impl Wire {
                 Some(0) => return Err(Fault::Closed),
                 Some(count) => {
                     self.has_answered = true;
+                    self.moved += count;
                     if let Some(trace) = &self.trace {
                         trace.received(&buffer[..count]);
                     }
@@ -256,9 +272,20 @@ impl Wire {
                     } else {
                         PollFlags::IN
                     };
-                    interrupt::wait(&mut [PollFd::new(&self.socket, events)], self.timeout)?;
+                    self.wait(events)?;
                 }
             }
         }
+    }
+
+    fn wait(&mut self, events: PollFlags) -> Result<(), Fault> {
+        if self.moved >= PROGRESS {
+            (self.waited, self.moved) = (Duration::ZERO, 0);
+        }
+        let (start, left) =
+            (Instant::now(), self.timeout.map(|limit| limit.saturating_sub(self.waited)));
+        let result = interrupt::wait(&mut [PollFd::new(&self.socket, events)], left);
+        self.waited += start.elapsed();
+        result
     }
 }

@@ -22,6 +22,8 @@ pub enum Fault {
     Interrupted,
     /// The start of what came in place of a reply.
     Garbled(Bytes),
+    /// The reply is past this limit.
+    TooLarge(&'static str),
     Tls {
         cause: String,
         hint: Option<&'static str>,

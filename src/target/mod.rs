@@ -94,7 +94,7 @@ pub struct Tls {
 }
 
 /// `None` waits for ever.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Timeouts {
     pub connect: Option<Duration>,
     pub reply: Option<Duration>,
@@ -122,10 +122,7 @@ impl Target {
             database: 0,
             names_database: false,
             tls: None,
-            timeouts: Timeouts {
-                connect: Some(Duration::from_secs(5)),
-                reply: Some(Duration::from_secs(30)),
-            },
+            timeouts: Timeouts::DEFAULT,
             trace: false,
             no_touch: false,
             read_only: false,
@@ -247,6 +244,9 @@ impl Address {
 }
 
 impl Timeouts {
+    pub const DEFAULT: Self =
+        Self { connect: Some(Duration::from_secs(5)), reply: Some(Duration::from_secs(30)) };
+
     /// One limit for both; zero means none.
     pub fn both(limit: Duration) -> Self {
         let limit = Some(limit).filter(|limit| !limit.is_zero());

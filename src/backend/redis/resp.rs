@@ -3,25 +3,62 @@
 //! The redis crate's parser is not used for this: it fails on an error reply that repeats a
 //! binary key, and holds a large value twice.
 
+use std::time::Instant;
+
 use crate::model::{Reply, parse};
 use crate::net::{Connection, Fault};
 
 const DEEPEST: usize = 128;
+/// The memory that one reply may take: the largest value, and a little for what surrounds it.
+const LARGEST: u64 = (1 << 30) + (1 << 20);
+/// RESP3 pushes and attributes, which answer no request.
+const MOST_SKIPPED: u32 = 100_000;
 /// A length is only a claim until the items arrive.
 const MOST_RESERVED: usize = 1 << 16;
 
-/// An error reply is `Reply::Error`. RESP3 is understood too, since a user may send `hello 3`.
-pub fn read(connection: &mut Connection) -> Result<Reply, Fault> {
-    read_nested(connection, 0)
+/// What one reply has used of its limits.
+#[derive(Default)]
+struct Used {
+    bytes: u64,
+    skipped: u32,
+    first_skipped_at: Option<Instant>,
 }
 
-fn read_nested(connection: &mut Connection, depth: usize) -> Result<Reply, Fault> {
+impl Used {
+    /// Lengths count when they are announced, so an endless reply is refused at its start.
+    fn add(&mut self, bytes: u64) -> Result<(), Fault> {
+        self.bytes = self.bytes.saturating_add(bytes);
+        (self.bytes <= LARGEST).then_some(()).ok_or(Fault::TooLarge("1 GiB of memory"))
+    }
+
+    /// A push is no answer, so it does not restart the timeout.
+    fn skip(&mut self, connection: &Connection) -> Result<(), Fault> {
+        let waited = self.first_skipped_at.get_or_insert_with(Instant::now).elapsed();
+        self.skipped += 1;
+        match connection.timeout() {
+            Some(timeout) if waited > timeout => Err(Fault::Silent(timeout)),
+            _ if self.skipped > MOST_SKIPPED => {
+                Err(Fault::TooLarge("100,000 push messages before it"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// An error reply is `Reply::Error`. RESP3 is understood too, since a user may send `hello 3`.
+pub fn read(connection: &mut Connection) -> Result<Reply, Fault> {
+    read_nested(connection, 0, &mut Used::default())
+}
+
+fn read_nested(connection: &mut Connection, depth: usize, used: &mut Used) -> Result<Reply, Fault> {
     loop {
         let line = connection.line()?;
         let garbled = || Fault::garbled(line);
-        let Some((&tag, rest)) = line.split_first().filter(|_| depth <= DEEPEST) else {
-            return Err(garbled());
-        };
+        let (&tag, rest) = line.split_first().ok_or_else(garbled)?;
+        if depth > DEEPEST {
+            return Err(Fault::TooLarge("128 levels of nesting"));
+        }
+        used.add(line.len() as u64)?;
         let length =
             || number(rest).and_then(|length| u64::try_from(length).ok()).ok_or_else(garbled);
         return Ok(match (tag, rest) {
@@ -29,6 +66,7 @@ fn read_nested(connection: &mut Connection, depth: usize) -> Result<Reply, Fault
             (b'$' | b'*', b"-1") | (b'_', b"") => Reply::Nil,
             (b'$', _) => {
                 let length = length()?;
+                used.add(length)?;
                 Reply::value(connection.block(length)?)
             }
             (b':', _) => Reply::Int(number(rest).ok_or_else(garbled)?),
@@ -39,6 +77,7 @@ fn read_nested(connection: &mut Connection, depth: usize) -> Result<Reply, Fault
             (b'(', _) => Reply::text(rest),
             (b'!' | b'=', _) => {
                 let length = length()?;
+                used.add(length)?;
                 let block = connection.block(length)?;
                 // Verbatim text starts with its format, as in `txt:`.
                 if tag == b'!' {
@@ -49,14 +88,17 @@ fn read_nested(connection: &mut Connection, depth: usize) -> Result<Reply, Fault
             }
             (b'*' | b'~' | b'%' | b'>' | b'|', _) => {
                 let count = length()? * if matches!(tag, b'%' | b'|') { 2 } else { 1 };
+                used.add(count.saturating_mul(size_of::<Reply>() as u64))?;
                 let mut items = Vec::with_capacity(MOST_RESERVED.min(count as usize));
                 for _ in 0..count {
-                    items.push(read_nested(connection, depth + 1)?);
+                    items.push(read_nested(connection, depth + 1, used)?);
                 }
                 match tag {
                     b'%' => Reply::map(["name", "value"], items),
-                    // Pushes and attributes answer no request.
-                    b'>' | b'|' => continue,
+                    b'>' | b'|' => {
+                        used.skip(connection)?;
+                        continue;
+                    }
                     _ => Reply::List(items),
                 }
             }

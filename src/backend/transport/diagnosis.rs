@@ -23,7 +23,7 @@ pub fn unreachable(fault: &Fault, address: &Address, target: &Target) -> Error {
             timed_out(target.timeouts.connect),
             Some("check the address and any firewall, or raise --timeout"),
         ),
-        Fault::Closed | Fault::Garbled(_) => (
+        Fault::Closed | Fault::Garbled(_) | Fault::TooLarge(_) => (
             "it closed the connection during the TLS handshake".into(),
             Some("check that this port speaks TLS"),
         ),
@@ -50,7 +50,8 @@ pub fn broken(fault: &Fault, connection: &Connection, target: &Target) -> Diagno
         Fault::Tls { cause, .. } => lost(format!("broke the connection: {cause}")),
         Fault::Silent(_) => lost(timed_out(target.timeouts.reply)).try_this("if it is only slow, raise --timeout"),
         Fault::Io(error) => lost(format!("was lost: {error}")),
-        Fault::Garbled(bytes) => mistaken_identity(bytes, address, target.kind)
+        Fault::TooLarge(limit) => lost(format!("sent a reply that is past the limit of {limit}")),
+        Fault::Garbled(bytes) => wrong_server(bytes, address, target.kind)
             .unwrap_or_else(|| lost(format!("sent something that is not a {} reply: {}", target.kind, quote_if_needed(bytes)))),
         Fault::Closed if is_proxy => lost("is a proxy, such as twemproxy, and closed the connection: it does not pass this command".into())
             .try_this("send it to a server behind the proxy"),
@@ -87,7 +88,7 @@ fn timed_out(limit: Option<Duration>) -> String {
     format!("timed out, with no answer in {}", format_duration(limit.unwrap_or_default()))
 }
 
-fn mistaken_identity(reply: &[u8], address: &Address, expected: Kind) -> Option<Error> {
+fn wrong_server(reply: &[u8], address: &Address, expected: Kind) -> Option<Error> {
     let (actual, hint) = match (expected, reply) {
         (_, [b'H', b'T', b'T', b'P', ..]) => ("a web server", "check the port"),
         (Kind::Redis, _) if reply.starts_with(b"ERROR") || reply.starts_with(b"CLIENT_ERROR") => {

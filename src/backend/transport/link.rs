@@ -8,10 +8,10 @@ use crate::model::{Effect, Error, ErrorKind, Kind, Request, Result};
 use crate::net::{Connection, Fault};
 use crate::target::{Address, Servers, Target};
 
-/// A connection that has rested this long is checked before it is trusted with a request.
-const RESTED: Duration = Duration::from_millis(5);
-/// A new connection that is silent this long is looked into.
-const SUSPICIOUS: Duration = Duration::from_secs(1);
+/// A connection that has been idle this long is checked before a request is sent on it.
+const CHECK_AFTER_IDLE: Duration = Duration::from_millis(5);
+/// A new connection that is silent this long may speak another protocol.
+const DIAGNOSE_AFTER: Duration = Duration::from_secs(1);
 
 /// memcached answers a pipeline in many small writes, and waking its reader for each takes a third
 /// of its time. So behind this many replies, the reader sleeps for less than they take to make.
@@ -20,7 +20,7 @@ const NAP_PER_REPLY: Duration = Duration::from_nanos(500);
 
 pub struct Link {
     pub target: Target,
-    state: State,
+    state: LinkState,
     /// When the last awaited reply came; `None` while some are awaited.
     idle_since: Option<Instant>,
     awaited: usize,
@@ -31,7 +31,7 @@ pub struct Link {
 
 type Skip = fn(&mut Connection) -> Result<(), Fault>;
 
-enum State {
+enum LinkState {
     Closed,
     Open(Box<Connection>),
     Failed(Error),
@@ -41,7 +41,7 @@ impl Link {
     pub fn new(target: Target) -> Self {
         Self {
             target,
-            state: State::Closed,
+            state: LinkState::Closed,
             idle_since: None,
             awaited: 0,
             is_proxy: false,
@@ -53,7 +53,7 @@ impl Link {
     pub fn address(&self) -> Option<&Address> {
         match (&self.target.servers, &self.state) {
             (Servers::Seed(address) | Servers::Node(address), _) => Some(address),
-            (_, State::Open(connection)) => Some(connection.address()),
+            (_, LinkState::Open(connection)) => Some(connection.address()),
             _ => None,
         }
     }
@@ -69,19 +69,19 @@ impl Link {
 
     /// Whether it is connected, as far as can be seen without asking.
     pub fn is_alive(&mut self) -> bool {
-        let rested = self.idle_for() >= RESTED;
-        if let State::Open(connection) = &mut self.state
-            && rested
+        let was_idle = self.idle_for() >= CHECK_AFTER_IDLE;
+        if let LinkState::Open(connection) = &mut self.state
+            && was_idle
             && connection.is_closed()
         {
             self.reset();
         }
-        matches!(self.state, State::Open(_))
+        matches!(self.state, LinkState::Open(_))
     }
 
     /// Whether the next request needs `connect` first.
     pub fn is_closed(&mut self) -> bool {
-        !self.is_alive() && matches!(self.state, State::Closed)
+        !self.is_alive() && matches!(self.state, LinkState::Closed)
     }
 
     /// Connects and runs `greet`, which logs in. If either fails, the link has failed.
@@ -91,7 +91,7 @@ impl Link {
         greet: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
         let connected = Connection::open(address, &self.target)
-            .map(|connection| self.state = State::Open(Box::new(connection)))
+            .map(|connection| self.state = LinkState::Open(Box::new(connection)))
             .map_err(|fault| diagnosis::unreachable(&fault, address, &self.target));
         connected.and_then(|()| greet(self)).map_err(|error| self.fail(not_sent(error)))
     }
@@ -99,13 +99,13 @@ impl Link {
     /// The connection, for sending something that brings `replies` replies.
     pub fn expecting(&mut self, replies: usize) -> Result<&mut Connection> {
         match &mut self.state {
-            State::Open(connection) => {
+            LinkState::Open(connection) => {
                 self.awaited += replies;
                 self.idle_since = None;
                 Ok(connection)
             }
-            State::Failed(error) => Err(not_sent(error.clone())),
-            State::Closed => Err(nothing_sent()),
+            LinkState::Failed(error) => Err(not_sent(error.clone())),
+            LinkState::Closed => Err(nothing_sent()),
         }
     }
 
@@ -114,21 +114,29 @@ impl Link {
         self.skip = Some(skip);
     }
 
-    /// Reads one reply.
+    /// Reads one reply. If `blocking`, it may take any time.
     pub fn read<T>(
         &mut self,
         blocking: bool,
         read: impl FnOnce(&mut Connection) -> Result<T, Fault>,
     ) -> Result<T> {
+        self.read_within(self.target.timeouts.reply.filter(|_| !blocking), read)
+    }
+
+    pub fn read_within<T>(
+        &mut self,
+        mut timeout: Option<Duration>,
+        read: impl FnOnce(&mut Connection) -> Result<T, Fault>,
+    ) -> Result<T> {
         let connection = match &mut self.state {
-            State::Open(connection) => connection,
-            State::Failed(error) => return Err(error.clone()),
-            State::Closed => return Err(nothing_sent()),
+            LinkState::Open(connection) => connection,
+            LinkState::Failed(error) => return Err(error.clone()),
+            LinkState::Closed => return Err(nothing_sent()),
         };
-        let mut timeout = self.target.timeouts.reply.filter(|_| !blocking);
-        if !connection.has_answered() && timeout.is_none_or(|timeout| timeout > SUSPICIOUS) {
+
+        if !connection.has_answered() && timeout.is_none_or(|timeout| timeout > DIAGNOSE_AFTER) {
             let start = Instant::now();
-            connection.set_timeout(Some(SUSPICIOUS));
+            connection.set_timeout(Some(DIAGNOSE_AFTER));
             if let Err(Fault::Silent(_)) = connection.peek() {
                 if let Some(error) = diagnosis::other_protocol(connection.address(), &self.target) {
                     return Err(self.fail(error));
@@ -160,31 +168,31 @@ impl Link {
 
     /// Ends the masking of replies, once none is awaited.
     pub fn trace_replies_again(&mut self) {
-        if let (State::Open(connection), 0) = (&mut self.state, self.awaited) {
+        if let (LinkState::Open(connection), 0) = (&mut self.state, self.awaited) {
             connection.hide_replies(false);
         }
     }
 
     pub fn fail(&mut self, error: Error) -> Error {
         self.reset();
-        self.state = State::Failed(error.clone());
+        self.state = LinkState::Failed(error.clone());
         error
     }
 
     pub fn reset(&mut self) {
-        (self.state, self.awaited, self.idle_since) = (State::Closed, 0, None);
+        (self.state, self.awaited, self.idle_since) = (LinkState::Closed, 0, None);
         self.skip = None;
     }
 
     pub fn flush(&mut self) {
-        if let State::Open(connection) = &mut self.state {
+        if let LinkState::Open(connection) = &mut self.state {
             connection.flush();
         }
     }
 
     pub fn waiting_on(&self) -> Option<BorrowedFd<'_>> {
         match &self.state {
-            State::Open(connection) => connection.waiting_on(),
+            LinkState::Open(connection) => connection.waiting_on(),
             _ => None,
         }
     }

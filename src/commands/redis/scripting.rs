@@ -65,8 +65,8 @@ pub const FAMILY: Family = Family {
             .keyless().touches_unnamed_keys()
             .examples(&[with_library!("\nfunction delete shop")]),
         Command::write("function flush", "[ASYNC|SYNC]", "Remove every library")
-            .keyless().touches_unnamed_keys()
-            .examples(&["function flush"]),
+            .keyless().touches_unnamed_keys().destroys("delete every library of functions")
+            .examples(&["function flush --yes"]),
         Command::read("function dump", "", "Serialize every library for `function restore`")
             .keyless().options(SAVE)
             .examples(&["function dump"]),

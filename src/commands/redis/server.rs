@@ -26,7 +26,7 @@ pub const FAMILY: Family = Family {
             .examples(&["config get 'maxmemory*'"]),
         write("config set", "parameter value [parameter value ...]", "Change settings until the next restart")
             .touches_unnamed_keys().many_values()
-            .notes("A lower memory limit can evict any key, so --prefix refuses it.")
+            .notes("A lower memory limit can evict any key, so --prefix refuses it. One below the memory in use asks first on a terminal, and elsewhere needs --yes.")
             .examples(&["config set maxmemory-policy allkeys-lru"]),
         write("config rewrite", "", "Save the current settings in the server's configuration file"),
         write("config resetstat", "", "Reset the counters that `info` shows")
@@ -79,7 +79,7 @@ pub const FAMILY: Family = Family {
             .examples(&["role"]),
         write("replicaof", "host port", "Become a replica of another server, or with NO ONE a primary")
             .aliases(&["slaveof"]).touches_unnamed_keys()
-            .notes("A new replica drops all its keys for those of its primary.")
+            .notes("A new replica drops all its keys for those of its primary, so it asks first on a terminal, and elsewhere needs --yes.")
             .examples(&["replicaof NO ONE"]),
         read("lastsave", "", "Show when the data was last saved to disk")
             .shape(|reply, _| measured(reply, Unit::UnixSeconds))
@@ -92,8 +92,8 @@ pub const FAMILY: Family = Family {
         write("bgrewriteaof", "", "Compact the append-only file in the background")
             .examples(&["bgrewriteaof"]),
         write("swapdb", "index1 index2", "Exchange the contents of two databases")
-            .touches_unnamed_keys()
-            .examples(&["swapdb 0 1"]),
+            .touches_unnamed_keys().destroys("exchange every key of these two databases, for all their clients")
+            .examples(&["swapdb 0 1 --yes"]),
         write("flushdb", "[ASYNC|SYNC]", "Remove every key of the current database")
             .touches_unnamed_keys().destroys("delete every key of the current database")
             .notes("`flush` does the same on both backends, and works under --prefix.")

@@ -12,55 +12,56 @@ pub use server::ask_server;
 
 use parameter::parameters;
 
-use super::{Session, explain};
-use crate::commands::Opt;
+use super::explain;
+use super::remote::Remote;
+use crate::commands::{Command, Opt};
 use crate::model::{Kind, Result};
+use crate::render::Printer;
 
 /// The topic that lists the options of every command.
 pub const OPTIONS: &str = "options";
 
-impl Session {
-    /// Prints the list of commands, or the help for `topic`.
-    pub(super) fn help(&mut self, topic: &str) -> Result<()> {
-        let (kind, topic) = (self.target().kind, topic.to_lowercase());
-        // Help is for people in every format, and only colour that was asked for belongs in a pipe.
-        colored::control::set_override(self.out.style().color);
-        let mut page = Page::new(self.out.width());
-        match &*topic {
-            "" | "--help" | "-h" => index(&mut page, kind),
-            OPTIONS => {
-                page.parameters("Options of every command", &parameters(options_of(Opt::COMMON)))
-            }
-            _ => self.explain_topic(&mut page, &topic)?,
+/// Prints the list of commands, or the help for `topic`.
+pub(super) fn print(topic: &str, remote: &Remote, out: &mut Printer) -> Result<()> {
+    let (kind, topic) = (remote.client.target().kind, topic.to_lowercase());
+    // Help is for people in every format, and only colour that was asked for belongs in a pipe.
+    colored::control::set_override(out.style().color);
+    let mut page = Page::new(out.width());
+    match &*topic {
+        "" | "--help" | "-h" => index(&mut page, kind),
+        OPTIONS => {
+            page.parameters("Options of every command", &parameters(options_of(Opt::COMMON)))
         }
-        self.out.print_text(&page.finish())
+        _ => explain_topic(&mut page, &topic, remote)?,
     }
+    out.print_text(&page.finish())
+}
 
-    fn explain_topic(&self, page: &mut Page, topic: &str) -> Result<()> {
-        let (kind, sections) = (self.target().kind, sections());
-        let name = topic.split(' ').next().unwrap_or_default();
-        let unknown = || explain::unknown_command(topic.as_bytes(), kind);
-        let mut found = about(topic, sections.iter().flat_map(|section| &section.entries));
-        if found.is_empty() {
-            if let Some(section) = sections.iter().find(|section| is_titled(section, topic)) {
-                family(page, section, kind);
-                return Ok(());
-            }
-            self.ensure_open()?;
-            let described = ask_server(&mut self.reopen(), name.as_bytes()).map_err(|error| {
+fn explain_topic(page: &mut Page, topic: &str, remote: &Remote) -> Result<()> {
+    let (kind, sections) = (remote.client.target().kind, sections());
+    let name = topic.split(' ').next().unwrap_or_default();
+    let unknown = || explain::unknown_command(topic.as_bytes(), kind);
+    let mut found = about(topic, sections.iter().flat_map(|section| &section.entries));
+    if found.is_empty() {
+        if let Some(section) = sections.iter().find(|section| is_titled(section, topic)) {
+            family(page, section, kind);
+            return Ok(());
+        }
+        remote.state.ensure_open()?;
+        let described =
+            ask_server(&mut remote.client.reopen(), name.as_bytes()).map_err(|error| {
                 unknown().reworded(|why| format!("{why}, and asking the server failed: {error}"))
             })?;
-            found = about(topic, &described);
-        }
-        match found.first() {
-            None => return Err(unknown()),
-            Some(first) if first.name.len() > topic.len() && first.name.contains(' ') => {
-                page.summaries(name, &found);
-            }
-            Some(_) => found.iter().for_each(|entry| page.entry(entry, kind)),
-        }
-        Ok(())
+        found = about(topic, &described);
     }
+    match found.first() {
+        None => return Err(unknown()),
+        Some(first) if first.name.len() > topic.len() && first.name.contains(' ') => {
+            page.summaries(name, &found);
+        }
+        Some(_) => found.iter().for_each(|entry| page.entry(entry, kind)),
+    }
+    Ok(())
 }
 
 fn index(page: &mut Page, kind: Kind) {
@@ -71,7 +72,7 @@ fn index(page: &mut Page, kind: Kind) {
     page.heading(&format!("Commands for {kind}"));
     page.index(sections.iter().filter(|section| !section.entries.is_empty()));
     page.paragraph("`help COMMAND` explains one, `help FAMILY` lists a family with summaries, and `help options` lists the options of every command.");
-    if kind == Kind::Redis {
+    if Command::UNKNOWN.runs_on(kind) {
         page.paragraph(
             "Any other command goes to the server as it is, and `help` asks the server about it.",
         );
@@ -80,8 +81,9 @@ fn index(page: &mut Page, kind: Kind) {
 
 fn family(page: &mut Page, section: &Section, kind: Kind) {
     page.summaries(section.title, &section.entries);
-    if section.is_only_on(Kind::Redis) && kind != Kind::Redis {
-        page.paragraph("These are only on Redis.");
+    let only_on = section.entries.first().and_then(|entry| entry.only_on);
+    if let Some(other) = only_on.filter(|only| *only != kind && section.is_only_on(*only)) {
+        page.paragraph(&format!("These are only on {other}."));
     }
     if ["Strings", "Keyspace"].contains(&section.title) {
         page.paragraph(

@@ -2,9 +2,9 @@
 
 use super::Entry;
 use crate::backend::Client;
-use crate::model::{Reply, Request, Result};
+use crate::commands::queries;
+use crate::model::{Reply, Result};
 use crate::syntax::{escape, is_unsafe};
-use crate::words;
 
 /// What the server says of the command `name`: one entry, or one for each of its subcommands.
 /// It costs one round trip, and is empty for a command that the server does not have.
@@ -12,7 +12,7 @@ pub fn ask_server(backend: &mut Client, name: &[u8]) -> Result<Vec<Entry>> {
     if !backend.capabilities().native_commands {
         return Ok(Vec::new());
     }
-    Ok(entries(&backend.call(Request::query(words!["COMMAND", "DOCS", name]))?))
+    Ok(entries(&backend.call(queries::docs(name))?))
 }
 
 fn entries(docs_by_name: &Reply) -> Vec<Entry> {

@@ -20,16 +20,15 @@ use input::Input;
 use line_analysis::{LineAnalysis, words_of};
 use prompt::Prompt;
 
-use super::{is_vital, run_directive};
+use super::run_directive;
 use crate::commands::Directive;
-use crate::engine::{Flow, Session, Status};
+use crate::engine::{Flow, Session, Status, is_vital};
 use crate::model::{Error, ErrorKind, Exit, Result};
 use crate::net::interrupt;
 use crate::render::message;
 use crate::signals;
 use crate::syntax::{escape_controls, split};
 use crate::target::Origin;
-use crate::tools::Stdin;
 
 /// Moves the cursor home, and erases the screen.
 const CLEAR: &str = "\x1b[H\x1b[2J";
@@ -76,7 +75,7 @@ impl<'a> Repl<'a> {
         if session.target().origin != Origin::Sandbox {
             signals::catch();
         }
-        (session.stdin, session.one_line) = (Stdin::HoldsCommands, !session.out.is_terminal());
+        session.make_interactive();
         Ok(Self { input: Input::new(session.target().kind)?, session, pasted: VecDeque::new() })
     }
 

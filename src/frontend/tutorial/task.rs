@@ -1,7 +1,7 @@
 //! What a lesson is made of, and how the server is asked whether a task is done.
 
 use crate::backend::Client;
-use crate::engine::{Session, Step};
+use crate::engine::{PlanStep, Session};
 use crate::model::{Error, Reply, Result};
 use crate::syntax::{quote_if_needed, split};
 
@@ -37,7 +37,7 @@ pub struct Examiner(pub Client);
 
 impl Examiner {
     pub fn ask(&mut self, session: &Session, line: &str) -> Result<Reply> {
-        let Step::Call(call) = session.plan(split(line.as_bytes())?)?.step else {
+        let PlanStep::Call(call) = session.plan(split(line.as_bytes())?)?.step else {
             return Err(Error::usage(format!("`{line}` is not a command for the server")));
         };
         let result = self.0.call((*call.request).clone());

@@ -6,6 +6,8 @@
 mod pending;
 mod pipeline;
 mod redirect;
+mod reply_shape;
+mod reply_sizes;
 mod session;
 mod topology;
 mod transaction;
@@ -16,13 +18,14 @@ use std::sync::Arc;
 use pending::Route;
 use pipeline::Pipeline;
 use redirect::Refusal;
+use reply_sizes::Sizer;
 use session::Changes;
 use topology::{NodeId, Topology};
 use transaction::Transaction;
 
 use crate::backend::transport::split::one_node_failed;
-use crate::backend::{Backend, Member};
-use crate::model::{Effect, Error, ErrorKind, Reply, Request, Result};
+use crate::backend::{Backend, Member, ReplySizes, TransactionPhase};
+use crate::model::{Effect, Error, Reply, Request, Result};
 use crate::target::{Address, Target};
 
 pub struct Router {
@@ -49,9 +52,7 @@ impl Router {
                 topology.doubt_map();
                 Some(refusal.in_transaction())
             }
-            (None, Route::Transaction) if error.kind() == ErrorKind::Lost => {
-                self.transaction.is_under_way().then_some("the open transaction is gone")
-            }
+
             (_, Route::ByKey | Route::Fixed) if topology.is_cluster() => {
                 return one_node_failed(error);
             }
@@ -67,7 +68,9 @@ impl Backend for Router {
     }
 
     fn send(&mut self, request: Arc<Request>) -> Result<()> {
-        if self.transaction.is_under_way() || request.effect() == Effect::Transaction {
+        if self.transaction.phase() != TransactionPhase::None
+            || request.effect() == Effect::Transaction
+        {
             return self.transaction.send(&mut self.pipeline, request);
         }
         self.pipeline.follow_failover();
@@ -98,6 +101,14 @@ impl Backend for Router {
     fn listen(&mut self) -> Result<Reply> {
         let topology = &mut self.pipeline.topology;
         topology.server(topology.last_heard()).listen()
+    }
+
+    fn transaction_phase(&self) -> TransactionPhase {
+        self.transaction.phase()
+    }
+
+    fn reply_sizes(&self) -> Option<Box<dyn ReplySizes>> {
+        Some(Box::<Sizer>::default())
     }
 
     fn members(&mut self) -> Result<Vec<Member>> {

@@ -1,7 +1,8 @@
 //! Notices a change of login or database, so that it can hold for every later connection too.
 
+use crate::backend::redis::server::login_in;
 use crate::model::{Effect, Native, Reply, Request, parse};
-use crate::target::{Login, Secret, Target};
+use crate::target::{Login, Target};
 
 /// The changes that the open transaction has queued, which only count once they have run.
 #[derive(Default)]
@@ -33,20 +34,14 @@ impl Changes {
 
 /// Makes the change to `target`, and says whether it concerned the login or the database.
 pub fn apply(change: &Native, target: &mut Target) -> bool {
-    let login = |user: Option<&Vec<u8>>, password: &[u8]| Login {
-        user: user.cloned(),
-        password: Some(Secret::new(password)),
-    };
     match &change.words[1..] {
         [database] if change.is("select") => {
-            *target = target.in_database(parse(database).unwrap_or(target.database));
+            target.database = parse(database).unwrap_or(target.database);
         }
-        [password] if change.is("auth") => target.login = login(None, password),
-        [user, password] if change.is("auth") => target.login = login(Some(user), password),
         [] if change.is("reset") => (target.login, target.database) = (Login::default(), 0),
-        words => match words.windows(3).find(|three| three[0].eq_ignore_ascii_case(b"auth")) {
-            Some([_, user, password]) => target.login = login(Some(user), password),
-            _ => return false,
+        _ => match login_in(change) {
+            Some(login) => target.login = login,
+            None => return false,
         },
     }
     true

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::NodeId;
 use super::pending::Route;
 use super::pipeline::Pipeline;
+use crate::backend::TransactionPhase;
 use crate::backend::redis::Server;
 use crate::backend::redis::cluster::spans_nodes;
 use crate::model::{Error, Reply, Request, Result};
@@ -58,8 +59,12 @@ impl Verb {
 }
 
 impl Transaction {
-    pub fn is_under_way(&self) -> bool {
-        !matches!(self.stage, Stage::None)
+    pub fn phase(&self) -> TransactionPhase {
+        match self.stage {
+            Stage::None => TransactionPhase::None,
+            Stage::Watching(_) => TransactionPhase::Watching,
+            Stage::Announced | Stage::Open(_) | Stage::Failed(_) => TransactionPhase::Queueing,
+        }
     }
 
     pub fn send(&mut self, pipeline: &mut Pipeline, request: Arc<Request>) -> Result<()> {
@@ -112,9 +117,7 @@ impl Transaction {
             Stage::Watching(node) | Stage::Open(node)
                 if !pipeline.topology.server(node).link.is_alive() =>
             {
-                Err(Error::unreachable(
-                    "the connection was lost, and the open transaction is gone with it; this command was not sent",
-                ))
+                Err(Error::unreachable("the connection was lost, and this command was not sent"))
             }
             Stage::Announced | Stage::Open(_)
                 if pipeline.topology.is_cluster() && spans_nodes(request) =>

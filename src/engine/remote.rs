@@ -1,0 +1,111 @@
+//! A session's connection, and what is known of its state.
+
+use super::transaction::Transaction;
+use crate::backend::Client;
+use crate::model::{Error, ErrorKind, Reply, Request, Result};
+use crate::target::Target;
+
+pub struct Remote {
+    pub client: Client,
+    pub state: RemoteState,
+}
+
+/// Apart from the client, so that it can change while a pipeline borrows that.
+pub struct RemoteState {
+    pub transaction: Transaction,
+    pub side: SideConnection,
+    pub availability: Availability,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Availability {
+    Usable,
+    /// The last attempt failed. The next command tries again.
+    Lost,
+    /// By `close`, until `connect`.
+    Closed,
+}
+
+/// A second connection, for questions that must not join a pipeline or a transaction.
+#[derive(Default)]
+pub struct SideConnection(Option<Client>);
+
+impl Remote {
+    /// It connects on first use.
+    pub fn open(target: Target) -> Self {
+        let state = RemoteState {
+            transaction: Transaction::NONE,
+            side: SideConnection::default(),
+            availability: Availability::Usable,
+        };
+        Self { client: Client::open(target), state }
+    }
+
+    /// Connects now. A user who is denied PING has still reached the server.
+    pub fn connect(&mut self) -> Result<()> {
+        match self.client.call(Request::Ping) {
+            Err(error) if error.kind() != ErrorKind::Server => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Drops the connections, and with them any transaction.
+    pub fn disconnect(&mut self) {
+        self.client.disconnect();
+        self.state.side.close();
+        self.state.transaction = Transaction::NONE;
+    }
+
+    /// Drops a connection that `error` has made unusable, so that the next command starts afresh.
+    pub fn recover(&mut self, error: Error) -> Error {
+        if error.is_connection() && self.state.availability == Availability::Usable {
+            self.state.availability = Availability::Lost;
+        }
+        let had_transaction = self.state.transaction.is_open_or_watching();
+        let is_broken = error.is_connection() || error.kind() == ErrorKind::Interrupted;
+        if is_broken || error.kind() == ErrorKind::Incomplete && !had_transaction {
+            self.disconnect();
+        }
+        match is_broken && had_transaction {
+            true => error.reworded(|why| format!("{why}; the open transaction is gone")),
+            false => error,
+        }
+    }
+}
+
+impl RemoteState {
+    pub fn ensure_open(&self) -> Result<()> {
+        match self.availability {
+            Availability::Closed => {
+                Err(Error::unreachable("the connection is closed")
+                    .try_this("`connect` opens it again"))
+            }
+            Availability::Usable | Availability::Lost => Ok(()),
+        }
+    }
+}
+
+impl SideConnection {
+    /// Asks the server of `main`, in one round trip.
+    pub fn ask_all(&mut self, main: &Client, requests: Vec<Request>) -> Vec<Result<Reply>> {
+        let results = self.0.get_or_insert_with(|| main.reopen()).call_all(requests);
+        if results
+            .iter()
+            .flat_map(|result| result.as_ref().err())
+            .any(|error| error.kind() != ErrorKind::Server)
+        {
+            self.close();
+        }
+        results
+    }
+
+    /// For an answer that is optional, so a failure is only `None`.
+    pub fn ask(&mut self, main: &Client, request: Request) -> Option<Reply> {
+        self.ask_all(main, vec![request]).pop()?.ok()
+    }
+
+    /// The next question connects again, with the login and database that `main` has then.
+    pub fn close(&mut self) {
+        self.0 = None;
+    }
+}

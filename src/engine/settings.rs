@@ -1,0 +1,71 @@
+//! What holds for every line of a run, and where a line comes from.
+
+use crate::commands::{ColorChoice, Options};
+use crate::decode::ValueView;
+use crate::model::{Format, Result};
+use crate::render::{Printer, Style};
+use crate::target::{Flags, Target, Timeouts};
+use crate::tools::Stdin;
+
+/// Where a line comes from.
+#[derive(Clone, Copy)]
+pub struct Source {
+    pub stdin: Stdin,
+    /// More replies follow, so each must end its own line.
+    pub one_line: bool,
+    /// Its number in a script.
+    pub line: Option<u64>,
+}
+
+pub struct Settings {
+    pub flags: Flags,
+    /// The options given before the command, as `format` and `trace` have changed them since.
+    pub defaults: Options,
+    pub timing: bool,
+    wants_color: bool,
+}
+
+impl Settings {
+    pub fn new(flags: Flags, defaults: Options, out: &Printer) -> Self {
+        let unset = |name| std::env::var_os(name).is_none_or(|value| value.is_empty());
+        let wants_color = out.is_terminal()
+            && unset("NO_COLOR")
+            && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
+        Self { flags, defaults, timing: false, wants_color }
+    }
+
+    /// Sets the output style from the defaults and the options of one line.
+    pub fn set_style(&self, out: &mut Printer, line: Option<&Options>, source: Source) {
+        let (defaults, line) = (&self.defaults, line.unwrap_or(&self.defaults));
+        let (view, null) = (line.view.or(defaults.view), line.null || defaults.null);
+        let format = line.format.or(defaults.format).unwrap_or(match view {
+            _ if null => Format::Plain,
+            _ if out.is_terminal() => Format::Table,
+            Some(ValueView::Decoded(_)) => Format::Json,
+            _ => Format::Plain,
+        });
+        let color = match line.color.or(defaults.color) {
+            Some(ColorChoice::Always) => true,
+            Some(ColorChoice::Never) => false,
+            Some(ColorChoice::Auto) | None => self.wants_color,
+        };
+        out.set_style(Style { format, view, color, null, one_line: source.one_line });
+    }
+
+    /// A second server, under the same guards. `--node` names a node of the first one only.
+    pub fn other_target(&self, name: &str, line: Option<&Options>) -> Result<Target> {
+        let mut options = [&self.defaults].into_iter().chain(line);
+        options.try_fold(self.flags.other_target(name)?, |target, options| {
+            with_options(target, &Options { node: None, ..options.clone() })
+        })
+    }
+}
+
+/// The target with the options that concern a connection. They can add a guard, but never lift one.
+pub fn with_options(mut target: Target, options: &Options) -> Result<Target> {
+    target.read_only |= options.read_only;
+    target.prefix.extend(&options.prefix);
+    target.trace |= options.trace;
+    target.timeouts = options.timeout.map_or(target.timeouts, Timeouts::both);
+    options.node.as_ref().map_or(Ok(target.clone()), |node| target.narrowed(node))
+}

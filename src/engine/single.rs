@@ -1,0 +1,90 @@
+//! Runs one call by itself, which may ask for confirmation, save to a file or subscribe.
+
+use std::path::Path;
+
+use super::batch::Batch;
+use super::call::Call;
+use super::feeds;
+use crate::backend::guard;
+use crate::commands::{Destruction, queries};
+use crate::model::{Effect, Error, Exit, Request, Result};
+use crate::net::interrupt;
+use crate::render::OutputFile;
+use crate::syntax::{format_count, quote_if_needed};
+use crate::tools::confirm;
+
+pub fn run(mut batch: Batch, call: &Call) -> Result<Exit> {
+    let options = call.options.as_deref();
+    if options.is_some_and(|options| options.change_connection())
+        && matches!(call.request.effect(), Effect::Session | Effect::Transaction)
+    {
+        return Err(Error::usage(format!(
+            "`{}` concerns the session's own connection, so it takes no connection options",
+            call.command.name
+        )));
+    }
+    if call.request.effect() == Effect::Feed {
+        return feeds::follow(&mut batch, call);
+    }
+    if let Some(options) = options
+        && let Some(path) = options.out.as_deref().filter(|path| *path != Path::new("-"))
+    {
+        if options.view.or(batch.settings.defaults.view).is_some() {
+            return Err(Error::usage(
+                "--out saves the stored bytes, so it cannot go with --decode or --hex",
+            )
+            .try_this("redirect the output instead"));
+        }
+        return save(&mut batch, call, path, options.force);
+    }
+    ask_consent(&mut batch, call).map_err(|error| batch.transaction().refuse(error))?;
+    let ticket = batch.send(call.clone())?;
+    batch.finish(ticket).map(|(exit, _)| exit)
+}
+
+fn save(batch: &mut Batch, call: &Call, path: &Path, replace: bool) -> Result<Exit> {
+    batch.transaction().exclude("--out")?;
+    interrupt::with_cleanup(|| {
+        let file = OutputFile::create(path, replace)?;
+        let ticket = batch.send(call.clone())?;
+        match batch.receive(&ticket)?.as_bytes() {
+            Some(bytes) => file.save(bytes).map(|()| Exit::Done),
+            None => Ok(Exit::No),
+        }
+    })
+}
+
+fn ask_consent(batch: &mut Batch, call: &Call) -> Result<()> {
+    let Some(destruction) = call.destruction() else { return Ok(()) };
+    let target = batch.client().target().clone();
+    guard::admit(&target, &call.request)?;
+    if !target.prefix.is_empty() {
+        batch.transaction().exclude("under a prefix, this")?;
+    }
+    let yes =
+        batch.settings.defaults.yes || call.options.as_ref().is_some_and(|options| options.yes);
+    let what = match destruction {
+        _ if yes => return Ok(()),
+        Destruction::Certain(what) => what,
+        Destruction::MemoryLimit(change) => {
+            match change.harm(batch.ask(queries::memory()).as_ref()) {
+                Some(what) => what,
+                None => return Ok(()),
+            }
+        }
+    };
+    confirm(yes, batch.source.stdin, || match &*call.request {
+        Request::Flush { all_databases: true } => {
+            format!("{what} of every database on {} {}", target.kind, target.label())
+        }
+        Request::Flush { .. } if !target.prefix.is_empty() => {
+            format!("{what} that starts with `{}` on {target}", quote_if_needed(&target.prefix))
+        }
+        Request::Flush { .. } if batch.out.is_terminal() => {
+            let count = batch.client().reopen().count_items();
+            let count = count.map(|items| format!(" (about {})", format_count(items)));
+            format!("{what}{} on {target}", count.unwrap_or_default())
+        }
+        _ => format!("{what} on {target}"),
+    })
+}

@@ -1,0 +1,7 @@
+//! What the engine guarantees for every command: bounded buffers, consent, logins and limits.
+
+mod buffers;
+mod consent;
+mod limits;
+mod logins;
+mod refused_files;
