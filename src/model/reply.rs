@@ -81,7 +81,7 @@ pub struct Item {
     pub token: u64,
 }
 
-/// Named columns, with the cells of all rows in one run so that a huge reply is never copied.
+/// Named columns, with the cells of all rows in one vector so that a huge reply is never copied.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Table {
     pub columns: Vec<Column>,

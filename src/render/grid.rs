@@ -20,6 +20,8 @@ use crate::syntax::format_count;
 const COLUMN_OVERHEAD: usize = 3;
 /// Columns are dropped before text is wrapped to less than this.
 const READABLE_WIDTH: usize = 16;
+/// The width of one wide character.
+const NARROWEST: usize = 2;
 /// So many columns are shown however narrow the terminal is.
 const FEWEST_COLUMNS: usize = 2;
 
@@ -39,14 +41,14 @@ struct Measured {
     is_numeric: bool,
     /// The width of its widest cell, until `fit` narrows it.
     width: usize,
-    /// The width of its widest number, time or address, which are never wrapped.
+    /// The width of its widest number, time or address.
     unbreakable: usize,
 }
 
 impl Measured {
     fn new(index: usize, column: &Column, rows: &[&[Reply]], limits: Limits) -> Self {
         let title = text_cell(column.title().as_bytes(), limits.cell).0;
-        let (mut cells, mut was_cut, mut unbreakable) = (Vec::new(), false, 2);
+        let (mut cells, mut was_cut, mut unbreakable) = (Vec::new(), false, 0);
         for reply in rows.iter().map(|row| &row[index]) {
             let (text, cut) = cell(reply, limits.cell);
             let addresses = text.split(' ').filter(|word| is_address(word)).map(str::width);
@@ -112,8 +114,11 @@ fn fit(shown: &mut Vec<Measured>, columns: &[Column], terminal: usize) {
     }
     shown.sort_by_key(|column| column.index);
     while overflows(shown, |column| column.width) {
-        let wrappable = shown.iter_mut().filter(|column| column.width > column.unbreakable);
-        let Some(widest) = wrappable.max_by_key(|column| column.width) else { break };
+        // An unbreakable cell is wrapped only if the terminal would otherwise wrap the whole row.
+        let narrowable = shown.iter_mut().filter(|column| column.width > NARROWEST);
+        let widest =
+            narrowable.max_by_key(|column| (column.width > column.unbreakable, column.width));
+        let Some(widest) = widest else { break };
         widest.width -= 1;
     }
 }
@@ -167,14 +172,17 @@ fn is_number(reply: &Reply) -> bool {
     )
 }
 
-/// Such as `10.0.0.1:6379`, `[::1]:6379`, `cache.example.com:11211` or a cluster's `IP:PORT@PORT`.
+/// Such as `10.0.0.1:6379`, `[::1]:6379`, `cache.example.com:11211`, a cluster's `IP:PORT@PORT` or
+/// the path of a Unix socket.
 fn is_address(word: &str) -> bool {
     let word = word.split_once('@').map_or(word, |(address, _)| address);
     let is_host = |host: &str| {
         let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b".-".contains(&byte);
-        host.len() <= 64 && host.bytes().all(is_allowed)
+        // A long word with no dot is more likely a hash in a key.
+        host.bytes().all(is_allowed) && (host.contains('.') || host.len() < 32)
     };
     word.parse::<SocketAddr>().is_ok()
+        || word.starts_with('/') && (word.ends_with(".sock") || word.ends_with(":0"))
         || word
             .split_once(':')
             .is_some_and(|(host, port)| is_host(host) && port.parse::<u16>().is_ok())

@@ -87,7 +87,7 @@ impl Printer {
         self.apply_view_within(&mut reply)?;
         let printed = self.emit(|encoder, sink| encoder.reply(&reply, sink));
         if reply.items().is_some_and(|items| items.len() > SLOW_TO_FREE) {
-            // If no thread can be had, the reply is freed here after all.
+            // If the thread cannot start, the reply is freed here.
             let _ = thread::Builder::new().spawn(move || drop(reply));
         }
         printed
@@ -127,12 +127,12 @@ impl Printer {
         self.emit(|encoder, sink| encoder.failure(error, sink))
     }
 
-    /// Text of our own making, written as it is. Anything in it from a server must be made safe first.
+    /// Text that is written as it is. Anything in it from a server must be made safe first.
     pub fn print_text(&mut self, text: &str) -> Result<()> {
         self.out.write_all(text.as_bytes()).map_err(|error| write_failed(&error))
     }
 
-    /// Bytes in no format of ours: exact in a pipe, and made safe on a terminal.
+    /// Raw bytes: exact in a pipe, and escaped on a terminal.
     pub fn print_bytes(&mut self, bytes: &[u8]) -> Result<()> {
         if self.is_terminal {
             return self.print_text(&escape_controls(bytes));

@@ -12,7 +12,7 @@ use crate::syntax::{escape_controls, format_size, quote_if_needed};
 /// Only values up to this size are decoded for a cell, which shows little of them anyway.
 const LARGEST_DECODED_CELL: usize = 256 << 10;
 
-/// Puts the view that the user asked for in the place of every value.
+/// Replaces every stored value with its hex or decoded form.
 pub fn apply(view: ValueView, reply: &mut Reply) -> Result<()> {
     let Reply::Value(value) = reply else {
         return reply.items_mut().iter_mut().try_for_each(|item| apply(view, item));

@@ -87,8 +87,9 @@ fn aligned<'a>(cells: impl Iterator<Item = &'a str>, widths: &[usize]) -> String
 fn write_part(part: &Part, is_first: bool, sink: &mut Sink) -> io::Result<()> {
     let (limits, out) = (sink.limits, &mut *sink.out);
     let width = limits.width.map_or(usize::MAX, usize::from);
-    let wrapped =
-        |text: &str, lead: &str| wrap(&escape_controls(text.as_bytes()), width, lead, lead.len());
+    let wrapped = |text: &str, prefix: &str| {
+        wrap(&escape_controls(text.as_bytes()), width, prefix, prefix.len())
+    };
     let gap = if is_first { "" } else { "\n" };
     match part {
         Part::Headline(text) => writeln!(out, "{gap}{}", wrapped(text, "").bold()),
@@ -168,34 +169,34 @@ fn write_tree(reply: &Reply, limits: Limits, out: &mut dyn Write) -> io::Result<
     note_cut(if is_whole { was_cut.then_some("long values cut") } else { Some("more lines") }, out)
 }
 
-/// Adds the lines of `reply`, the first behind `lead` and the others indented. `None` once full.
+/// Adds the lines of `reply`, the first after `prefix` and the others indented. `None` once full.
 fn push_branch(
     reply: &Reply,
-    mut lead: String,
+    mut prefix: String,
     indent: usize,
     limits: Limits,
     lines: &mut Vec<(String, bool)>,
 ) -> Option<()> {
-    let mut push = |lead: &str, (text, was_cut)| {
-        (lines.len() < limits.rows).then(|| lines.push((format!("{lead}{text}"), was_cut)))
+    let mut push = |prefix: &str, (text, was_cut)| {
+        (lines.len() < limits.rows).then(|| lines.push((format!("{prefix}{text}"), was_cut)))
     };
     let Some(items) = reply.items().filter(|items| !items.is_empty()) else {
-        return push(&lead, cell(reply, limits.cell));
+        return push(&prefix, cell(reply, limits.cell));
     };
-    let mut next_lead = || std::mem::replace(&mut lead, " ".repeat(indent));
+    let mut next_prefix = || std::mem::replace(&mut prefix, " ".repeat(indent));
     let name = |name: &Reply| format!("{}:", cell(name, limits.cell).0).cyan();
     let (columns, first) = match reply {
         Reply::Map(table) => {
             return table.rows().try_for_each(|pair| match pair[1].items() {
                 Some([_, ..]) => {
                     (lines.len() < limits.rows).then(|| {
-                        lines.push((format!("{}{}", next_lead(), name(&pair[0])), false))
+                        lines.push((format!("{}{}", next_prefix(), name(&pair[0])), false))
                     })?;
                     push_branch(&pair[1], " ".repeat(indent + 2), indent + 2, limits, lines)
                 }
                 _ => push_branch(
                     &pair[1],
-                    format!("{}{} ", next_lead(), name(&pair[0])),
+                    format!("{}{} ", next_prefix(), name(&pair[0])),
                     indent,
                     limits,
                     lines,
@@ -209,9 +210,9 @@ fn push_branch(
     let rows = items.chunks(columns.len().max(1));
     let digits = (first + rows.len() as i64 - 1).to_string().len().max(first.to_string().len());
     rows.zip(first..).try_for_each(|(row, number)| {
-        let lead = format!("{}{} ", next_lead(), format!("{number:>digits$})").dimmed());
+        let prefix = format!("{}{} ", next_prefix(), format!("{number:>digits$})").dimmed());
         let record = (!columns.is_empty())
             .then(|| Reply::record(columns.iter().map(AsRef::as_ref).zip(row.iter().cloned())));
-        push_branch(record.as_ref().unwrap_or(&row[0]), lead, indent + digits + 2, limits, lines)
+        push_branch(record.as_ref().unwrap_or(&row[0]), prefix, indent + digits + 2, limits, lines)
     })
 }

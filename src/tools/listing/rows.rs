@@ -55,8 +55,8 @@ impl<'a> Rows<'a> {
     }
 
     /// Lists the keys as the scan finds them, and returns their number.
-    pub fn stream(mut self, mut walk: KeyScan, limit: Option<usize>) -> Result<u64> {
-        let listed = walk.each_batch(limit, |batch, progress| {
+    pub fn stream(mut self, mut scan: KeyScan, limit: Option<usize>) -> Result<u64> {
+        let listed = scan.each_batch(limit, |batch, progress| {
             // Keys that scroll by are progress enough, and a bar would garble them.
             if self.listing.is_live() && !batch.is_empty() {
                 progress.hide();
@@ -64,7 +64,7 @@ impl<'a> Rows<'a> {
             self.push(batch)
         });
         // The bar goes before a table is drawn.
-        drop(walk);
+        drop(scan);
         self.finish_after(listed)
     }
 
