@@ -1,190 +1,185 @@
 //! Counters that never damage a value.
 //!
-//! memcached reads `12 abc` as 12 and overwrites it, and pads a number that has shrunk with
-//! spaces. So a counter is held back until its value has been seen, and trimmed afterwards. All
-//! the counters in flight share those round trips.
+//! memcached reads `12 abc` as 12 and overwrites it, and pads a number that has become shorter
+//! with spaces. So a key is read before it is counted, and trimmed afterwards. All the counters in
+//! a pipeline share one round trip for those reads.
 
-use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
 
-use super::server::{Pending, Server, State, value_of};
-use super::stores::{MOST_ATTEMPTS, contended};
+use foldhash::{HashMap, HashSet};
+
+use super::server::{Progress, Server, before_sending};
 use super::wire::{self, Exptime, Op, Response};
-use crate::backend::transport::link::with_outcome;
-use crate::model::{Count, Error, Reply, Request, Result, StoreMode, parse};
+use super::{error, stores};
+use crate::model::{Count, Effect, Error, Reply, Request, Result, ServerError, StoreMode, parse};
+
+/// Within a pipeline, numbers and steps below this cannot add up to a wrap at 2^64.
+const SMALL: u64 = 1 << 40;
 
 /// What a counter's key holds.
 #[derive(Clone)]
-pub(super) enum Found {
-    Nothing,
-    /// `width` is the most bytes that it has taken, and `last` its latest value from here.
-    Number {
-        width: usize,
-        last: Option<u64>,
-    },
+enum Content {
+    /// No value, or a small number with no padding or leading zeros. An increment adds no padding.
+    Plain,
+    OtherNumber,
+    Unusable(Error),
 }
 
-enum Step {
-    Count,
-    Create(u64),
+/// What is known about the counters of one batch of requests, as those are sent in order.
+#[derive(Default)]
+pub struct Counters<'a> {
+    /// A key is left out once a request may have changed its kind of content.
+    contents: HashMap<&'a [u8], Content>,
+    may_be_padded: HashSet<&'a [u8]>,
+    is_lone_request: bool,
 }
 
-impl Server {
-    pub(super) fn hold_count(&mut self, count: &Count) -> Result<State> {
-        wire::check_key(&count.key, Op::Get)?;
-        let exptime = match count.initial {
-            Some(initial) if u64::try_from(initial.value).is_err() => {
-                return Err(Error::usage(format!(
-                    "memcached's counters run from 0 to {}",
-                    u64::MAX
-                )));
+/// Refuses a counter that can never be sent.
+pub fn check(count: &Count) -> Result<()> {
+    if count.initial.is_some_and(|initial| u64::try_from(initial.value).is_err()) {
+        return Err(Error::usage(format!("memcached's counters run from 0 to {}", u64::MAX)));
+    }
+    wire::check_key(&count.key, Op::Get)
+}
+
+impl<'a> Counters<'a> {
+    /// Reads the key of every counter among the requests, in one round trip.
+    pub fn read(server: &mut Server, requests: &'a [Arc<Request>]) -> Self {
+        let (mut seen, mut sent) = (HashSet::default(), Vec::new());
+        for request in requests {
+            if let Request::Count(Count { key, .. }) = &**request
+                && seen.insert(key)
+            {
+                sent.push((&key[..], server.transmit([(&key[..], Op::Get)])));
             }
-            Some(initial) => self.exptime(initial.expiry)?,
-            None => Exptime::NEVER,
-        };
-        let looks = !self.counting.contains(&count.key);
-        if looks {
-            self.transmit([(&count.key[..], Op::Get)])?;
-            self.counting.insert(count.key.clone());
         }
-        Ok(State::Held { looks, exptime })
+        server.drain();
+        let contents = sent.into_iter().map(|(key, sent)| (key, read_content(server, key, sent)));
+        Self {
+            contents: contents.collect(),
+            is_lone_request: requests.len() == 1,
+            ..Self::default()
+        }
     }
 
-    pub(super) fn read_counter(&mut self, request: &Request) -> Result<Found> {
-        let Request::Count(count) = request else { return Ok(Found::Nothing) };
-        match value_of(self.read_item(&count.key)?).as_bytes() {
-            None => Ok(Found::Nothing),
-            Some(bytes) if parse::<u64>(bytes.trim_ascii_end()).is_some() => {
-                Ok(Found::Number { width: bytes.len(), last: None })
+    pub fn send(&mut self, server: &mut Server, count: &'a Count) -> Result<Progress> {
+        let key = &count.key[..];
+        let content = self.contents.entry(key).or_insert_with(|| {
+            let sent = server.transmit([(key, Op::Get)]);
+            server.drain();
+            read_content(server, key, sent)
+        });
+        if let Content::Unusable(error) = content {
+            return Err(error.clone());
+        }
+        let is_small = |number: i128| number < SMALL.into();
+        if let Content::OtherNumber = content {
+            server.repairs.padded.push(key.into());
+        }
+        if !is_small(count.delta) || count.initial.is_some_and(|initial| !is_small(initial.value)) {
+            *content = Content::OtherNumber;
+        }
+        if count.delta < 0 || matches!(content, Content::OtherNumber) {
+            self.may_be_padded.insert(key);
+        }
+
+        let Some(initial) = count.initial else {
+            return server.transmit([(key, Op::Count(count.delta))]);
+        };
+        let (initial, exptime) = (initial.value as u64, server.exptime(initial.expiry)?);
+        let atomic = Op::CountOrCreate { delta: count.delta, initial, exptime };
+        // A lone counter saves the round trip that asks for the server's version.
+        if !wire::is_classic(key)
+            || !self.is_lone_request
+                && wire::check_key(key, atomic).is_ok()
+                && server.software()?.has_meta_commands
+        {
+            return server.transmit([(key, atomic)]);
+        }
+        Ok(Progress::Done(count_or_add(server, count, initial, exptime)))
+    }
+
+    /// Takes note of any other request. It says whether that must wait for counters to be trimmed.
+    pub fn note(&mut self, request: &'a Request) -> bool {
+        let keeps_plain = match request {
+            Request::Store(store) => {
+                !matches!(store.mode, StoreMode::Append | StoreMode::Prepend)
+                    && is_plain(&store.value)
             }
-            Some(_) => Err(Error::server(format!(
+            _ => true,
+        };
+        let is_kept = |content: &Content| keeps_plain && matches!(content, Content::Plain);
+        let keys = request.keys().unwrap_or_default();
+        if let Request::Flush { .. } = request {
+            self.contents.retain(|_, content| is_kept(content));
+        }
+        for key in keys.iter().filter(|_| request.effect() == Effect::Write) {
+            if !self.contents.get(&key[..]).is_some_and(is_kept) {
+                self.contents.remove(&key[..]);
+            }
+        }
+        let must_wait = keys.iter().any(|key| self.may_be_padded.contains(&key[..]));
+        if must_wait {
+            self.may_be_padded.clear();
+        }
+        must_wait
+    }
+}
+
+fn read_content(server: &mut Server, key: &[u8], sent: Result<Progress>) -> Content {
+    let value = match sent.and_then(|_| server.replies().read_value(key)) {
+        Ok(value) => value,
+        Err(error) => return Content::Unusable(before_sending(error)),
+    };
+    match value.as_bytes() {
+        None => Content::Plain,
+        Some(bytes) if is_plain(bytes) => Content::Plain,
+        Some(bytes) if parse::<u64>(bytes.trim_ascii_end()).is_some() => Content::OtherNumber,
+        Some(_) => Content::Unusable(
+            Error::server(format!(
                 "the value is not an integer from 0 to {}, so it was left as it is",
                 u64::MAX
-            ))),
-        }
-    }
-
-    /// Runs the held counters, given their positions and the first look at each key.
-    pub(super) fn run_counters(
-        &mut self,
-        pending: &mut VecDeque<Pending>,
-        held: Vec<(usize, Option<Result<Found>>)>,
-    ) {
-        self.counting.clear();
-        let mut keys: HashMap<Vec<u8>, Result<Found>> = HashMap::new();
-        let mut sent = Vec::new();
-        for (position, look) in held {
-            let entry = &mut pending[position];
-            let (Request::Count(count), State::Held { exptime, .. }) =
-                (&*entry.request, &entry.state)
-            else {
-                continue;
-            };
-            let found =
-                keys.entry(count.key.clone()).or_insert_with(|| look.unwrap_or(Ok(Found::Nothing)));
-            match found
-                .as_mut()
-                .map_err(|error| error.clone())
-                .and_then(|found| self.send_step(count, found, *exptime))
-            {
-                Ok(Some(step)) => sent.push((position, step, *exptime)),
-                unsent => entry.state = State::Done(unsent.map(|_| Reply::Nil)),
-            }
-        }
-        let results: Vec<_> = sent.iter().map(|(_, step, _)| self.read_step(step)).collect();
-        for ((position, _, exptime), result) in sent.into_iter().zip(results) {
-            let entry = &mut pending[position];
-            let Request::Count(count) = &*entry.request else { continue };
-            let result = match result {
-                Ok(None) if count.initial.is_some() => {
-                    self.count_or_create(count, exptime).map(Some)
-                }
-                result => result,
-            };
-            if let (Ok(Some(value)), Some(Ok(Found::Number { width, last }))) =
-                (&result, keys.get_mut(&count.key))
-            {
-                (*width, *last) = (digits(*value).max(*width), Some(*value));
-            }
-            let reply = result.map(|value| value.map_or(Reply::Nil, Reply::unsigned));
-            entry.state = State::Done(reply.map_err(|error| with_outcome(error, &entry.request)));
-        }
-        for (key, found) in keys {
-            if matches!(found, Ok(Found::Number { width, last: Some(last) }) if digits(last) < width)
-            {
-                // The count itself is done, and the padding harms no counter.
-                let _ = self.unless_proxy(|server| server.trim(&key));
-            }
-        }
-    }
-
-    fn send_step(
-        &mut self,
-        count: &Count,
-        found: &mut Found,
-        exptime: Exptime,
-    ) -> Result<Option<Step>> {
-        let step = match (&found, count.initial) {
-            (Found::Number { .. }, _) => Step::Count,
-            (Found::Nothing, None) => return Ok(None),
-            (Found::Nothing, Some(initial)) => {
-                *found = Found::Number { width: 0, last: None };
-                Step::Create(initial.value as u64)
-            }
-        };
-        let mut digits = itoa::Buffer::new();
-        let op = match step {
-            Step::Count => Op::Count(count.delta),
-            Step::Create(value) => Op::Store {
-                mode: StoreMode::Add,
-                value: digits.format(value).as_bytes(),
-                flags: 0,
-                exptime,
-            },
-        };
-        self.transmit([(&count.key[..], op)]).map(|_| Some(step))
-    }
-
-    /// `None` if another client made or removed the key meanwhile.
-    fn read_step(&mut self, step: &Step) -> Result<Option<u64>> {
-        Ok(match (self.read()?, step) {
-            (Response::Number(value), _) | (Response::Done, &Step::Create(value)) => Some(value),
-            (Response::Item { item, .. }, _) => parse(&item.value.bytes),
-            _ => None,
-        })
-    }
-
-    fn count_or_create(&mut self, count: &Count, exptime: Exptime) -> Result<u64> {
-        let guesses = [Found::Number { width: 0, last: None }, Found::Nothing];
-        for mut guess in guesses.into_iter().cycle().take(MOST_ATTEMPTS) {
-            if let Some(step) = self.send_step(count, &mut guess, exptime)?
-                && let Some(value) = self.read_step(&step)?
-            {
-                return Ok(value);
-            }
-        }
-        Err(contended())
-    }
-
-    /// Takes the padding off, unless another client has written since.
-    fn trim(&mut self, key: &[u8]) -> Result<()> {
-        let Some(item) = self.peek(key, true)? else { return Ok(()) };
-        let value = item.value.bytes.trim_ascii_end();
-        if value.len() < item.value.bytes.len() && parse::<u64>(value).is_some() {
-            let exptime = self.remaining(&item)?;
-            self.ask(
-                key,
-                Op::Store {
-                    mode: StoreMode::Swap(item.token),
-                    value,
-                    flags: item.value.flags.unwrap_or(0),
-                    exptime,
-                },
-            )?;
-        }
-        Ok(())
+            ))
+            .caused_by(ServerError::WrongType),
+        ),
     }
 }
 
-fn digits(number: u64) -> usize {
-    number.checked_ilog10().map_or(1, |log| log as usize + 1)
+fn is_plain(value: &[u8]) -> bool {
+    matches!(value, b"0" | [b'1'..=b'9', ..])
+        && parse::<u64>(value).is_some_and(|number| number < SMALL)
+}
+
+/// With classic commands, one at a time: another client may create or delete the key in between.
+fn count_or_add(
+    server: &mut Server,
+    count: &Count,
+    initial: u64,
+    exptime: Exptime,
+) -> Result<Reply> {
+    let (key, value) = (&count.key[..], initial.to_string());
+    let add = Op::Store { mode: StoreMode::Add, value: value.as_bytes(), flags: 0, exptime };
+    for _ in 0..stores::MOST_ATTEMPTS {
+        server.transmit([(key, Op::Count(count.delta))])?;
+        server.drain();
+        match server.replies().read_count(count)? {
+            Reply::Nil if matches!(server.ask(key, add)?, Response::Done) => {
+                return Ok(Reply::unsigned(initial));
+            }
+            Reply::Nil => {}
+            reply => return Ok(reply),
+        }
+    }
+    Err(error::contended())
+}
+
+/// Takes the padding off a counter, unless another client has written to it since.
+pub fn trim(server: &mut Server, key: &[u8]) -> Result<()> {
+    let Some(item) = server.peek(key, true)? else { return Ok(()) };
+    let value = item.value.bytes.trim_ascii_end();
+    if value.len() < item.value.bytes.len() && parse::<u64>(value).is_some() {
+        let exptime = stores::remaining(server, &item)?;
+        stores::swap(server, key, &item, value, exptime)?;
+    }
+    Ok(())
 }

@@ -78,7 +78,7 @@ impl<M: Memcached> Driver for M {
                 match ours.get::<u64>("pid").zip(theirs.get::<u64>("pid")) {
                     Some((our_pid, their_pid)) => {
                         our_pid == their_pid
-                            && count_together([self.node(our_address), other.node(their_address)])
+                            && share_counters([self.node(our_address), other.node(their_address)])
                     }
                     None => our_address.resolves_like(their_address),
                 }
@@ -87,16 +87,16 @@ impl<M: Memcached> Driver for M {
     }
 }
 
-/// memcached has no id, and in containers every one is process 1. But only one and the same
-/// server counts the bytes that are sent by either address.
-fn count_together(mut nodes: [Box<dyn Node>; 2]) -> bool {
-    let reading = |index: usize| {
+/// memcached has no id, and in containers every one is process 1. But two addresses are one server
+/// if `bytes_read`, read from each in turn, only ever rises.
+fn share_counters(mut nodes: [Box<dyn Node>; 2]) -> bool {
+    let sample = |index: usize| {
         let stats = nodes[index].stats(None).ok()?;
         let started = stats.get::<i64>("time")? - stats.get::<i64>("uptime")?;
         Some((started, stats.get::<u64>("bytes_read")?))
     };
-    let readings: Option<Vec<_>> = [0, 1, 0, 1].into_iter().map(reading).collect();
-    readings.is_some_and(|all| {
+    let samples: Option<Vec<_>> = [0, 1, 0, 1].into_iter().map(sample).collect();
+    samples.is_some_and(|all| {
         all.is_sorted_by(|before, after| before.0 == after.0 && before.1 < after.1)
     })
 }

@@ -3,14 +3,15 @@
 use std::time::{Duration, Instant};
 
 use super::dump::{field, key_field};
-use super::{Server, wire};
+use super::wire::PROBE_PREFIX;
+use super::{Server, error};
 use crate::backend::{Event, Operation};
 use crate::model::{Effect, Result, parse};
 use crate::net::{Connection, Fault, interrupt};
 
 /// So that one busy node cannot crowd out the others.
 const MOST_AT_ONCE: usize = 1000;
-/// How long entries are gathered, and a lookup waits for the change that it may belong to.
+/// How long entries are gathered, and an entry waits for the next one that may belong with it.
 const GAP: Duration = Duration::from_millis(20);
 
 pub fn start(server: &mut Server) -> Result<()> {
@@ -26,7 +27,7 @@ pub fn start(server: &mut Server) -> Result<()> {
     if answer == b"OK" {
         return Ok(());
     }
-    Err(wire::error(&answer)
+    Err(error::parse(&answer)
         .reworded(|why| format!("this memcached will not show its traffic: {why}")))
 }
 
@@ -38,23 +39,15 @@ pub fn read(connection: &mut Connection) -> Result<Vec<Event>, Fault> {
         if let Some(skipped) = field(line, b"skipped=").and_then(parse) {
             events.push(Event::Skipped(skipped));
         } else if let Some(operation) = parse_entry(line) {
-            // The server logs its own lookup before each change, and no client asked for that.
-            if !is_lookup(&operation)
-                && last_lookup(&events).is_some_and(|lookup| {
-                    lookup.client == operation.client && lookup.words[1] == operation.words[1]
-                })
-            {
-                events.pop();
-            }
-            events.push(Event::Operation(operation));
+            add(&mut events, operation, field(line, b"size=") == Some(b"0"));
         }
-        let awaits_change = last_lookup(&events).is_some();
+        let awaits_more = last(&events).is_some_and(may_be_continued);
         let timeout = deadline.saturating_duration_since(Instant::now());
         let is_done = match connection.waiting_on() {
             Some(socket) => {
-                !awaits_change || timeout.is_zero() || !interrupt::has_input(&socket, timeout)
+                !awaits_more || timeout.is_zero() || !interrupt::has_input(&socket, timeout)
             }
-            None => timeout.is_zero() && (!awaits_change || events.len() >= MOST_AT_ONCE),
+            None => timeout.is_zero() && (!awaits_more || events.len() >= MOST_AT_ONCE),
         };
         if is_done {
             return Ok(events);
@@ -62,18 +55,50 @@ pub fn read(connection: &mut Connection) -> Result<Vec<Event>, Fault> {
     }
 }
 
-fn is_lookup(operation: &Operation) -> bool {
-    operation.effect == Some(Effect::Read)
+/// Adds an entry, so that the log has one operation for each thing that a client did.
+fn add(events: &mut Vec<Event>, mut operation: Operation, is_empty: bool) {
+    let follows = |events: &[Event], operation: &Operation, command: &[u8]| {
+        last(events).is_some_and(|last| {
+            last.words[0] == command
+                && last.client == operation.client
+                && last.words[1] == operation.words[1]
+        })
+    };
+    // The server logs a lookup of its own before each change.
+    if operation.words[0] != b"get" && follows(events, &operation, b"get") {
+        events.pop();
+    }
+    if operation.words[0] == b"add" {
+        // These are the second commands of `stores::send`.
+        if is_empty
+            && (follows(events, &operation, b"append") || follows(events, &operation, b"prepend"))
+        {
+            return;
+        }
+        if follows(events, &operation, b"replace")
+            && let Some(Event::Operation(replace)) = events.pop()
+        {
+            operation.words[0] = b"set".into();
+            operation.outcome =
+                replace.outcome.filter(|outcome| outcome == "stored").or(operation.outcome);
+        }
+    }
+    events.push(Event::Operation(operation));
 }
 
-fn last_lookup(events: &[Event]) -> Option<&Operation> {
+fn may_be_continued(operation: &Operation) -> bool {
+    matches!(&operation.words[0][..], b"get" | b"replace" | b"append" | b"prepend")
+}
+
+fn last(events: &[Event]) -> Option<&Operation> {
     match events.last()? {
-        Event::Operation(operation) => is_lookup(operation).then_some(operation),
+        Event::Operation(operation) => Some(operation),
         Event::Skipped(_) => None,
     }
 }
 
 /// An entry reads `ts=1700000000.123456 gid=2 type=item_get key=a status=found cfd=24`.
+/// Our own probes are left out.
 fn parse_entry(line: &[u8]) -> Option<Operation> {
     let text = |name| field(line, name).map(String::from_utf8_lossy);
     let command: &[u8] = match field(line, b"type=")? {
@@ -91,7 +116,7 @@ fn parse_entry(line: &[u8]) -> Option<Operation> {
             + Duration::from_micros(micros.parse().ok()?),
         client: text(b"cfd=").map(|descriptor| format!("fd {descriptor}")),
         database: 0,
-        words: vec![command.into(), key_field(line)?],
+        words: vec![command.into(), key_field(line).filter(|key| !key.starts_with(PROBE_PREFIX))?],
         effect: Some(if command == b"get" { Effect::Read } else { Effect::Write }),
         outcome: text(b"status=").map(|status| status.replace('_', " ")),
     })

@@ -5,13 +5,17 @@ mod counters;
 mod describe;
 mod driver;
 mod dump;
+mod error;
 mod export;
 mod import;
 mod log;
 mod node;
+mod pipeline;
 mod placement;
 mod pool;
+mod replies;
 mod server;
+mod settings;
 mod stores;
 mod wire;
 

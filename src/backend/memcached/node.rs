@@ -1,17 +1,16 @@
-//! What one memcached server says about itself.
+//! One memcached server behind the `Node` trait: its statistics, keys and traffic.
 
 use std::ops::RangeInclusive;
 use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
 use super::dump::Dump;
-use super::{Server, capacity, log, wire};
+use super::{Server, capacity, log};
 use crate::backend::node::Node;
 use crate::backend::{
     Backend, Event, Eviction, Health, Numbering, Pages, RawStats, Scan, SlabClass,
 };
 use crate::model::{Error, ErrorKind, Reply, Request, Result, Unit};
-use crate::net::{Connection, Fault};
 
 const MAIN_SLAB_STATS: &[(&str, &str, Unit)] = &[
     ("chunk_size", "chunk", Unit::Bytes),
@@ -45,16 +44,13 @@ const OPERATIONS: &[&str] = &[
 impl Node for Server {
     fn stats(&mut self, section: Option<&str>) -> Result<RawStats> {
         match section.map(str::to_ascii_lowercase).filter(|section| section != "all") {
-            None => self.transmit_line("stats")?,
+            None => self.read_stats("stats"),
             Some(section) if SECTIONS.contains(&section.as_str()) => {
-                self.transmit_line(&format!("stats {section}"))?
+                self.read_stats(&format!("stats {section}"))
             }
-            Some(section) => {
-                return Err(Error::usage(format!("memcached has no section `{section}`"))
-                    .try_this(format!("it has all, {}", SECTIONS.join(", "))));
-            }
-        };
-        self.link.read(false, read_figures)?
+            Some(section) => Err(Error::usage(format!("memcached has no section `{section}`"))
+                .try_this(format!("it has all, {}", SECTIONS.join(", ")))),
+        }
     }
 
     fn health(&mut self) -> Result<Health> {
@@ -82,7 +78,7 @@ impl Node for Server {
     fn add_details(&mut self, health: &mut Health) -> Result<()> {
         let mut section = |name| match self.stats(Some(name)) {
             Err(error) if error.kind() == ErrorKind::Server => Ok(RawStats::default()),
-            figures => figures,
+            stats => stats,
         };
         if section("settings")?.get::<String>("evictions").is_some_and(|state| state == "off") {
             health.eviction = Eviction::Never("memcached runs with -M");
@@ -139,21 +135,5 @@ impl Node for Server {
 
     fn log_socket(&self) -> Option<BorrowedFd<'_>> {
         self.link.waiting_on()
-    }
-}
-
-fn read_figures(connection: &mut Connection) -> Result<Result<RawStats>, Fault> {
-    let mut figures = RawStats::default();
-    loop {
-        let line = connection.line()?;
-        let text = String::from_utf8_lossy(line);
-        match text.strip_prefix("STAT ").map(|pair| pair.split_once(' ').unwrap_or((pair, ""))) {
-            Some((name, value)) => figures.0.push((name.into(), value.into())),
-            None if line == b"END" => return Ok(Ok(figures)),
-            None if text.split(' ').next().is_some_and(|code| code.ends_with("ERROR")) => {
-                return Ok(Err(wire::error(line)));
-            }
-            None => return Err(Fault::garbled(line)),
-        }
     }
 }

@@ -28,7 +28,7 @@ pub struct Pool {
 
 struct Part {
     request: Arc<Request>,
-    /// The servers that were asked, and whether the request got out to them.
+    /// The servers that were asked, and whether the request was sent to them.
     sent: Vec<(usize, Result<()>)>,
 }
 
@@ -51,11 +51,11 @@ impl Pool {
         let sent = match home {
             Some(home) => vec![(home, self.servers[home].send(request.clone()))],
             None => {
-                let harmless =
+                let no_create =
                     only_where_present(&request).map_or_else(|| request.clone(), Arc::new);
                 self.servers
                     .iter_mut()
-                    .map(|server| server.send(harmless.clone()))
+                    .map(|server| server.send(no_create.clone()))
                     .enumerate()
                     .collect()
             }

@@ -1,44 +1,34 @@
-//! The backend for one memcached server.
+//! The connection to one memcached server, and the requests that are in flight on it.
 
-use std::collections::{HashSet, VecDeque};
-use std::os::fd::BorrowedFd;
+use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Duration;
 
-use super::stores::Limits;
-use super::wire::{self, Exptime, Op, Response};
-use crate::backend::transport::link::nothing_sent;
-use crate::backend::transport::link::{Link, with_outcome};
-use crate::backend::{Backend, Member, Role};
-use crate::model::{Bytes, Error, ErrorKind, Expiry, Reply, Request, Result, StoreMode};
-use crate::target::{Address, Target};
-
-/// memcached answers this with a miss. Redis finds an open quote in it, and hangs up.
-pub(super) const PROBE_KEY: &[u8] = b"cachectl:probe\"";
+use super::replies::{Repairs, Replies, read_stats};
+use super::settings::{Settings, Software};
+use super::wire::{self, Exptime, Op, PROBE_KEY, Response};
+use crate::backend::RawStats;
+use crate::backend::transport::link::Link;
+use crate::model::{
+    Error, ErrorKind, Expiry, Item, Reply, Request, Result, ServerError, StoreMode,
+};
+use crate::target::Target;
 
 pub struct Server {
     pub(super) link: Link,
-    pub(super) pending: VecDeque<Pending>,
-    pub(super) limits: Limits,
-    /// The keys of the counters among `pending`, whose own command has yet to be sent.
-    pub(super) counting: HashSet<Bytes>,
-    /// Stale items whose right to be refreshed was taken by reading them, with their tokens.
-    won: Vec<(Bytes, u64)>,
+    pub(super) pending: VecDeque<(Arc<Request>, Progress)>,
+    /// A counter that waits for its key to be read, and every request that came after it.
+    pub(super) held: Vec<Arc<Request>>,
+    pub(super) repairs: Repairs,
+    /// Whether any command has been sent since the login.
+    pub(super) is_used: bool,
+    settings: Option<Settings>,
+    software: Option<Software>,
 }
 
-pub(super) struct Pending {
-    pub request: Arc<Request>,
-    pub state: State,
-}
-
-pub(super) enum State {
+/// How far a request has got.
+pub(super) enum Progress {
     /// The number of responses to read.
     Sent(usize),
-    /// A counter that waits for a look at its value, which `looks` says was asked for with it.
-    Held {
-        looks: bool,
-        exptime: Exptime,
-    },
     Done(Result<Reply>),
 }
 
@@ -47,9 +37,11 @@ impl Server {
         Self {
             link: Link::new(target),
             pending: VecDeque::new(),
-            limits: Limits::default(),
-            counting: HashSet::new(),
-            won: Vec::new(),
+            held: Vec::new(),
+            repairs: Repairs::default(),
+            is_used: false,
+            settings: None,
+            software: None,
         }
     }
 
@@ -57,6 +49,8 @@ impl Server {
         if self.link.is_closed()
             && let Some(address) = self.link.address().cloned()
         {
+            // The server may have been restarted with other options.
+            (self.settings, self.software) = (None, None);
             self.link.connect(&address, log_in)?;
         }
         Ok(())
@@ -66,169 +60,124 @@ impl Server {
     pub(super) fn transmit<'a>(
         &mut self,
         commands: impl IntoIterator<Item = (&'a [u8], Op<'a>)> + Clone,
-    ) -> Result<State> {
+    ) -> Result<Progress> {
         let count = commands
             .clone()
             .into_iter()
             .try_fold(0, |count, (key, op)| wire::check_key(key, op).map(|()| count + 1))?;
-        self.connect()?;
-        self.link
-            .expecting(count)?
-            .send(|out| commands.into_iter().for_each(|(key, op)| wire::encode(key, op, out)));
-        Ok(State::Sent(count))
-    }
-
-    /// Sends a line that concerns no key.
-    pub(super) fn transmit_line(&mut self, line: &str) -> Result<State> {
-        self.connect()?;
-        self.link.expecting(1)?.send(|out| out.extend(line.bytes().chain(*b"\r\n")));
-        Ok(State::Sent(1))
-    }
-
-    pub(super) fn read(&mut self) -> Result<Response> {
-        match self.link.read(false, wire::read)? {
-            Response::Error(error) if error.is_connection() => Err(self.link.fail(error)),
-            Response::Error(error) => Err(error),
-            response => Ok(response),
-        }
-    }
-
-    /// One command and its response. Nothing may be in flight.
-    pub(super) fn ask(&mut self, key: &[u8], op: Op) -> Result<Response> {
-        self.transmit([(key, op)])?;
-        self.read()
-    }
-
-    fn dispatch(&mut self, request: &Request) -> Result<State> {
-        let mut each = |keys: &[Bytes], op| self.transmit(keys.iter().map(|key| (&key[..], op)));
-        let one = std::slice::from_ref;
-        match request {
-            Request::Get(key) => each(one(key), Op::Get),
-            Request::GetMany(keys) => each(keys, Op::Get),
-            Request::Gets(key) => each(one(key), Op::Gets),
-            Request::Delete(keys) | Request::Unlink(keys) => each(keys, Op::Delete),
-            Request::Exists(keys) => each(keys, Op::Exists),
-            Request::Ttl(key) | Request::TtlMillis(key) => {
-                each(one(key), Op::Peek { with_value: false })
-            }
-            Request::Peek { key, with_value } => {
-                each(one(key), Op::Peek { with_value: *with_value })
-            }
-            Request::Persist(key) => self.transmit([
-                (&key[..], Op::Peek { with_value: false }),
-                (key, Op::Touch(Exptime::NEVER)),
-            ]),
-            Request::Expire { conditions, .. } if !conditions.is_empty() => {
-                Err(redis_only("a condition on `expire`"))
-            }
-            Request::Expire { key, ttl: Duration::ZERO, .. } => each(one(key), Op::Delete),
-            Request::Expire { key, ttl, .. } => {
-                let exptime = self.exptime(Expiry::After(*ttl))?;
-                self.transmit([(&key[..], Op::Touch(exptime))])
-            }
-            Request::ExpireIfHolds { key, value, ttl } => {
-                Ok(State::Done(self.expire_if_holds(key, value, *ttl)))
-            }
-            Request::Store(store) => self.store(store),
-            Request::Count(count) => self.hold_count(count),
-            Request::Flush { .. } => self.transmit_line("flush_all"),
-            Request::Ping => self.transmit_line("version"),
-            Request::Native(_) => Err(redis_only("this command")),
-        }
-    }
-
-    /// Reads the `count` responses to `request` and makes its reply of them.
-    pub(super) fn collect(&mut self, request: &Request, count: usize) -> Result<Reply> {
-        let reply = match request {
-            Request::Store(store) => self.collect_store(store, count),
-            Request::Get(key)
-            | Request::Gets(key)
-            | Request::Peek { key, .. }
-            | Request::Ttl(key)
-            | Request::TtlMillis(key) => self.read_item(key).map(|found| match (request, found) {
-                (Request::Get(_), found) => value_of(found),
-                (Request::Ttl(_), Reply::Item(item)) => {
-                    Reply::Int(item.ttl.map_or(-1, |ttl| ttl.as_secs() as i64))
-                }
-                (Request::TtlMillis(_), Reply::Item(item)) => {
-                    Reply::Int(item.ttl.map_or(-1, |ttl| ttl.as_millis() as i64))
-                }
-                (Request::Ttl(_) | Request::TtlMillis(_), _) => Reply::Int(-2),
-                (_, found) => found,
-            }),
-            Request::GetMany(keys) => {
-                let values: Vec<_> =
-                    keys.iter().map(|key| self.read_item(key).map(value_of)).collect();
-                values.into_iter().collect::<Result<_>>().map(Reply::List)
-            }
-            Request::Persist(key) => match (self.read_item(key), self.read()) {
-                (Err(error), _) | (_, Err(error)) => Err(error),
-                (Ok(before), Ok(_)) => {
-                    Ok(Reply::Int(matches!(before, Reply::Item(item) if item.ttl.is_some()).into()))
-                }
-            },
-            Request::Flush { .. } => self.read().map(|_| Reply::OK),
-            Request::Ping => self.read().map(|_| Reply::text("PONG")),
-            _ => {
-                let found: Vec<_> = (0..count)
-                    .map(|_| {
-                        self.read()
-                            .map(|response| i64::from(!matches!(response, Response::Missing)))
-                    })
-                    .collect();
-                found.into_iter().sum::<Result<_>>().map(Reply::Int)
-            }
-        };
-        reply.map_err(|error| with_outcome(error, request))
-    }
-
-    pub(super) fn read_item(&mut self, key: &[u8]) -> Result<Reply> {
-        Ok(match self.read()? {
-            Response::Value(value) => Reply::Value(value),
-            Response::Item { item, won } => {
-                self.won.extend(won.then(|| (key.to_vec(), item.token)));
-                Reply::Item(item)
-            }
-            _ => Reply::Nil,
+        self.write(count, |out| {
+            commands.into_iter().for_each(|(key, op)| wire::encode(key, op, out))
         })
     }
 
-    /// Gets the answer to everything in flight, which frees the connection for a dialogue.
-    pub(super) fn settle(&mut self) {
-        let mut pending = std::mem::take(&mut self.pending);
-        let mut counters = Vec::new();
-        for (position, entry) in pending.iter_mut().enumerate() {
-            match entry.state {
-                State::Sent(count) => {
-                    entry.state = State::Done(self.collect(&entry.request, count))
-                }
-                State::Held { looks, .. } => {
-                    counters.push((position, looks.then(|| self.read_counter(&entry.request))))
-                }
-                State::Done(_) => {}
+    /// Sends a command that has no key.
+    pub(super) fn transmit_line(&mut self, line: &str) -> Result<Progress> {
+        self.write(1, |out| out.extend(line.bytes().chain(*b"\r\n")))
+    }
+
+    fn write(&mut self, responses: usize, encode: impl FnOnce(&mut Vec<u8>)) -> Result<Progress> {
+        self.connect()?;
+        self.link.expecting(responses)?.send(encode);
+        self.is_used = true;
+        Ok(Progress::Sent(responses))
+    }
+
+    pub(super) fn replies(&mut self) -> Replies<'_> {
+        Replies { link: &mut self.link, repairs: &mut self.repairs }
+    }
+
+    /// Reads the reply to every request in flight, and keeps it for its turn.
+    pub(super) fn drain(&mut self) {
+        let mut replies = Replies { link: &mut self.link, repairs: &mut self.repairs };
+
+        for (request, progress) in &mut self.pending {
+            if let Progress::Sent(count) = *progress {
+                *progress = Progress::Done(replies.collect(request, count));
             }
         }
-        self.run_counters(&mut pending, counters);
-        self.pending = pending;
-        for (key, token) in std::mem::take(&mut self.won) {
-            // The application still has to refresh the item, so it gets its turn back.
-            let _ = self.ask(&key, Op::Invalidate(token));
+    }
+
+    /// One command and its response, behind all that is in flight.
+    pub(super) fn ask(&mut self, key: &[u8], op: Op) -> Result<Response> {
+        self.transmit([(key, op)])?;
+        self.drain();
+        self.replies().read()
+    }
+
+    pub(super) fn peek(&mut self, key: &[u8], with_value: bool) -> Result<Option<Box<Item>>> {
+        self.transmit([(key, Op::Peek { with_value })])?;
+        self.drain();
+        Ok(if let Reply::Item(item) = self.replies().read_item(key)? { Some(item) } else { None })
+    }
+
+    /// `command` is `stats`, perhaps with a section.
+    pub(super) fn read_stats(&mut self, command: &str) -> Result<RawStats> {
+        // A proxy hangs up on `stats`, and would drop the replies that are still due.
+        self.drain();
+        self.transmit_line(command)?;
+        self.link.read(false, read_stats)?
+    }
+
+    pub(super) fn settings(&mut self) -> Result<Settings> {
+        self.connect()?;
+        if self.settings.is_none() {
+            self.settings = Some(Settings::of(&self.optional_stats("stats settings")?));
         }
+        Ok(self.settings.unwrap_or_default())
+    }
+
+    pub(super) fn software(&mut self) -> Result<Software> {
+        if self.software.is_none() {
+            self.software = Some(Software::of(&self.optional_stats("stats")?));
+        }
+        Ok(self.software.unwrap_or_default())
+    }
+
+    fn optional_stats(&mut self, command: &str) -> Result<RawStats> {
+        let stats = self.unless_unsupported(|server| server.read_stats(command));
+        stats.map(Option::unwrap_or_default).map_err(before_sending)
+    }
+
+    /// `None` where a proxy or the server rejects the commands of `work`.
+    pub(super) fn unless_unsupported<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<Option<T>> {
+        if self.link.is_proxy() {
+            return Ok(None);
+        }
+        self.drain();
+        // After an earlier request has failed the connection, no later one may be sent.
+        self.connect()?;
+        self.link.expecting(0)?;
+        match work(self) {
+            Err(_) if self.link.is_proxy() => self.link.reset(),
+            Err(error) if error.kind() == ErrorKind::Server => {}
+            result => return result.map(Some),
+        }
+        Ok(None)
+    }
+
+    pub(super) fn exptime(&mut self, expiry: Expiry) -> Result<Exptime> {
+        let Expiry::After(ttl) = expiry else { return Ok(Exptime::NEVER) };
+        let seconds = ttl.as_secs().saturating_add((ttl.subsec_nanos() > 0).into()).max(1);
+        if seconds <= Exptime::LONGEST_RELATIVE.into() {
+            return Ok(Exptime(seconds as u32));
+        }
+        let end = self.software()?.now().saturating_add_unsigned(seconds);
+        i32::try_from(end).map(|end| Exptime(end as u32)).map_err(|_| {
+            Error::usage("memcached cannot hold an expiry after January 2038")
+                .try_this("use a shorter one, or --ttl 0 for none")
+        })
     }
 }
 
-pub(super) fn value_of(found: Reply) -> Reply {
-    match found {
-        Reply::Item(item) => Reply::Value(item.value),
-        other => other,
-    }
+/// A connection that is lost during the preparations for a write has not carried that write.
+pub(super) fn before_sending(error: Error) -> Error {
+    if error.is_connection() { error.with_kind(ErrorKind::Unreachable) } else { error }
 }
 
-pub(super) fn redis_only(what: &str) -> Error {
-    Error::usage(format!("{what} is only for Redis, and this is memcached"))
-}
-
-/// The login is a `set`, which an open server would store, so it is only sent on demand.
+/// The login is a `set`, which an open server would store, so it is sent only to one that asks for it.
 fn log_in(link: &mut Link) -> Result<()> {
     let (Some(user), Some(password)) = (&link.target.login.user, &link.target.login.password)
     else {
@@ -236,7 +185,7 @@ fn log_in(link: &mut Link) -> Result<()> {
     };
     let value = [user, &b" "[..], password.expose()].concat();
     link.expecting(1)?.send(|out| wire::encode(PROBE_KEY, Op::Touch(Exptime::NEVER), out));
-    if !matches!(link.read(false, wire::read)?, Response::Error(error) if error.kind() == ErrorKind::Unreachable)
+    if !matches!(link.read(false, wire::read)?, Response::Error(error) if error.is(ServerError::LoginRequired))
     {
         return Ok(());
     }
@@ -249,69 +198,5 @@ fn log_in(link: &mut Link) -> Result<()> {
             link.target.label()
         ))),
         _ => Ok(()),
-    }
-}
-
-impl Backend for Server {
-    fn target(&self) -> &Target {
-        &self.link.target
-    }
-
-    fn send(&mut self, request: Arc<Request>) -> Result<()> {
-        if !self.counting.is_empty() && !matches!(*request, Request::Count(_)) {
-            let keys = request.keys().unwrap_or_default();
-            if keys.is_empty() || keys.iter().any(|key| self.counting.contains(*key)) {
-                self.settle();
-            }
-        }
-        let state = match self.dispatch(&request)? {
-            State::Done(Err(error)) => State::Done(Err(with_outcome(error, &request))),
-            state => state,
-        };
-        self.pending.push_back(Pending { request, state });
-        Ok(())
-    }
-
-    fn flush(&mut self) {
-        self.link.flush();
-    }
-
-    fn receive(&mut self) -> Result<Reply> {
-        if matches!(self.pending.front(), Some(Pending { state: State::Held { .. }, .. })) {
-            self.settle();
-        }
-        let result = match self.pending.pop_front() {
-            Some(Pending { request, state: State::Sent(count) }) => self.collect(&request, count),
-            Some(Pending { state: State::Done(result), .. }) => result,
-            _ => Err(nothing_sent()),
-        };
-        if !self.won.is_empty() {
-            self.settle();
-        }
-        result
-    }
-
-    fn waiting_on(&self) -> Option<BorrowedFd<'_>> {
-        self.pending
-            .front()
-            .filter(|pending| !matches!(pending.state, State::Done(_)))
-            .and_then(|_| self.link.waiting_on())
-    }
-
-    fn members(&mut self) -> Result<Vec<Member>> {
-        Ok(self
-            .link
-            .address()
-            .map(|address| Member::new(address.clone(), Role::Primary))
-            .into_iter()
-            .collect())
-    }
-
-    fn home_of(&mut self, _key: &[u8]) -> Result<Option<Address>> {
-        Ok(self.link.address().cloned())
-    }
-
-    fn disconnect(&mut self) {
-        *self = Self::new(self.link.target.clone());
     }
 }

@@ -1,19 +1,25 @@
 //! memcached's text protocol. The classic commands serve wherever they can, since proxies pass
 //! them; the meta commands serve for metadata, and for keys that a classic line cannot carry.
+//!
+//! The `memcache` crate builds the meta commands. It cannot write a classic command to a buffer,
+//! and its parser knows only meta replies and allocates for each flag.
 
 use std::time::Duration;
 
-use memcache::exp::{MAX_KEY_LENGTH, MetaCommand, MetaOp};
+use memcache::exp::{self as meta, ArithmeticMode, MAX_KEY_LENGTH, MetaCommand, SetMode};
+
+pub(super) use super::error::parse as error;
 
 use crate::model::{Error, Item, Result, StoreMode, Value, parse};
 use crate::net::{Connection, Fault};
-use crate::syntax::{escape_controls, quote_if_needed};
 
 /// The most that fits in `MAX_KEY_LENGTH` as base64.
 const LONGEST_BINARY_KEY: usize = 186;
 
-/// The meta flags that read an item whole, and leave its place in the eviction order alone.
-const PEEK: &str = "u f c t l v";
+/// The start of every key that cachectl uses only to test the server. None is ever stored.
+pub const PROBE_PREFIX: &[u8] = b"cachectl:probe";
+/// memcached answers a command on this key with a miss. Redis finds an open quote, and hangs up.
+pub const PROBE_KEY: &[u8] = b"cachectl:probe\"";
 
 /// memcached's expiry field: 0 is never, up to 30 days is relative, and more is a Unix time.
 #[derive(Clone, Copy, PartialEq)]
@@ -42,14 +48,20 @@ pub enum Op<'a> {
         exptime: Exptime,
     },
     Count(i128),
+    /// `Count`, which creates an absent key in the same atomic step.
+    CountOrCreate {
+        delta: i128,
+        initial: u64,
+        exptime: Exptime,
+    },
     Delete,
     Touch(Exptime),
-    /// Marks an item stale again, if it still has this token.
+    /// Marks an item stale again, if it still has this CAS token.
     Invalidate(u64),
 }
 
 pub enum Response {
-    /// `won` is set when reading it took the application's right to refresh a stale item.
+    /// `won` is the `W` flag: this read took the right to recache a stale item.
     Item {
         item: Box<Item>,
         won: bool,
@@ -68,7 +80,8 @@ pub fn is_classic(key: &[u8]) -> bool {
 
 /// A rejected header would make the server run the value as a command, so keys are checked here.
 pub fn check_key(key: &[u8], op: Op) -> Result<()> {
-    let is_meta = matches!(op, Op::Peek { .. } | Op::Exists | Op::Invalidate(_));
+    let is_meta =
+        matches!(op, Op::Peek { .. } | Op::Exists | Op::Invalidate(_) | Op::CountOrCreate { .. });
     let is_binary = !is_classic(key) || is_meta && key.iter().any(u8::is_ascii_control);
     match key.len() {
         0 => Err(Error::usage("memcached has no empty key")),
@@ -101,12 +114,14 @@ pub fn encode(key: &[u8], op: Op, out: &mut Vec<u8>) {
     match op {
         // An export sends this for every key, and `MetaCommand` allocates for each of its parts.
         Op::Peek { with_value: true } if key.iter().all(u8::is_ascii_graphic) => {
-            for part in [b"mg ", key, b" ", PEEK.as_bytes(), b"\r\n"] {
+            for part in [b"mg ", key, b" u f c t l v\r\n"] {
                 out.extend_from_slice(part);
             }
         }
         _ if !is_classic(key) => encode_meta(key, op, out),
-        Op::Peek { .. } | Op::Exists | Op::Invalidate(_) => encode_meta(key, op, out),
+        Op::Peek { .. } | Op::Exists | Op::Invalidate(_) | Op::CountOrCreate { .. } => {
+            encode_meta(key, op, out)
+        }
         Op::Get => line("get", &[], None),
         Op::Gets => line("gets", &[], None),
         Op::Delete => line("delete", &[], None),
@@ -131,34 +146,61 @@ pub fn encode(key: &[u8], op: Op, out: &mut Vec<u8>) {
 }
 
 fn encode_meta(key: &[u8], op: Op, out: &mut Vec<u8>) {
-    let meta = |code, flags: &str| MetaCommand::new(code, key).flag(flags);
-    let command = match op {
-        Op::Get | Op::Gets => meta(MetaOp::Get, "v f c"),
-        Op::Peek { with_value: true } => meta(MetaOp::Get, PEEK),
-        Op::Peek { with_value: false } => meta(MetaOp::Get, "u f c t l s"),
-        // The debug command alone has no effect at all on the item.
-        Op::Exists => MetaCommand::new(MetaOp::Debug, key),
-        Op::Delete => MetaCommand::new(MetaOp::Delete, key),
-        Op::Invalidate(token) => meta(MetaOp::Delete, &format!("I C{token}")),
-        Op::Touch(exptime) => meta(MetaOp::Get, &format!("T{}", exptime.0)),
-        Op::Count(delta) => meta(
-            MetaOp::Arithmetic,
-            &format!("v M{} D{}", if delta < 0 { 'D' } else { 'I' }, delta.unsigned_abs()),
-        ),
-        Op::Store { mode, value, flags, exptime } => {
-            let mode = match mode {
-                StoreMode::Set => "MS".into(),
-                StoreMode::Add => "ME".into(),
-                StoreMode::Replace => "MR".into(),
-                StoreMode::Append => "MA".into(),
-                StoreMode::Prepend => "MP".into(),
-                StoreMode::Swap(token) => format!("C{token}"),
-            };
-            meta(MetaOp::Set, &format!("{mode} F{flags} T{}", exptime.0)).value(value)
+    // Both fail only for a key that `check_key` refuses.
+    let _ = meta_command(key, op).and_then(|command| command.encode_into(out));
+}
+
+fn meta_command(key: &[u8], op: Op) -> meta::Result<MetaCommand> {
+    let mut get = meta::GetOptions::default();
+    match op {
+        Op::Get | Op::Gets => (get.return_client_flags, get.return_cas) = (true, true),
+        // Only `me` has no effect at all on an item, but newer servers miss a base64 key with it.
+        Op::Exists => {
+            return meta::build_debug(key)
+                .or_else(|_| meta_command(key, Op::Peek { with_value: false }));
         }
-    };
-    // Its only failure is a key that `check_key` refuses.
-    let _ = command.encode_into(out);
+        Op::Peek { with_value } => {
+            (get.value, get.return_size, get.no_lru_bump) = (with_value, !with_value, true);
+            (get.return_client_flags, get.return_cas) = (true, true);
+            (get.return_ttl, get.return_last_access) = (true, true);
+        }
+        Op::Touch(exptime) => (get.value, get.touch) = (false, Some(exptime.0)),
+        Op::Delete => return meta::build_delete(key, &Default::default()),
+        Op::Invalidate(token) => {
+            let mut options = meta::DeleteOptions::default();
+            (options.invalidate, options.compare_cas) = (true, Some(token));
+            return meta::build_delete(key, &options);
+        }
+        Op::Count(delta) => return meta::build_arithmetic(key, &arithmetic(delta)),
+        Op::CountOrCreate { delta, initial, exptime } => {
+            let mut options = arithmetic(delta);
+            (options.initial, options.initial_ttl) = (Some(initial), Some(exptime.0));
+            return meta::build_arithmetic(key, &options);
+        }
+        Op::Store { mode, value, flags, exptime } => {
+            let mut options = meta::SetOptions::default();
+            match mode {
+                StoreMode::Set => {}
+                StoreMode::Add => options.mode = SetMode::Add,
+                StoreMode::Replace => options.mode = SetMode::Replace,
+                StoreMode::Append => options.mode = SetMode::Append,
+                StoreMode::Prepend => options.mode = SetMode::Prepend,
+                StoreMode::Swap(token) => options.compare_cas = Some(token),
+            }
+            if !matches!(mode, StoreMode::Append | StoreMode::Prepend) {
+                (options.client_flags, options.ttl) = (Some(flags), Some(exptime.0));
+            }
+            return meta::build_set(key, value, &options);
+        }
+    }
+    meta::build_get(key, &get)
+}
+
+fn arithmetic(delta: i128) -> meta::ArithmeticOptions {
+    let mut options = meta::ArithmeticOptions::default();
+    options.delta = Some(delta.unsigned_abs() as u64);
+    options.mode = if delta < 0 { ArithmeticMode::Decrement } else { ArithmeticMode::Increment };
+    options
 }
 
 pub fn read(connection: &mut Connection) -> Result<Response, Fault> {
@@ -200,7 +242,7 @@ pub fn read(connection: &mut Connection) -> Result<Response, Fault> {
     })
 }
 
-/// What a meta response's flags say of an item, and whether its refresh was won.
+/// What a meta response's flags say of an item, and whether they include `W`.
 fn meta_item<'a>(flags: impl Iterator<Item = &'a [u8]>) -> (Box<Item>, bool) {
     let (mut item, mut won) = (Box::<Item>::default(), false);
     for flag in flags {
@@ -215,33 +257,4 @@ fn meta_item<'a>(flags: impl Iterator<Item = &'a [u8]>) -> (Box<Item>, bool) {
         }
     }
     (item, won)
-}
-
-pub fn error(line: &[u8]) -> Error {
-    let error = Error::server(escape_controls(line));
-    match line {
-        b"ERROR" => error
-            .reworded(|_| "ERROR: this memcached does not know the command".into())
-            .try_this("TTLs, inspection and binary keys need memcached 1.6.10 or later"),
-        // Before the login, any `set` is taken for one, and a pipeline gets only its last answer.
-        b"CLIENT_ERROR unauthenticated"
-        | b"CLIENT_ERROR authentication failure"
-        | b"CLIENT_ERROR bad authentication token"
-        | b"CLIENT_ERROR bad authentication token format" => {
-            Error::unreachable("this memcached requires a login")
-                .try_this("use memcached://user:password@host, or --user with CACHECTL_PASSWORD")
-        }
-        _ if line.starts_with(b"ERROR Too many open connections") => {
-            Error::unreachable(quote_if_needed(line))
-        }
-        _ if line.ends_with(b"too large for cache") => too_large(),
-        _ => error,
-    }
-}
-
-pub fn too_large() -> Error {
-    Error::server("the value is too large for this memcached; what the key held is unchanged")
-        .try_this(
-            "its limit is item_size_max in `stats settings`: 1 MB unless it was started with -I",
-        )
 }

@@ -1,0 +1,150 @@
+//! One memcached server behind the `Backend` trait. Requests reach it in the order that they came.
+
+use std::mem::take;
+use std::os::fd::BorrowedFd;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::counters::{self, Counters};
+use super::server::{Progress, Server};
+use super::wire::{Exptime, Op};
+use super::{error, stores};
+use crate::backend::transport::link::{nothing_sent, with_outcome};
+use crate::backend::{Backend, Member, Role};
+use crate::model::{Bytes, Expiry, Reply, Request, Result};
+use crate::target::{Address, Target};
+
+impl Backend for Server {
+    fn target(&self) -> &Target {
+        &self.link.target
+    }
+
+    fn send(&mut self, request: Arc<Request>) -> Result<()> {
+        if let Request::Count(count) = &*request {
+            counters::check(count)?;
+            self.connect()?;
+        } else if self.held.is_empty() {
+            let progress = dispatch(self, &request)?;
+            enqueue(self, request, progress);
+            return Ok(());
+        }
+        self.held.push(request);
+        Ok(())
+    }
+
+    fn flush(&mut self) {
+        self.link.flush();
+    }
+
+    fn receive(&mut self) -> Result<Reply> {
+        if self.pending.is_empty() {
+            send_held(self);
+        }
+        let reply = match self.pending.pop_front().ok_or_else(nothing_sent)? {
+            (request, Progress::Sent(count)) => self.replies().collect(&request, count),
+            (_, Progress::Done(reply)) => reply,
+        };
+        if !self.repairs.is_empty() {
+            repair(self);
+        }
+        reply
+    }
+
+    fn waiting_on(&self) -> Option<BorrowedFd<'_>> {
+        match self.pending.front()? {
+            (_, Progress::Sent(_)) => self.link.waiting_on(),
+            (_, Progress::Done(_)) => None,
+        }
+    }
+
+    fn members(&mut self) -> Result<Vec<Member>> {
+        Ok(Vec::from_iter(
+            self.link.address().map(|address| Member::new(address.clone(), Role::Primary)),
+        ))
+    }
+
+    fn home_of(&mut self, _key: &[u8]) -> Result<Option<Address>> {
+        Ok(self.link.address().cloned())
+    }
+
+    fn disconnect(&mut self) {
+        *self = Self::new(self.link.target.clone());
+    }
+}
+
+fn enqueue(server: &mut Server, request: Arc<Request>, progress: Progress) {
+    let progress = match progress {
+        Progress::Done(Err(error)) => Progress::Done(Err(with_outcome(error, &request))),
+        progress => progress,
+    };
+    server.pending.push_back((request, progress));
+}
+
+/// Sends the held requests in their order, once the keys of their counters have been read.
+fn send_held(server: &mut Server) {
+    let held = take(&mut server.held);
+    let mut counters = Counters::read(server, &held);
+    for request in &held {
+        let sent = match &**request {
+            Request::Count(count) => counters.send(server, count),
+            request => {
+                if counters.note(request) {
+                    repair(server);
+                }
+                dispatch(server, request)
+            }
+        };
+        enqueue(server, request.clone(), sent.unwrap_or_else(|error| Progress::Done(Err(error))));
+    }
+    // Later requests must not see any padding either.
+    repair(server);
+}
+
+/// Failures are ignored: the requests themselves are done, and these only tidy up after them.
+fn repair(server: &mut Server) {
+    server.drain();
+    let mut padded = take(&mut server.repairs.padded);
+    padded.sort_unstable();
+    padded.dedup();
+    for key in padded {
+        let _ = server.unless_unsupported(|server| counters::trim(server, &key));
+    }
+    for (key, token) in take(&mut server.repairs.won) {
+        // The application still has to recache the item, so it gets that right back.
+        let _ = server.ask(&key, Op::Invalidate(token));
+    }
+}
+
+fn dispatch(server: &mut Server, request: &Request) -> Result<Progress> {
+    let mut each = |keys: &[Bytes], op| server.transmit(keys.iter().map(|key| (&key[..], op)));
+    let one = std::slice::from_ref;
+    let metadata = Op::Peek { with_value: false };
+    match request {
+        Request::Get(key) => each(one(key), Op::Get),
+        Request::GetMany(keys) => each(keys, Op::Get),
+        Request::Gets(key) => each(one(key), Op::Gets),
+        Request::Delete(keys) | Request::Unlink(keys) => each(keys, Op::Delete),
+        Request::Exists(keys) => each(keys, Op::Exists),
+        Request::Ttl(key) | Request::TtlMillis(key) => each(one(key), metadata),
+        Request::Peek { key, with_value } => each(one(key), Op::Peek { with_value: *with_value }),
+        Request::Persist(key) => {
+            server.transmit([(&key[..], metadata), (key, Op::Touch(Exptime::NEVER))])
+        }
+        Request::Expire { conditions, .. } if !conditions.is_empty() => {
+            Err(error::redis_only("a condition on `expire`"))
+        }
+        Request::Expire { key, ttl: Duration::ZERO, .. } => each(one(key), Op::Delete),
+        Request::Expire { key, ttl, .. } => {
+            let exptime = server.exptime(Expiry::After(*ttl))?;
+            server.transmit([(&key[..], Op::Touch(exptime))])
+        }
+        Request::ExpireIfHolds { key, value, ttl } => {
+            Ok(Progress::Done(stores::expire_if_holds(server, key, value, *ttl)))
+        }
+        Request::Store(store) => stores::send(server, store),
+        Request::Count(count) => Counters::default().send(server, count),
+        Request::Flush { .. } => server.transmit_line("flush_all"),
+        Request::Ping => server.transmit_line("version"),
+        Request::Native(_) => Err(error::redis_only("this command")),
+    }
+}
