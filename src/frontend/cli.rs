@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use super::arguments::{self, Invocation, Launch, Parsed};
+use super::misplaced_flags::refuse_connection_flags;
 use super::{manual, repl, run_directive, script, tutorial};
 use crate::commands::Opt;
 use crate::engine::{Flow, Session, needs_server};
@@ -38,7 +39,7 @@ fn run() -> Result<Exit> {
 fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
     let Invocation { flags, options, script, value_from_stdin, launch, script_file, mut command } =
         invocation;
-    if launch.is_some() && flags.name_a_server() {
+    if launch.is_some() && flags.names_a_server() {
         return Err(Error::usage(
             "the sandbox brings its own server, so it takes no target, database or login",
         ));
@@ -48,6 +49,7 @@ fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
         return Err(Error::usage("the tutorial takes only the name of a backend")
             .try_this("usage: tutorial [redis|memcached]"));
     }
+    refuse_connection_flags(&command)?;
     if value_from_stdin && command.is_empty() {
         return Err(Error::usage("-x needs a command to give the value to"));
     }

@@ -6,6 +6,8 @@ mod directives;
 mod history;
 mod lines;
 pub mod manual;
+mod misplaced_flags;
+mod option_info;
 mod repl;
 mod script;
 mod tutorial;

@@ -28,9 +28,11 @@ impl Sandbox {
             Options::default(),
             Printer::nowhere()?,
         )?;
-        for line in
-            SHARED_DATA.lines().chain(if kind == Kind::Redis { REDIS_DATA } else { "" }.lines())
-        {
+        let own_data = match kind {
+            Kind::Redis => REDIS_DATA,
+            Kind::Memcached => "",
+        };
+        for line in SHARED_DATA.lines().chain(own_data.lines()) {
             let words = split(line.as_bytes())?;
             if !words.is_empty() {
                 session.execute(Ok(words))?;

@@ -5,7 +5,9 @@ use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use super::{Address, DEFAULT_HOST, Origin, Secret, Servers, Target, default_port, profile, url};
+use super::{
+    Address, Conventions, DEFAULT_HOST, Origin, Secret, Servers, Target, default_port, profile, url,
+};
 use crate::model::{Error, Kind, Result};
 use crate::signals;
 
@@ -77,8 +79,12 @@ impl Flags {
                 None => Target::local(),
             },
         };
-        if self.database.is_some() && target.kind == Kind::Memcached {
-            return Err(Error::usage("memcached has no databases, so -n does not apply"));
+        let conventions = Conventions::of(target.kind);
+        if self.database.is_some() && !conventions.has_databases {
+            return Err(Error::usage(format!(
+                "{} has no databases, so -n does not apply",
+                target.kind
+            )));
         }
         if let Some(database) = self.database {
             target = target.in_database(database);
@@ -96,12 +102,12 @@ impl Flags {
                 .try_this("add --tls, or use a rediss:// or memcached+tls:// URL"));
         }
         self.complete_tls(&mut target);
-        let from_environment = variable("CACHECTL_PASSWORD")
-            .or_else(|| variable("REDISCLI_AUTH").filter(|_| target.kind == Kind::Redis));
+        let from_environment =
+            variable("CACHECTL_PASSWORD").or_else(|| variable(conventions.password_variable?));
         let secret = |text: OsString| Secret::new(text.into_encoded_bytes());
         let login = &mut target.login;
-        // A memcached login needs a user, so without one the variable is meant for another server.
-        let wanted = target.kind == Kind::Redis || self.user.is_some() || login.user.is_some();
+        // Where a login needs a user and there is none, the variable is meant for another server.
+        let wanted = !conventions.needs_user || self.user.is_some() || login.user.is_some();
         let given = [
             self.password.clone().map(secret),
             login.password.clone(),
@@ -127,7 +133,7 @@ impl Flags {
     }
 
     /// Whether they pick a server, database or login, which a sandbox would silently ignore.
-    pub fn name_a_server(&self) -> bool {
+    pub fn names_a_server(&self) -> bool {
         let has_address = self.url.is_some()
             || self.host.is_some()
             || self.port.is_some()
@@ -174,10 +180,10 @@ impl Flags {
 
 /// Makes sure that a user has a password, and on memcached that a password has a user.
 fn complete_login(mut target: Target, user: Option<OsString>) -> Result<Target> {
-    let login = &mut target.login;
+    let (login, needs_user) = (&mut target.login, Conventions::of(target.kind).needs_user);
     if let Some(user) = user {
         login.user = Some(user.into_encoded_bytes());
-    } else if target.kind == Kind::Redis && login.password.is_none() {
+    } else if !needs_user && login.password.is_none() {
         // As in redis-cli, the lone word in `redis://word@host` is then the password.
         login.password = login.user.take().map(Secret::new);
     }
@@ -189,9 +195,12 @@ fn complete_login(mut target: Target, user: Option<OsString>) -> Result<Target> 
             return Err(Error::unreachable("there is a user but no password")
                 .try_this("set CACHECTL_PASSWORD, or add --askpass"));
         }
-        (None, Some(_)) if target.kind == Kind::Memcached => {
-            return Err(Error::usage("a memcached login needs a user as well as a password")
-                .try_this("add --user NAME"));
+        (None, Some(_)) if needs_user => {
+            return Err(Error::usage(format!(
+                "a {} login needs a user as well as a password",
+                target.kind
+            ))
+            .try_this("add --user NAME"));
         }
         _ => {}
     }

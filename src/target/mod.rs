@@ -1,5 +1,6 @@
 //! One description of a server, whether it came from a URL, flags or a profile.
 
+mod conventions;
 mod flags;
 mod location;
 mod profile;
@@ -10,6 +11,7 @@ use std::net::ToSocketAddrs;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use conventions::Conventions;
 pub use flags::Flags;
 pub use location::{is_target, refuse_as_command};
 pub use profile::{Profile, profiles};
@@ -89,7 +91,7 @@ pub struct Tls {
     pub key_file: Option<PathBuf>,
     pub server_name: Option<String>,
     pub insecure: bool,
-    /// The host that the user named, which also vouches for the nodes that it points to.
+    /// The host that the user named, whose certificate is also accepted from the nodes that it announces.
     pub seed_name: Option<String>,
 }
 
@@ -271,8 +273,5 @@ impl fmt::Debug for Secret {
 }
 
 fn default_port(kind: Kind) -> u16 {
-    match kind {
-        Kind::Redis => 6379,
-        Kind::Memcached => 11211,
-    }
+    Conventions::of(kind).default_port
 }

@@ -77,14 +77,14 @@ pub fn profiles() -> Result<(PathBuf, BTreeMap<String, Profile>)> {
         Error::usage(format!("{}, line {line}: {why}", path.display()))
     };
     // UTF-16 with no byte-order mark is valid UTF-8, full of NULs.
-    let stray = str::from_utf8(&bytes).err().map(|error| error.valid_up_to());
-    if let Some(offset) = stray.or_else(|| memchr::memchr(0, &bytes)) {
+    let invalid_at = str::from_utf8(&bytes).err().map(|error| error.valid_up_to());
+    if let Some(offset) = invalid_at.or_else(|| memchr::memchr(0, &bytes)) {
         return Err(mistake(offset, "this is not UTF-8 text").try_this("save the file as UTF-8"));
     }
     // The parser's own display would quote the line, which may hold a password.
     let config: Config = toml::from_slice(&bytes).map_err(|error| {
         mistake(error.span().map_or(0, |span| span.start), &without_password(error.message()))
-            .with_hint(typography(&String::from_utf8_lossy(&bytes)))
+            .with_hint(lookalike_hint(&String::from_utf8_lossy(&bytes)))
     })?;
     for Profile { url, .. } in config.profiles.values() {
         url::parse(url.get_ref()).map_err(|error| {
@@ -95,7 +95,7 @@ pub fn profiles() -> Result<(PathBuf, BTreeMap<String, Profile>)> {
 }
 
 /// Text pasted from a page or a chat may have characters that only look like TOML's.
-fn typography(text: &str) -> Option<String> {
+fn lookalike_hint(text: &str) -> Option<String> {
     let is_lookalike =
         |found: &char| !found.is_ascii() && found.is_whitespace() || "“”‘’".contains(*found);
     let mut lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim_start().starts_with('#'));

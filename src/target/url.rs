@@ -6,7 +6,9 @@ use std::os::unix::ffi::OsStrExt;
 
 use percent_encoding::percent_decode_str;
 
-use super::{Address, Login, Placement, PoolMember, Secret, Servers, Target, Tls, default_port};
+use super::{
+    Address, Conventions, Login, Placement, PoolMember, Secret, Servers, Target, Tls, default_port,
+};
 use crate::model::{Bytes, Error, Kind, Result};
 use crate::syntax::did_you_mean;
 
@@ -148,11 +150,11 @@ fn parse_pool(hosts: &str) -> Result<Servers> {
 
 fn apply_parameter(target: &mut Target, name: &str, value: &str) -> Result<()> {
     match (target.kind, name) {
-        (Kind::Redis, "db") => {
+        (kind, "db") if Conventions::of(kind).has_databases => {
             let number = value.parse().map_err(|_| Error::usage("the database is not a number"))?;
             *target = target.in_database(number);
         }
-        (Kind::Memcached, "db") => return Err(Error::usage("memcached has no databases")),
+        (kind, "db") => return Err(Error::usage(format!("{kind} has no databases"))),
         (Kind::Memcached, "hash") => {
             let named = match value.to_ascii_lowercase().as_str() {
                 "ketama" => Placement::Ketama,

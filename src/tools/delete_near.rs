@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use crate::backend::Client;
-use crate::model::{Error, Exit, Reply, Request, Result};
+use crate::model::{Bytes, Error, Exit, Reply, Request, Result};
 use crate::tools::near_cache::levels::Near;
 use crate::tools::{Context, Job};
 
@@ -23,13 +23,16 @@ pub struct DeleteNear {
 
 impl Job for DeleteNear {
     fn run(self, context: &mut Context) -> Result<Exit> {
-        let mut near = Near::open(context, &self.near, None)?.backend;
+        let Near { backend: mut near, keys: near_keys, .. } =
+            Near::open(context, &self.near, None)?;
         let targets = [context.backend.target(), near.target()];
         if let Some(target) = targets.into_iter().find(|target| target.read_only) {
             return Err(Error::refused(format!("{target} is read-only here; nothing was deleted")));
         }
         // The other way round, a reader could refill the near cache from the far one.
-        let (far, near) = (self.delete_from(context.backend), self.delete_from(&mut near));
+        let keys = self.keys.iter().map(|key| key.as_encoded_bytes());
+        let far = delete_each(context.backend, keys.clone().map(Bytes::from));
+        let near = delete_each(&mut near, keys.map(|key| near_keys.of(key)));
         let failed = |what: &str, error: Error| Err(error.reworded(|why| format!("{what}: {why}")));
         let count = match (far, near) {
             (Ok(far), Ok(near)) => {
@@ -44,11 +47,8 @@ impl Job for DeleteNear {
     }
 }
 
-impl DeleteNear {
-    /// For each key, whether it was there.
-    fn delete_from(&self, backend: &mut Client) -> Result<Vec<bool>> {
-        let requests =
-            self.keys.iter().map(|key| Request::Delete(vec![key.as_encoded_bytes().into()]));
-        backend.call_all(requests).into_iter().map(|reply| Ok(reply? != Reply::Int(0))).collect()
-    }
+/// For each key, whether it was there.
+fn delete_each(backend: &mut Client, keys: impl Iterator<Item = Bytes>) -> Result<Vec<bool>> {
+    let replies = backend.call_all(keys.map(|key| Request::Delete(vec![key])));
+    replies.into_iter().map(|reply| Ok(reply? != Reply::Int(0))).collect()
 }

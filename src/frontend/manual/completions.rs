@@ -7,11 +7,10 @@
 
 use std::collections::HashSet;
 
-use clap::ValueHint;
-
 use crate::commands::{self, Action, Command, Directive, Opt};
-use crate::engine::help::{self, arguments, choices, flags, options_of, takes_next_word};
+use crate::engine::help::{self, arguments, choices, options_of};
 use crate::frontend::arguments::global_command;
+use crate::frontend::option_info::{self, OptionInfo, placeholder};
 use crate::model::{Error, Result};
 use crate::syntax::quote_if_needed;
 use crate::tools;
@@ -116,18 +115,18 @@ impl Table {
     }
 
     fn add_arguments(&mut self, state: &str, command: clap::Command) {
-        for arg in arguments(command) {
-            let values = values(&arg);
-            if arg.is_positional() {
-                values.iter().for_each(|value| self.add(state, value, "", ""));
-                continue;
-            }
+        for arg in arguments(command.clone()).iter().filter(|arg| arg.is_positional()) {
+            values(Some(&placeholder(arg)), choices(arg))
+                .iter()
+                .for_each(|value| self.add(state, value, "", ""));
+        }
+        for option in OptionInfo::all_of(command) {
+            let values = values(option.value.as_deref(), option.choices.clone());
             let value_state = format!("={}", values.join(","));
-            let next = if takes_next_word(&arg) { &value_state } else { "" };
-            let help = arg.get_help().unwrap_or_default().to_string();
-            flags(&arg).iter().for_each(|flag| self.add(state, flag, next, &help));
-            if let Some(long) = arg.get_long().filter(|_| !values.is_empty()) {
-                self.add(state, &format!("--{long}="), &value_state, "");
+            let next = if option.value.is_some() { &value_state } else { "" };
+            option.names().for_each(|name| self.add(state, &name, next, &option.help));
+            if let Some(long) = option.long.filter(|_| !values.is_empty()) {
+                self.add(state, &format!("{long}="), &value_state, "");
             }
             values.iter().for_each(|value| self.add(&value_state, value, "", ""));
         }
@@ -135,14 +134,8 @@ impl Table {
 }
 
 /// What to offer as the value of an argument.
-fn values(arg: &clap::Arg) -> Vec<String> {
-    let opt = Opt::COMMON.iter().chain(Opt::SPECIFIC).find(|opt| arg.get_id() == opt.name);
-    match opt {
-        _ if arg.get_value_hint() == ValueHint::AnyPath => vec![FILE.into()],
-        Some(Opt { value: Some("FILE"), .. }) => vec![FILE.into()],
-        Some(opt) => opt.choices.iter().map(|choice| (*choice).into()).collect(),
-        None => choices(arg),
-    }
+fn values(placeholder: Option<&str>, choices: Vec<String>) -> Vec<String> {
+    if placeholder == Some(option_info::FILE) { vec![FILE.into()] } else { choices }
 }
 
 fn keywords(usage: &str) -> impl Iterator<Item = String> {

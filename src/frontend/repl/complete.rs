@@ -100,13 +100,15 @@ impl Finder<'_> {
     }
 
     fn add_options(&mut self, reading: &LineAnalysis) {
-        for flag in &reading.options {
+        for option in &reading.options {
+            let Some(name) = &option.long else { continue };
             if self.stem.bytes.contains(&b'=') {
-                flag.choices
+                option
+                    .choices
                     .iter()
-                    .for_each(|choice| self.add_word(&format!("{}={choice}", flag.name), false));
+                    .for_each(|choice| self.add_word(&format!("{name}={choice}"), false));
             } else {
-                self.add_word(&flag.name, false);
+                self.add_word(name, false);
             }
         }
     }

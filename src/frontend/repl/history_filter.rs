@@ -1,7 +1,7 @@
 //! Decides which lines stay out of the history.
 
-use super::line_analysis::{command_names, words_of};
-use crate::model::Kind;
+use super::line_analysis::{names_of, words_of};
+use crate::commands;
 use crate::syntax::line_holds_secret;
 use crate::target::Secret;
 
@@ -16,7 +16,7 @@ impl HistoryFilter {
     /// `password` is that of the session.
     pub fn admits(&mut self, line: &str, password: Option<&Secret>) -> bool {
         let words = words_of(line);
-        let mut names = command_names(Kind::Redis).chain(command_names(Kind::Memcached));
+        let mut names = names_of(commands::all());
         let starts_command = words.first().is_some_and(|first| {
             names.any(|name| first.bytes.eq_ignore_ascii_case(name.as_bytes()))
         });

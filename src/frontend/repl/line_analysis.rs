@@ -1,9 +1,10 @@
 //! Works out what each word of a line is, and what may follow.
 
 use super::grammar::{Progress, Term};
-use super::signature::{Flag, Signature};
+use super::signature::Signature;
 use crate::commands;
 use crate::engine::help::Entry;
+use crate::frontend::option_info::{FILE, OptionInfo};
 use crate::model::{Bytes, KeyType, Kind};
 use crate::syntax::{Word, tokens};
 use crate::tools;
@@ -43,7 +44,7 @@ pub struct LineAnalysis {
     pub roles: Vec<Role>,
     pub expected: Vec<Expected>,
     /// The options that may follow.
-    pub options: Vec<Flag>,
+    pub options: Vec<OptionInfo>,
     /// The arguments that are still to type.
     pub remainder: String,
 }
@@ -58,8 +59,15 @@ pub fn words_of(line: &str) -> Vec<Word> {
 
 /// The first words of the commands and tools that this backend has.
 pub fn command_names(kind: Kind) -> impl Iterator<Item = &'static str> {
-    let names = commands::available(kind)
-        .flat_map(|command| command.aliases.iter().copied().chain([command.first_word()]));
+    names_of(commands::available(kind))
+}
+
+/// The first words and aliases of these commands, and the names of the tools.
+pub fn names_of(
+    commands: impl Iterator<Item = &'static commands::Command>,
+) -> impl Iterator<Item = &'static str> {
+    let names =
+        commands.flat_map(|command| command.aliases.iter().copied().chain([command.first_word()]));
     names.chain(tools::all().map(|tool| tool.name))
 }
 
@@ -88,7 +96,7 @@ impl LineAnalysis {
             };
             let roles: &[Role] = match &first.bytes.to_ascii_lowercase()[..] {
                 b"every" if words.len() > 1 => &[Role::Command, Role::Data],
-                b"call" if kind == Kind::Redis => &[Role::Command],
+                b"call" if command_names(kind).any(|name| name == "call") => &[Role::Command],
                 count if count.iter().all(u8::is_ascii_digit) => &[Role::Data],
                 _ => return Some(words),
             };
@@ -101,14 +109,14 @@ impl LineAnalysis {
         (self.name, self.writes) = (signature.name, signature.writes);
         self.roles.extend(std::iter::repeat_n(Role::Command, signature.name_length));
         let mut progress = Progress::new(&signature.usage);
-        let (mut awaited, mut first_key, mut options_ended) = (None::<&Flag>, None, false);
+        let (mut awaited, mut first_key, mut options_ended) = (None::<&OptionInfo>, None, false);
         for word in &words[signature.name_length..] {
             let role = if awaited.take().is_some() {
                 Role::Data
             } else if !options_ended && let Some(flag) = signature.flag(word) {
                 awaited =
                     Some(flag).filter(|flag| flag.value.is_some() && !word.bytes.contains(&b'='));
-                if flag.name == "--file" && progress.expected().any(|term| term.text == "value") {
+                if flag.matches(b"--file") && progress.expected().any(|term| term.text == "value") {
                     progress.take(b"");
                 }
                 Role::Option
@@ -124,7 +132,7 @@ impl LineAnalysis {
             self.roles.push(role);
         }
         self.remainder = progress.remainder();
-        if let Some(Flag { value: Some(value), choices, .. }) = awaited {
+        if let Some(OptionInfo { value: Some(value), choices, .. }) = awaited {
             let shown = if choices.is_empty() { value.clone() } else { choices.join("|") };
             self.remainder = format!("{shown} {}", self.remainder).trim_end().into();
             self.expected = choices.iter().cloned().map(Expected::Keyword).collect();
@@ -177,7 +185,7 @@ fn expected_for(placeholder: &str, signature: &Signature, key: Option<&Bytes>) -
         ("section", ..) if signature.name == "info" => {
             return INFO_SECTIONS.split(' ').map(|name| Expected::Keyword(name.into())).collect();
         }
-        ("file", ..) => Expected::File,
+        (FILE, ..) => Expected::File,
         ("target", ..) => Expected::Profile,
         ("type", ..) if selects_keys => {
             return KeyType::KNOWN.map(|known| Expected::Keyword(known.name().into())).into();

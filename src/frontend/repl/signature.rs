@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::grammar::{self, Term};
 use crate::commands::{self, Action, Command, Opt};
-use crate::engine::help::{self, Entry, choices};
+use crate::engine::help::{Entry, choices, options_of};
+use crate::frontend::option_info::{OptionInfo, placeholder};
 use crate::model::{Effect, KeyType, Kind};
 use crate::syntax::Word;
 use crate::tools::{self, Tool};
@@ -17,19 +18,9 @@ pub struct Signature {
     /// How many words its name takes.
     pub name_length: usize,
     pub usage: Vec<Term>,
-    pub options: Vec<Flag>,
+    pub options: Vec<OptionInfo>,
     pub key_type: Option<KeyType>,
     pub writes: bool,
-}
-
-#[derive(Clone)]
-pub struct Flag {
-    /// With its dashes.
-    pub name: String,
-    pub short: Option<char>,
-    /// The placeholder for a value that follows as a word of its own.
-    pub value: Option<String>,
-    pub choices: Vec<String>,
 }
 
 impl Signature {
@@ -51,7 +42,9 @@ impl Signature {
                 return Some(Self::of_tool(tool));
             }
             let options = Self::of_tool(tool).options;
-            signature.options.extend(options.into_iter().filter(|flag| flag.name == trigger));
+            signature
+                .options
+                .extend(options.into_iter().filter(|flag| flag.matches(trigger.as_bytes())));
         }
         Some(signature)
     }
@@ -90,7 +83,9 @@ impl Signature {
             name: command.name,
             name_length: command.name.split(' ').count(),
             usage: grammar::parse(command.usage),
-            options: command.all_options().filter(|_| !is_directive).map(Flag::of_opt).collect(),
+            options: OptionInfo::all_of(options_of(
+                command.all_options().filter(|_| !is_directive),
+            )),
             key_type,
             writes: command.info.effect == Effect::Write,
         }
@@ -99,43 +94,19 @@ impl Signature {
     fn of_tool(tool: &Tool) -> Self {
         let command = tool.own_command();
         let forms = [&command].into_iter().chain(command.get_subcommands());
-        let own = forms.cloned().flat_map(help::arguments).filter_map(|arg| Flag::of_arg(&arg));
+        let forms = forms.cloned().chain([options_of(Opt::COMMON)]);
         Self {
             name: tool.name,
             name_length: 1,
             usage: grammar::parse(&usage_of(&command)),
-            options: own.chain(Opt::COMMON.iter().map(Flag::of_opt)).collect(),
+            options: forms.flat_map(OptionInfo::all_of).collect(),
             key_type: None,
             writes: tool.writes,
         }
     }
 
-    pub fn flag(&self, word: &Word) -> Option<&Flag> {
-        let name = word.bytes.split(|byte| *byte == b'=').next().filter(|_| !word.quoted)?;
-        self.options.iter().find(|flag| match *name {
-            [b'-', letter] => flag.short == Some(letter.into()),
-            _ => flag.name.as_bytes() == name,
-        })
-    }
-}
-
-impl Flag {
-    fn of_opt(opt: &Opt) -> Self {
-        Self {
-            name: opt.name.into(),
-            short: None,
-            value: opt.value.filter(|_| !opt.value_is_optional).map(str::to_lowercase),
-            choices: opt.choices.iter().map(|choice| choice.to_string()).collect(),
-        }
-    }
-
-    fn of_arg(arg: &clap::Arg) -> Option<Self> {
-        Some(Self {
-            name: format!("--{}", arg.get_long()?),
-            short: arg.get_short(),
-            value: help::takes_next_word(arg).then(|| placeholder(arg)),
-            choices: choices(arg),
-        })
+    pub fn flag(&self, word: &Word) -> Option<&OptionInfo> {
+        self.options.iter().find(|option| !word.quoted && option.matches(&word.bytes))
     }
 }
 
@@ -159,15 +130,4 @@ fn usage_of(command: &clap::Command) -> String {
         .collect();
     let forms = (!forms.is_empty()).then(|| format!("<{}>", forms.join("|")));
     positionals.chain(forms).collect::<Vec<_>>().join(" ")
-}
-
-/// The registry's word for what a tool's argument takes.
-fn placeholder(arg: &clap::Arg) -> String {
-    let name = arg.get_value_names().and_then(<[_]>::first);
-    let name = name.map_or(arg.get_id().as_str(), clap::builder::Str::as_str).to_lowercase();
-    match &*name {
-        _ if arg.get_value_hint() == clap::ValueHint::AnyPath => "file".into(),
-        "destination" | "other" => "target".into(),
-        _ => name,
-    }
 }

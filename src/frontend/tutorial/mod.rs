@@ -19,9 +19,12 @@ const CONTROLS: &str = "Type `hint` for a nudge, `answer` to be shown, `skip` to
 
 pub fn run(session: &mut Session) -> Result<Exit> {
     let kind = session.target().kind;
-    let of_types = if kind == Kind::Redis { redis_types::LESSONS } else { &[] };
+    let own_lessons = match kind {
+        Kind::Redis => redis_types::LESSONS,
+        Kind::Memcached => &[],
+    };
     let mut tutorial = Tutorial {
-        lessons: caching::LESSONS.iter().chain(of_types).collect(),
+        lessons: caching::LESSONS.iter().chain(own_lessons).collect(),
         lesson: 0,
         task: 0,
         examiner: Examiner(session.reopen_untraced()),

@@ -94,7 +94,7 @@ impl SimulatedClient {
         let request = &mut self.batch[self.pending.len()];
         load.pick_request(Arc::make_mut(request), rng);
         let operation = if let Request::Store(_) = **request {
-            let stale = self.levels.near.is_some().then(|| key_of(request));
+            let stale = self.levels.near.as_ref().map(|near| near.keys.of(&key_of(request)));
             Operation::Write {
                 level: Level::Far,
                 sent: self.levels.far.send(request.clone()),
@@ -181,8 +181,8 @@ impl SimulatedClient {
 }
 
 /// A read that bypassed a failing level counts as an error, as it measures something else.
-fn outcome(Found { hit, setback }: Found) -> Result<Outcome> {
-    match (hit?, setback) {
+fn outcome(Found { hit, warning }: Found) -> Result<Outcome> {
+    match (hit?, warning) {
         (_, Some((_, error))) => Err(error),
         (Some(hit), None) if hit.level == Level::Near => Ok(Outcome::NearHit),
         (Some(_), None) => Ok(Outcome::Hit),

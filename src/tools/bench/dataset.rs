@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use super::load::Load;
 use crate::backend::{Client, on_each};
-use crate::model::{ErrorKind, Reply, Request, Result, StoreMode};
+use crate::model::{Bytes, ErrorKind, Reply, Request, Result, StoreMode};
 use crate::net::interrupt;
 use crate::render::message;
 use crate::syntax::{format_count, format_size, quote_if_needed};
@@ -108,13 +108,13 @@ fn may_be_stored(result: &Result<Reply>) -> bool {
 }
 
 /// Removes the first `count` keys, even after Ctrl-C. A failure is only a warning, as they expire.
-pub fn remove(backend: &mut Client, load: &Load, count: u64) {
+pub fn remove(backend: &mut Client, load: &Load, count: u64, key: impl Fn(u64) -> Bytes) {
     backend.disconnect();
     let mut progress = Progress::new("removing keys", Some(count));
     let removed = interrupt::shielded(|| {
         batches(count, BATCH).try_for_each(|batch| {
             progress.advance(batch.end - batch.start);
-            backend.call(Request::Delete(batch.map(|index| load.key(index)).collect())).map(drop)
+            backend.call(Request::Delete(batch.map(&key).collect())).map(drop)
         })
     });
     drop(progress);

@@ -87,7 +87,10 @@ fn store_and_measure(role: Role, levels: &mut Levels, load: &Load) -> Result<Mea
         reached = load.keys;
         Measurement::measure(role, levels, load)
     });
-    levels.each().for_each(|backend| dataset::remove(backend, load, reached));
+    dataset::remove(&mut levels.far, load, reached, |index| load.key(index));
+    if let Some(Near { backend, keys, .. }) = &mut levels.near {
+        dataset::remove(backend, load, reached, |index| keys.of(&load.key(index)));
+    }
     measurement
 }
 

@@ -1,8 +1,8 @@
-//! The cache as `fetch` sees it: one key, and failures that cost a warning and no more.
+//! The cache as `fetch` sees it: one key, and failures that are only warnings.
 
 use std::time::{Duration, Instant};
 
-use super::lock::{Claim, Lock};
+use super::lock::{self, Claim, LEASE, Lock};
 
 use crate::model::{Bytes, Error, ErrorKind, Expiry, Request, Result, Store, StoreMode, Value};
 use crate::net::interrupt;
@@ -20,21 +20,23 @@ pub struct Cache {
     is_unreadable: bool,
     /// The levels that have had their one warning.
     warned: Vec<Level>,
+    /// When a lock that another caller holds was last seen to be live.
+    lock_checked: Option<Instant>,
 }
 
 impl Cache {
     pub fn new(levels: Levels, key: Bytes, ttl: Duration) -> Self {
-        Self { levels, key, ttl, is_unreadable: false, warned: Vec::new() }
+        Self { levels, key, ttl, is_unreadable: false, warned: Vec::new(), lock_checked: None }
     }
 
     pub fn read(&mut self) -> Result<Option<Hit>> {
-        let Found { hit, setback } = lookup::read(&mut self.levels, &self.key);
+        let Found { hit, warning } = lookup::read(&mut self.levels, &self.key);
         let hit = match hit {
             Err(error) if error.kind() == ErrorKind::Usage => return Err(error),
             hit => self.tolerate(Level::Far, "the command runs uncached", hit)?,
         };
         self.is_unreadable = hit.is_none();
-        match setback {
+        match warning {
             Some((Level::Near, error)) => {
                 self.warn(Level::Near, "the near cache is left out", error)?;
                 self.levels.near = None;
@@ -50,7 +52,17 @@ impl Cache {
             return Ok(Claim::Impossible);
         }
         let claim = Lock::claim(&mut self.levels.far, &self.key);
-        Ok(self.tolerate(Level::Far, "cannot be locked", claim)?.unwrap_or(Claim::Impossible))
+        let claim =
+            self.tolerate(Level::Far, "cannot be locked", claim)?.unwrap_or(Claim::Impossible);
+        let is_due = self.lock_checked.is_none_or(|checked| checked.elapsed() > LEASE);
+        if !matches!(claim, Claim::Taken) || !is_due {
+            return Ok(claim);
+        }
+        self.lock_checked = Some(Instant::now());
+        let Some(error) = lock::find_stale(&mut self.levels.far, &self.key) else {
+            return Ok(claim);
+        };
+        self.warn(Level::Far, "the command runs without the lock", error).map(|()| Claim::Stale)
     }
 
     pub fn release(&mut self, lock: Lock) {
@@ -89,7 +101,7 @@ impl Cache {
             self.warn(Level::Far, "the output was not cached", refusal)?;
         }
         let left = left.saturating_sub(start.elapsed());
-        if let Some(copy) = self.levels.near_copy(self.key.clone(), value, left) {
+        if let Some(copy) = self.levels.near_copy(&self.key, value, left) {
             let stored = self.levels.at(Level::Near).call(copy);
             self.tolerate(Level::Near, "the near cache has no copy", stored)?;
         }

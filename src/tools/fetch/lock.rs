@@ -11,9 +11,10 @@ use md5::{Digest, Md5};
 
 use crate::backend::Client;
 use crate::model::{Bytes, Error, Expiry, Reply, Request, Result, Store, StoreMode};
+use crate::syntax::quote_if_needed;
 
 /// memcached may cut a second off this, which still leaves room for two renewals to fail.
-const LEASE: Duration = Duration::from_secs(5);
+pub const LEASE: Duration = Duration::from_secs(5);
 const RENEW_EVERY: Duration = Duration::from_secs(1);
 const SUFFIX: &[u8] = b":cachectl-lock";
 /// With a digest and the suffix, this fits the 186 bytes that memcached takes of any key.
@@ -22,15 +23,17 @@ const LONGEST_STEM: usize = 140;
 pub enum Claim {
     Won(Lock),
     Taken,
+    /// The lock's key exists, but no caller holds it and it will not expire soon.
+    Stale,
     /// The cache cannot hold a lock now.
     Impossible,
 }
 
 pub struct Lock {
     lease: Lease,
-    /// Dropping this ends the keeper.
+    /// Dropping this ends the renewer.
     alive: Sender<()>,
-    keeper: JoinHandle<()>,
+    renewer: JoinHandle<()>,
 }
 
 #[derive(Clone)]
@@ -49,23 +52,40 @@ impl Lock {
         }
         let (alive, holder) = mpsc::channel();
         let (kept, mut backend) = (lease.clone(), backend.reopen());
-        let keeper = thread::Builder::new().spawn(move || {
+        let renewer = thread::Builder::new().spawn(move || {
             while holder.recv_timeout(RENEW_EVERY) == Err(RecvTimeoutError::Timeout) {
                 if kept.renew(&mut backend).is_err() {
                     backend.disconnect();
                 }
             }
         });
-        let keeper = keeper.map_err(|error| Error::local("start a thread", &error))?;
-        Ok(Claim::Won(Self { lease, alive, keeper }))
+        let renewer = renewer.map_err(|error| Error::local("start a thread", &error))?;
+        Ok(Claim::Won(Self { lease, alive, renewer }))
     }
 
     pub fn release(self, backend: &mut Client) -> Result<()> {
         drop(self.alive);
-        // A renewal still on its way would take the lock again.
-        let _ = self.keeper.join();
+        // A renewal still in flight would take the lock again.
+        let _ = self.renewer.join();
         self.lease.expire_in(Duration::ZERO, backend).map(drop)
     }
+}
+
+/// The error for a lock whose TTL no live holder would have set. A proxy may not tell the TTL, and
+/// the lock then counts as live.
+pub fn find_stale(backend: &mut Client, key: &[u8]) -> Option<Error> {
+    let name = name(&backend.target().prefix, key);
+    let ttl = backend.call(Request::Ttl(name.clone())).inspect_err(|_| backend.disconnect());
+    let flaw = match ttl.ok()?.as_int()? {
+        -1 => "has no TTL",
+        seconds if seconds > 2 * LEASE.as_secs() as i64 => "has too long a TTL",
+        _ => return None,
+    };
+    let name = quote_if_needed(&name);
+    Some(
+        Error::server(format!("`{name}` {flaw}, so it is not a live lock"))
+            .try_this("delete that key"),
+    )
 }
 
 impl Lease {

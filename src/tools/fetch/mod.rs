@@ -1,6 +1,7 @@
 //! `fetch`: cache-aside for shell scripts.
 
 mod cache;
+mod job;
 mod lock;
 mod program;
 
@@ -59,7 +60,7 @@ pub struct Fetch {
 }
 
 /// What a caller is to do, once any waiting is over.
-enum Turn {
+enum Decision {
     Serve(Value),
     Load(Option<Lock>),
 }
@@ -76,9 +77,9 @@ impl Job for Fetch {
         let margin = self.refresh_before.or(self.extend_below.map(|window| window / 2));
         let levels = Levels { far: context.backend.reopen(), near: near.transpose()?, margin };
         let mut cache = Cache::new(levels, self.key.as_encoded_bytes().into(), self.ttl);
-        match self.take_turn(&mut cache)? {
-            Turn::Serve(value) => context.out.print_undecoded(value).map(|()| Exit::Done),
-            Turn::Load(lock) => self.load(cache, lock, context),
+        match self.decide(&mut cache)? {
+            Decision::Serve(value) => context.out.print_undecoded(value).map(|()| Exit::Done),
+            Decision::Load(lock) => self.load(cache, lock, context),
         }
     }
 }
@@ -101,7 +102,7 @@ impl Fetch {
         }
     }
 
-    fn take_turn(&self, cache: &mut Cache) -> Result<Turn> {
+    fn decide(&self, cache: &mut Cache) -> Result<Decision> {
         let mut pause = FIRST_PAUSE;
         loop {
             let old = match cache.read()? {
@@ -109,14 +110,16 @@ impl Fetch {
                     if is_within(&hit, self.extend_below) {
                         cache.extend()?;
                     }
-                    return Ok(Turn::Serve(hit.value));
+                    return Ok(Decision::Serve(hit.value));
                 }
                 old => old,
             };
             match (cache.claim()?, old) {
-                (Claim::Won(lock), _) => return self.look_again(cache, lock),
-                (Claim::Taken | Claim::Impossible, Some(old)) => return Ok(Turn::Serve(old.value)),
-                (Claim::Impossible, None) => return Ok(Turn::Load(None)),
+                (Claim::Won(lock), _) => return self.read_again(cache, lock),
+                (Claim::Taken | Claim::Impossible, Some(old)) => {
+                    return Ok(Decision::Serve(old.value));
+                }
+                (Claim::Impossible, None) | (Claim::Stale, _) => return Ok(Decision::Load(None)),
                 (Claim::Taken, None) => interrupt::sleep(pause)?,
             }
             pause = LONGEST_PAUSE.min(pause * 2);
@@ -124,13 +127,13 @@ impl Fetch {
     }
 
     /// The last holder may have stored the value between our miss and our claim.
-    fn look_again(&self, cache: &mut Cache, lock: Lock) -> Result<Turn> {
+    fn read_again(&self, cache: &mut Cache, lock: Lock) -> Result<Decision> {
         match interrupt::shielded(|| cache.read())? {
             Some(hit) if !is_within(&hit, self.refresh_before) => {
                 cache.release(lock);
-                Ok(Turn::Serve(hit.value))
+                Ok(Decision::Serve(hit.value))
             }
-            _ => Ok(Turn::Load(Some(lock))),
+            _ => Ok(Decision::Load(Some(lock))),
         }
     }
 
@@ -152,7 +155,7 @@ impl Fetch {
                 let _ = context.out.print_undecoded(value);
                 Ok(failure)
             }
-            Output::Endless(start, program) => {
+            Output::TooLarge(start, program) => {
                 message::warning(&format!(
                     "the output is larger than {}, so it is passed on as it is and not cached",
                     format_size(program::LARGEST_OUTPUT)

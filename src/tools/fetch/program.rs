@@ -3,12 +3,11 @@
 use std::ffi::OsString;
 use std::io::{self, PipeReader, Read};
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process};
-
+use super::job::Job;
 use crate::model::{Bytes, Error, Exit, Result, Value};
 use crate::net::interrupt::{self, Interruptible};
 use crate::render::{Printer, message};
@@ -17,20 +16,20 @@ use crate::tools::Stdin;
 
 /// Just under the largest value that Redis takes. More than this is not held in memory.
 pub const LARGEST_OUTPUT: u64 = 500_000_000;
-const PIECE: usize = 64 << 10;
-/// How long a command gets to end by itself before each harder signal.
-const GRACE: Duration = Duration::from_millis(500);
+const CHUNK: usize = 64 << 10;
+
 const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 
 pub enum Output {
     Whole(Value, Exit),
     /// The start of more than can be cached, and the command that is still writing it.
-    Endless(Bytes, Program),
+    TooLarge(Bytes, Program),
 }
 
-/// A running command, which does not outlive this.
+/// A running command. Dropping it early ends the command and all that it has started.
 pub struct Program {
-    child: Child,
+    job: Job,
+    has_finished: bool,
     stdout: Interruptible<PipeReader>,
 }
 
@@ -41,9 +40,9 @@ impl Program {
         interrupt::check()?;
         let (stdout, writer) = io::pipe().map_err(|error| Error::local("open a pipe", &error))?;
         let stdin = if stdin == Stdin::Free { Stdio::inherit() } else { Stdio::null() };
-        let started = Command::new(name).args(arguments).stdin(stdin).stdout(writer).spawn();
+        let started = Job::spawn(Command::new(name).args(arguments).stdin(stdin).stdout(writer));
         match started {
-            Ok(child) => Self { child, stdout: Interruptible(stdout) }.collect(),
+            Ok(job) => Self { job, has_finished: false, stdout: Interruptible(stdout) }.collect(),
             Err(cause) => Ok(Output::Whole(Value::default(), not_started(name, &cause))),
         }
     }
@@ -52,7 +51,7 @@ impl Program {
         let mut bytes = Vec::new();
         (&mut self.stdout).take(LARGEST_OUTPUT + 1).read_to_end(&mut bytes).map_err(read_failed)?;
         if bytes.len() as u64 > LARGEST_OUTPUT {
-            return Ok(Output::Endless(bytes, self));
+            return Ok(Output::TooLarge(bytes, self));
         }
         Ok(Output::Whole(Value { bytes, flags: None }, self.wait()?))
     }
@@ -61,7 +60,7 @@ impl Program {
     pub fn pass_on(mut self, start: Bytes, out: &mut Printer) -> Result<Exit> {
         out.print_bytes(&start)?;
         drop(start);
-        let mut piece = vec![0; PIECE];
+        let mut piece = vec![0; CHUNK];
         loop {
             match self.stdout.read(&mut piece).map_err(read_failed)? {
                 0 => return self.wait(),
@@ -75,7 +74,7 @@ impl Program {
         let mut pause = Duration::from_micros(100);
         let status = loop {
             // A command that answers Ctrl-C with exit code 0 has still not finished its work.
-            let status = self.child.try_wait().map_err(read_failed)?;
+            let status = self.job.child.try_wait().map_err(read_failed)?;
             interrupt::check()?;
             match status {
                 Some(status) => break status,
@@ -83,33 +82,20 @@ impl Program {
             }
             pause = LONGEST_PAUSE.min(pause * 2);
         };
+        self.has_finished = true;
         Ok(match status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)) {
             0 => Exit::Done,
             code => Exit::Child(code as u8),
         })
     }
-
-    fn ends_within(&mut self, timeout: Duration) -> bool {
-        let start = Instant::now();
-        while matches!(self.child.try_wait(), Ok(None)) {
-            if start.elapsed() > timeout {
-                return false;
-            }
-            thread::sleep(LONGEST_PAUSE);
-        }
-        true
-    }
 }
 
 impl Drop for Program {
-    /// A terminal's Ctrl-C reaches the command too, but a signal sent to this process does not.
     fn drop(&mut self) {
-        for signal in [Signal::TERM, Signal::KILL] {
-            if !self.ends_within(GRACE) {
-                let _ = kill_process(Pid::from_child(&self.child), signal);
-            }
+        // What a finished command has left in the background, such as an SSH master, is meant to stay.
+        if !self.has_finished {
+            self.job.end();
         }
-        let _ = self.child.wait();
     }
 }
 

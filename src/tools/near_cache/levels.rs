@@ -3,12 +3,13 @@
 use std::borrow::Borrow;
 use std::time::Duration;
 
+use super::key::NearKeys;
 use crate::backend::{Client, Pipeline, ttl};
-use crate::model::{Bytes, Error, Request, Result, Value};
+use crate::model::{Error, Request, Result, Value};
 use crate::tools::Context;
 
-/// A near cache hears nothing of changes made from other hosts, so its copies are short-lived.
-const USUAL_NEAR_TTL: Duration = Duration::from_secs(60);
+/// A near cache is not told of changes made from other hosts, so its copies are short-lived.
+const DEFAULT_NEAR_TTL: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Level {
@@ -27,6 +28,7 @@ pub struct Levels<C = Client> {
 
 pub struct Near<C = Client> {
     pub backend: C,
+    pub keys: NearKeys,
     ttl: Duration,
 }
 
@@ -39,11 +41,11 @@ impl Near {
             return Err(Error::usage(format!("--near names {far}, which is the far cache"))
                 .try_this("give the shared cache as the target, and the local one to --near"));
         }
-        Ok(Self { backend, ttl: ttl.unwrap_or(USUAL_NEAR_TTL) })
+        Ok(Self { keys: NearKeys::new(far, near), backend, ttl: ttl.unwrap_or(DEFAULT_NEAR_TTL) })
     }
 
     pub fn reopen(&self) -> Self {
-        Self { backend: self.backend.reopen(), ttl: self.ttl }
+        Self { backend: self.backend.reopen(), keys: self.keys.clone(), ttl: self.ttl }
     }
 }
 
@@ -55,14 +57,20 @@ impl Levels {
 
     pub fn pipelined(&mut self) -> Levels<Pipeline<'_>> {
         let near = self.near.as_mut();
-        let near =
-            near.map(|near| Near { backend: Pipeline::new(&mut near.backend), ttl: near.ttl });
+        let near = near.map(|near| Near {
+            keys: near.keys.clone(),
+            backend: Pipeline::new(&mut near.backend),
+            ttl: near.ttl,
+        });
         Levels { far: Pipeline::new(&mut self.far), near, margin: self.margin }
     }
 
     pub fn into_pipelined(self) -> Levels<Pipeline<'static>> {
-        let near =
-            self.near.map(|near| Near { backend: Pipeline::new(near.backend), ttl: near.ttl });
+        let near = self.near.map(|near| Near {
+            backend: Pipeline::new(near.backend),
+            keys: near.keys,
+            ttl: near.ttl,
+        });
         Levels { far: Pipeline::new(self.far), near, margin: self.margin }
     }
 }
@@ -82,9 +90,9 @@ impl<C: Borrow<Client>> Levels<C> {
 
     /// The request that copies a value to the near cache, given how long the far copy has `left`;
     /// `None` where no copy is to be made.
-    pub fn near_copy(&self, key: Bytes, value: &Value, left: Duration) -> Option<Request> {
+    pub fn near_copy(&self, key: &[u8], value: &Value, left: Duration) -> Option<Request> {
         let near = self.near.as_ref().filter(|near| !near.backend.borrow().target().read_only)?;
         let limit = left.saturating_sub(self.margin.unwrap_or_default());
-        ttl::copy(near.backend.borrow().capabilities(), key, value, near.ttl, limit)
+        ttl::copy(near.backend.borrow().capabilities(), near.keys.of(key), value, near.ttl, limit)
     }
 }

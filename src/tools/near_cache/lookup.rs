@@ -17,11 +17,11 @@ pub struct Hit {
     pub left: Option<Duration>,
 }
 
-/// A read with a request on its way.
+/// A read with a request in flight.
 pub struct Lookup {
     stage: Stage,
     sent: Result<()>,
-    setback: Option<(Level, Error)>,
+    warning: Option<(Level, Error)>,
 }
 
 enum Stage {
@@ -44,8 +44,8 @@ pub enum LookupStep {
 pub struct Found {
     /// An error is the far cache's.
     pub hit: Result<Option<Hit>>,
-    /// A failure that did not keep the answer from being had.
-    pub setback: Option<(Level, Error)>,
+    /// A failure that the lookup worked around.
+    pub warning: Option<(Level, Error)>,
 }
 
 /// One whole read.
@@ -61,12 +61,12 @@ pub fn read(levels: &mut Levels, key: &[u8]) -> Found {
 }
 
 impl Lookup {
-    /// `get` is a `Request::Get`, which a caller in a hurry can use again afterwards.
+    /// `get` is a `Request::Get`, which the caller may reuse afterwards.
     pub fn start(levels: &mut Levels<Pipeline>, get: Arc<Request>) -> Self {
         match &mut levels.near {
             Some(near) => {
-                let sent = near.backend.send(get.clone());
-                Self { stage: Stage::Near(get), sent, setback: None }
+                let sent = near.backend.send(Request::Get(near.keys.of(&key_of(&get))).into());
+                Self { stage: Stage::Near(get), sent, warning: None }
             }
             None => Self::ask_far(levels, get, None),
         }
@@ -75,17 +75,17 @@ impl Lookup {
     fn ask_far(
         levels: &mut Levels<Pipeline>,
         get: Arc<Request>,
-        setback: Option<(Level, Error)>,
+        warning: Option<(Level, Error)>,
     ) -> Self {
         let far = &mut levels.far;
         if levels.near.is_none() && levels.margin.is_none() {
-            return Self { stage: Stage::Far, sent: far.send(get), setback };
+            return Self { stage: Stage::Far, sent: far.send(get), warning };
         }
         // In this order, a write in between cannot lend its new TTL to the old value.
         let (key, asked) = (key_of(&get), Instant::now());
         let sent = far.send(Request::TtlMillis(key.clone()).into());
         let sent_value = far.send(get);
-        Self { stage: Stage::FarWithTime { key, asked, sent_value }, sent, setback }
+        Self { stage: Stage::FarWithTime { key, asked, sent_value }, sent, warning }
     }
 
     /// The level whose reply `advance` will wait for, if any.
@@ -99,28 +99,28 @@ impl Lookup {
     /// Takes the reply. Lookups that share `levels` must advance in the order of their last step.
     pub fn advance(self, levels: &mut Levels<Pipeline>) -> LookupStep {
         let level = self.awaits().unwrap_or(Level::Far);
-        let Self { stage, sent, setback } = self;
+        let Self { stage, sent, warning } = self;
         let reply = sent.and_then(|()| levels.at(level).receive());
-        let done = |hit, setback| LookupStep::Done(Found { hit, setback });
+        let done = |hit, warning| LookupStep::Done(Found { hit, warning });
         match stage {
             Stage::Near(get) => match reply.map(|reply| Hit::of(reply, Level::Near, None)) {
                 Ok(Some(hit)) => done(Ok(Some(hit)), None),
                 missed => {
-                    let setback = missed.err().map(|error| (Level::Near, error));
-                    LookupStep::Waiting(Self::ask_far(levels, get, setback))
+                    let warning = missed.err().map(|error| (Level::Near, error));
+                    LookupStep::Waiting(Self::ask_far(levels, get, warning))
                 }
             },
-            Stage::Far => done(reply.map(|reply| Hit::of(reply, Level::Far, None)), setback),
+            Stage::Far => done(reply.map(|reply| Hit::of(reply, Level::Far, None)), warning),
             Stage::FarWithTime { key, asked, sent_value } => {
                 let value = sent_value.and_then(|()| levels.far.receive());
                 let left = reply
                     .as_ref()
                     .ok()
                     .map(|reply| ttl::at_least(levels.far.capabilities(), reply));
-                let setback = setback.or(reply.err().map(|error| (Level::Far, error)));
+                let warning = warning.or(reply.err().map(|error| (Level::Far, error)));
                 match value.map(|value| Hit::of(value, Level::Far, left)) {
-                    Ok(Some(hit)) if setback.is_none() => Self::fill(levels, key, hit, asked),
-                    hit => done(hit, setback),
+                    Ok(Some(hit)) if warning.is_none() => Self::fill(levels, key, hit, asked),
+                    hit => done(hit, warning),
                 }
             }
             Stage::Fill(hit) => done(Ok(Some(hit)), reply.err().map(|error| (Level::Near, error))),
@@ -129,12 +129,12 @@ impl Lookup {
 
     fn fill(levels: &mut Levels<Pipeline>, key: Bytes, hit: Hit, asked: Instant) -> LookupStep {
         let left = hit.left.map(|left| left.saturating_sub(asked.elapsed()));
-        match left.and_then(|left| levels.near_copy(key, &hit.value, left)) {
+        match left.and_then(|left| levels.near_copy(&key, &hit.value, left)) {
             Some(copy) => {
                 let sent = levels.at(Level::Near).send(copy.into());
-                LookupStep::Waiting(Self { stage: Stage::Fill(hit), sent, setback: None })
+                LookupStep::Waiting(Self { stage: Stage::Fill(hit), sent, warning: None })
             }
-            None => LookupStep::Done(Found { hit: Ok(Some(hit)), setback: None }),
+            None => LookupStep::Done(Found { hit: Ok(Some(hit)), warning: None }),
         }
     }
 }

@@ -29,3 +29,33 @@ fn the_commands_of_modules_still_reach_the_server() {
         assert!(server.run(&format!("--trace {name} k")).stderr.contains(&format!("> {name}")));
     }
 }
+
+#[test]
+fn a_connection_flag_among_the_words_of_a_write_is_refused() {
+    let server = Server::redis();
+    server.run("mset a 1 3 kept").ok();
+    for line in [
+        "delete a -n 3",
+        "delete -n 3 a",
+        "delete --yes a -n3",
+        "delete a -p 6380",
+        "2 delete a -n 3",
+        "every 1s 1 delete a -n 3",
+        "unlink a -h cache-1",
+        "rpush l x --db=3",
+        "rpush l x -a hunter2",
+        "sadd s x --tls",
+        "nosuch.del a -n 3",
+    ] {
+        let outcome = server.run(line);
+        outcome.fails(2, "could be a connection flag");
+        assert!(!outcome.stderr.contains("hunter2"));
+    }
+    assert_eq!(server.run("dbsize").ok(), "2\n");
+    for line in ["set k -n", "hset h -n 3", "rpush l -1 -2 -name", "rpush l x -- -n 3", "set -n v"]
+    {
+        server.run(line).ok();
+    }
+    assert_eq!(server.run("lrange l 0 -1").ok(), "-1\n-2\n-name\nx\n-n\n3\n");
+    assert_eq!(server.script("delete a -n\n").ok(), "2\n");
+}

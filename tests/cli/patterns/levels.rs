@@ -10,12 +10,17 @@ fn fetch(far: &Server, near: &Server, arguments: &str) -> Outcome {
     far.run(&format!("fetch {arguments} --ttl 1h --near {} {COUNTED}", near.url()))
 }
 
+/// The name of the near cache's copy of `key`.
+fn copy_of(near: &Server, key: &str) -> String {
+    near.run(&format!("keys {key}:cachectl-near:*")).ok().trim().into()
+}
+
 #[test]
 fn a_miss_fills_both_levels_and_the_near_one_answers_first() {
     for (far, near) in pairs() {
         assert_eq!(fetch(&far, &near, "k").ok(), "fresh");
-        assert!(ttl(&far, "k") > 3000 && (1..=60).contains(&ttl(&near, "k")));
-        near.run("set k local").ok();
+        assert!(ttl(&far, "k") > 3000 && (1..=60).contains(&ttl(&near, &copy_of(&near, "k"))));
+        near.run(&format!("set {} local", copy_of(&near, "k"))).ok();
         assert_eq!(fetch(&far, &near, "k").ok(), "local");
         assert_eq!(runs(&far), 1);
     }
@@ -32,7 +37,7 @@ fn a_near_copy_never_outlasts_the_far_one() {
         ] {
             far.run(&format!("set {key} old --ttl {far_ttl}")).ok();
             assert_eq!(fetch(&far, &near, &format!("{key} {options}")).ok(), "old");
-            assert!(expected.contains(&ttl(&near, key)), "{key}");
+            assert!(expected.contains(&ttl(&near, &copy_of(&near, key))), "{key}");
         }
     }
 }
@@ -75,13 +80,15 @@ fn delete_clears_both_levels_far_first() {
     for (mut far, near) in pairs() {
         let delete = format!("delete a b c --near {} --prefix app:", near.url());
         fetch(&far, &near, "a --prefix app:").ok();
-        near.run("set app:b local").ok();
+        fetch(&far, &near, "app:b").ok();
+        far.run("delete app:b").ok();
         let outcome = far.run(&format!("{delete} --trace"));
         assert_eq!(outcome.ok(), "2\n");
         let place = |verb| outcome.stderr.find(verb).unwrap();
         assert_eq!(place("DEL") < place("delete "), far.is_redis());
         assert_eq!(far.run(&delete).exits(1), "0\n");
-        near.run("set app:b local").ok();
+        fetch(&far, &near, "app:b").ok();
+        far.run("delete app:b").ok();
         far.kill();
         far.run(&delete).fails(4, "the far cache may still hold a copy");
         assert_eq!(items(&near), 0);
