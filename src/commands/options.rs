@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::decode::{self, Encoding, ValueView};
+use crate::decode::{self, Decoding, Encoding, Schema, ValueView};
 use crate::model::{Bytes, Error, Format, Result, parse};
 use crate::syntax::{parse_duration, quote_if_needed};
 
@@ -96,8 +96,13 @@ impl Opt {
         Self {
             value_is_optional: true,
             choices: decode::Format::NAMES,
-            ..opt!("--decode" "FORMAT", "Decode compressed and serialized values; as JSON in a pipe", view = |word| Some(decoded(word)?))
+            ..Self::new("--decode", Some("FORMAT"), "Decode compressed and serialized values; as JSON in a pipe", decode_as)
         },
+        Self::new("--deep", None, "Decode, also the strings inside a value", decode_deep),
+        Self::new("--charset", Some("NAME"), "Decode, reading text that is not UTF-8 in this character set", decode_charset)
+            .choices(&["latin1", "windows-1251", "gbk", "big5", "shift_jis", "euc-kr", "utf-16le"]),
+        Self::new("--proto", Some("FILE"), "Decode protobuf with this .proto file or descriptor set", decode_schema),
+        Self::new("--message", Some("NAME"), "The message type in --proto that values have", decode_message),
         opt!("--hex", "Show values in hexadecimal", view = Some(ValueView::Hex)),
         opt!("--yes", "Do not ask before destroying data", yes = true),
         opt!("--read-only", "Refuse every command that is not known to be a read", read_only = true),
@@ -215,7 +220,34 @@ fn color(word: &[u8]) -> Result<ColorChoice> {
     }
 }
 
-fn decoded(word: &[u8]) -> Result<ValueView> {
-    let format = (!word.is_empty()).then(|| text(word).parse().map_err(Error::usage));
-    Ok(ValueView::Decoded(format.transpose()?))
+/// Turns decoding on, and changes one of its options.
+fn decoding(options: &mut Options, change: impl FnOnce(&mut Decoding)) -> Result<()> {
+    let mut decoding = ValueView::decoding(options.view);
+    change(&mut decoding);
+    options.view = Some(ValueView::Decoded(decoding));
+    decoding.check().map_err(Error::usage)
+}
+
+fn decode_as(options: &mut Options, word: &[u8]) -> Result<()> {
+    let format =
+        (!word.is_empty()).then(|| text(word).parse()).transpose().map_err(Error::usage)?;
+    decoding(options, |decoding| decoding.format = format)
+}
+
+fn decode_deep(options: &mut Options, _: &[u8]) -> Result<()> {
+    decoding(options, |decoding| decoding.deep = true)
+}
+
+fn decode_charset(options: &mut Options, word: &[u8]) -> Result<()> {
+    let charset = text(word).parse().map_err(Error::usage)?;
+    decoding(options, |decoding| decoding.charset = Some(charset))
+}
+
+fn decode_schema(options: &mut Options, word: &[u8]) -> Result<()> {
+    let schema = Schema::load(&path(word)).map_err(Error::usage)?;
+    decoding(options, |decoding| decoding.schema = Some(schema))
+}
+
+fn decode_message(options: &mut Options, word: &[u8]) -> Result<()> {
+    decoding(options, |decoding| decoding.message = Some(text(word).leak()))
 }

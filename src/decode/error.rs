@@ -1,9 +1,9 @@
-//! Why a value could not be decoded.
+//! Why a value could not be decoded or encoded.
 
 use std::fmt;
 
-use super::Format;
-use super::limits::{MAX_DEPTH, MAX_LAYERS, MAX_SIZE, MAX_VALUES};
+use super::format::Format;
+use super::limits::Limit;
 
 pub type Result<T> = std::result::Result<T, Fault>;
 
@@ -13,10 +13,13 @@ pub enum Fault {
     /// A problem, and the offset where it was noticed.
     At(&'static str, u32),
     Invalid(Box<str>),
-    TooDeep,
-    TooLarge,
-    TooManyValues,
-    TooManyLayers,
+    Limit(Limit),
+}
+
+impl From<Limit> for Fault {
+    fn from(limit: Limit) -> Self {
+        Self::Limit(limit)
+    }
 }
 
 impl Fault {
@@ -24,9 +27,9 @@ impl Fault {
         Self::Invalid(reason.to_string().into())
     }
 
-    /// Whether the value may be sound, and is only more than we decode.
+    /// Whether the value exceeds a limit, as opposed to being damaged.
     pub fn is_limit(&self) -> bool {
-        !matches!(self, Self::At(..) | Self::Invalid(_))
+        matches!(self, Self::Limit(_))
     }
 }
 
@@ -35,10 +38,7 @@ impl fmt::Display for Fault {
         match self {
             Self::At(problem, offset) => write!(f, "{problem} at byte {offset}"),
             Self::Invalid(reason) => f.write_str(reason),
-            Self::TooDeep => write!(f, "nested deeper than {MAX_DEPTH} levels"),
-            Self::TooLarge => write!(f, "larger than {} MB when decoded", MAX_SIZE / 1_000_000),
-            Self::TooManyValues => write!(f, "more than {} million values", MAX_VALUES / 1_000_000),
-            Self::TooManyLayers => write!(f, "compressed more than {MAX_LAYERS} times"),
+            Self::Limit(limit) => limit.fmt(f),
         }
     }
 }
@@ -64,3 +64,41 @@ impl fmt::Display for DecodeError {
 }
 
 impl std::error::Error for DecodeError {}
+
+/// Why data cannot be stored exactly in a serialization.
+#[derive(Debug)]
+pub struct EncodeError(String);
+
+impl EncodeError {
+    pub(super) fn new(reason: impl fmt::Display) -> Self {
+        Self(reason.to_string())
+    }
+}
+
+impl From<Fault> for EncodeError {
+    fn from(fault: Fault) -> Self {
+        Self::new(fault)
+    }
+}
+
+impl From<Limit> for EncodeError {
+    fn from(limit: Limit) -> Self {
+        Self::new(limit)
+    }
+}
+
+impl From<std::io::Error> for EncodeError {
+    fn from(error: std::io::Error) -> Self {
+        Self::new(error)
+    }
+}
+
+impl fmt::Display for EncodeError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for EncodeError {}
+
+pub type EncodeResult<T> = std::result::Result<T, EncodeError>;

@@ -1,6 +1,6 @@
 //! What client libraries mean by memcached's flags. They collide, so they are only hints.
 
-use super::Format;
+use super::format::Format;
 
 /// PHP memcached keeps the application's own flags in the upper half.
 const CLIENT_BITS: u32 = 0xffff;
@@ -25,8 +25,8 @@ pub fn formats(flags: u32) -> &'static [Format] {
     }
 }
 
-/// The format that no client but one means by these flags.
-pub fn promised(flags: u32) -> Option<Format> {
+/// The format that only PHP memcached means by these flags.
+pub fn php_serializer(flags: u32) -> Option<Format> {
     match without_php_compression(flags) {
         5 => Some(Format::Igbinary),
         6 => Some(Format::Json),
@@ -35,7 +35,7 @@ pub fn promised(flags: u32) -> Option<Format> {
     }
 }
 
-/// PHP memcached's compression. The other clients' compressions announce themselves.
+/// PHP memcached's compression. The other clients' compressions have signatures.
 pub fn compression(flags: u32) -> Option<Format> {
     match flags & CLIENT_BITS & !7 {
         48 => Some(Format::Zlib),
@@ -44,6 +44,9 @@ pub fn compression(flags: u32) -> Option<Format> {
         _ => None,
     }
 }
+
+/// Dalli adds 2 for zlib to its 4 for text. PHP's JSON is also 6, but is never compressed then.
+pub const DALLI_COMPRESSED_TEXT: u32 = 6;
 
 /// Whether a Python client marked the value as a `str`, compressed or not.
 pub fn is_python_text(flags: u32) -> bool {

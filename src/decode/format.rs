@@ -5,7 +5,7 @@ use std::str::FromStr;
 /// Defines each format once: its variant, the name that users type, and its label in a headline.
 macro_rules! formats {
     ($($variant:ident $name:literal $label:literal,)*) => {
-        /// One layer of a stored value: a compression or a serialization.
+        /// One layer of a stored value: a compression, an encoding, a header or a serialization.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Format {
             $($variant,)*
@@ -32,6 +32,9 @@ formats! {
     PhpSession "php-session" "PHP session",
     Igbinary "igbinary" "igbinary",
     Pickle "pickle" "Python pickle",
+    Marshal "marshal" "Ruby Marshal",
+    Cbor "cbor" "CBOR",
+    Bson "bson" "BSON",
     Java "java" "Java serialization",
     Protobuf "protobuf" "protobuf",
     Protostuff "protostuff" "protostuff",
@@ -52,12 +55,25 @@ formats! {
     Lz4 "lz4" "LZ4",
     Fastlz "fastlz" "FastLZ",
     Lzf "lzf" "LZF",
+    Snappy "snappy" "snappy",
+    Brotli "brotli" "brotli",
+    Base64 "base64" "base64",
+    Utf16 "utf-16" "UTF-16",
+    Flask "flask-caching" "Flask-Caching",
+    Magento "magento" "Magento",
+    Rails "rails" "Rails entry",
 }
 
 impl Format {
     pub(super) fn is_compression(self) -> bool {
-        use Format::{Deflate, Fastlz, Gzip, Lz4, Lzf, Zlib, Zstd};
-        matches!(self, Gzip | Zlib | Deflate | Zstd | Lz4 | Fastlz | Lzf)
+        use Format::{Brotli, Deflate, Fastlz, Gzip, Lz4, Lzf, Snappy, Zlib, Zstd};
+        matches!(self, Gzip | Zlib | Deflate | Zstd | Lz4 | Fastlz | Lzf | Snappy | Brotli)
+    }
+
+    /// Whether it holds bytes, which are decoded in their turn.
+    pub(super) fn is_wrapper(self) -> bool {
+        use Format::{Base64, Flask, Magento, Rails, Utf16};
+        self.is_compression() || matches!(self, Base64 | Utf16 | Flask | Magento | Rails)
     }
 }
 

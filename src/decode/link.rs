@@ -2,12 +2,12 @@
 
 use super::error::Result;
 use super::limits::{check_size, deeper};
+use super::pointer::push_step;
 use super::tree::{Document, Id, Node, Tree};
 
-/// Serializers share equal strings to save space, and readers want them spelled out. One this
-/// short always is.
+/// Serializers share equal strings to save space. One this short is always shown in full again.
 const SHORT_STRING: usize = 128;
-/// Longer strings are spelled out again until the repeats add up to this many bytes.
+/// Longer strings are shown again until the repeats add up to this many bytes.
 const REPEAT_ALLOWANCE: usize = 16_000_000;
 /// Pointers are cut to about this many bytes, so that a reference is always cheap.
 const MAX_POINTER: usize = 200;
@@ -103,32 +103,26 @@ impl Linker {
             && let Some(place) = self.places[id.index()]
         {
             let step = self.step_to(place);
-            length += step.len() + 1;
+            length += step.len();
             steps.push(step);
             id = place.parent;
         }
         steps.push(if id == self.root { "#" } else { "#/…" }.to_owned());
         steps.reverse();
-        steps.join("/")
+        steps.concat()
     }
 
     fn step_to(&self, place: Place) -> String {
         let position = place.position as usize;
         let Node::Map(entries) = &self.tree[place.parent] else {
-            return position.to_string();
+            return format!("/{position}");
         };
         if place.in_pairs {
-            return format!("{}/{}", position / 2, position % 2);
+            return format!("/{}/{}", position / 2, position % 2);
         }
-        match self.tree[entries[position / 2][0]] {
-            Node::Text(span) | Node::Number(span) => {
-                let key = self.tree.text_at(span);
-                key[..key.floor_char_boundary(MAX_POINTER)].replace('~', "~0").replace('/', "~1")
-            }
-            Node::Int(key) => key.to_string(),
-            Node::Float(key) => format!("{key:?}"),
-            Node::Bool(key) => key.to_string(),
-            _ => "null".to_owned(),
-        }
+        let name = self.tree.key_name(entries[position / 2][0]).unwrap_or_default();
+        let mut step = String::new();
+        push_step(&mut step, &name[..name.floor_char_boundary(MAX_POINTER)]);
+        step
     }
 }

@@ -7,8 +7,10 @@ use std::borrow::Cow;
 use std::fmt::{Display, Write};
 use std::ops::{Index, IndexMut, Range};
 
+use foldhash::HashMap;
+
 use super::error::{Fault, Result};
-use super::limits::{MAX_VALUES, check_size};
+use super::limits::{Limit, MAX_VALUES, check_size};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Id(u32);
@@ -21,6 +23,15 @@ impl Id {
     pub const VALUE: Self = Self(2);
     /// The key `$data`, for what a class wrote in a form of its own.
     pub const DATA: Self = Self(3);
+    /// The key `$args`, for the arguments that a pickled object is made from.
+    pub const ARGS: Self = Self(4);
+    /// The key `$state`, for a pickled object's state that is not a dict.
+    pub const STATE: Self = Self(5);
+
+    /// Whether this is one of the keys above, which are not in the stored value.
+    pub fn is_added_key(self) -> bool {
+        (Self::CLASS.0..=Self::STATE.0).contains(&self.0)
+    }
 
     pub fn index(self) -> usize {
         self.0 as usize
@@ -48,7 +59,7 @@ impl Span {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Node {
     Null,
     Bool(bool),
@@ -66,6 +77,41 @@ pub enum Node {
     Reference(Span),
 }
 
+/// The part of a node's stored type that JSON does not show. Writers need it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Type {
+    /// A string of bytes, in a format that also has strings of text.
+    Binary,
+    ByteArray,
+    /// Ruby's US-ASCII string, or Python 2's `str`.
+    Ascii,
+    Symbol,
+    /// A float that is held as digits, or as the text `inf`, `-inf` or `nan`.
+    Float,
+    Float32,
+    Tuple,
+    Set,
+    FrozenSet,
+    /// The node is the readable form of this other one, as a date is. It cannot be changed.
+    StandsFor(Id),
+    /// The node's bytes are a whole serialized value.
+    Serialized,
+    /// A CBOR tag, shown as `$tag` and `$value`.
+    Tag,
+    /// A PHP enum: `$class`, and the case as `$data`.
+    Enum,
+    /// A Python class or function, whose module takes this many bytes of its name.
+    Global(u32),
+    /// A callable and its arguments, which this pickle opcode applies.
+    Call(u8),
+    /// A Python object that this call makes, and that is then filled.
+    MadeBy(Id),
+    /// A Ruby object, with the byte that Marshal starts it with.
+    RubyObject(u8),
+    /// A Ruby hash with this default.
+    HashWithDefault(Id),
+}
+
 #[derive(Debug)]
 pub struct Tree {
     nodes: Vec<Node>,
@@ -73,6 +119,9 @@ pub struct Tree {
     bytes: Vec<u8>,
     /// The nodes, and each further use of one.
     values: usize,
+    types: HashMap<Id, Type>,
+    /// Something in the value that no writer could store again as it was.
+    unwritable: Option<&'static str>,
 }
 
 /// A finished tree: without cycles, and within the limit on depth.
@@ -84,12 +133,56 @@ pub struct Document {
 
 impl Tree {
     pub fn new() -> Result<Self> {
-        let mut tree =
-            Self { nodes: vec![Node::Null], text: String::new(), bytes: Vec::new(), values: 0 };
-        for key in ["$class", "$value", "$data"] {
+        let mut tree = Self {
+            nodes: Vec::with_capacity(30),
+            text: String::with_capacity(256),
+            bytes: Vec::new(),
+            values: 0,
+            types: HashMap::default(),
+            unwritable: None,
+        };
+        tree.nodes.push(Node::Null);
+        for key in ["$class", "$value", "$data", "$args", "$state"] {
             tree.text(key)?;
         }
         Ok(tree)
+    }
+
+    pub fn type_of(&self, id: Id) -> Option<Type> {
+        self.types.get(&id).copied()
+    }
+
+    /// Records the node's stored type, and returns the node.
+    pub fn typed(&mut self, id: Id, stored: impl Into<Option<Type>>) -> Id {
+        if let Some(stored) = stored.into() {
+            self.types.insert(id, stored);
+        }
+        id
+    }
+
+    pub fn typed_string(&mut self, bytes: &[u8], stored: impl Into<Option<Type>>) -> Result<Id> {
+        self.string(bytes).map(|id| self.typed(id, stored))
+    }
+
+    /// Makes `id` stand for a value that is stored as exactly these bytes.
+    pub fn keep_serialized(&mut self, id: Id, bytes: &[u8]) -> Result<Id> {
+        let stored = self.typed_string(bytes, Type::Serialized)?;
+        Ok(self.typed(id, Type::StandsFor(stored)))
+    }
+
+    /// Moves a node and its type to a new id, so that a wrapper or a readable form can take its place.
+    pub fn relocate(&mut self, id: Id) -> Result<Id> {
+        let (node, stored) = (std::mem::replace(&mut self[id], Node::Null), self.types.remove(&id));
+        self.add(node).map(|moved| self.typed(moved, stored))
+    }
+
+    /// Notes why the value cannot be edited. `what` completes "it holds".
+    pub fn mark_unwritable(&mut self, what: &'static str) {
+        self.unwritable.get_or_insert(what);
+    }
+
+    pub fn unwritable(&self) -> Option<&'static str> {
+        self.unwritable
     }
 
     pub fn node_count(&self) -> usize {
@@ -105,7 +198,7 @@ impl Tree {
     /// Counts against the limit a value that takes memory without adding a node, such as a shared one.
     pub fn count_value(&mut self) -> Result<()> {
         self.values += 1;
-        if self.values <= MAX_VALUES { Ok(()) } else { Err(Fault::TooManyValues) }
+        if self.values <= MAX_VALUES { Ok(()) } else { Err(Limit::Values.into()) }
     }
 
     /// Uses an earlier node once more.
@@ -154,17 +247,18 @@ impl Tree {
         if value.is_finite() {
             self.add(Node::Float(value))
         } else {
-            self.text(&value.to_string().to_lowercase())
+            self.typed_string(value.to_string().to_lowercase().as_bytes(), Type::Float)
         }
     }
 
     /// Adds a 32-bit float, without the false digits that widening it would show.
     pub fn float32(&mut self, value: f32) -> Result<Id> {
-        if value.is_finite() {
+        let id = if value.is_finite() {
             self.number(format_args!("{value:?}"))
         } else {
             self.float(value.into())
-        }
+        }?;
+        Ok(self.typed(id, Type::Float32))
     }
 
     /// Adds a map with fixed keys.
@@ -218,6 +312,24 @@ impl Tree {
         match &self[id] {
             Node::List(items) => Some(items),
             _ => None,
+        }
+    }
+
+    pub fn as_map(&self, id: Id) -> Option<&[Entry]> {
+        match &self[id] {
+            Node::Map(entries) => Some(entries),
+            _ => None,
+        }
+    }
+
+    /// The name of a map's key in JSON, unless it is one that makes the map a list of pairs.
+    pub fn key_name(&self, key: Id) -> Option<Cow<'_, str>> {
+        match self[key] {
+            Node::Text(span) => Some(self.text_at(span).into()),
+            Node::Null => Some("null".into()),
+            Node::Bool(key) => Some(key.to_string().into()),
+            Node::Float(key) => Some(format!("{key:?}").into()),
+            _ => self.as_digits(key),
         }
     }
 

@@ -37,7 +37,7 @@ impl Settings {
     /// Sets the output style from the defaults and the options of one line.
     pub fn set_style(&self, out: &mut Printer, line: Option<&Options>, source: Source) {
         let (defaults, line) = (&self.defaults, line.unwrap_or(&self.defaults));
-        let (view, null) = (line.view.or(defaults.view), line.null || defaults.null);
+        let (view, null) = (ValueView::merge(line.view, defaults.view), line.null || defaults.null);
         let format = line.format.or(defaults.format).unwrap_or(match view {
             _ if null => Format::Plain,
             _ if out.is_terminal() => Format::Table,

@@ -35,7 +35,7 @@ pub fn cell(reply: &Reply, width: usize) -> (String, bool) {
             })
         }
         _ => match reply.items() {
-            None => values::text_cell(&scalar(reply).unwrap_or_default(), width),
+            None => values::name_cell(&scalar(reply).unwrap_or_default(), width),
             Some([]) => whole("(empty)".into()),
             Some(items) => nested_cell(items, matches!(reply, Reply::Map(_)), width),
         },

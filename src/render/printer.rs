@@ -108,7 +108,7 @@ impl Printer {
     pub fn print_decoded(&mut self, value: Value) -> Result<()> {
         // A page decodes by itself, and falls back to the bytes where it cannot.
         if !self.is_for_people() {
-            self.style.view.get_or_insert(ValueView::Decoded(None));
+            self.style.view.get_or_insert(ValueView::Decoded(Default::default()));
         }
         self.print(Reply::Value(value))
     }

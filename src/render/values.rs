@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use colored::Colorize;
 
 use super::limits::{Limits, note_cut};
-use crate::decode::{self, Decoded, Format, ValueView};
+use crate::decode::{self, Decoded, Decoding, JsonAllowance, ValueView};
 use crate::model::{Error, ErrorKind, Reply, Result, Value};
 use crate::syntax::{escape_controls, format_size, quote_if_needed};
 
@@ -14,27 +14,38 @@ const LARGEST_DECODED_CELL: usize = 256 << 10;
 
 /// Replaces every stored value with its hex or decoded form.
 pub fn apply(view: ValueView, reply: &mut Reply) -> Result<()> {
-    let Reply::Value(value) = reply else {
-        return reply.items_mut().iter_mut().try_for_each(|item| apply(view, item));
-    };
-    *reply = match view {
-        ValueView::Hex => Reply::text(hex(&value.bytes)),
-        ValueView::Decoded(format) => {
-            let mut json = Vec::new();
-            decoded(value, format)?
-                .write_json(&mut json)
-                .map_err(|error| Error::local("decode the value", &error))?;
-            Reply::Json(json)
+    apply_within(&mut JsonAllowance::new(reply.weight()), view, reply)
+}
+
+fn apply_within(allowance: &mut JsonAllowance, view: ValueView, reply: &mut Reply) -> Result<()> {
+    *reply = match (&*reply, view) {
+        (Reply::Value(value), ValueView::Hex) => Reply::text(hex(&value.bytes)),
+        (Reply::Value(value), ValueView::Decoded(decoding)) => {
+            let json = allowance.json_of(&decoded(value, decoding)?);
+            Reply::Json(json.ok_or_else(|| undecodable("it is larger than 256 MB as JSON"))?)
+        }
+        (Reply::Text(name), ValueView::Decoded(_))
+            if let Some(name) = decode::decode_name(name) =>
+        {
+            Reply::text(name)
+        }
+        _ => {
+            return reply
+                .items_mut()
+                .iter_mut()
+                .try_for_each(|item| apply_within(allowance, view, item));
         }
     };
     Ok(())
 }
 
-pub fn decoded(value: &Value, format: Option<Format>) -> Result<Decoded> {
-    decode::decode(&value.bytes, value.flags, format).map_err(|error| {
-        Error::new(ErrorKind::Local, format!("cannot decode the value: {error}"))
-            .try_this("--decode=FORMAT overrides the guess; --raw and --hex show the bytes")
-    })
+pub fn decoded(value: &Value, decoding: Decoding) -> Result<Decoded> {
+    decoding.decode(&value.bytes, value.flags).map_err(undecodable)
+}
+
+fn undecodable(reason: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Local, format!("cannot decode the value: {reason}"))
+        .try_this("--decode=FORMAT overrides the guess; --raw and --hex show the bytes")
 }
 
 fn hex(bytes: &[u8]) -> Vec<u8> {
@@ -99,8 +110,9 @@ pub fn write_text(bytes: &[u8], limits: Limits, out: &mut dyn Write) -> io::Resu
 
 /// A value on one line, and whether it was cut to `width` characters.
 pub fn cell(value: &Value, width: usize) -> (String, bool) {
-    let decoded =
-        (value.bytes.len() <= LARGEST_DECODED_CELL).then(|| decoded(value, None).ok()).flatten();
+    let decoded = (value.bytes.len() <= LARGEST_DECODED_CELL)
+        .then(|| decode::decode_preview(&value.bytes, value.flags))
+        .flatten();
     match decoded.filter(|decoded| !decoded.is_plain_text() && !decoded.is_opaque()) {
         Some(decoded) => {
             let line = decoded.one_line(width);
@@ -108,6 +120,14 @@ pub fn cell(value: &Value, width: usize) -> (String, bool) {
             (line, was_cut)
         }
         None => text_cell(&value.bytes, width),
+    }
+}
+
+/// A key or field name. One that is serialized is decoded, and marked as such.
+pub fn name_cell(name: &[u8], width: usize) -> (String, bool) {
+    match decode::decode_name(name) {
+        Some(name) => text_cell(format!("{name} (Java)").as_bytes(), width),
+        None => text_cell(name, width),
     }
 }
 

@@ -83,7 +83,7 @@ fn small_values_are_still_recognised() {
     let cases: [(&[u8], &str); 6] = [
         (b"\x81\xa1a\x01", "MessagePack"),
         (b"\x93\x01\x02\x03", "MessagePack"),
-        (b"\x08\x96\x01\x10\x20", "protobuf"),
+        (b"\x08\x96\x01\x10\x20\x18\x07", "protobuf"),
         (b"\x0a\x05hello", "protobuf"),
         (b"i:5;", "PHP serialize"),
         (b"\ts:3:\"abc\";", "LZF → PHP serialize"),

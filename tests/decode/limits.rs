@@ -1,8 +1,8 @@
 //! Values that are built to exhaust the stack, the memory or the reader's patience.
 
-use cachectl::decode::{Encoding, Format, encode};
+use cachectl::decode::{Decoding, Encoding, Format, JsonAllowance, decode_preview, encode};
 
-use crate::{assert_shows_safely, guessed, gzip, json_of, refusal};
+use crate::{assert_shows_safely, guessed, gzip, json_of, refusal, tree_of};
 
 const MAX_DEPTH: usize = 512;
 const JAVA: &[u8] = b"\xac\xed\x00\x05";
@@ -21,6 +21,8 @@ fn nested(depth: usize) -> Vec<Vec<u8>> {
         wrap(b"\0\0\0\x02", b"\x17\x01A\x14\x01\x11\x01a", b"\x14\0", b"", b""),
         wrap(b"\x80\x02", b"]", b"]", b"a", b"."),
         wrap(b"\x08\x01", b"\x13\x08\x01", b"", b"\x14", b""),
+        wrap(b"\x04\x08", b"o:\x06A\x06:\x07@a", b"[\0", b"", b""),
+        wrap(b"", b"\xa1\x62id", b"\x81\x01", b"", b""),
         wrap(&java_node, b"sq\0\x7e\0\0", b"p", b"", b""),
         wrap(&java_list, b"sq\0\x7e\0\0", b"x", b"x", b""),
     ]
@@ -81,7 +83,10 @@ fn too_many_values_are_refused() {
 
 #[test]
 fn a_stated_size_allocates_nothing() {
-    let values: [(Format, &[u8]); 6] = [
+    let values: [(Format, &[u8]); 9] = [
+        (Format::Marshal, b"\x04\x08[\x04\xff\xff\xff\x7f"),
+        (Format::Cbor, b"\xbb\xff\xff\xff\xff\xff\xff\xff\xff"),
+        (Format::Bson, b"\xff\xff\xff\x7f\x02a\0\xff\xff\xff\x7f"),
         (Format::Msgpack, b"\xdd\xff\xff\xff\xff"),
         (Format::Php, b"a:99999999999999:{"),
         (Format::Igbinary, b"\0\0\0\x02\x16\xff\xff\xff\xff"),
@@ -115,4 +120,50 @@ fn one_state_is_not_copied_into_many_objects() {
     let objects = b"cm\nA\n)\x81h\0b".repeat(5000);
     let json = json_of(&guessed([&b"\x80\x02("[..], &state, &objects, b"l."].concat()));
     assert!(json.len() < 500_000);
+}
+
+#[test]
+fn views_of_a_small_value_that_expands_are_bounded() {
+    let zeros = zstd::encode_all(&vec![0; 1_000_000][..], 1).unwrap();
+    let (dump, is_cut) = tree_of(&guessed(zeros.repeat(3)), usize::MAX);
+    assert!(is_cut && dump.len() < 10_000_000);
+    assert!(decode_preview(&zeros.repeat(5), None).is_none());
+
+    let deep_and_wide = format!("{}{}0{}", "[".repeat(500), "0,".repeat(50_000), "]".repeat(500));
+    let (tree, is_cut) = tree_of(&guessed(deep_and_wide), usize::MAX);
+    assert!(is_cut && tree.len() < 17_000_000);
+}
+
+#[test]
+fn the_values_of_one_reply_share_a_limit_on_their_json() {
+    let number = guessed(format!("[{}]", "1".repeat(999_998)));
+    let mut allowance = JsonAllowance::new(0);
+    assert_eq!((0..300).map_while(|_| allowance.json_of(&number)).count(), 256);
+}
+
+#[test]
+fn nested_strings_share_the_limits() {
+    let deep = |value: &[u8]| {
+        let decoded = Decoding { deep: true, ..Decoding::default() }.decode(value, None);
+        decoded.map(|decoded| decoded.headline()).unwrap_err().to_string()
+    };
+    let bomb = zstd::encode_all(&vec![0; 1_000_000][..], 1).unwrap().repeat(3);
+    let item = [&[0xc4, bomb.len() as u8][..], &bomb].concat();
+    assert!(
+        deep(&[&b"\xdc\0\x64"[..], &item.repeat(100)].concat()).ends_with("256 MB when decoded")
+    );
+
+    let lists = |core: &str| format!("{}{core}{}", "[".repeat(300), "]".repeat(300));
+    assert!(deep(lists(&format!("{:?}", lists("1"))).as_bytes()).ends_with("512 levels"));
+    let onion = (0..6).fold("[1]".to_owned(), |inner, _| format!("[{inner:?}]"));
+    assert!(deep(onion.as_bytes()).ends_with("more than 4 times"));
+}
+
+#[test]
+fn bson_and_snappy_have_the_same_limits() {
+    let bson = (0..MAX_DEPTH).fold(b"\x05\0\0\0\0".to_vec(), |inner, _| {
+        [&(inner.len() as u32 + 8).to_le_bytes()[..], b"\x03a\0", &inner, b"\0"].concat()
+    });
+    assert!(refusal(bson, None).ends_with("512 levels"));
+    assert!(refusal(b"\xff\xff\xff\xff\x0f\0a", Some(Format::Snappy)).contains("impossible size"));
 }

@@ -2,10 +2,13 @@
 
 mod encoding;
 mod formats;
+mod frameworks;
 mod guessing;
 mod limits;
 mod samples;
+mod search;
 mod views;
+mod wrong_guesses;
 
 use std::io::Write;
 

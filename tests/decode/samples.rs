@@ -2,24 +2,24 @@
 
 use std::path::Path;
 
-use cachectl::decode::{Format, decode};
+use cachectl::decode::{Decoding, Format, decode};
 use serde::Deserialize;
 
 use crate::{assert_shows_safely, guessed, gzip, json_of, layers_of, tree_of};
 
 #[derive(Deserialize)]
-struct Sample {
-    file: String,
-    flags: Option<u32>,
-    layers: String,
+pub struct Sample {
+    pub file: String,
+    pub flags: Option<u32>,
+    pub layers: String,
     shows: Vec<String>,
 }
 
-fn read(file: &str) -> Vec<u8> {
+pub fn read(file: &str) -> Vec<u8> {
     std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/values").join(file)).unwrap()
 }
 
-fn samples() -> impl Iterator<Item = (Sample, Vec<u8>)> {
+pub fn samples() -> impl Iterator<Item = (Sample, Vec<u8>)> {
     let samples: Vec<Sample> = serde_json::from_slice(&read("index.json")).unwrap();
     samples.into_iter().map(|sample| {
         let bytes = read(&sample.file);
@@ -86,6 +86,10 @@ fn a_cut_value_is_an_error_if_it_names_its_format() {
         "msgpack-php",
         "php-session",
         "lzf",
+        "bson",
+        "cbor",
+        "csharp",
+        "snappy",
         "picture",
         "pickle-types-0",
         "pickle-types-1",
@@ -115,7 +119,8 @@ fn no_damage_makes_a_decoder_panic_or_print_unsafely() {
             }
             let format =
                 rng.choice(Format::NAMES).unwrap().parse().ok().filter(|_| rng.u8(..4) == 0);
-            if let Ok(decoded) = decode(&damaged, sample.flags.filter(|_| rng.bool()), format) {
+            let decoding = Decoding { format, deep: rng.bool(), ..Decoding::default() };
+            if let Ok(decoded) = decoding.decode(&damaged, sample.flags.filter(|_| rng.bool())) {
                 assert_shows_safely(&decoded);
             }
         }

@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 
 use super::scalar;
-use crate::decode::Format;
+use crate::decode::cursor::ByteCursor;
 use crate::decode::error::{Fault, Result};
-use crate::decode::reader::Reader;
+use crate::decode::format::Format;
 use crate::decode::tree::{Document, Node, Tree};
 
 pub fn parse(format: Format, bytes: &[u8]) -> Result<Document> {
@@ -36,5 +36,5 @@ fn java_bits(bytes: &[u8], width: usize) -> Result<u64> {
     if bytes.len() > width {
         return Err(Fault::invalid(format_args!("it is longer than {width} bytes")));
     }
-    Reader::new(bytes).big_endian(bytes.len())
+    ByteCursor::new(bytes).big_endian(bytes.len())
 }

@@ -1,38 +1,50 @@
 //! igbinary, PHP's binary serializer.
 
 use super::php;
+use crate::decode::cursor::ByteCursor;
 use crate::decode::error::Result;
 use crate::decode::limits::deeper;
 use crate::decode::link::link;
-use crate::decode::reader::Reader;
-use crate::decode::tree::{Document, Entry, Id, Node, Tree};
+use crate::decode::tree::{Document, Entry, Id, Node, Tree, Type};
 
-const NULL: u8 = 0x00;
-const FALSE: u8 = 0x04;
-const TRUE: u8 = 0x05;
-const DOUBLE: u8 = 0x0c;
-const EMPTY_STRING: u8 = 0x0d;
+pub const NULL: u8 = 0x00;
+pub const FALSE: u8 = 0x04;
+pub const TRUE: u8 = 0x05;
+pub const DOUBLE: u8 = 0x0c;
+pub const EMPTY_STRING: u8 = 0x0d;
 /// Marks the next value as a PHP reference, which later ones may point to.
-const BY_REFERENCE: u8 = 0x25;
-const ENUM_CASE: u8 = 0x27;
+pub const BY_REFERENCE: u8 = 0x25;
+pub const ENUM_CASE: u8 = 0x27;
 
 /// The first type of each family of three, whose number or length takes 1, 2 and 4 bytes.
-const REFERENCE: u8 = 0x01;
-const STRING_ID: u8 = 0x0e;
-const STRING: u8 = 0x11;
-const ARRAY: u8 = 0x14;
-const OBJECT: u8 = 0x17;
-const OBJECT_ID: u8 = 0x1a;
-const CUSTOM_DATA: u8 = 0x1d;
-const OBJECT_REFERENCE: u8 = 0x22;
+pub const REFERENCE: u8 = 0x01;
+pub const STRING_ID: u8 = 0x0e;
+pub const STRING: u8 = 0x11;
+pub const ARRAY: u8 = 0x14;
+pub const OBJECT: u8 = 0x17;
+pub const OBJECT_ID: u8 = 0x1a;
+pub const CUSTOM_DATA: u8 = 0x1d;
+pub const OBJECT_REFERENCE: u8 = 0x22;
 
-pub fn is_announced(bytes: &[u8]) -> bool {
-    matches!(bytes, [0, 0, 0, 2, ..=ENUM_CASE, ..] | [0, 0, 0, 1, ARRAY..=OBJECT, _, _, ..])
+/// The version alone is a common big-endian number, so the start of the value must fit too.
+pub fn has_signature(bytes: &[u8]) -> bool {
+    let [0, 0, 0, 1 | 2, value @ ..] = bytes else { return false };
+    match value {
+        [ARRAY, 0] | [ARRAY, 1..=0xff, 0x06..=0x0b | EMPTY_STRING | STRING, _, ..] => true,
+        [0x15, 1..=0xff, _, _, _, ..] | [0x16, 0, _, _, _, 0x06..=STRING, ..] => true,
+        [OBJECT, 1..=0xff, b'A'..=0xff, ..] | [BY_REFERENCE, ARRAY..=OBJECT, _, ..] => true,
+        [kind @ STRING..ARRAY, rest @ ..] => {
+            let mut input = ByteCursor::new(rest);
+            input.sized(1 << (kind - STRING)).is_ok() && input.is_empty()
+        }
+        [..ARRAY | 0x20 | 0x21, ..] => bytes[3] == 2 && value.len() <= 9,
+        _ => false,
+    }
 }
 
 pub fn parse(bytes: &[u8]) -> Result<Document> {
     let mut parser = Parser {
-        input: Reader::new(bytes),
+        input: ByteCursor::new(bytes),
         tree: Tree::new()?,
         strings: Vec::new(),
         slots: Vec::new(),
@@ -46,7 +58,7 @@ pub fn parse(bytes: &[u8]) -> Result<Document> {
 }
 
 struct Parser<'a> {
-    input: Reader<'a>,
+    input: ByteCursor<'a>,
     tree: Tree,
     strings: Vec<Id>,
     /// The arrays, objects and references so far.
@@ -65,6 +77,9 @@ impl Parser<'_> {
 
     fn value(&mut self, depth: usize) -> Result<Id> {
         let is_by_reference = self.input.skip(&[BY_REFERENCE]);
+        if is_by_reference {
+            self.tree.mark_unwritable("a PHP reference");
+        }
         if let Some(id) = self.slot()? {
             return self.tree.share(id);
         }
@@ -158,6 +173,9 @@ impl Parser<'_> {
 
     fn enum_case(&mut self, id: Id, class: Id) -> Result<Id> {
         let case = self.scalar()?;
+        let stored = self.tree.add(Node::Map(vec![[Id::CLASS, class], [Id::DATA, case]]))?;
+        self.tree.typed(stored, Type::Enum);
+        self.tree.typed(id, Type::StandsFor(stored));
         let [class, case] = [class, case].map(|name| self.tree.as_text(name).unwrap_or("?"));
         let name = format!("{class:.256}::{case:.256}");
         self.tree[id] = Node::Text(self.tree.store(&name)?);

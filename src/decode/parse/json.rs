@@ -10,6 +10,15 @@ pub fn starts_container(text: &str) -> bool {
     without_bom(text).trim_ascii_start().starts_with(['{', '['])
 }
 
+/// Whether the text starts as a JSON string that holds JSON or a PHP array or object.
+pub fn is_quoted_value(text: &str) -> bool {
+    match text.as_bytes() {
+        [b'"', b'{' | b'[', b'\\' | b'{' | b'[', .., b'"'] => true,
+        [b'"', b'a' | b'O', b':', b'0'..=b'9', .., b'}', b'"'] => true,
+        _ => false,
+    }
+}
+
 /// Returns the JSON without a byte order mark and the space around it.
 pub fn check(text: &str) -> Result<&str> {
     let text = without_bom(text);
@@ -141,7 +150,10 @@ impl<'a> Walk<'a> {
             let digits = self.rest.starts_with("\\u").then(|| &self.take(6)[2..])?;
             u16::from_str_radix(digits, 16).ok()
         });
-        for character in char::decode_utf16(units) {
+        for character in char::decode_utf16(units).collect::<Vec<_>>() {
+            if character.is_err() {
+                self.tree.mark_unwritable("half of a surrogate pair");
+            }
             text.push(character.or_else(|error| replacement.ok_or_else(|| Fault::invalid(error)))?);
         }
         Ok(())

@@ -2,11 +2,12 @@
 
 use rmp::Marker;
 
-use super::{scalar, text_evidence};
+use super::scalar;
+use crate::decode::cursor::ByteCursor;
 use crate::decode::error::Result;
 use crate::decode::limits::deeper;
-use crate::decode::reader::Reader;
-use crate::decode::tree::{Document, Id, Node, Tree};
+use crate::decode::text::text_evidence;
+use crate::decode::tree::{Document, Id, Node, Tree, Type};
 
 /// The evidence, in bits, that a guess needs. `{"a":1}` and `[1,2,3]` have just enough.
 const CONVINCING: i64 = 16;
@@ -27,16 +28,18 @@ enum Token<'a> {
 }
 
 pub fn parse(bytes: &[u8]) -> Result<Document> {
-    let (mut input, mut tree) = (Reader::new(bytes), Tree::new()?);
+    let (mut input, mut tree) = (ByteCursor::new(bytes), Tree::new()?);
     let root = value(&mut input, &mut tree, 0)?;
     input.finish()?;
     Ok(Document { tree, root })
 }
 
-/// Whether the bytes are exactly one value, and too orderly to be that by chance.
+/// Whether the bytes are exactly one value, with enough evidence that this is not chance.
 pub fn resembles(bytes: &[u8]) -> bool {
-    let mut input = Reader::new(bytes);
+    let mut input = ByteCursor::new(bytes);
     let (mut pending, mut evidence, mut is_first_key) = (1_u64, 0, false);
+    // Without a string, a longer value has more chances to collect evidence.
+    let mut needed = CONVINCING + 2 * bytes.len().saturating_sub(4).min(4) as i64;
     while (1..=input.rest().len() as u64).contains(&pending) {
         let before = input.rest().len();
         let Ok(token) = token(&mut input) else {
@@ -49,6 +52,9 @@ pub fn resembles(bytes: &[u8]) -> bool {
             Token::Int(0..) | Token::Nil | Token::Bin(_) => 0,
             _ => -8,
         };
+        if matches!(token, Token::Str([_, ..])) {
+            needed = CONVINCING;
+        }
         is_first_key = matches!(token, Token::Map(1..));
         pending -= 1;
         pending += match token {
@@ -57,15 +63,17 @@ pub fn resembles(bytes: &[u8]) -> bool {
             _ => 0,
         };
     }
-    pending == 0 && input.is_empty() && evidence >= CONVINCING
+    pending == 0 && input.is_empty() && evidence >= needed
 }
 
 impl Token<'_> {
-    /// Bits for or against this token of `size` bytes being meant.
+    /// Bits for or against this token of `size` bytes being MessagePack.
     fn evidence(&self, size: usize) -> i64 {
         match *self {
             Self::Nil | Self::Bool(_) => 5,
-            Self::Int(0..16) => 4,
+            // Integers and bitmaps are full of zero bytes.
+            Self::Int(0) => 0,
+            Self::Int(1..16) => 4,
             Self::Int(..0) if size == 1 => -1,
             Self::Int(_) if size == 1 => 0,
             Self::Int(_) => 4,
@@ -89,12 +97,12 @@ impl Token<'_> {
             Self::Array(0) | Self::Map(0) => 2,
             Self::Array(_) | Self::Map(_) if size == 1 => 4,
             // A long count does not come out right by chance.
-            Self::Array(count) | Self::Map(count) => CONVINCING + count as i64,
+            Self::Array(count) | Self::Map(count) => CONVINCING * 3 / 2 + count as i64,
         }
     }
 }
 
-fn token<'a>(input: &mut Reader<'a>) -> Result<Token<'a>> {
+fn token<'a>(input: &mut ByteCursor<'a>) -> Result<Token<'a>> {
     let byte = input.byte()?;
     // The markers of one family count up as their widths double.
     let width = |narrowest: Marker| 1_usize << (byte - narrowest.to_u8());
@@ -140,15 +148,19 @@ fn token<'a>(input: &mut Reader<'a>) -> Result<Token<'a>> {
     })
 }
 
-fn value(input: &mut Reader, tree: &mut Tree, depth: usize) -> Result<Id> {
+fn value(input: &mut ByteCursor, tree: &mut Tree, depth: usize) -> Result<Id> {
+    let start = input.rest();
     match token(input)? {
         Token::Nil => tree.add(Node::Null),
         Token::Bool(value) => tree.add(Node::Bool(value)),
         Token::Int(value) => tree.integer(value),
         Token::Float32(value) => tree.float32(value),
         Token::Float64(value) => tree.float(value),
-        Token::Str(bytes) | Token::Bin(bytes) => tree.string(bytes),
-        Token::Extension(kind, data) => extension(tree, kind, data),
+        Token::Str(bytes) => tree.string(bytes),
+        Token::Bin(bytes) => tree.typed_string(bytes, Type::Binary),
+        Token::Extension(kind, data) => {
+            extension(tree, kind, data).and_then(|id| tree.keep_serialized(id, input.since(start)))
+        }
         Token::Array(count) => {
             let (depth, mut items) = (deeper(depth)?, Vec::new());
             for _ in 0..count {
@@ -160,6 +172,11 @@ fn value(input: &mut Reader, tree: &mut Tree, depth: usize) -> Result<Id> {
             let (depth, mut entries) = (deeper(depth)?, Vec::new());
             for _ in 0..count {
                 entries.push([value(input, tree, depth)?, value(input, tree, depth)?]);
+            }
+            if entries.first().is_some_and(|&[key, kind]| {
+                matches!((&tree[key], &tree[kind]), (Node::Null, Node::Int(_)))
+            }) {
+                tree.mark_unwritable("a reference or special object of PHP's MessagePack");
             }
             // PHP writes an object as a map that starts with nil and the class name.
             if let Some([key, class]) = entries.first_mut()
@@ -184,7 +201,7 @@ fn extension(tree: &mut Tree, kind: i8, data: &[u8]) -> Result<Id> {
 }
 
 fn timestamp(data: &[u8]) -> Option<String> {
-    let mut input = Reader::new(data);
+    let mut input = ByteCursor::new(data);
     let (nanos, seconds) = match data.len() {
         4 => (0, input.big_endian(4).ok()?),
         8 => input.big_endian(8).ok().map(|bits| (bits >> 34, bits & ((1 << 34) - 1)))?,

@@ -3,18 +3,18 @@
 use std::collections::HashSet;
 
 use super::scalar;
-use crate::decode::Format;
+use crate::decode::cursor::ByteCursor;
 use crate::decode::error::Result;
+use crate::decode::format::Format;
 use crate::decode::limits::deeper;
 use crate::decode::link::link;
-use crate::decode::reader::Reader;
-use crate::decode::tree::{Document, Entry, Id, Node, Tree};
+use crate::decode::tree::{Document, Entry, Id, Node, Tree, Type};
 
 /// Longer property and session variable names are not looked into.
 const MAX_NAME: usize = 256;
 
 /// The format, if the bytes start as only a serialized array, object or string does.
-pub fn announced(bytes: &[u8]) -> Option<Format> {
+pub fn by_signature(bytes: &[u8]) -> Option<Format> {
     let (format, value) = split_session_name(bytes);
     let [kind, b':', rest @ ..] = value else {
         return None;
@@ -95,13 +95,14 @@ pub fn name_properties(tree: &mut Tree, properties: &mut [Entry]) -> Result<()> 
         (index, if taken.insert(name) { name.to_owned() } else { format!("{class}::{name}") })
     });
     for (index, name) in renamed.collect::<Vec<_>>() {
-        properties[index][0] = tree.text(&name)?;
+        let stored = Type::StandsFor(properties[index][0]);
+        properties[index][0] = tree.typed_string(name.as_bytes(), stored)?;
     }
     Ok(())
 }
 
 struct Parser<'a> {
-    input: Reader<'a>,
+    input: ByteCursor<'a>,
     tree: Tree,
     /// Every value so far, which `r:` and `R:` count from 1.
     slots: Vec<Id>,
@@ -111,7 +112,7 @@ struct Parser<'a> {
 impl<'a> Parser<'a> {
     fn new(bytes: &'a [u8]) -> Result<Self> {
         Ok(Self {
-            input: Reader::new(bytes),
+            input: ByteCursor::new(bytes),
             tree: Tree::new()?,
             slots: Vec::new(),
             is_in_custom_data: false,
@@ -135,24 +136,27 @@ impl<'a> Parser<'a> {
             array(&self.tree, entries)
         } else {
             let class = self.string(b':')?;
-            let properties =
-                if kind == b'O' { self.entries(depth) } else { self.custom_data(depth) }?;
+            if kind == b'C' {
+                return self.custom_object(id, class, depth);
+            }
+            let properties = self.entries(depth)?;
             object(&mut self.tree, class, properties)?
         };
         Ok(id)
     }
 
     fn scalar(&mut self) -> Result<Id> {
-        let unknown = self.input.fault("an unknown type");
+        let (unknown, start) = (self.input.fault("an unknown type"), self.input.rest());
         match self.input.take(2)? {
             b"N;" => self.tree.share(Id::NULL),
             b"b:" => self.tree.add(Node::Bool(self.input.number_until::<u8>(b';')? != 0)),
             b"i:" => self.tree.integer(self.input.number_until::<i128>(b';')?),
-            b"d:" => scalar::number(&mut self.tree, self.input.until(b';')?),
+            b"d:" => scalar::float(&mut self.tree, self.input.until(b';')?),
             b"s:" => self.string(b';'),
             b"E:" => {
                 let case = String::from_utf8_lossy(self.quoted(b';')?).replacen(':', "::", 1);
-                self.tree.text(&case)
+                let id = self.tree.text(&case)?;
+                self.tree.keep_serialized(id, self.input.since(start))
             }
             b"r:" => self.slot(),
             _ => Err(unknown),
@@ -160,6 +164,7 @@ impl<'a> Parser<'a> {
     }
 
     fn slot(&mut self) -> Result<Id> {
+        self.tree.mark_unwritable("a PHP reference, or one object in two places");
         let number: usize = self.input.number_until(b';')?;
         let slot = number.checked_sub(1).and_then(|index| self.slots.get(index));
         self.tree.share(*slot.ok_or_else(|| self.input.fault("a reference to nothing"))?)
@@ -199,16 +204,19 @@ impl<'a> Parser<'a> {
 
     /// What a `Serializable` class wrote: mostly one more serialized value, whose slots count too.
     /// Only one level is tried, since each failure reads the data again.
-    fn custom_data(&mut self, depth: usize) -> Result<Vec<Entry>> {
+    fn custom_object(&mut self, id: Id, class: Id, depth: usize) -> Result<Id> {
         let data = self.enclosed(b"{", b"}")?;
         let mut parsed = None;
         if !self.is_in_custom_data {
-            let outer = std::mem::replace(&mut self.input, Reader::new(data));
+            let outer = std::mem::replace(&mut self.input, ByteCursor::new(data));
             self.is_in_custom_data = true;
             parsed = self.value(depth).ok().filter(|_| self.input.is_empty());
             self.is_in_custom_data = false;
             self.input = outer;
         }
-        Ok(vec![[Id::DATA, parsed.map_or_else(|| self.tree.string(data), Ok)?]])
+        let data = self.tree.string(data)?;
+        let stored = self.tree.add(Node::Map(vec![[Id::CLASS, class], [Id::DATA, data]]))?;
+        self.tree[id] = Node::Map(vec![[Id::CLASS, class], [Id::DATA, parsed.unwrap_or(data)]]);
+        Ok(self.tree.typed(id, Type::StandsFor(stored)))
     }
 }

@@ -1,6 +1,6 @@
 //! Pictures, named with their dimensions.
 
-use crate::decode::Content;
+use crate::decode::decoded::{Content, Structure};
 use crate::decode::error::{Fault, Result};
 use crate::decode::tree::{Document, Tree};
 
@@ -8,7 +8,7 @@ use crate::decode::tree::{Document, Tree};
 pub fn kind(bytes: &[u8]) -> Option<&'static str> {
     match bytes {
         [0x89, b'P', b'N', b'G', ..] => Some("PNG"),
-        [0xff, 0xd8, 0xff, ..] => Some("JPEG"),
+        [0xff, 0xd8, 0xff, 0xc0..=0xfe, ..] => Some("JPEG"),
         [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("GIF"),
         [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("WebP"),
         _ => None,
@@ -27,5 +27,5 @@ pub fn parse(bytes: &[u8]) -> Result<Content> {
     ];
     let root = tree.record(None, &fields)?;
     let name = format!("{kind} picture {}×{}", size.width, size.height);
-    Ok(Content::Picture(name, Document { tree, root }))
+    Ok(Content::Picture(name, Structure::new(Document { tree, root }, bytes)))
 }

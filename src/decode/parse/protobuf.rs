@@ -2,23 +2,25 @@
 //!
 //! Protostuff is protobuf with groups for nested messages, and with references in its graph form.
 
-use super::{as_clean_text, text_evidence};
-use crate::decode::Format;
+use crate::decode::cursor::ByteCursor;
 use crate::decode::error::Result;
+use crate::decode::format::Format;
 use crate::decode::limits::{MAX_VALUES, deeper};
 use crate::decode::link::link;
-use crate::decode::reader::Reader;
+use crate::decode::text::{as_clean_text, text_evidence};
 use crate::decode::tree::{Document, Id, Node, Tree};
 
-/// The evidence, in bits, that a guess needs. Fields 1 and 2 have just enough.
+/// The evidence, in bits, that a guess needs.  Fields 1 and 2 have just enough, in 7 bytes or more.
 const CONVINCING: i64 = 12;
 /// The same for a field of a value that is already known to be protobuf.
 const CONVINCING_INSIDE: i64 = -3;
+/// A longer bitmap is not valid protobuf by chance.
+const SHORT_BITMAP: usize = 64;
 const MAX_FIELD_NUMBER: u64 = (1 << 29) - 1;
 /// Protostuff writes a class name here, ahead of the other fields.
 const CLASS_FIELD: u32 = 127;
 
-enum Wire<'a> {
+pub enum Wire<'a> {
     Varint(u64),
     Fixed64(u64),
     Fixed32(u32),
@@ -35,23 +37,31 @@ pub fn parse(bytes: &[u8]) -> Result<Document> {
     link(tree, root)
 }
 
-/// The format, if the bytes are exactly one message, and too orderly to be that by chance.
+/// The format, if the bytes are exactly one message, with enough evidence that this is not chance.
 pub fn resembles(bytes: &[u8]) -> Option<Format> {
-    let evidence_inside = |bytes: &[u8]| {
-        text_evidence(bytes).or_else(|| Some(survey(bytes, text_evidence)?.evidence.max(0)))
+    let bits_set = || bytes.iter().map(|byte| byte.count_ones() as usize).sum::<usize>();
+    // Addresses, short numbers and sparse bitmaps are valid protobuf too often.
+    let needed = match bytes.len() {
+        ..=4 => return None,
+        length @ ..=SHORT_BITMAP if 2 * bits_set() < 3 * length => return None,
+        5 | 6 => CONVINCING + 6,
+        _ => CONVINCING,
     };
-    let survey = survey(bytes, evidence_inside).filter(|survey| survey.evidence >= CONVINCING)?;
-    Some(if survey.has_groups { Format::Protostuff } else { Format::Protobuf })
+    let evidence_inside = |bytes: &[u8]| {
+        text_evidence(bytes).or_else(|| Some(outline(bytes, text_evidence)?.evidence.max(0)))
+    };
+    let outline = outline(bytes, evidence_inside).filter(|outline| outline.evidence >= needed)?;
+    Some(if outline.has_groups { Format::Protostuff } else { Format::Protobuf })
 }
 
-struct Survey {
+struct Outline {
     evidence: i64,
     has_groups: bool,
 }
 
 /// Walks one message without building it. Encoders write small field numbers, in rising order.
-fn survey(bytes: &[u8], evidence_inside: impl Fn(&[u8]) -> Option<i64>) -> Option<Survey> {
-    let mut input = Reader::new(bytes);
+fn outline(bytes: &[u8], evidence_inside: impl Fn(&[u8]) -> Option<i64>) -> Option<Outline> {
+    let mut input = ByteCursor::new(bytes);
     let (mut evidence, mut previous, mut groups, mut open_groups) = (0, 0, 0, Vec::new());
     while !input.is_empty() {
         let (number, wire) = field(&mut input).ok()?;
@@ -83,10 +93,10 @@ fn survey(bytes: &[u8], evidence_inside: impl Fn(&[u8]) -> Option<i64>) -> Optio
             Wire::Reference(_) => {}
         }
     }
-    open_groups.is_empty().then_some(Survey { evidence, has_groups: groups > 0 })
+    open_groups.is_empty().then_some(Outline { evidence, has_groups: groups > 0 })
 }
 
-fn field<'a>(input: &mut Reader<'a>) -> Result<(u32, Wire<'a>)> {
+pub fn field<'a>(input: &mut ByteCursor<'a>) -> Result<(u32, Wire<'a>)> {
     let tag = varint(input)?;
     if !(1..=MAX_FIELD_NUMBER).contains(&(tag >> 3)) {
         return Err(input.fault("a bad field number"));
@@ -104,7 +114,7 @@ fn field<'a>(input: &mut Reader<'a>) -> Result<(u32, Wire<'a>)> {
     Ok(((tag >> 3) as u32, wire))
 }
 
-fn varint(input: &mut Reader) -> Result<u64> {
+pub fn varint(input: &mut ByteCursor) -> Result<u64> {
     let mut value = 0;
     for shift in (0..64).step_by(7) {
         let byte = input.byte()?;
@@ -117,11 +127,11 @@ fn varint(input: &mut Reader) -> Result<u64> {
 }
 
 fn message(bytes: &[u8], tree: &mut Tree, depth: usize) -> Result<Id> {
-    Parser { input: Reader::new(bytes), tree, groups: Vec::new() }.fields(None, depth)
+    Parser { input: ByteCursor::new(bytes), tree, groups: Vec::new() }.fields(None, depth)
 }
 
 struct Parser<'a> {
-    input: Reader<'a>,
+    input: ByteCursor<'a>,
     tree: &'a mut Tree,
     groups: Vec<Id>,
 }
@@ -186,5 +196,6 @@ impl Parser<'_> {
 /// Text is preferred, unless it starts with a line break: that is also the tag of field 1.
 fn is_message(bytes: &[u8]) -> bool {
     (bytes.starts_with(b"\n") || as_clean_text(bytes).is_none())
-        && survey(bytes, text_evidence).is_some_and(|survey| survey.evidence >= CONVINCING_INSIDE)
+        && outline(bytes, text_evidence)
+            .is_some_and(|outline| outline.evidence >= CONVINCING_INSIDE)
 }

@@ -1,10 +1,11 @@
 //! The numbers, times and identifiers that several serializations share.
 
 use jiff::Timestamp;
+use num_bigint::BigInt;
 
 use super::json;
 use crate::decode::error::{Fault, Result};
-use crate::decode::tree::{Id, Tree};
+use crate::decode::tree::{Id, Node, Tree, Type};
 
 /// Printing an integer takes more than linear time, so longer ones stay bytes.
 pub const MAX_INTEGER_BYTES: usize = 1024;
@@ -19,6 +20,22 @@ pub fn number(tree: &mut Tree, digits: &[u8]) -> Result<Id> {
     // PHP memcached writes a half as `.5`.
     let is_float = digits.contains(|c: char| c == '.' || c.is_ascii_alphabetic());
     tree.float(digits.parse().ok().filter(|_| is_float).ok_or_else(not_a_number)?)
+}
+
+/// As `number`, for a type that is a float even where its digits look like an integer's.
+pub fn float(tree: &mut Tree, digits: &[u8]) -> Result<Id> {
+    number(tree, digits).map(|id| tree.typed(id, Type::Float))
+}
+
+/// An integer of any size. One that is too long to print becomes an object with its bytes.
+pub fn big_integer(tree: &mut Tree, value: &BigInt) -> Result<Id> {
+    if value.bits() <= 8 * MAX_INTEGER_BYTES as u64 {
+        return tree.number(value);
+    }
+    tree.mark_unwritable("an integer of more than 8,192 bits");
+    let bytes = tree.string(&value.to_signed_bytes_be())?;
+    let entries = vec![[Id::CLASS, tree.text("int")?], [Id::DATA, bytes]];
+    tree.add(Node::Map(entries))
 }
 
 /// RFC 3339 in UTC, for the years -9999 to 9999.

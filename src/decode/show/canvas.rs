@@ -7,6 +7,9 @@ use colored::{Color, Colorize};
 /// Strings on a page are cut after this many characters.
 const MAX_STRING: usize = 2000;
 
+/// A page takes no further line once it has this many bytes.
+const MAX_PAGE_SIZE: usize = 16_000_000;
+
 /// Why drawing ended early.
 pub enum Stop {
     Full,
@@ -33,7 +36,7 @@ pub trait Canvas {
     fn put(&mut self, text: &str, color: Option<Color>) -> Result<(), Stop>;
     fn gap(&mut self, gap: Gap, depth: usize) -> Result<(), Stop>;
     /// How many characters of one string are worth drawing.
-    fn string_room(&self) -> usize;
+    fn max_string_chars(&self) -> usize;
     /// The first line of `text`, and the others if there are any.
     fn split_line<'a>(&self, text: &'a str) -> (&'a str, Option<&'a str>);
 }
@@ -41,28 +44,30 @@ pub trait Canvas {
 pub struct Page<W> {
     out: W,
     lines_left: usize,
+    size: usize,
 }
 
 impl<W: Write> Page<W> {
     pub fn new(out: W, max_lines: usize) -> Self {
-        Self { out, lines_left: max_lines }
+        Self { out, lines_left: max_lines, size: 0 }
     }
 
-    fn check_room(&self) -> Result<(), Stop> {
+    fn check_not_full(&self) -> Result<(), Stop> {
         if self.lines_left == 0 { Err(Stop::Full) } else { Ok(()) }
     }
 
     /// Ends the current line.
     pub fn finish(&mut self) -> Result<(), Stop> {
         self.put("\n", None)?;
-        self.lines_left -= 1;
+        self.lines_left = if self.size < MAX_PAGE_SIZE { self.lines_left - 1 } else { 0 };
         Ok(())
     }
 }
 
 impl<W: Write> Canvas for Page<W> {
     fn put(&mut self, text: &str, color: Option<Color>) -> Result<(), Stop> {
-        self.check_room()?;
+        self.check_not_full()?;
+        self.size += text.len();
         Ok(match color {
             Some(color) => write!(self.out, "{}", text.color(color)),
             None => self.out.write_all(text.as_bytes()),
@@ -74,7 +79,7 @@ impl<W: Write> Canvas for Page<W> {
         self.put(&"  ".repeat(depth), None)
     }
 
-    fn string_room(&self) -> usize {
+    fn max_string_chars(&self) -> usize {
         MAX_STRING
     }
 
@@ -117,7 +122,7 @@ impl Canvas for Cell {
         if matches!(gap, Gap::Item) { self.put(" ", None) } else { Ok(()) }
     }
 
-    fn string_room(&self) -> usize {
+    fn max_string_chars(&self) -> usize {
         self.chars_left
     }
 

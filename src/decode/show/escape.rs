@@ -10,8 +10,7 @@ pub fn escape<E>(
 ) -> Result<(), E> {
     let mut start = 0;
     for (at, byte) in text.bytes().enumerate() {
-        // The first bytes of all the characters that may need an escape.
-        if !matches!(byte, 0..0x20 | b'"' | b'\\' | 0x7f | 0xc2 | 0xd8 | 0xe2) {
+        if !matches!(byte, 0..0x20 | b'"' | b'\\' | 0x7f | 0xc2..) {
             continue;
         }
         let needs_escape = |&c: &char| is_unsafe(c) || is_quoted && matches!(c, '"' | '\\');
@@ -25,7 +24,11 @@ pub fn escape<E>(
             '\n' => put("\\n"),
             '\r' => put("\\r"),
             '\t' => put("\\t"),
-            _ => put(&format!("\\u{:04x}", u32::from(character))),
+            _ => character.encode_utf16(&mut [0; 2]).iter().try_for_each(|unit| {
+                let digit = |shift: u16| b"0123456789abcdef"[usize::from(*unit >> shift & 15)];
+                put(str::from_utf8(&[b'\\', b'u', digit(12), digit(8), digit(4), digit(0)])
+                    .unwrap_or_default())
+            }),
         }?;
         start = at + character.len_utf8();
     }

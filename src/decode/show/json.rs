@@ -6,30 +6,77 @@ use base64::display::Base64Display;
 use base64::prelude::BASE64_STANDARD;
 
 use super::escape::escape;
-use crate::decode::Content;
+use crate::decode::decoded::{Content, Decoded, Structure};
+use crate::decode::limits::MAX_SIZE;
 use crate::decode::parse::json;
-use crate::decode::tree::{Entry, Id, Node, Tree};
+use crate::decode::tree::{Entry, Id, Node};
+
+/// The JSON that the values of one reply may still become. It is held in memory, and escapes
+/// make a small compressed value very large.
+pub struct JsonAllowance(usize);
+
+impl JsonAllowance {
+    /// For values that take `stored` bytes. An escape takes six bytes, so plain text always fits.
+    pub fn new(stored: usize) -> Self {
+        Self(MAX_SIZE + 6 * stored)
+    }
+
+    /// The value as one line of JSON, or `None` if that is more than is left.
+    pub fn json_of(&mut self, decoded: &Decoded) -> Option<Vec<u8>> {
+        let mut out = Bounded { bytes: Vec::new(), max_size: self.0 };
+        write(&decoded.content, &mut out).ok()?;
+        self.0 -= out.bytes.len();
+        Some(out.bytes)
+    }
+}
+
+struct Bounded {
+    bytes: Vec<u8>,
+    max_size: usize,
+}
+
+impl Write for Bounded {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.bytes.len() + bytes.len() > self.max_size {
+            return Err(io::ErrorKind::OutOfMemory.into());
+        }
+        self.bytes.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
 
 pub fn write(content: &Content, out: &mut impl Write) -> io::Result<()> {
+    if let Content::Text(text) = content
+        && let Ok(scalar) = json::parse_exactly(text)
+    {
+        return write_content(&Content::Structure(Structure::new(scalar, &[])), out);
+    }
+    write_content(content, out)
+}
+
+fn write_content<W: Write>(content: &Content, out: &mut W) -> io::Result<()> {
     match content {
-        Content::Text(text) => match json::parse_exactly(text) {
-            Ok(scalar) => write_node(&scalar.tree, scalar.root, out),
-            Err(_) => write_text(text, out),
-        },
-        Content::String(text) => write_text(text, out),
+        Content::Text(text) | Content::String(text) => write_text(text, out),
         Content::Binary(bytes) => match str::from_utf8(bytes) {
             Ok(text) => write_text(text, out),
             Err(_) => write_base64(bytes, out),
         },
-        Content::Document(document) | Content::Picture(_, document) => {
-            write_node(&document.tree, document.root, out)
+        Content::Structure(structure) | Content::Picture(_, structure) => {
+            write_node(structure, structure.root, out)
         }
     }
 }
 
-fn write_node<W: Write>(tree: &Tree, id: Id, out: &mut W) -> io::Result<()> {
+pub fn write_node<W: Write>(structure: &Structure, id: Id, out: &mut W) -> io::Result<()> {
+    if let Some(inner) = structure.nested.get(&id) {
+        return write_content(&inner.content, out);
+    }
+    let tree = &structure.tree;
     let write_list = |items: &[Id], out: &mut W| {
-        write_joined(b"[]", items, out, |&item, out| write_node(tree, item, out))
+        write_joined(b"[]", items, out, |&item, out| write_node(structure, item, out))
     };
     match &tree[id] {
         Node::Null => out.write_all(b"null"),
@@ -42,7 +89,7 @@ fn write_node<W: Write>(tree: &Tree, id: Id, out: &mut W) -> io::Result<()> {
         Node::Reference(span) => write_reference(tree.text_at(*span), out),
         Node::List(items) => write_list(items, out),
         Node::Map(entries) if tree.has_json_keys(entries) => {
-            write_joined(b"{}", entries, out, |&entry, out| write_member(tree, entry, out))
+            write_joined(b"{}", entries, out, |&entry, out| write_member(structure, entry, out))
         }
         Node::Map(entries) => {
             write_joined(b"[]", entries, out, |entry, out| write_list(entry, out))
@@ -66,19 +113,17 @@ fn write_joined<T, W: Write>(
     out.write_all(&brackets[1..])
 }
 
-fn write_member(tree: &Tree, [key, value]: Entry, out: &mut impl Write) -> io::Result<()> {
-    if let Some(key) = tree.as_text(key) {
-        write_text(key, out)?;
-        out.write_all(b":")?;
-    } else {
-        out.write_all(b"\"")?;
-        write_node(tree, key, out)?;
-        out.write_all(b"\":")?;
-    }
-    write_node(tree, value, out)
+fn write_member(
+    structure: &Structure,
+    [key, value]: Entry,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    write_text(&structure.tree.key_name(key).unwrap_or_default(), out)?;
+    out.write_all(b":")?;
+    write_node(structure, value, out)
 }
 
-fn write_text(text: &str, out: &mut impl Write) -> io::Result<()> {
+pub fn write_text(text: &str, out: &mut impl Write) -> io::Result<()> {
     out.write_all(b"\"")?;
     escape(text, true, |piece| out.write_all(piece.as_bytes()))?;
     out.write_all(b"\"")

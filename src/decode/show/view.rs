@@ -2,12 +2,13 @@
 
 use std::convert::Infallible;
 
+use bytesize::ByteSize;
 use colored::Color;
 
 use super::canvas::{Canvas, Gap, Stop};
 use super::escape::escape;
 use super::hex::spaced_hex;
-use super::size;
+use crate::decode::decoded::{Content, Structure};
 use crate::decode::tree::{Entry, Id, Node, Tree};
 
 const KEY: Option<Color> = Some(Color::Blue);
@@ -22,15 +23,30 @@ const MAX_BYTES: usize = 32;
 
 type Drawn = Result<(), Stop>;
 
-pub fn draw_node(tree: &Tree, id: Id, depth: usize, canvas: &mut impl Canvas) -> Drawn {
+pub fn draw_content(content: &Content, depth: usize, canvas: &mut impl Canvas) -> Drawn {
+    match content {
+        Content::Text(text) | Content::String(text) => draw_text(text, "\"", STRING, canvas),
+        Content::Binary(bytes) => draw_bytes(bytes, canvas),
+        Content::Structure(structure) | Content::Picture(_, structure) => {
+            draw_node(structure, structure.root, depth, canvas)
+        }
+    }
+}
+
+fn draw_node(structure: &Structure, id: Id, depth: usize, canvas: &mut impl Canvas) -> Drawn {
+    if let Some(inner) = structure.nested.get(&id) {
+        canvas.put(&format!("({}) ", inner.layer_names()), NOTE)?;
+        return draw_content(&inner.unwrapped().unwrap_or(inner).content, depth, canvas);
+    }
+    let tree = &structure.tree;
     match &tree[id] {
         Node::List(items) => draw_group(["[", "]"], items, depth, canvas, |&item, canvas| {
-            draw_node(tree, item, depth + 1, canvas)
+            draw_node(structure, item, depth + 1, canvas)
         }),
         Node::Map(entries) => {
             let fields = draw_class(tree, entries, canvas)?;
             draw_group(["{", "}"], fields, depth, canvas, |&entry, canvas| {
-                draw_entry(tree, entry, depth + 1, canvas)
+                draw_entry(structure, entry, depth + 1, canvas)
             })
         }
         Node::Null => canvas.put("null", KEYWORD),
@@ -57,7 +73,7 @@ pub fn draw_lines(mut text: &str, canvas: &mut impl Canvas) -> Drawn {
     }
 }
 
-pub fn draw_bytes(bytes: &[u8], canvas: &mut impl Canvas) -> Drawn {
+fn draw_bytes(bytes: &[u8], canvas: &mut impl Canvas) -> Drawn {
     let hex = spaced_hex(&bytes[..bytes.len().min(MAX_BYTES)]);
     let more = if bytes.len() > MAX_BYTES { " …" } else { "" };
     let size = size(bytes.len());
@@ -80,13 +96,18 @@ fn draw_class<'a>(
     Ok(entries)
 }
 
-fn draw_entry(tree: &Tree, [key, value]: Entry, depth: usize, canvas: &mut impl Canvas) -> Drawn {
-    match tree.as_text(key) {
+fn draw_entry(
+    structure: &Structure,
+    [key, value]: Entry,
+    depth: usize,
+    canvas: &mut impl Canvas,
+) -> Drawn {
+    match structure.tree.as_text(key) {
         Some(key) => draw_text(key, "\"", KEY, canvas),
-        None => draw_node(tree, key, depth, canvas),
+        None => draw_node(structure, key, depth, canvas),
     }?;
     canvas.put(": ", None)?;
-    draw_node(tree, value, depth, canvas)
+    draw_node(structure, value, depth, canvas)
 }
 
 fn draw_group<T, C: Canvas>(
@@ -111,7 +132,7 @@ fn draw_group<T, C: Canvas>(
 }
 
 fn draw_text(text: &str, quote: &str, color: Option<Color>, canvas: &mut impl Canvas) -> Drawn {
-    let end = text.char_indices().nth(canvas.string_room()).map_or(text.len(), |(end, _)| end);
+    let end = text.char_indices().nth(canvas.max_string_chars()).map_or(text.len(), |(end, _)| end);
     let mut shown = quote.to_owned();
     let Ok(()) = escape::<Infallible>(&text[..end], !quote.is_empty(), |piece| {
         shown.push_str(piece);
@@ -123,4 +144,8 @@ fn draw_text(text: &str, quote: &str, color: Option<Color>, canvas: &mut impl Ca
         canvas.put(&format!("… (cut, {size} in all)"), NOTE)?;
     }
     Ok(())
+}
+
+fn size(bytes: usize) -> impl std::fmt::Display {
+    ByteSize(bytes as u64).display().si()
 }

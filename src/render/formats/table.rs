@@ -128,10 +128,12 @@ fn write(
             Reply::Text(bytes) => values::write_text(bytes, limits, out),
             Reply::Value(value) => match view {
                 Some(ValueView::Hex) => values::write_hex(value, limits, out),
-                Some(ValueView::Decoded(forced)) => {
-                    values::write(value, values::decoded(value, forced), limits, out)
-                }
-                None => values::write(value, values::decoded(value, None), limits, out),
+                _ => values::write(
+                    value,
+                    values::decoded(value, ValueView::decoding(view)),
+                    limits,
+                    out,
+                ),
             },
             Reply::Nil => writeln!(out, "{}", "(nil)".dimmed()),
             Reply::Status(_) => writeln!(out, "{}", cell(reply, limits.cell).0.green()),

@@ -2,12 +2,11 @@
 
 use num_bigint::{BigInt, Sign};
 
-use super::class::Class;
-use super::object::Part;
-use super::{Content, time};
+use super::class::{Class, CustomData, Part};
+use super::time;
+use crate::decode::cursor::ByteCursor;
 use crate::decode::error::Result;
 use crate::decode::parse::scalar;
-use crate::decode::reader::Reader;
 use crate::decode::tree::{Id, Node, Tree, pair_up};
 
 /// A decimal with a scale beyond this is written with an exponent.
@@ -77,15 +76,15 @@ impl Part<'_> {
 
     /// The values in the custom data, without the sizes and capacities between them.
     fn items(&self) -> Vec<Id> {
-        let value = |content: &Content| {
-            if let Content::Value(id) = content { Some(*id) } else { None }
+        let value = |content: &CustomData| {
+            if let CustomData::Value(id) = content { Some(*id) } else { None }
         };
         self.custom.iter().filter_map(value).collect()
     }
 
-    fn block(&self) -> Option<Reader<'_>> {
-        if let Content::Block(bytes) = self.custom.first()? {
-            Some(Reader::new(bytes))
+    fn block(&self) -> Option<ByteCursor<'_>> {
+        if let CustomData::Block(bytes) = self.custom.first()? {
+            Some(ByteCursor::new(bytes))
         } else {
             None
         }

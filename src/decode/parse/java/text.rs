@@ -1,10 +1,10 @@
 //! Java's two spellings of text.
 
+use crate::decode::cursor::ByteCursor;
 use crate::decode::error::Result;
-use crate::decode::reader::Reader;
 
 /// Java's modified UTF-8, which spells NUL and each half of a surrogate pair on their own.
-pub fn read_text(input: &mut Reader, length_width: usize) -> Result<String> {
+pub fn read_text(input: &mut ByteCursor, length_width: usize) -> Result<String> {
     let bytes = input.sized(length_width)?;
     if let Ok(text) = str::from_utf8(bytes) {
         return Ok(text.to_owned());

@@ -3,9 +3,9 @@
 use jiff::SignedDuration;
 
 use super::text::read_text;
+use crate::decode::cursor::ByteCursor;
 use crate::decode::error::Result;
 use crate::decode::parse::scalar;
-use crate::decode::reader::Reader;
 
 const DURATION: u8 = 1;
 const INSTANT: u8 = 2;
@@ -22,7 +22,7 @@ const YEAR_MONTH: u8 = 12;
 const MONTH_DAY: u8 = 13;
 const PERIOD: u8 = 14;
 
-pub fn read(input: &mut Reader) -> Result<String> {
+pub fn read(input: &mut ByteCursor) -> Result<String> {
     Ok(match input.byte()? {
         DURATION => {
             let duration = SignedDuration::from_secs(input.signed(8)?)
@@ -54,12 +54,12 @@ pub fn read(input: &mut Reader) -> Result<String> {
     })
 }
 
-fn date(input: &mut Reader) -> Result<String> {
+fn date(input: &mut ByteCursor) -> Result<String> {
     Ok(scalar::date(input.signed(4)?, input.byte()?, input.byte()?))
 }
 
 /// An inverted hour, minute or second says that all the rest is zero.
-fn time(input: &mut Reader) -> Result<String> {
+fn time(input: &mut ByteCursor) -> Result<String> {
     let mut clock = [0; 3];
     for position in 0..clock.len() {
         let byte = input.byte()?;
@@ -72,12 +72,12 @@ fn time(input: &mut Reader) -> Result<String> {
     Ok(scalar::time(clock, input.big_endian(4)?))
 }
 
-fn date_time(input: &mut Reader) -> Result<String> {
+fn date_time(input: &mut ByteCursor) -> Result<String> {
     Ok(format!("{}T{}", date(input)?, time(input)?))
 }
 
 /// In quarters of an hour, or after 127 in seconds.
-fn offset(input: &mut Reader) -> Result<String> {
+fn offset(input: &mut ByteCursor) -> Result<String> {
     let seconds = if input.skip(&[127]) { input.signed(4)? } else { input.signed(1)? * 900 };
     Ok(scalar::utc_offset(seconds))
 }

@@ -2,9 +2,9 @@
 
 use num_bigint::BigInt;
 
+use crate::decode::cursor::ByteCursor;
 use crate::decode::error::Result;
 use crate::decode::parse::scalar;
-use crate::decode::reader::Reader;
 use crate::decode::tree::{Id, Node, Tree};
 
 pub fn decimal_integer(tree: &mut Tree, line: &[u8]) -> Result<Id> {
@@ -21,13 +21,9 @@ pub fn decimal_integer(tree: &mut Tree, line: &[u8]) -> Result<Id> {
 pub fn binary_integer(tree: &mut Tree, little_endian: &[u8]) -> Result<Id> {
     let big_endian: Vec<u8> = little_endian.iter().rev().copied().collect();
     if let 1..=8 = big_endian.len() {
-        return tree.integer(Reader::new(&big_endian).signed(big_endian.len())?);
+        return tree.integer(ByteCursor::new(&big_endian).signed(big_endian.len())?);
     }
-    if big_endian.len() <= scalar::MAX_INTEGER_BYTES {
-        return tree.number(BigInt::from_signed_bytes_be(&big_endian));
-    }
-    let entries = vec![[Id::CLASS, tree.text("int")?], [Id::DATA, tree.string(&big_endian)?]];
-    tree.add(Node::Map(entries))
+    scalar::big_integer(tree, &BigInt::from_signed_bytes_be(&big_endian))
 }
 
 /// A Python 2 `str`, as `repr` writes it.
@@ -35,7 +31,7 @@ pub fn quoted_bytes(line: &[u8]) -> Option<Vec<u8>> {
     let ([b'\'', inside @ .., b'\''] | [b'"', inside @ .., b'"']) = line else {
         return None;
     };
-    let (mut input, mut bytes) = (Reader::new(inside), Vec::new());
+    let (mut input, mut bytes) = (ByteCursor::new(inside), Vec::new());
     while let Ok(byte) = input.byte() {
         if byte != b'\\' {
             bytes.push(byte);
@@ -54,7 +50,7 @@ pub fn quoted_bytes(line: &[u8]) -> Option<Vec<u8>> {
 
 /// Python's `raw-unicode-escape`: Latin-1, with `\u` and `\U` for the rest.
 pub fn escaped_text(line: &[u8]) -> Option<String> {
-    let (mut input, mut text) = (Reader::new(line), String::new());
+    let (mut input, mut text) = (ByteCursor::new(line), String::new());
     while let Ok(byte) = input.byte() {
         let code = match byte {
             b'\\' if input.skip(b"u") => hex(&mut input, 4)?,
@@ -66,6 +62,6 @@ pub fn escaped_text(line: &[u8]) -> Option<String> {
     Some(text)
 }
 
-fn hex(input: &mut Reader, digits: usize) -> Option<u32> {
+fn hex(input: &mut ByteCursor, digits: usize) -> Option<u32> {
     u32::from_str_radix(str::from_utf8(input.take(digits).ok()?).ok()?, 16).ok()
 }

@@ -4,15 +4,17 @@
 
 use foldhash::{HashMap, HashSet};
 
+use crate::decode::cursor::ByteCursor;
 use crate::decode::error::Result;
 use crate::decode::parse::{json, scalar};
-use crate::decode::reader::Reader;
-use crate::decode::tree::{Entry, Id, Node, Tree};
+use crate::decode::tree::{Entry, Id, Node, Tree, Type};
 
 /// Longer names and numbers are not looked into, and are copied only once.
 const SHORT: usize = 256;
 /// No call that is known here takes more arguments.
 const MAX_ARGUMENTS: usize = 4;
+
+pub const NOT_PLAIN: &str = "a Python object that is more than plain data and attributes";
 
 pub struct Objects {
     pub tree: Tree,
@@ -30,8 +32,22 @@ impl Objects {
         self.tree.as_text(id).filter(|text| text.len() <= SHORT)
     }
 
+    pub fn list(&mut self, items: Vec<Id>, stored: Option<Type>) -> Result<Id> {
+        self.tree.add(Node::List(items)).map(|id| self.tree.typed(id, stored))
+    }
+
+    pub fn is_instance(&self, id: Id) -> bool {
+        matches!(self.tree.as_map(id), Some([[Id::CLASS, _], ..]))
+    }
+
+    /// A class or function in a module.
+    pub fn global(&mut self, module: Id, name: Id) -> Result<Option<Id>> {
+        let stored = self.short_text(module).map(|module| Type::Global(module.len() as u32));
+        Ok(self.attribute(module, name)?.map(|id| self.tree.typed(id, stored)))
+    }
+
     /// The dotted name of something in a module or class.
-    pub fn attribute(&mut self, owner: Id, name: Id) -> Result<Option<Id>> {
+    fn attribute(&mut self, owner: Id, name: Id) -> Result<Option<Id>> {
         let names = self.short_text(owner).zip(self.short_text(name));
         names
             .map(|(owner, name)| format!("{owner}.{name}"))
@@ -42,6 +58,7 @@ impl Objects {
     /// The entries of a dict or object. Any other value becomes an object that holds it.
     pub fn entries(&mut self, id: Id) -> Result<&mut Vec<Entry>> {
         if !matches!(self.tree[id], Node::Map(_)) {
+            self.tree.mark_unwritable(NOT_PLAIN);
             let value = std::mem::replace(&mut self.tree[id], Node::Null);
             self.tree[id] = Node::Map(vec![[Id::VALUE, self.tree.add(value)?]]);
         }
@@ -58,6 +75,7 @@ impl Objects {
             return Ok(());
         }
         let list = self.tree.add(Node::List(items.to_vec()))?;
+        self.tree.mark_unwritable(NOT_PLAIN);
         self.items.insert(target, list);
         self.entries(target)?.push([Id::VALUE, list]);
         Ok(())
@@ -73,7 +91,12 @@ impl Objects {
             _ => vec![state],
         };
         // What has received a copy is not copied again either.
-        self.copied.insert(object);
+        let is_first_state = self.copied.insert(object);
+        let is_empty =
+            matches!(self.tree[state], Node::Null) || self.tree.as_map(state) == Some(&[]);
+        if !is_first_state || is_empty || parts.len() > 1 || !self.is_instance(object) {
+            self.tree.mark_unwritable(NOT_PLAIN);
+        }
         for part in parts {
             let fields = match &self.tree[part] {
                 Node::Null => continue,
@@ -82,12 +105,14 @@ impl Objects {
                 {
                     fields.clone()
                 }
-                _ => vec![[self.tree.text("$state")?, part]],
+                _ => vec![[Id::STATE, part]],
             };
             self.entries(object)?.extend(fields);
         }
         if let Some(uuid) = self.as_uuid(object) {
+            let stored = self.tree.relocate(object)?;
             self.tree[object] = Node::Text(self.tree.store(&uuid)?);
+            self.tree.typed(object, Type::StandsFor(stored));
         }
         Ok(())
     }
@@ -105,7 +130,8 @@ impl Objects {
     }
 
     /// What calling a class or function would give.
-    pub fn call(&mut self, callable: Id, arguments: Id) -> Result<Id> {
+    pub fn call(&mut self, opcode: u8, callable: Id, arguments: Id) -> Result<Id> {
+        let call = self.list(vec![callable, arguments], Some(Type::Call(opcode)))?;
         let few = self.tree.as_list(arguments).filter(|list| list.len() <= MAX_ARGUMENTS);
         if let Some((name, few)) = self.short_text(callable).zip(few) {
             let (name, few) = (
@@ -113,24 +139,48 @@ impl Objects {
                 few.to_vec(),
             );
             if let Some(known) = self.known_call(&name, callable, &few)? {
-                return Ok(known);
+                return self.record_origin(known, &name, call);
             }
         }
-        self.instance(callable, arguments)
+        self.instance(callable, arguments).map(|id| self.tree.typed(id, Type::MadeBy(call)))
+    }
+
+    /// Records how to pickle the result of a known call again.
+    fn record_origin(&mut self, mut result: Id, name: &str, call: Id) -> Result<Id> {
+        let is_container = matches!(self.tree[result], Node::List(_) | Node::Map(_));
+        if !is_container {
+            // The result may be an argument that is also used elsewhere, with its own type.
+            result = self.tree.add(self.tree[result].clone())?;
+        }
+        let is_new = result.index() > call.index();
+        let stored = match name {
+            "builtins.set" => Type::Set,
+            "builtins.frozenset" => Type::FrozenSet,
+            "builtins.bytes" | "_codecs.encode" => Type::Binary,
+            "builtins.bytearray" => Type::ByteArray,
+            _ if !is_new => {
+                self.tree.mark_unwritable(NOT_PLAIN);
+                return Ok(result);
+            }
+            _ if is_container && name != "datetime.timedelta" => Type::MadeBy(call),
+            _ => Type::StandsFor(call),
+        };
+        Ok(self.tree.typed(result, stored))
     }
 
     pub fn instance(&mut self, class: Id, arguments: Id) -> Result<Id> {
-        match self.tree.as_list(arguments) {
-            Some([]) => self.tree.record(Some(class), &[]),
-            _ => self.tree.record(Some(class), &[("$args", arguments)]),
+        let mut entries = vec![[Id::CLASS, class]];
+        if self.tree.as_list(arguments) != Some(&[]) {
+            entries.push([Id::ARGS, arguments]);
         }
+        self.tree.add(Node::Map(entries))
     }
 
     fn known_call(&mut self, name: &str, callable: Id, arguments: &[Id]) -> Result<Option<Id>> {
         let known = match (name, arguments) {
             ("copyreg._reconstructor", &[class, _, base]) => match self.tree[base] {
                 Node::Null => self.tree.record(Some(class), &[]),
-                _ => self.tree.record(Some(class), &[("$value", base)]),
+                _ => self.tree.add(Node::Map(vec![[Id::CLASS, class], [Id::VALUE, base]])),
             },
             ("copyreg.__newobj__", &[class]) => self.tree.record(Some(class), &[]),
             (
@@ -197,7 +247,7 @@ impl Objects {
             let days = self.tree.as_int(days)?.checked_mul(86_400)?;
             return Some(scalar::utc_offset(days.checked_add(self.tree.as_int(seconds)?)?));
         }
-        let mut state = Reader::new(self.tree.as_bytes(state)?);
+        let mut state = ByteCursor::new(self.tree.as_bytes(state)?);
         let text = match name {
             "datetime.date" => date(&mut state),
             "datetime.time" => time(&mut state),
@@ -218,11 +268,11 @@ impl Objects {
 /// The top bit of a month or an hour tells the two sides of a clock change apart.
 const WITHOUT_FOLD: u8 = 0x7f;
 
-fn date(state: &mut Reader) -> Result<String> {
+fn date(state: &mut ByteCursor) -> Result<String> {
     Ok(scalar::date(state.signed(2)?, state.byte()? & WITHOUT_FOLD, state.byte()?))
 }
 
-fn time(state: &mut Reader) -> Result<String> {
+fn time(state: &mut ByteCursor) -> Result<String> {
     let clock = [state.byte()? & WITHOUT_FOLD, state.byte()?, state.byte()?];
     Ok(scalar::time(clock, state.big_endian(3)? * 1000))
 }

@@ -5,18 +5,23 @@ use std::str::FromStr;
 use super::error::{Fault, Result};
 
 #[derive(Clone)]
-pub struct Reader<'a> {
+pub struct ByteCursor<'a> {
     rest: &'a [u8],
     size: usize,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> ByteCursor<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
         Self { rest: bytes, size: bytes.len() }
     }
 
     pub fn rest(&self) -> &'a [u8] {
         self.rest
+    }
+
+    /// What has been read since `rest` returned `start`.
+    pub fn since(&self, start: &'a [u8]) -> &'a [u8] {
+        &start[..start.len() - self.rest.len()]
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,8 +1,8 @@
 //! LZF and FastLZ. Level 1 of FastLZ is LZF's format, and level 2 adds longer, farther matches.
 
-use super::error::Result;
-use super::limits::check_size;
-use super::reader::Reader;
+use crate::decode::cursor::ByteCursor;
+use crate::decode::error::Result;
+use crate::decode::limits::Budget;
 
 const LOW_BITS: u8 = 0x1f;
 /// The largest distance that fits a match's 13 bits.
@@ -14,23 +14,28 @@ enum Level {
     Two,
 }
 
-pub fn unpack_lzf(bytes: &[u8]) -> Result<Vec<u8>> {
-    let mut input = Reader::new(bytes);
-    unpack(input.byte()?, input, Level::One)
+pub fn decompress_lzf(bytes: &[u8], budget: &Budget) -> Result<Vec<u8>> {
+    let mut input = ByteCursor::new(bytes);
+    decompress(input.byte()?, input, Level::One, budget)
 }
 
-pub fn unpack_fastlz(bytes: &[u8]) -> Result<Vec<u8>> {
-    let mut input = Reader::new(bytes);
+pub fn decompress_fastlz(bytes: &[u8], budget: &Budget) -> Result<Vec<u8>> {
+    let mut input = ByteCursor::new(bytes);
     let first = input.byte()?;
     let level = match first >> 5 {
         0 => Level::One,
         1 => Level::Two,
         _ => return Err(input.fault("an unknown level")),
     };
-    unpack(first & LOW_BITS, input, level)
+    decompress(first & LOW_BITS, input, level, budget)
 }
 
-fn unpack(mut control: u8, mut input: Reader, level: Level) -> Result<Vec<u8>> {
+fn decompress(
+    mut control: u8,
+    mut input: ByteCursor,
+    level: Level,
+    budget: &Budget,
+) -> Result<Vec<u8>> {
     let mut output = Vec::new();
     loop {
         if control <= LOW_BITS {
@@ -40,7 +45,7 @@ fn unpack(mut control: u8, mut input: Reader, level: Level) -> Result<Vec<u8>> {
             let start = output.len().checked_sub(distance);
             let start = start.ok_or_else(|| input.fault("a match before the start"))?;
             let end = output.len() + length;
-            check_size(end)?;
+            budget.spend(length)?;
             // A match may overlap its own output, which then repeats.
             while output.len() < end {
                 let count = (end - output.len()).min(output.len() - start);
@@ -55,7 +60,7 @@ fn unpack(mut control: u8, mut input: Reader, level: Level) -> Result<Vec<u8>> {
 }
 
 /// Reads a match's length and distance.
-fn read_match(control: u8, input: &mut Reader, level: Level) -> Result<(usize, usize)> {
+fn read_match(control: u8, input: &mut ByteCursor, level: Level) -> Result<(usize, usize)> {
     let mut length = usize::from(control >> 5);
     let mut is_longer = length == 7;
     while is_longer {

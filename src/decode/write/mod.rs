@@ -1,0 +1,39 @@
+//! One writer for each serialization that can be stored. Each gives a node the type it was read with.
+
+mod cbor;
+mod igbinary;
+mod item;
+mod json;
+mod marshal;
+mod msgpack;
+mod php;
+mod pickle;
+
+use super::decoded::Structure;
+use super::error::{EncodeError, EncodeResult};
+use super::format::Format;
+use super::tree::Id;
+use item::Output;
+
+/// Serializes the node `root`, in the version of the format that the structure was read from.
+pub fn serialize(format: Format, structure: &Structure, root: Id) -> EncodeResult<Vec<u8>> {
+    let write = match format {
+        Format::Json | Format::Number => json::write,
+        Format::Msgpack => msgpack::write,
+        Format::Cbor => cbor::write,
+        Format::Php => php::write,
+        Format::PhpSession => php::write_session,
+        Format::Igbinary => igbinary::write,
+        Format::Pickle => pickle::write,
+        Format::Marshal => marshal::write,
+        _ => {
+            return Err(EncodeError::new(format_args!("cachectl cannot write {}", format.label())));
+        }
+    };
+    if let Some(what) = structure.tree.unwritable() {
+        return Err(item::unwritable(what));
+    }
+    let mut out = Output { tree: &structure.tree, header: structure.header, bytes: Vec::new() };
+    write(&mut out, root)?;
+    Ok(out.bytes)
+}
