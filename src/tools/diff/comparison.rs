@@ -92,7 +92,7 @@ impl Comparison {
                 let mut differences = Vec::new();
                 if here.key_type != there.key_type {
                     differences.push(("type", values.map(type_name)));
-                } else if here.digest != there.digest {
+                } else if !here.has_same_content(&there) {
                     differences.push(("value", values.map(length)));
                 } else if let Some(expiries) = fields {
                     differences.push(("field-ttl", self.ttls(expiries)));

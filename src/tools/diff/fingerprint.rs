@@ -2,14 +2,12 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::io;
+use std::num::NonZeroU64;
 
 use super::sorter::{Sorted, Sorter};
 use crate::backend::records::Batch;
-use crate::model::record::{Content, Record, Stream, Timestamp};
+use crate::model::record::{Content, Record, StreamState, Timestamp};
 use crate::model::{Bytes, KeyType};
-
-/// A `DUMP` payload ends in its server's format version and a checksum.
-const DUMP_FOOTER: usize = 10;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct KeyId {
@@ -37,6 +35,15 @@ pub struct Value {
     pub digest: u64,
     pub length: u64,
     pub flags: u32,
+    /// A digest of a stream's counters, from which its groups' lag is computed.
+    pub counters: Option<NonZeroU64>,
+}
+
+impl Value {
+    pub fn has_same_content(&self, other: &Self) -> bool {
+        self.digest == other.digest
+            && self.counters.zip(other.counters).is_none_or(|(ours, theirs)| ours == theirs)
+    }
 }
 
 /// Collects the fingerprints of one side. Both sides need the same `hasher`.
@@ -46,6 +53,7 @@ pub struct Collector {
     /// Of the current key's parts so far.
     digest: u64,
     length: u64,
+    counters: Option<NonZeroU64>,
 }
 
 pub struct Fingerprints {
@@ -55,7 +63,7 @@ pub struct Fingerprints {
 
 impl Collector {
     pub fn new(hasher: RandomState) -> Self {
-        Self { hasher, sorter: Sorter::default(), digest: 0, length: 0 }
+        Self { hasher, sorter: Sorter::default(), digest: 0, length: 0, counters: None }
     }
 
     pub fn add(&mut self, database: u32, batch: Batch) -> io::Result<()> {
@@ -75,10 +83,14 @@ impl Collector {
     fn add_record(&mut self, database: u32, mut record: Record, now: Timestamp) -> io::Result<()> {
         if record.part == 0 {
             (self.digest, self.length) = (0, 0);
+            self.counters = match &record.content {
+                Content::Stream(stream) => stream.state.as_ref().and_then(|s| self.counters_of(s)),
+                _ => None,
+            };
         }
         record.content.drop_expired_fields(now);
         let Record { key, expires_at, content, more, .. } = &record;
-        self.digest = self.digest.wrapping_add(self.digest_of(content));
+        self.digest = self.digest.wrapping_add(content.digest(&self.hasher, self.length));
         self.length += content.length() as u64;
         if let Content::Hash(fields) = content {
             for field in fields.iter().filter(|field| field.expires_at.is_some()) {
@@ -91,51 +103,15 @@ impl Collector {
             return Ok(());
         };
         let flags = if let Content::String { flags, .. } = content { *flags } else { 0 };
-        let value = Value { key_type, digest: self.digest, length: self.length, flags };
+        let Self { digest, length, counters, .. } = *self;
+        let value = Value { key_type, digest, length, flags, counters };
         self.sorter.push(encode(database, key, *expires_at, &Facet::Key(value)))
     }
 
-    /// A sum over the elements, so that neither their order nor the split into parts matters.
-    fn digest_of(&self, content: &Content) -> u64 {
-        match content {
-            Content::String { value, .. } => self.sum([value]),
-            Content::Hash(fields) => {
-                self.sum(fields.iter().map(|field| (&field.name, &field.value)))
-            }
-            Content::List(items) => self.sum((self.length..).zip(items)),
-            Content::Set(members) => self.sum(members),
-            // Adding zero turns -0 into 0, as most versions of Redis do.
-            Content::SortedSet(members) => {
-                self.sum(members.iter().map(|(member, score)| (member, (score + 0.0).to_bits())))
-            }
-            Content::Stream(stream) => self.stream_digest(stream),
-            Content::Dump { payload, .. } => {
-                self.sum([&payload[..payload.len().saturating_sub(DUMP_FOOTER)]])
-            }
-            Content::Withdrawn => 0,
-        }
-    }
-
-    /// Leaves out the idle times, which keep changing, and the counters that Redis 6 lacks.
-    fn stream_digest(&self, Stream { state, entries, pending }: &Stream) -> u64 {
-        let groups = || state.iter().flat_map(|state| &state.groups);
-        let consumers = groups()
-            .flat_map(|group| group.consumers.iter().map(|name| ("consumer", &group.name, name)));
-        let deliveries = pending.iter().map(|delivery| {
-            ("pending", &delivery.group, delivery.id, &delivery.consumer, delivery.deliveries)
-        });
-        let sums = [
-            self.sum(entries),
-            self.sum(state.iter().map(|state| ("last", state.last_id))),
-            self.sum(groups().map(|group| ("group", &group.name, group.last_id))),
-            self.sum(consumers),
-            self.sum(deliveries),
-        ];
-        sums.into_iter().fold(0, u64::wrapping_add)
-    }
-
-    fn sum(&self, items: impl IntoIterator<Item = impl std::hash::Hash>) -> u64 {
-        items.into_iter().map(|item| self.hasher.hash_one(item)).fold(0, u64::wrapping_add)
+    /// `None` from Redis 6, which does not keep them.
+    fn counters_of(&self, state: &StreamState) -> Option<NonZeroU64> {
+        let read: Vec<_> = state.groups.iter().map(|group| group.entries_read).collect();
+        NonZeroU64::new(self.hasher.hash_one((state.entries_added?, state.max_deleted_id, read)))
     }
 }
 
@@ -158,23 +134,24 @@ impl Fingerprints {
 }
 
 /// Bytes that sort by database, key and facet: the database, the key with a 1 after each 0, two
-/// zeros, the facet's tag, four numbers and the type's name.
+/// zeros, the facet's tag, five numbers and the type's name.
 fn encode(database: u32, key: &[u8], expires_at: Option<Timestamp>, facet: &Facet) -> Bytes {
-    let (tag, [first, second, third], name) = match facet {
-        Facet::Unreadable => (0, [0; 3], ""),
+    let (tag, numbers, name) = match facet {
+        Facet::Unreadable => (0, [0; 4], ""),
         Facet::Key(value) => {
-            (1, [value.digest, value.length, value.flags.into()], value.key_type.name())
+            let counters = value.counters.map_or(0, NonZeroU64::get);
+            (1, [value.digest, value.length, value.flags.into(), counters], value.key_type.name())
         }
-        Facet::Field(name) => (2, [*name, 0, 0], ""),
+        Facet::Field(name) => (2, [*name, 0, 0, 0], ""),
     };
-    let mut entry = Vec::with_capacity(key.len() + 39 + name.len());
+    let mut entry = Vec::with_capacity(key.len() + 47 + name.len());
     entry.extend(database.to_be_bytes());
     for run in key.split_inclusive(|byte| *byte == 0) {
         entry.extend_from_slice(run);
         entry.extend(run.ends_with(&[0]).then_some(1));
     }
     entry.extend([0, 0, tag]);
-    for number in [first, second, third, expires_at.map_or(0, |time| time.0)] {
+    for number in numbers.into_iter().chain([expires_at.map_or(0, |time| time.0)]) {
         entry.extend(number.to_be_bytes());
     }
     entry.extend(name.as_bytes());
@@ -194,7 +171,7 @@ fn decode(entry: &[u8]) -> Option<Fingerprint> {
         key.push(0);
     }
     let (tag, rest) = entry.split_first()?;
-    let (numbers, name) = rest.split_at_checked(32)?;
+    let (numbers, name) = rest.split_at_checked(40)?;
     let number = |index: usize| u64::from_be_bytes(numbers.as_chunks().0[index]);
     let facet = match tag {
         0 => Facet::Unreadable,
@@ -203,12 +180,13 @@ fn decode(entry: &[u8]) -> Option<Fingerprint> {
             digest: number(0),
             length: number(1),
             flags: number(2) as u32,
+            counters: NonZeroU64::new(number(3)),
         }),
         _ => Facet::Field(number(0)),
     };
     Some(Fingerprint {
         key: KeyId { database: u32::from_be_bytes(*database), name: key },
-        expires_at: Some(Timestamp(number(3))).filter(|time| time.0 > 0),
+        expires_at: Some(Timestamp(number(4))).filter(|time| time.0 > 0),
         facet,
     })
 }

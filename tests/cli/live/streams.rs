@@ -31,7 +31,9 @@ fn assert_kept(source: &Server) -> Server {
 fn pending_entries_that_were_trimmed_leave_no_trace_of_a_deletion() {
     let source = stream_of(30);
     lua(&source, &format!("{READ_ALL} redis.call('xtrim', 'k', 'maxlen', 10)"));
-    assert_kept(&source);
+    let copy = assert_kept(&source);
+    let has_counters = copy.raw("xsetid k 30-0 maxdeletedid 20-0\r\n") == "+OK\r\n";
+    source.run(&format!("diff {}", copy.url())).exits(has_counters.into());
 }
 
 #[test]
