@@ -14,8 +14,8 @@ const LONGEST_INTEGER: u64 = 20;
 
 pub struct Measure {
     pub key_type: KeyType,
-    /// As `OBJECT ENCODING` names it.
-    pub encoding: &'static str,
+    /// As `OBJECT ENCODING` names it, where that is known.
+    pub encoding: Option<&'static str>,
     /// An estimate of `MEMORY USAGE`.
     pub bytes: u64,
 }
@@ -40,7 +40,7 @@ pub fn measure(
                 Some(length) => estimator.string(key, length),
                 None => (estimator.key(key), "int"),
             };
-            return Ok(Measure { key_type: KeyType::String, encoding, bytes });
+            return Ok(Measure { key_type: KeyType::String, encoding: Some(encoding), bytes });
         }
         Layout::Collection(collection, storage) => {
             walk(input, collection, storage, &mut counter)?;
@@ -65,7 +65,7 @@ pub fn measure(
             (KeyType::Other(name), (input.offset() - start, encoding))
         }
     };
-    Ok(Measure { key_type, encoding, bytes: estimator.key(key) + value })
+    Ok(Measure { key_type, encoding: Some(encoding), bytes: estimator.key(key) + value })
 }
 
 /// `None` for a string that the server holds as an integer.

@@ -2,7 +2,7 @@
 //! its structures on a 64-bit machine with jemalloc.
 
 use super::header::{Family, Software};
-use crate::model::record::Content;
+use crate::model::record::{Content, Record};
 
 const OBJECT: u64 = 16;
 const POINTER: u64 = 8;
@@ -15,7 +15,7 @@ const QUICKLIST_PART: u64 = 40;
 /// A stream's last node is allocated this large from the start.
 const OPEN_STREAM_NODE: u64 = 4096;
 /// Up to these a collection is a listpack by default.
-const PACKED_MEMBERS: usize = 128;
+const PACKED_MEMBERS: u64 = 128;
 const PACKED_LENGTH: u64 = 64;
 
 #[derive(Clone, Copy, Debug)]
@@ -66,34 +66,28 @@ impl Estimator {
         Self { software, generation }
     }
 
-    /// For a key that is not in a dump, as one part of it would add to the whole.
-    pub fn content(&self, key: &[u8], expires: bool, content: &Content) -> u64 {
-        let key = Key { length: key.len() as u64, expires };
-        let length = |bytes: &Vec<u8>| bytes.len() as u64;
-        let (lengths, table): (Vec<u64>, fn(&Self, &Contents) -> u64) = match content {
-            Content::String { value, .. } => return self.string(key, length(value)).0,
-            Content::Hash(fields) => {
-                let strings = fields.iter().flat_map(|field| [&field.name, &field.value]);
-                (strings.map(length).collect(), Self::table)
-            }
-            Content::Set(members) => (members.iter().map(length).collect(), Self::table),
-            Content::SortedSet(members) => {
-                (members.iter().map(|(member, _)| length(member) + 4).collect(), Self::skip_list)
-            }
-            Content::List(items) => return self.key(key) + listpack(items.iter().map(length)),
-            Content::Stream(stream) => {
-                let words = stream.entries.iter().flat_map(|(_, words)| words);
-                return self.key(key) + listpack(words.map(length));
-            }
-            other => return self.key(key) + other.length() as u64,
+    /// What a record that is not from a dump adds to its key.
+    pub fn record(&self, record: &Record) -> u64 {
+        let key = Key { length: record.key.len() as u64, expires: record.expires_at.is_some() };
+        let content = &record.content;
+        let (members, strings) = match content {
+            Content::String { value, .. } => return self.string(key, value.len() as u64).0,
+            Content::Hash(_) | Content::SortedSet(_) => (content.length() as u64, 2),
+            _ => (content.length() as u64, 1),
         };
-        let members = content.length();
-        if members <= PACKED_MEMBERS && lengths.iter().all(|length| *length <= PACKED_LENGTH) {
-            return self.key(key) + listpack(lengths.into_iter());
-        }
-        let allocated = lengths.into_iter().map(|length| self.member(length)).sum();
-        let contents = Contents { members: members as u64, allocated, ..Contents::default() };
-        self.key(key) + table(self, &contents)
+        let sizes = || content.element_sizes().map(|size| size as u64);
+        let is_small = members <= PACKED_MEMBERS && sizes().all(|size| size <= PACKED_LENGTH);
+        let unpacked = || {
+            let allocated = sizes().map(|size| self.member(size)).sum();
+            Contents { members, allocated, ..Contents::default() }
+        };
+        let value = match content {
+            Content::Hash(_) | Content::Set(_) if !is_small => self.table(&unpacked()),
+            Content::SortedSet(_) if !is_small => self.skip_list(&unpacked()),
+            // A listpack has a header, and 2 bytes around each string.
+            _ => 7 + sizes().map(|size| size + 2 * strings).sum::<u64>(),
+        };
+        value + if record.part == 0 { self.key(key) } else { 0 }
     }
 
     /// The key with its value's object.
@@ -223,8 +217,4 @@ fn sds(length: u64) -> u64 {
             256..65_536 => 6,
             _ => 10,
         }
-}
-
-fn listpack(lengths: impl Iterator<Item = u64>) -> u64 {
-    7 + lengths.map(|length| length + 2).sum::<u64>()
 }
