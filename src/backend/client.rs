@@ -6,6 +6,8 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::bulk::{Bulk, Change, Prefixed};
+use super::filter::Filter;
 use super::records::{Batcher, Policy, Writer};
 use super::{Capabilities, Description, Driver, Member, Names, Node, Pages, Role, Scan, Watch};
 use super::{ReplySizes, TransactionPhase};
@@ -192,6 +194,12 @@ impl Client {
             page
         };
         Ok(Box::new(pages.map(move |page| page.map(&strip))))
+    }
+
+    pub fn bulk(&mut self, filter: Filter, change: Change) -> Result<Box<dyn Bulk>> {
+        guard::admit(self.target(), &change.request(Bytes::new()))?;
+        let bulk = self.store.bulk(filter, change)?;
+        Ok(Box::new(Prefixed { prefix: self.target().prefix.clone(), bulk }))
     }
 
     pub fn scan_may_repeat(&self) -> bool {

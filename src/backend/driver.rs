@@ -8,7 +8,10 @@ use std::time::Duration;
 
 use super::ReplySizes;
 use super::records::{Batcher, Importer, Policy};
-use super::{Capabilities, Description, Member, Names, Node, Pages, RawStats, Role, Scan, on_each};
+use super::{
+    Bulk, Capabilities, Change, Description, Filter, Member, Names, Node, Pages, RawStats, Role,
+    Scan, on_each,
+};
 use crate::model::{Bytes, Error, KeyType, Reply, Request, Result};
 use crate::syntax::Glob;
 use crate::target::{Address, Target};
@@ -91,6 +94,11 @@ pub trait Driver: Backend {
     /// The matching keys, on connections of its own. A page may be empty. A pool lists a key once
     /// for each node that has a copy. When a node fails, the others are still listed.
     fn scan(&mut self, query: &Scan) -> Result<Pages>;
+
+    /// Makes `change` to the keys that it is given, but only while they pass `filter`.
+    fn bulk(&mut self, _filter: Filter, _change: Change) -> Result<Box<dyn Bulk>> {
+        Err(Error::refused(format!("{} cannot be changed", self.target())))
+    }
 
     /// Whether a scan can return a key twice.
     fn scan_may_repeat(&self) -> bool;

@@ -1,11 +1,13 @@
 //! The stores, each in its folder behind the `Backend` and `Driver` traits, and the `Client`
 //! through which the rest of the program reaches them.
 
+mod bulk;
 mod capabilities;
 mod client;
 mod description;
 mod driver;
 mod event;
+mod filter;
 pub mod guard;
 mod health;
 mod member;
@@ -21,12 +23,14 @@ mod transport;
 pub mod ttl;
 mod watch;
 
+pub use bulk::{Bulk, Change, Tally};
 pub use capabilities::Capabilities;
 pub use client::Client;
 pub use description::{Description, Form};
 pub use driver::TransactionPhase;
 use driver::{Backend, Driver};
 pub use event::{Event, Operation};
+pub use filter::{Filter, Need, Verdict};
 pub use health::{Eviction, Health, SlabClass};
 pub use member::{Member, Role};
 pub use node::{Node, on_each};

@@ -1,10 +1,10 @@
-//! What is asked of each server by itself: its statistics, its keys and its traffic.
+//! What is asked of each server by itself: its statistics and its traffic.
 
 use std::ops::RangeInclusive;
 use std::os::fd::BorrowedFd;
 use std::thread;
 
-use super::{Event, Health, Numbering, Pages, RawStats, Scan};
+use super::{Event, Health, Numbering, RawStats};
 use crate::model::Result;
 
 /// One server, on a connection of its own. Nothing here changes data, and it sees whole servers,
@@ -31,9 +31,6 @@ pub trait Node: Send {
 
     /// Whether it has the key, whether or not the key belongs there.
     fn holds(&mut self, key: &[u8], is_cluster: bool) -> Result<bool>;
-
-    /// Its keys as they are stored, prefix and all.
-    fn scan(self: Box<Self>, scan: Scan, may_be_replica: bool) -> Result<Pages>;
 
     /// Turns the connection into a log of what other clients do.
     fn watch(&mut self) -> Result<()>;

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 use std::hash::BuildHasher;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use foldhash::fast::RandomState;
 
@@ -19,6 +21,8 @@ pub struct Scan {
     pub pattern: Glob,
     pub key_type: Option<KeyType>,
     pub details: Details,
+    /// The scan adds the hits that its own questions put in the servers' statistics.
+    pub hits: Arc<AtomicU64>,
 }
 
 /// The fields of `KeyInfo` to fill in. One that the server denies stays `None`. memcached gives

@@ -31,6 +31,11 @@ impl KeyType {
         })
     }
 
+    /// A module's type is the same in any case of letters.
+    pub fn is_named_as(&self, other: &Self) -> bool {
+        self.name().eq_ignore_ascii_case(other.name())
+    }
+
     pub fn name(&self) -> &str {
         match self {
             Self::String => "string",
@@ -52,7 +57,20 @@ pub struct KeyInfo {
     pub ttl: Option<Ttl>,
     /// The memory it takes, overhead included.
     pub bytes: Option<u64>,
+    /// As the server reports it.
     pub idle: Option<Duration>,
+    pub idle_doubt: Option<IdleDoubt>,
+}
+
+/// Why a key may have been used more recently than its idle time says.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum IdleDoubt {
+    /// memcached's time of last access leaves out many reads, so it is exact only before the first.
+    Fetched,
+    /// Redis may have one object, with one idle time, for all keys that hold a small integer.
+    SharedValue,
+    /// Redis records no reads while it saves.
+    BackgroundSave { ended_ago: Duration },
 }
 
 /// How long a key has left. The soonest to expire sorts first.

@@ -14,7 +14,7 @@ use std::fmt;
 
 pub use column::{Column, Layout, Priority};
 pub use error::{Error, ErrorKind, Exit, Result};
-pub use key::{KeyInfo, KeyType, Ttl};
+pub use key::{IdleDoubt, KeyInfo, KeyType, Ttl};
 pub use native::{CommandInfo, Effect, Keys, KeysInReply, Native, ToWord};
 pub use output::Format;
 pub use reply::{Item, Reply, Table, Unit, Value};

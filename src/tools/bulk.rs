@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
-use crate::backend::{Client, Details};
-use crate::model::{Bytes, Error, Exit, Request, Result};
+use crate::backend::{Change, Client, Details, Tally};
+use crate::model::{Error, Exit, Result};
 use crate::net::interrupt;
 use crate::render::message;
 use crate::syntax::{Glob, format_duration, format_keys, parse_duration, quote_if_needed};
@@ -64,42 +64,11 @@ impl Job for Expire {
     }
 }
 
-#[derive(Clone, Copy)]
-enum Change {
-    Delete,
-    Expire(Duration),
-}
-
-impl Change {
-    /// Completes "This will".
-    fn action(self, keys: &str) -> String {
-        match self {
-            Self::Delete => format!("delete {keys}"),
-            Self::Expire(ttl) => format!("set a TTL of {} on {keys}", format_duration(ttl)),
-        }
-    }
-
-    fn labels(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Delete => ("Deleting", "deleting"),
-            Self::Expire(_) => ("Expiring", "setting the TTL of"),
-        }
-    }
-
-    fn requests(self, keys: Vec<Bytes>, client: &Client) -> Vec<Request> {
-        let expire = |key, ttl| Request::Expire { key, ttl, conditions: Vec::new() };
-        match self {
-            Self::Delete => client.unlink_requests(keys),
-            Self::Expire(ttl) => keys.into_iter().map(|key| expire(key, ttl)).collect(),
-        }
-    }
-}
-
 impl Selection {
     fn apply(self, change: Change, context: &mut Context) -> Result<Exit> {
         let pattern = glob(Some(self.pattern.clone()));
         if self.dry_run {
-            return self.rehearse(change, &pattern, context);
+            return self.list(change, &pattern, context);
         }
         let target = context.backend.target().clone();
         if target.read_only {
@@ -107,58 +76,103 @@ impl Selection {
                 .try_this("--dry-run lists the keys that this would change"));
         }
         let will_ask = !context.yes && io::stdin().is_terminal() && io::stderr().is_terminal();
-        let count = || KeyScan::counting(context.backend, &pattern, &self.filters)?.count(None);
-        let expected = will_ask.then(count).transpose()?;
-        let mut changed = 0;
+        let expected = will_ask.then(|| self.count(context.backend, &pattern)).transpose()?;
+        let mut tally = Tally::default();
         if expected != Some(0) {
             confirm(context.yes, context.stdin, || self.confirm_text(change, expected, &target))?;
             let mut everywhere = context.backend.on_every_node();
-            let backend = everywhere.as_mut().unwrap_or(context.backend);
-            let (label, doing) = change.labels();
-            let mut walk =
-                KeyScan::start(backend, label, &pattern, &self.filters, Details::default())?;
-            expected.into_iter().for_each(|total| walk.progress.expect(total));
-            carry_out(change, walk, backend, &mut changed)
-                .map_err(|error| so_far(error, &format!("{doing} {}", format_keys(changed))))?;
+            let client = everywhere.as_mut().unwrap_or(context.backend);
+            let (label, doing) = labels(change);
+            let mut scan =
+                KeyScan::start(client, label, &pattern, &self.filters, Details::default())?;
+            expected.into_iter().for_each(|total| scan.progress.expect(total));
+            let changed = self.change_all(change, &mut scan, client, &mut tally);
+            scan.unknown_idle.add(tally.unknown_idle, None);
+            changed.map_err(|error| {
+                so_far(error, &format!("{doing} {}", format_keys(tally.changed)))
+            })?;
         }
-        context.out.print(cells::count(changed))?;
-        Ok(if changed == 0 { Exit::No } else { Exit::Done })
+        context.out.print(cells::count(tally.changed))?;
+        Ok(if tally.changed == 0 { Exit::No } else { Exit::Done })
+    }
+
+    fn count(&self, client: &mut Client, pattern: &Glob) -> Result<u64> {
+        let mut scan = KeyScan::counting(client, pattern, &self.filters)?;
+        let count = scan.count(None)?;
+        if count > 0 {
+            scan.unknown_idle.forget();
+        }
+        Ok(count)
+    }
+
+    fn change_all(
+        &self,
+        change: Change,
+        scan: &mut KeyScan,
+        client: &mut Client,
+        tally: &mut Tally,
+    ) -> Result<()> {
+        // A key's name cannot change, so only a filter needs checking again.
+        let filter = Some(self.filters.filter()).filter(|filter| !filter.takes_all());
+        let mut filtered = filter.map(|filter| client.bulk(filter, change)).transpose()?;
+        while let Some(batch) = scan.next_batch()? {
+            let keys = batch.into_iter().map(|info| info.key).collect();
+            let requests = match (&mut filtered, change) {
+                (Some(bulk), _) => {
+                    bulk.apply(keys, tally)?;
+                    continue;
+                }
+                (None, Change::Delete) => client.unlink_requests(keys),
+                (None, Change::Expire(_)) => {
+                    keys.into_iter().map(|key| change.request(key)).collect()
+                }
+            };
+            // The replies are awaited even after Ctrl-C, so that the count is true.
+            tally.add_results(interrupt::shielded(|| client.call_all(requests)))?;
+        }
+        match tally.kept_changing {
+            0 => Ok(()),
+            keys => Err(Error::incomplete(format!(
+                "left {} unchanged that other clients kept writing to",
+                format_keys(keys)
+            ))
+            .try_this("run it again")),
+        }
     }
 
     fn confirm_text(&self, change: Change, expected: Option<u64>, target: &Target) -> String {
         let pattern = quote_if_needed(self.pattern.as_encoded_bytes());
-        let filters = if self.filters.narrow() { " and the filters" } else { "" };
+        let filters = if self.filters.filter().takes_all() { "" } else { " and the filters" };
         let prefix = match &target.prefix[..] {
             [] => String::new(),
             prefix => format!(" under the prefix `{}`", quote_if_needed(prefix)),
         };
-        let action = change.action(&expected.map_or("every key".into(), format_keys));
+        let action = action(change, &expected.map_or("every key".into(), format_keys));
         format!("{action} matching `{pattern}`{filters}{prefix} on {target}")
     }
 
-    fn rehearse(&self, change: Change, pattern: &Glob, context: &mut Context) -> Result<Exit> {
-        let walk =
+    fn list(&self, change: Change, pattern: &Glob, context: &mut Context) -> Result<Exit> {
+        let scan =
             KeyScan::start(context.backend, "Listing", pattern, &self.filters, Details::default())?;
-        let found = Rows::new(context.out, Columns::Name).stream(walk, None)?;
+        let found = Rows::new(context.out, Columns::Name).stream(scan, None)?;
         context.out.flush()?;
-        message::note(&format!("A dry run: this would {}.", change.action(&format_keys(found))));
+        message::note(&format!("A dry run: this would {}.", action(change, &format_keys(found))));
         Ok(Exit::Done)
     }
 }
 
-fn carry_out(
-    change: Change,
-    mut walk: KeyScan,
-    backend: &mut Client,
-    changed: &mut u64,
-) -> Result<()> {
-    while let Some(batch) = walk.next_batch()? {
-        let requests = change.requests(batch.into_iter().map(|info| info.key).collect(), backend);
-        // What was sent is seen through, so that the count is true after Ctrl-C too.
-        let results = interrupt::shielded(|| backend.call_all(requests));
-        let counts = results.iter().flatten().filter_map(|count| count.as_int());
-        *changed += counts.map(i64::unsigned_abs).sum::<u64>();
-        results.into_iter().try_for_each(|result| result.map(drop))?;
+/// Completes "This will".
+fn action(change: Change, keys: &str) -> String {
+    match change {
+        Change::Delete => format!("delete {keys}"),
+        Change::Expire(ttl) => format!("set a TTL of {} on {keys}", format_duration(ttl)),
     }
-    Ok(())
+}
+
+/// For the progress bar, and for the message after a failure.
+fn labels(change: Change) -> (&'static str, &'static str) {
+    match change {
+        Change::Delete => ("Deleting", "deleting"),
+        Change::Expire(_) => ("Expiring", "setting the TTL of"),
+    }
 }

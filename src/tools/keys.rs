@@ -3,10 +3,10 @@
 use std::cmp::Ordering;
 use std::ffi::OsString;
 
-use crate::backend::Details;
+use crate::backend::{Details, Need};
 use crate::model::{Exit, KeyInfo, Result, Ttl};
 use crate::tools::cells;
-use crate::tools::listing::filters::{Filters, Need, glob};
+use crate::tools::listing::filters::{Filters, glob};
 use crate::tools::listing::key_scan::KeyScan;
 use crate::tools::listing::rows::{Columns, Rows};
 use crate::tools::{Context, Job};
@@ -26,7 +26,7 @@ pub struct Keys {
     /// Put the keys in order; the largest, the soonest to expire or the longest idle come first
     #[arg(long, value_name = "BY", ignore_case = true, conflicts_with = "count")]
     sort: Option<Order>,
-    /// Sort the other way round
+    /// Sort in the opposite order
     #[arg(short, long, requires = "sort")]
     reverse: bool,
     /// Stop after this many keys
@@ -77,7 +77,8 @@ impl Job for Keys {
             need.add_to(&mut details);
         }
         let pattern = glob(self.pattern.take());
-        let walk = KeyScan::start(context.backend, "Listing", &pattern, &self.filters, details)?;
+        let mut scan =
+            KeyScan::start(context.backend, "Listing", &pattern, &self.filters, details)?;
         let with_idle = self.filters.idle.is_some() || self.sort == Some(Order::Idle);
         let columns = match long {
             false => Columns::Name,
@@ -85,27 +86,36 @@ impl Job for Keys {
             true => Columns::Long,
         };
         if self.count {
-            context.out.print(cells::count(walk.count(self.limit)?))?;
+            context.out.print(cells::count(scan.count(self.limit)?))?;
         } else if let Some(order) = self.sort {
-            let sorted = self.sorted(walk, order)?;
+            let sorted = self.sorted(scan, order)?;
             Rows::new(context.out, columns).print(sorted)?;
         } else {
-            Rows::new(context.out, columns).stream(walk, self.limit)?;
+            Rows::new(context.out, columns).stream(scan, self.limit)?;
         }
         Ok(Exit::Done)
     }
 }
 
 impl Keys {
-    fn sorted(&self, mut walk: KeyScan, order: Order) -> Result<Vec<KeyInfo>> {
+    fn sorted(&self, mut scan: KeyScan, order: Order) -> Result<Vec<KeyInfo>> {
         let limit = self.limit.unwrap_or(usize::MAX);
         let compare = |one: &KeyInfo, other: &KeyInfo| {
-            if self.reverse { order.compare(other, one) } else { order.compare(one, other) }
+            let is_unknown = |info: &KeyInfo| order == Order::Idle && info.idle.is_none();
+            let ordering =
+                if self.reverse { order.compare(other, one) } else { order.compare(one, other) };
+            is_unknown(one).cmp(&is_unknown(other)).then(ordering)
         };
         let mut kept = Vec::new();
-        walk.each_batch(None, |batch, _| {
+        scan.each_batch(None, |batch, _| {
             if let Some(need) = order.need() {
-                batch.iter().try_for_each(|info| need.check(info, "--sort"))?;
+                // The scan has removed each idle time that is in doubt. Those keys come last.
+                let is_in_doubt =
+                    |info: &&KeyInfo| order == Order::Idle && info.idle_doubt.is_some();
+                batch
+                    .iter()
+                    .filter(|info| !is_in_doubt(info))
+                    .try_for_each(|info| need.check(info, "--sort"))?;
             }
             kept.extend(batch);
             if kept.len() / 2 > limit {

@@ -17,6 +17,7 @@ mod patterns;
 mod redis_commands;
 mod repl;
 mod sandbox;
+mod scans;
 mod scripts;
 mod survey;
 mod values;

@@ -13,18 +13,23 @@ pub fn describe(backend: &mut dyn Backend, key: &[u8]) -> Result<Option<Descript
     let fetched = if item.length <= LARGEST_FETCH { peek(true)? } else { None };
     let mut preview = fetched.map_or(Reply::Nil, |item| Reply::Value(item.value));
     Ok(Some(Description {
-        info: KeyInfo {
-            key: key.into(),
-            key_type: Some(KeyType::String),
-            ttl: Some(item.ttl.into()),
-            bytes: Some(item_size(&item, key.len())),
-            idle: item.idle,
-        },
+        info: key_info(key, &item),
         length: Some(item.length),
         form: Form::Flags(item.value.flags),
         is_cut: shorten_string(&mut preview),
         preview,
     }))
+}
+
+pub fn key_info(key: &[u8], item: &Item) -> KeyInfo {
+    KeyInfo {
+        key: key.into(),
+        key_type: Some(KeyType::String),
+        ttl: Some(item.ttl.into()),
+        bytes: Some(item_size(item, key.len())),
+        idle: item.idle,
+        idle_doubt: None,
+    }
 }
 
 /// As memcached counts it in a listing: a header and terminators, and the token and flags if any.

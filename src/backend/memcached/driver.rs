@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use super::bulk::MemcachedBulk;
 use super::capacity::ITEM_OVERHEAD;
+use super::dump;
 use super::{Pool, Server, describe, export, import};
 use crate::backend::records::{Batcher, Importer, Policy};
-use crate::backend::transport::merged_scan;
 use crate::backend::{Backend, Capabilities, Description, Driver, Node, Pages, Scan};
+use crate::backend::{Bulk, Change, Filter};
 use crate::model::Result;
 use crate::syntax::Glob;
 use crate::target::{Address, Servers, Target};
@@ -52,7 +54,11 @@ impl<M: Memcached> Driver for M {
     }
 
     fn scan(&mut self, query: &Scan) -> Result<Pages> {
-        merged_scan::start(self, query)
+        dump::start(self, query)
+    }
+
+    fn bulk(&mut self, filter: Filter, change: Change) -> Result<Box<dyn Bulk>> {
+        Ok(Box::new(MemcachedBulk::new(self, filter, change)?))
     }
 
     fn scan_may_repeat(&self) -> bool {

@@ -1,4 +1,4 @@
-//! Lists one server's keys with `lru_crawler metadump hash`, the only walk that misses none.
+//! Lists one server's keys with `lru_crawler metadump hash`, the only dump that misses none.
 //!
 //! A slow reader would stall the server's crawler. So a thread drains the socket at full speed,
 //! and puts in a temporary file whatever the reader is not yet ready for.
@@ -12,19 +12,19 @@ use std::time::{Duration, Instant};
 
 use super::{Server, wire};
 use crate::backend::node::Node;
-use crate::backend::transport::merged_scan::in_background;
-use crate::backend::{RawStats, Scan};
-use crate::model::{Bytes, Error, KeyInfo, KeyType, Result, Ttl, parse};
+use crate::backend::transport::merged_scan::{self, in_background};
+use crate::backend::{Backend, Pages, RawStats, Scan};
+use crate::model::{Bytes, Error, IdleDoubt, KeyInfo, KeyType, Result, Ttl, parse};
 use crate::net::{Connection, Fault, interrupt};
 
 /// About a thousand rows.
 const CHUNK: usize = 96 << 10;
 const MOST_CHUNKS_IN_MEMORY: usize = 64;
 const RETRY_AFTER: Duration = Duration::from_millis(50);
-/// memcached looks once a second, unless it was told never to grow its table.
+/// memcached checks once a second whether to grow its hash table, unless that is turned off.
 const GROWTH_STARTS_WITHIN: Duration = Duration::from_secs(3);
 
-pub struct Dump {
+struct Dump {
     chunks: Receiver<Result<Chunk>>,
     scan: Scan,
 }
@@ -36,7 +36,7 @@ struct Chunk {
 }
 
 enum Rows {
-    Held { rows: Bytes, _ticket: Arc<()> },
+    Held { rows: Bytes, _counter: Arc<()> },
     Spooled { file: Arc<File>, offset: u64, length: usize },
 }
 
@@ -44,7 +44,7 @@ struct Drain {
     server: Server,
     chunks: Sender<Result<Chunk>>,
     /// Each chunk in memory holds a clone, so this counts them.
-    tickets: Arc<()>,
+    held_chunks: Arc<()>,
     spool: Option<Arc<File>>,
     spooled: u64,
 }
@@ -57,11 +57,19 @@ enum Next {
     Refusal(Error),
 }
 
+/// The keys of every server.
+pub fn start(store: &mut dyn Backend, query: &Scan) -> Result<Pages> {
+    merged_scan::start(store.primaries()?.into_iter().map(|address| {
+        let (server, query) = (Server::new(store.target().at(address.clone())), query.clone());
+        (address, move || Ok(Box::new(Dump::start(server, query)?) as Pages))
+    }))
+}
+
 impl Dump {
-    pub fn start(server: Server, scan: Scan) -> Result<Self> {
+    fn start(server: Server, scan: Scan) -> Result<Self> {
         let (sender, chunks) = mpsc::channel();
         let mut drain =
-            Drain { server, chunks: sender, tickets: Arc::default(), spool: None, spooled: 0 };
+            Drain { server, chunks: sender, held_chunks: Arc::default(), spool: None, spooled: 0 };
         in_background(move || {
             if let Err(error) = drain.run() {
                 let _ = drain.chunks.send(Err(error));
@@ -104,6 +112,7 @@ impl Dump {
                 [b'l', b'a', b'=', last @ ..] => {
                     info.idle = parse(last).map(|last| seconds(now.saturating_sub(last)))
                 }
+                b"fetch=yes" => info.idle_doubt = Some(IdleDoubt::Fetched),
                 [b's', b'i', b'z', b'e', b'=', size @ ..] => info.bytes = parse(size),
                 _ => {}
             }
@@ -137,7 +146,7 @@ impl Drain {
                 Next::End => return Ok(()),
                 Next::Refusal(error) => return Err(error),
                 Next::Busy if timeout.is_some_and(|timeout| began.elapsed() > timeout) => {
-                    return Err(Error::server("its crawler stays busy with another walk")
+                    return Err(Error::server("its crawler stays busy with another dump")
                         .try_this("try again, or wait longer with --timeout"));
                 }
                 Next::Busy => {
@@ -151,34 +160,34 @@ impl Drain {
 
     /// Asks for the dump, and returns the server's time.
     fn ask(&mut self) -> Result<i64> {
-        let now = self.figures_after_growth()?.get::<u32>("time");
+        let now = self.stats_after_growth()?.get::<u32>("time");
         let now = now.ok_or_else(|| Error::server("its `stats` do not tell the time"))?;
         self.server.transmit_line("lru_crawler metadump hash").map(|_| now.into())
     }
 
     /// A dump that starts just as the hash table begins to grow can hang all of memcached 1.6.18,
     /// so growth that is due is waited for.
-    fn figures_after_growth(&mut self) -> Result<RawStats> {
+    fn stats_after_growth(&mut self) -> Result<RawStats> {
         let (mut power, mut since) = (None, Instant::now());
         loop {
-            let figures = self.server.stats(None)?;
-            let level = figures.get::<u8>("hash_power_level");
-            if level != power || figures.get("hash_is_expanding") == Some(1) {
+            let stats = self.server.stats(None)?;
+            let level = stats.get::<u8>("hash_power_level");
+            if level != power || stats.get("hash_is_expanding") == Some(1) {
                 (power, since) = (level, Instant::now());
             }
             let is_due = level
-                .zip(figures.get::<u64>("curr_items"))
+                .zip(stats.get::<u64>("curr_items"))
                 .is_some_and(|(level, items)| items > 2u64.saturating_pow(level.into()) / 2 * 3);
             if !is_due || since.elapsed() > GROWTH_STARTS_WITHIN {
-                return Ok(figures);
+                return Ok(stats);
             }
             interrupt::sleep(RETRY_AFTER)?;
         }
     }
 
     fn store(&mut self, rows: Bytes) -> io::Result<Rows> {
-        if Arc::strong_count(&self.tickets) <= MOST_CHUNKS_IN_MEMORY {
-            return Ok(Rows::Held { rows, _ticket: self.tickets.clone() });
+        if Arc::strong_count(&self.held_chunks) <= MOST_CHUNKS_IN_MEMORY {
+            return Ok(Rows::Held { rows, _counter: self.held_chunks.clone() });
         }
         let file = match &self.spool {
             Some(file) => file,

@@ -1,5 +1,6 @@
 //! memcached: one server, or a pool of them.
 
+mod bulk;
 mod capacity;
 mod counters;
 mod describe;

@@ -4,12 +4,9 @@ use std::ops::RangeInclusive;
 use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
-use super::dump::Dump;
 use super::{Server, capacity, log};
 use crate::backend::node::Node;
-use crate::backend::{
-    Backend, Event, Eviction, Health, Numbering, Pages, RawStats, Scan, SlabClass,
-};
+use crate::backend::{Backend, Event, Eviction, Health, Numbering, RawStats, SlabClass};
 use crate::model::{Error, ErrorKind, Reply, Request, Result, Unit};
 
 const MAIN_SLAB_STATS: &[(&str, &str, Unit)] = &[
@@ -119,10 +116,6 @@ impl Node for Server {
 
     fn reconnect(&mut self) {
         self.disconnect();
-    }
-
-    fn scan(self: Box<Self>, scan: Scan, _may_be_replica: bool) -> Result<Pages> {
-        Ok(Box::new(Dump::start(*self, scan)?))
     }
 
     fn watch(&mut self) -> Result<()> {

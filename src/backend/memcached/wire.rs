@@ -55,6 +55,8 @@ pub enum Op<'a> {
         exptime: Exptime,
     },
     Delete,
+    /// Deletes an item if it still has this token.
+    DeleteIf(u64),
     Touch(Exptime),
     /// Marks an item stale again, if it still has this CAS token.
     Invalidate(u64),
@@ -80,8 +82,14 @@ pub fn is_classic(key: &[u8]) -> bool {
 
 /// A rejected header would make the server run the value as a command, so keys are checked here.
 pub fn check_key(key: &[u8], op: Op) -> Result<()> {
-    let is_meta =
-        matches!(op, Op::Peek { .. } | Op::Exists | Op::Invalidate(_) | Op::CountOrCreate { .. });
+    let is_meta = matches!(
+        op,
+        Op::Peek { .. }
+            | Op::Exists
+            | Op::DeleteIf(_)
+            | Op::Invalidate(_)
+            | Op::CountOrCreate { .. }
+    );
     let is_binary = !is_classic(key) || is_meta && key.iter().any(u8::is_ascii_control);
     match key.len() {
         0 => Err(Error::usage("memcached has no empty key")),
@@ -114,14 +122,16 @@ pub fn encode(key: &[u8], op: Op, out: &mut Vec<u8>) {
     match op {
         // An export sends this for every key, and `MetaCommand` allocates for each of its parts.
         Op::Peek { with_value: true } if key.iter().all(u8::is_ascii_graphic) => {
-            for part in [b"mg ", key, b" u f c t l v\r\n"] {
+            for part in [b"mg ", key, b" u f c t l h v\r\n"] {
                 out.extend_from_slice(part);
             }
         }
         _ if !is_classic(key) => encode_meta(key, op, out),
-        Op::Peek { .. } | Op::Exists | Op::Invalidate(_) | Op::CountOrCreate { .. } => {
-            encode_meta(key, op, out)
-        }
+        Op::Peek { .. }
+        | Op::Exists
+        | Op::DeleteIf(_)
+        | Op::Invalidate(_)
+        | Op::CountOrCreate { .. } => encode_meta(key, op, out),
         Op::Get => line("get", &[], None),
         Op::Gets => line("gets", &[], None),
         Op::Delete => line("delete", &[], None),
@@ -162,13 +172,14 @@ fn meta_command(key: &[u8], op: Op) -> meta::Result<MetaCommand> {
         Op::Peek { with_value } => {
             (get.value, get.return_size, get.no_lru_bump) = (with_value, !with_value, true);
             (get.return_client_flags, get.return_cas) = (true, true);
-            (get.return_ttl, get.return_last_access) = (true, true);
+            (get.return_ttl, get.return_last_access, get.return_hit_before) = (true, true, true);
         }
         Op::Touch(exptime) => (get.value, get.touch) = (false, Some(exptime.0)),
         Op::Delete => return meta::build_delete(key, &Default::default()),
-        Op::Invalidate(token) => {
+        Op::DeleteIf(token) | Op::Invalidate(token) => {
             let mut options = meta::DeleteOptions::default();
-            (options.invalidate, options.compare_cas) = (true, Some(token));
+            (options.invalidate, options.compare_cas) =
+                (matches!(op, Op::Invalidate(_)), Some(token));
             return meta::build_delete(key, &options);
         }
         Op::Count(delta) => return meta::build_arithmetic(key, &arithmetic(delta)),
@@ -244,7 +255,7 @@ pub fn read(connection: &mut Connection) -> Result<Response, Fault> {
 
 /// What a meta response's flags say of an item, and whether they include `W`.
 fn meta_item<'a>(flags: impl Iterator<Item = &'a [u8]>) -> (Box<Item>, bool) {
-    let (mut item, mut won) = (Box::<Item>::default(), false);
+    let (mut item, mut won, mut was_read) = (Box::<Item>::default(), false, false);
     for flag in flags {
         match flag {
             [b's', length @ ..] => item.length = parse(length).unwrap_or_default(),
@@ -252,9 +263,12 @@ fn meta_item<'a>(flags: impl Iterator<Item = &'a [u8]>) -> (Box<Item>, bool) {
             [b't', seconds @ ..] => item.ttl = parse(seconds).map(Duration::from_secs),
             [b'l', seconds @ ..] => item.idle = parse(seconds).map(Duration::from_secs),
             [b'c', token @ ..] => item.token = parse(token).unwrap_or_default(),
+            b"h1" => was_read = true,
             b"W" => won = true,
             _ => {}
         }
     }
+    // The time of last access leaves out many reads, so it is exact only before the first.
+    item.idle = item.idle.filter(|_| !was_read);
     (item, won)
 }

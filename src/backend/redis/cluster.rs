@@ -75,40 +75,67 @@ pub fn members(server: &mut Server) -> Result<Vec<Member>> {
         }
     })?;
     let listing = String::from_utf8_lossy(listing.as_bytes().unwrap_or_default());
-    let mut members: Vec<_> =
-        listing.lines().filter_map(|line| parse_member(line, server.link.address()?)).collect();
+    let lines = listing.lines().map(Line::new);
+    let lines = lines.filter(|line| !line.fields.is_empty() && !line.has_flag("handshake"));
+    let members: Option<Vec<_>> = lines.map(|line| line.member(server.link.address()?)).collect();
+    // A node that is left out would take its keys out of every result.
+    let mut members = members
+        .filter(|members| members.iter().any(|member| member.role == Role::Primary))
+        .ok_or_else(|| {
+            Error::incomplete("this is a cluster, and its list of nodes cannot be read")
+        })?;
     members.sort_by_key(|member| {
         (member.role, member.slots.first().map(|slots| *slots.start()), member.address.clone())
     });
     Ok(members)
 }
 
-/// A line reads `id ip:port@bus[,hostname] flags primary ping pong epoch link slots...`.
-fn parse_member(line: &str, asked: &Address) -> Option<Member> {
-    let fields: Vec<&str> = line.split(' ').collect();
-    let (endpoint, extras) = fields.get(1)?.split_once('@')?;
-    let has_flag =
-        |flag: &str| fields.get(2).is_some_and(|flags| flags.split(',').any(|found| found == flag));
-    let mut address = announced(endpoint, asked)?;
-    // Whoever came in by a name is likely to need names for the other nodes too.
-    if let (Address::Tcp { host, .. }, Some(name)) = (&mut address, extras.split(',').nth(1))
-        && !name.is_empty()
-        && asked.host().is_some_and(|host| host.parse::<std::net::IpAddr>().is_err())
-    {
-        *host = name.into();
+/// A line of CLUSTER NODES: `id ip:port[@bus][,hostname] flags primary ping pong epoch link slots...`.
+pub struct Line<'a> {
+    fields: Vec<&'a str>,
+}
+
+impl<'a> Line<'a> {
+    pub fn new(line: &'a str) -> Self {
+        Self { fields: line.split_ascii_whitespace().collect() }
     }
-    let range = |field: &&str| {
-        let (first, last) = field.split_once('-').unwrap_or((field, field));
-        Some(first.parse().ok()?..=last.parse().ok()?)
-    };
-    let slots: Vec<_> = fields.get(8..)?.iter().filter_map(range).collect();
-    let failing = has_flag("fail") || has_flag("fail?") || has_flag("noaddr");
-    let role = match has_flag("master") {
-        true if failing && slots.is_empty() => Role::Retired,
-        true => Role::Primary,
-        false => Role::Replica,
-    };
-    (!has_flag("handshake")).then_some(Member { address, role, slots, failing })
+
+    pub fn has_flag(&self, flag: &str) -> bool {
+        self.fields.get(2).is_some_and(|flags| flags.split(',').any(|found| found == flag))
+    }
+
+    pub fn epoch(&self) -> Option<u64> {
+        self.fields.get(6)?.parse().ok()
+    }
+
+    /// A node marks the slots that it is migrating or importing on its own line, in brackets.
+    pub fn has_open_slots(&self) -> bool {
+        self.fields.iter().skip(8).any(|field| field.starts_with('['))
+    }
+
+    fn member(&self, asked: &Address) -> Option<Member> {
+        let mut names = self.fields.get(1)?.split(',');
+        let mut address = announced(names.next()?.split('@').next()?, asked)?;
+        // A user who connects by a host name is likely to need names for the other nodes too.
+        if let (Address::Tcp { host, .. }, Some(name)) = (&mut address, names.next())
+            && !name.is_empty()
+            && asked.host().is_some_and(|host| host.parse::<std::net::IpAddr>().is_err())
+        {
+            *host = name.into();
+        }
+        let range = |field: &&str| {
+            let (first, last) = field.split_once('-').unwrap_or((field, field));
+            Some(first.parse().ok()?..=last.parse().ok()?)
+        };
+        let slots: Vec<_> = self.fields.get(8..)?.iter().filter_map(range).collect();
+        let failing = ["fail", "fail?", "noaddr"].into_iter().any(|flag| self.has_flag(flag));
+        let role = match self.has_flag("master") {
+            true if failing && slots.is_empty() => Role::Retired,
+            true => Role::Primary,
+            false => Role::Replica,
+        };
+        Some(Member { address, role, slots, failing })
+    }
 }
 
 /// The `host:port` that a node announces. With no host, it means the host that was asked.

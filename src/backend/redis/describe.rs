@@ -34,6 +34,7 @@ fn read_metadata(backend: &mut dyn Backend, key: &[u8]) -> Result<Option<Descrip
     let subcommand = |words| Request::native(Effect::Read, Keys::at(2), words);
     let mut answers = backend.call_all([
         subcommand(words!["OBJECT", "IDLETIME", key]),
+        subcommand(words!["OBJECT", "REFCOUNT", key]),
         subcommand(words!["OBJECT", "ENCODING", key]),
         memory_request(key),
         Request::read(words!["PTTL", key]),
@@ -42,13 +43,15 @@ fn read_metadata(backend: &mut dyn Backend, key: &[u8]) -> Result<Option<Descrip
     let key_type = answers.pop().transpose()?.and_then(|name| KeyType::named(name.as_bytes()?));
     let mut answers = answers.into_iter().map(unless_denied);
     let mut next = || answers.next().unwrap_or(Ok(None)).map(Option::unwrap_or_default);
-    let (idle, encoding, bytes, ttl) = (next()?, next()?, next()?, next()?);
+    let (idle, references, encoding, bytes, ttl) = (next()?, next()?, next()?, next()?, next()?);
     let info = KeyInfo {
         key: key.into(),
         key_type,
         ttl: ttl.as_int().map(|_| amount(&ttl).map(Duration::from_millis).into()),
         bytes: amount(&bytes),
-        idle: amount(&idle).map(Duration::from_secs),
+        // Keys that share a value share its idle time too.
+        idle: amount(&idle).filter(|_| amount(&references) == Some(1)).map(Duration::from_secs),
+        idle_doubt: None,
     };
     let exists = info.key_type.is_some() && ttl != Reply::Int(-2);
     Ok(exists.then(|| Description {

@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::bulk::RedisBulk;
 use super::replication::Primaries;
+use super::scan;
 use super::{Router, Server, cluster, describe, export, import, names};
 use crate::backend::records::{Batcher, Importer, Policy};
-use crate::backend::transport::merged_scan;
 use crate::backend::{
     Backend, Capabilities, Description, Driver, Names, Node, Pages, RawStats, Scan, on_each,
 };
+use crate::backend::{Bulk, Change, Filter};
 use crate::model::{Bytes, Effect, ErrorKind, KeyType, Keys, Reply, Request, Result};
 use crate::syntax::Glob;
 use crate::target::{Address, Servers, Target};
@@ -26,6 +28,9 @@ const CAPABILITIES: Capabilities = Capabilities {
     connection_overhead: Some(24 << 10),
     largest_plain_store: u64::MAX,
 };
+
+/// Few enough for the server to free in about a millisecond.
+const KEYS_PER_UNLINK: usize = 500;
 
 pub fn open(target: Target) -> Box<dyn Driver> {
     Box::new(Router::new(target))
@@ -45,7 +50,11 @@ impl Driver for Router {
     }
 
     fn scan(&mut self, query: &Scan) -> Result<Pages> {
-        merged_scan::start(self, query)
+        scan::start(self, query)
+    }
+
+    fn bulk(&mut self, filter: Filter, change: Change) -> Result<Box<dyn Bulk>> {
+        Ok(Box::new(RedisBulk::new(self, filter, change)?))
     }
 
     fn scan_may_repeat(&self) -> bool {
@@ -112,10 +121,10 @@ impl Driver for Router {
 
     fn unlink_requests(&self, keys: Vec<Bytes>) -> Vec<Request> {
         // A cluster's node under --node refuses keys of several slots in one command.
-        if keys.is_empty() || matches!(self.target().servers, Servers::Node(_)) {
+        if matches!(self.target().servers, Servers::Node(_)) {
             return keys.into_iter().map(|key| Request::Unlink(vec![key])).collect();
         }
-        vec![Request::Unlink(keys)]
+        keys.chunks(KEYS_PER_UNLINK).map(|keys| Request::Unlink(keys.to_vec())).collect()
     }
 
     fn expire_if_holds(&mut self, key: &[u8], value: &[u8], ttl: Duration) -> Result<bool> {

@@ -1,10 +1,11 @@
 //! Redis and Valkey: alone, as a cluster, or behind sentinels.
 
+mod bulk;
 mod cluster;
 mod cursor;
 mod denied;
 mod describe;
-mod details;
+
 mod driver;
 mod encode;
 mod error;
@@ -17,6 +18,7 @@ mod preview;
 mod replication;
 mod resp;
 mod router;
+mod saves;
 mod scan;
 mod sentinel;
 mod server;

@@ -4,10 +4,9 @@ use std::ops::RangeInclusive;
 use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
-use super::scan::Cursor;
 use super::{Server, monitor};
 use crate::backend::node::Node;
-use crate::backend::{Event, Eviction, Health, Pages, RawStats, Scan};
+use crate::backend::{Event, Eviction, Health, RawStats};
 use crate::model::{Error, Reply, Request, Result, ServerError};
 use crate::words;
 
@@ -85,10 +84,6 @@ impl Node for Server {
 
     fn reconnect(&mut self) {
         self.link.reset();
-    }
-
-    fn scan(self: Box<Self>, scan: Scan, may_be_replica: bool) -> Result<Pages> {
-        Ok(Box::new(Cursor::start(*self, scan, may_be_replica)?))
     }
 
     fn watch(&mut self) -> Result<()> {

@@ -4,33 +4,47 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread;
 
 use super::split::one_node_failed;
-use crate::backend::{Backend, Driver, Member, Node, Pages, Role, Scan};
+use crate::backend::Pages;
 use crate::model::{Error, ErrorKind, KeyInfo, Result};
 use crate::net::interrupt;
-use crate::target::{Address, Servers};
+use crate::target::Address;
 
-pub fn start(store: &mut dyn Driver, query: &Scan) -> Result<Pages> {
-    let primaries = primaries(store)?;
-    let may_be_replica = matches!(store.target().servers, Servers::Node(_));
+/// Each node comes with the function that starts its scan, which runs on a thread of its own.
+pub fn start<F>(nodes: impl IntoIterator<Item = (Address, F)>) -> Result<Pages>
+where
+    F: FnOnce() -> Result<Pages> + Send + 'static,
+{
     let (sender, pages) = mpsc::sync_channel(2);
-    for Member { address, .. } in &primaries {
-        let (node, address, query, sender) =
-            (store.node(address), address.clone(), query.clone(), sender.clone());
-        in_background(move || list_node(node, &address, query, may_be_replica, &sender))?;
+    let mut node_count = 0;
+    for (address, start) in nodes {
+        let sender = sender.clone();
+        in_background(move || {
+            if let Err(error) = start().and_then(|pages| forward(pages, &sender)) {
+                let _ = sender.send(Err(failed_at(&address, error)));
+            }
+        })?;
+        node_count += 1;
     }
-    let is_cluster = primaries.iter().any(Member::has_slots);
-    Ok(Box::new(Merged {
-        pages: Some(pages),
-        failure: None,
-        cluster: is_cluster.then(|| store.open(store.target().clone())),
-        primaries,
+    Ok(Box::new(Merged { pages: Some(pages), failure: None, node_count }))
+}
+
+/// Runs `check` once the reader has handled the last page, unless the scan has failed.
+pub fn then_check(mut pages: Pages, check: impl FnOnce() -> Result<()> + Send + 'static) -> Pages {
+    let mut check = Some(check);
+    Box::new(std::iter::from_fn(move || match pages.next() {
+        Some(page) => Some(page.inspect_err(|_| check = None)),
+        None => check.take()?().err().map(Err),
     }))
 }
 
-fn primaries(backend: &mut dyn Backend) -> Result<Vec<Member>> {
-    let mut members = backend.members()?;
-    members.retain(|member| member.role == Role::Primary);
-    Ok(members)
+/// Names the node, unless the error is about its connection and so names it already.
+pub fn failed_at(node: &Address, error: Error) -> Error {
+    match error.kind() {
+        ErrorKind::Server | ErrorKind::Local | ErrorKind::Incomplete => error
+            .with_kind(ErrorKind::Incomplete)
+            .reworded(|why| format!("cannot list the keys of {node}: {why}")),
+        _ => error,
+    }
 }
 
 pub fn in_background(work: impl FnOnce() + Send + 'static) -> Result<()> {
@@ -38,39 +52,21 @@ pub fn in_background(work: impl FnOnce() + Send + 'static) -> Result<()> {
     started.map(drop).map_err(|error| Error::local("start a thread", &error))
 }
 
-fn list_node(
-    node: Box<dyn Node>,
-    name: &Address,
-    query: Scan,
-    may_be_replica: bool,
-    sender: &SyncSender<Result<Vec<KeyInfo>>>,
-) {
-    let listed = node.scan(query, may_be_replica).and_then(|pages| {
-        for page in pages {
-            if sender.send(Ok(page?)).is_err() {
-                break;
-            }
+fn forward(pages: Pages, sender: &SyncSender<Result<Vec<KeyInfo>>>) -> Result<()> {
+    for page in pages {
+        if sender.send(Ok(page?)).is_err() {
+            break;
         }
-        Ok(())
-    });
-    if let Err(error) = listed {
-        let _ = sender.send(Err(match error.kind() {
-            ErrorKind::Server | ErrorKind::Local => error
-                .with_kind(ErrorKind::Incomplete)
-                .reworded(|why| format!("cannot list the keys of {name}: {why}")),
-            _ => error,
-        }));
     }
+    Ok(())
 }
 
 struct Merged {
     /// `None` after the last page.
     pages: Option<Receiver<Result<Vec<KeyInfo>>>>,
-
+    /// Reported once the other nodes have been listed.
     failure: Option<Error>,
-    primaries: Vec<Member>,
-    /// For asking a cluster afterwards whether its slots stayed where they were.
-    cluster: Option<Box<dyn Driver>>,
+    node_count: usize,
 }
 
 impl Merged {
@@ -79,32 +75,17 @@ impl Merged {
             interrupt::check()?;
             match received {
                 Ok(Ok(page)) => return Ok(Some(page)),
-                Ok(Err(error)) if self.primaries.len() == 1 => return Err(error),
+                Ok(Err(error)) if self.node_count == 1 => return Err(error),
                 Ok(Err(error)) => {
                     self.failure = Some(match self.failure.take() {
                         Some(first) => first.reworded(|why| format!("{why}; {error}")),
                         None => one_node_failed(error),
                     })
                 }
-                Err(_) => return self.conclude().map(|()| None),
+                Err(_) => return self.failure.take().map_or(Ok(None), Err),
             }
         }
         Ok(None)
-    }
-
-    /// A key that moves between nodes can slip past the cursors of both.
-    fn conclude(&mut self) -> Result<()> {
-        self.failure.take().map_or(Ok(()), Err)?;
-        let Some(cluster) = &mut self.cluster else { return Ok(()) };
-        let now = primaries(&mut **cluster)?;
-        let keeps_slots = |before: &Member| {
-            before.slots.is_empty() || now.iter().any(|member| member.slots == before.slots)
-        };
-        if self.primaries.iter().all(keeps_slots) {
-            return Ok(());
-        }
-        Err(Error::incomplete("slots moved during the scan, so it may have missed keys")
-            .try_this("run it again when the resharding is over"))
     }
 }
 

@@ -49,32 +49,34 @@ impl Job for Analyze {
 }
 
 impl Analyze {
-    /// Whether it got through all the keys, as a sample need not.
-    fn measure(&self, backend: &mut Client, pattern: &Glob, totals: &mut Totals) -> Result<bool> {
+    /// Whether it measured every key, which a sample may not.
+    fn measure(&self, client: &mut Client, pattern: &Glob, totals: &mut Totals) -> Result<bool> {
         let details = Details { key_type: true, ttl: true, bytes: true, idle: false };
-        let mut walk =
-            KeyScan::start(backend, "Analyzing", pattern, &self.filters, details)?.with_copies();
+        let mut scan =
+            KeyScan::start(client, "Analyzing", pattern, &self.filters, details)?.with_copies();
         let mut left = self.sample.map_or(u64::MAX, u64::from);
         if self.sample.is_some() {
-            walk.progress.expect(left);
+            scan.progress.expect(left);
         }
-        while let Some(batch) = walk.next_batch().map_err(|error| walk.stopped(error))? {
+        while let Some(batch) = scan.next_batch().map_err(|error| scan.stopped(error))? {
             for info in batch {
                 if left == 0 {
+                    totals.hits_added = scan.hits();
                     return Ok(false);
                 }
                 left -= 1;
                 totals.add(info);
             }
         }
+        totals.hits_added = scan.hits();
         Ok(true)
     }
 
     /// How many keys the sample stands for.
-    fn population(&self, backend: &mut Client, pattern: &Glob) -> Result<u64> {
-        match known_count(backend, pattern, &self.filters) {
+    fn population(&self, client: &mut Client, pattern: &Glob) -> Result<u64> {
+        match known_count(client, pattern, &self.filters) {
             Some(all) => Ok(all),
-            None => KeyScan::counting(backend, pattern, &self.filters)?.with_copies().count(None),
+            None => KeyScan::counting(client, pattern, &self.filters)?.with_copies().count(None),
         }
     }
 }

@@ -49,6 +49,10 @@ impl Report {
     pub fn print(&self, out: &mut Printer) -> Result<()> {
         out.report(self.build())?;
         self.totals.denied.warn();
+        if self.totals.hits_added > 0 {
+            let hits = format_count(self.totals.hits_added);
+            message::note(&format!("This scan added about {hits} to the server's keyspace_hits."));
+        }
         if self.totals.prefixes.were_pruned {
             message::note(
                 "There were too many prefixes to keep them all, so rare ones may be counted too low.",
@@ -102,6 +106,7 @@ impl Report {
                 ("no_ttl", total.no_ttl),
                 ("estimate", Reply::Bool(self.is_estimate)),
                 ("measured", count(self.total().keys)),
+                ("hits_added", count(self.totals.hits_added)),
             ])
             .only_in(Layout::DATA)
             .section(Section::new(

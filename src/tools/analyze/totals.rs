@@ -40,7 +40,9 @@ pub struct Totals {
     pub sizes: [Tally; SIZES.len()],
     pub expiries: [Tally; EXPIRIES.len()],
     pub denied: Denied,
-    /// The smallest is on top, ready to give way.
+    /// What the scan's own questions added to the servers' hits.
+    pub hits_added: u64,
+    /// The smallest is on top, to be replaced by a bigger one.
     biggest: BinaryHeap<Reverse<Big>>,
     pub top: usize,
 }

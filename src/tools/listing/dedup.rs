@@ -1,4 +1,4 @@
-//! Drops the keys that a scan has already come to.
+//! Drops the keys that a scan has already returned.
 
 use std::hash::BuildHasher;
 
@@ -7,9 +7,9 @@ use hashbrown::hash_table::{Entry, HashTable};
 
 use crate::model::KeyInfo;
 
-/// The keys so far, each as 74 bits of hash: 10 pick a table, which holds the other 64. Among a
-/// hundred million keys, two share them once in four million listings. Small tables grow with no
-/// long pause, and in little spare memory.
+/// Stores 74 bits of hash for each key: 10 choose a table, which holds the other 64. With 100 million
+/// keys, one listing in four million has a collision. Small tables grow without a long pause or
+/// much spare memory.
 pub struct Dedup {
     hashers: [RandomState; 2],
     tables: Vec<HashTable<u64>>,
@@ -21,7 +21,7 @@ impl Dedup {
     }
 
     pub fn keep_new(&mut self, page: &mut Vec<KeyInfo>) {
-        // Hashing comes first, so that the lookups can wait for memory side by side.
+        // Hashing all keys first lets the CPU overlap the cache misses of the lookups.
         let hashes = page
             .iter()
             .map(|info| self.hashers.each_ref().map(|hasher| hasher.hash_one(&info.key)));

@@ -1,4 +1,4 @@
-//! Says which of the wanted details the server held back.
+//! Says which of the wanted details the server denied.
 
 use crate::backend::Details;
 use crate::model::KeyInfo;
@@ -17,7 +17,7 @@ impl Denied {
     pub fn warn(&self) {
         let Details { key_type, ttl, bytes, .. } = self.0;
         let denied =
-            [(key_type, "types (TYPE)"), (ttl, "expiries (PTTL)"), (bytes, "sizes (MEMORY USAGE)")];
+            [(key_type, "types (TYPE)"), (ttl, "TTLs (PTTL)"), (bytes, "sizes (MEMORY USAGE)")];
         for (_, what) in denied.into_iter().filter(|(is_denied, _)| *is_denied) {
             message::warning(&format!(
                 "the server denied some or all {what}, so they are left out"

@@ -5,3 +5,4 @@ pub mod denied;
 pub mod filters;
 pub mod key_scan;
 pub mod rows;
+mod unknown_idle;

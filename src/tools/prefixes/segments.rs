@@ -47,19 +47,19 @@ pub fn split_label(label: &[u8]) -> (&[u8], &[u8]) {
     label.split_at(label.len() - usize::from(has_separator))
 }
 
-/// What joins the words of one part.
-pub fn is_joint(byte: &u8) -> bool {
+/// What stands between the words of one part.
+pub fn is_delimiter(byte: &u8) -> bool {
     matches!(byte, b'_' | b'-' | b'=' | b'#' | b'.')
 }
 
 /// The part is an id, or holds one as `order_1234` and `user_7_cart` do.
 fn id_start(part: &[u8]) -> Option<usize> {
     let mut start = 0;
-    for word in part.split(is_joint) {
+    for word in part.split(is_delimiter) {
         let rest = &part[start..];
         if start + word.len() > LONGEST_NAME || is_id(word) || word != rest && is_id(rest) {
-            // Random tokens hold joints too, which name nothing by themselves.
-            return Some(if part[..start].iter().all(is_joint) { 0 } else { start });
+            // A random token may begin with delimiters, which are no name.
+            return Some(if part[..start].iter().all(is_delimiter) { 0 } else { start });
         }
         start += word.len() + 1;
     }
@@ -68,10 +68,10 @@ fn id_start(part: &[u8]) -> Option<usize> {
 
 /// The plain words that end `rest`, which starts with an id: `_cart` of `7_cart`.
 fn after_id(rest: &[u8]) -> &[u8] {
-    let Some(first_joint) = rest.iter().position(is_joint).filter(|_| !is_id(rest)) else {
+    let Some(first_delimiter) = rest.iter().position(is_delimiter).filter(|_| !is_id(rest)) else {
         return b"";
     };
-    let words = rest[first_joint + 1..].rsplit(is_joint);
+    let words = rest[first_delimiter + 1..].rsplit(is_delimiter);
     let names = words.take_while(|word| {
         word.len() > 1 && word.iter().all(u8::is_ascii_alphabetic) && !is_id(word)
     });
@@ -96,12 +96,12 @@ fn is_id(part: &[u8]) -> bool {
     }
 }
 
-/// `feed_12345` is all hexadecimal by chance, and a word shows it. A UUID has no `_`, and starts
+/// `feed_12345` is all hexadecimal by chance, but starts with a word. A UUID has no `_`, and starts
 /// with eight characters.
 fn has_name(part: &[u8]) -> bool {
     let is_word = |end: usize| end < 8 && part[..end].iter().all(u8::is_ascii_alphabetic);
     part.contains(&b'_')
-        || part.iter().position(is_joint).is_some_and(|end| end > 0 && is_word(end))
+        || part.iter().position(is_delimiter).is_some_and(|end| end > 0 && is_word(end))
 }
 
 #[cfg(test)]

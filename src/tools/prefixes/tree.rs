@@ -1,7 +1,7 @@
 //! A tree of key prefixes with their totals, in bounded memory.
 //!
-//! Ids that look like ids are folded as keys come in. Others, such as user names, give themselves
-//! away by their number: a crowd of light siblings is folded into one `*`.
+//! Numbers, UUIDs and the like are folded as keys come in. Others, such as user names, are
+//! recognised by their number: many siblings with few keys each are folded into one `*`.
 
 use std::cmp::Reverse;
 use std::ops::{AddAssign, RangeInclusive};
@@ -9,35 +9,35 @@ use std::ops::{AddAssign, RangeInclusive};
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
 
-use super::segments::{is_joint, segments, split_label};
+use super::segments::{is_delimiter, segments, split_label};
 use crate::model::Bytes;
 
 pub const DEEPEST: u8 = 12;
-/// At up to half a kilobyte each.
+/// Each takes up to half a kilobyte.
 const MOST_NODES: usize = 40_000;
 /// A prefix with more keys than this is never taken for an id.
 const FEW_KEYS: u64 = 8;
 /// Nor is one that weighs this many times the average of its siblings.
 const HEAVY: u64 = 10;
-/// So many light siblings are ids. At the top, where unrelated keys meet, it takes more.
-const CROWD: usize = 24;
-const CROWD_AT_TOP: usize = 200;
+/// This many small siblings are taken for ids. The top level has unrelated keys, so it needs more.
+const MANY_SIBLINGS: usize = 24;
+const MANY_SIBLINGS_AT_TOP: usize = 200;
 
-/// What is kept of a name in a crowd.
+/// The part of a name that is kept when it is folded.
 type Stem = fn(&[u8]) -> &[u8];
 
-/// Whatever is still a crowd after one of these loses more to the next: `item17` becomes `item*`,
+/// Each is tried while there are still many siblings: `item17` becomes `item*`,
 /// `cart_of_ann` `cart_of_*`, `user_ann_cart` `user_*`, and at last anything `*`.
 const STEMS: [Stem; 4] = [
     |name| &name[..name.iter().rposition(|byte| !byte.is_ascii_digit()).map_or(0, |last| last + 1)],
-    |name| up_to_joint(name, name.iter().rposition(is_joint)),
-    |name| up_to_joint(name, name.iter().position(is_joint)),
+    |name| up_to_delimiter(name, name.iter().rposition(is_delimiter)),
+    |name| up_to_delimiter(name, name.iter().position(is_delimiter)),
     |_| b"",
 ];
 
-/// Random tokens hold joints too, and many share the one character before theirs.
-fn up_to_joint(name: &[u8], joint: Option<usize>) -> &[u8] {
-    joint.filter(|at| *at > 1).map_or(name, |at| &name[..=at])
+/// A stem of one character is not kept, since many random tokens would share it.
+fn up_to_delimiter(name: &[u8], delimiter: Option<usize>) -> &[u8] {
+    delimiter.filter(|at| *at > 1).map_or(name, |at| &name[..=at])
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -70,7 +70,7 @@ pub struct Prefix {
 pub struct Prefixes {
     root: Node,
     nodes: usize,
-    /// Some prefixes were let go to save memory, so a rare one may be counted too low.
+    /// Some prefixes were dropped to save memory, so a rare one may be counted too low.
     pub were_pruned: bool,
     label: Bytes,
 }
@@ -97,13 +97,13 @@ impl Prefixes {
             node.tally += tally;
         }
         if self.nodes > MOST_NODES {
-            self.make_room();
+            self.shrink();
         }
     }
 
-    fn make_room(&mut self) {
+    fn shrink(&mut self) {
         self.were_pruned = true;
-        self.root.fold_crowds(CROWD_AT_TOP);
+        self.root.fold_ids(MANY_SIBLINGS_AT_TOP);
         let average = self.root.tally.weight / self.root.tally.keys + 1;
         let mut few = 1;
         loop {
@@ -118,7 +118,7 @@ impl Prefixes {
 
     /// The `top` heaviest prefixes of each level down to `depth`, each before those under it.
     pub fn heaviest(&mut self, top: usize, depth: u8) -> Vec<Prefix> {
-        self.root.fold_crowds(CROWD_AT_TOP);
+        self.root.fold_ids(MANY_SIBLINGS_AT_TOP);
         let mut lines = Vec::new();
         self.root.list(b"", 1..=depth, top, &mut lines);
         lines
@@ -137,13 +137,13 @@ impl Node {
         }
     }
 
-    fn fold_crowds(&mut self, crowd: usize) {
-        STEMS.into_iter().for_each(|stem| self.fold_children(crowd, stem));
-        self.children.values_mut().for_each(|child| child.fold_crowds(CROWD));
+    fn fold_ids(&mut self, fewest_siblings: usize) {
+        STEMS.into_iter().for_each(|stem| self.fold_children(fewest_siblings, stem));
+        self.children.values_mut().for_each(|child| child.fold_ids(MANY_SIBLINGS));
     }
 
-    fn fold_children(&mut self, crowd: usize, stem: Stem) {
-        if self.children.len() < crowd {
+    fn fold_children(&mut self, fewest_siblings: usize, stem: Stem) {
+        if self.children.len() < fewest_siblings {
             return;
         }
         let heavy = (self.tally.weight / self.children.len() as u64 + 1).saturating_mul(HEAVY);
@@ -151,7 +151,8 @@ impl Node {
             let name = split_label(label).0;
             child.tally.keys <= FEW_KEYS && child.tally.weight <= heavy && stem(name) != name
         };
-        if self.children.iter().filter(|(label, child)| is_candidate(label, child)).count() < crowd
+        if self.children.iter().filter(|(label, child)| is_candidate(label, child)).count()
+            < fewest_siblings
         {
             return;
         }
@@ -217,7 +218,7 @@ mod tests {
     }
 
     #[test]
-    fn a_crowd_of_names_is_folded() {
+    fn many_sibling_names_are_folded() {
         let (mut prefixes, mut random) = (Prefixes::default(), fastrand::Rng::with_seed(1));
         for number in 0..300 {
             prefixes.add(format!("user:{}:cart", word(&mut random)).as_bytes(), KEY);

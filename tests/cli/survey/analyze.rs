@@ -115,8 +115,7 @@ fn a_database_without_expiries_is_not_asked_for_each() {
     fill(&server, "text:#", 9000);
     assert_eq!(server.run("analyze --json").json()["no_ttl"], 9000);
     let commands = server.run("stats commandstats --json").json();
-    let calls = commands["cmdstat_pttl"].as_str().unwrap().split(['=', ',']).nth(1).unwrap();
-    assert!(calls.parse::<u32>().unwrap() < 4500, "{calls}");
+    assert!(commands["cmdstat_pttl"].is_null(), "{commands}");
 
     // Another database's figures say nothing about this one, and a reader is denied them all.
     server.raw("select 1\r\nset other v\r\n");

@@ -1,0 +1,135 @@
+//! The conditions that a key must meet, besides its name.
+
+use std::time::Duration;
+
+use super::Details;
+use crate::model::{Error, IdleDoubt, KeyInfo, KeyType, Result, Ttl};
+use crate::syntax::quote_if_needed;
+
+#[derive(Clone, Default)]
+pub struct Filter {
+    pub key_type: Option<KeyType>,
+    pub no_ttl: bool,
+    pub min_size: Option<u64>,
+    pub min_idle: Option<Duration>,
+    /// An idle time counts even though the key may have been read during a background save.
+    pub ignores_saves: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verdict {
+    Passes,
+    Fails,
+    /// It meets the other conditions.
+    UnknownIdle,
+}
+
+impl Filter {
+    pub fn takes_all(&self) -> bool {
+        self.needs().next().is_none()
+    }
+
+    /// What `judge` needs to know of a key.
+    pub fn details(&self) -> Details {
+        let mut details = Details::default();
+        self.needs().for_each(|(need, _)| need.add_to(&mut details));
+        details
+    }
+
+    /// Fails if the server has denied a detail that it needs.
+    pub fn judge(&self, info: &KeyInfo) -> Result<Verdict> {
+        self.needs().try_for_each(|(need, option)| need.check(info, option))?;
+        let types = self.key_type.as_ref().zip(info.key_type.as_ref());
+        if types.is_some_and(|(wanted, found)| !found.is_named_as(wanted))
+            || self.no_ttl && info.ttl != Some(Ttl::Persistent)
+            || info.bytes < self.min_size
+        {
+            return Ok(Verdict::Fails);
+        }
+        let Some(min_idle) = self.min_idle else { return Ok(Verdict::Passes) };
+        Ok(match self.doubt(info) {
+            Some(IdleDoubt::SharedValue) => Verdict::UnknownIdle,
+            _ if info.idle < Some(self.min_reported_idle()) => Verdict::Fails,
+            Some(IdleDoubt::BackgroundSave { ended_ago }) if ended_ago >= min_idle => {
+                Verdict::Passes
+            }
+            Some(_) => Verdict::UnknownIdle,
+            None => Verdict::Passes,
+        })
+    }
+
+    /// Why the key's idle time cannot be relied on, if it cannot.
+    pub fn doubt(&self, info: &KeyInfo) -> Option<IdleDoubt> {
+        let is_ignored = |doubt: &IdleDoubt| {
+            self.ignores_saves && matches!(doubt, IdleDoubt::BackgroundSave { .. })
+        };
+        info.idle_doubt.filter(|doubt| !is_ignored(doubt))
+    }
+
+    /// The servers' clocks step once a second, so they report 1 s for a key used just before a step.
+    pub(super) fn min_reported_idle(&self) -> Duration {
+        match self.min_idle {
+            None | Some(Duration::ZERO) => Duration::ZERO,
+            Some(idle) => Duration::from_secs(
+                idle.as_secs().saturating_add(1 + u64::from(idle.subsec_nanos() > 0)),
+            ),
+        }
+    }
+
+    fn needs(&self) -> impl Iterator<Item = (Need, &'static str)> {
+        [
+            self.key_type.as_ref().map(|_| (Need::Type, "--type")),
+            self.no_ttl.then_some((Need::Ttl, "--no-ttl")),
+            self.min_size.map(|_| (Need::Size, "--min-size")),
+            self.min_idle.map(|_| (Need::Idle, "--idle")),
+        ]
+        .into_iter()
+        .flatten()
+    }
+}
+
+/// A detail that an option cannot do without.
+#[derive(Clone, Copy)]
+pub enum Need {
+    Type,
+    Ttl,
+    Size,
+    Idle,
+}
+
+impl Need {
+    pub fn add_to(self, details: &mut Details) {
+        *match self {
+            Self::Type => &mut details.key_type,
+            Self::Ttl => &mut details.ttl,
+            Self::Size => &mut details.bytes,
+            Self::Idle => &mut details.idle,
+        } = true;
+    }
+
+    /// Fails if the detail is missing. A guess would list or delete the wrong keys.
+    pub fn check(self, info: &KeyInfo, option: &str) -> Result<()> {
+        let (is_known, what, hint) = match self {
+            Self::Type => {
+                (info.key_type.is_some(), "type", "it takes permission to run TYPE on the key")
+            }
+            Self::Ttl => (info.ttl.is_some(), "TTL", "it takes permission to run PTTL on the key"),
+            Self::Size => {
+                (info.bytes.is_some(), "size", "it takes permission to run MEMORY USAGE on the key")
+            }
+            Self::Idle => (
+                info.idle.is_some(),
+                "idle time",
+                "it takes permission to run OBJECT IDLETIME, and a maxmemory-policy other than LFU",
+            ),
+        };
+        if is_known {
+            return Ok(());
+        }
+        let key = quote_if_needed(&info.key);
+        Err(Error::incomplete(format!(
+            "{option} needs the {what} of `{key}`, which the server will not tell"
+        ))
+        .try_this(hint))
+    }
+}
