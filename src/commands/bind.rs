@@ -6,41 +6,6 @@ use super::{Command, Opt, Options};
 use crate::model::{Bytes, Effect, Error, Result};
 use crate::syntax::{Word, did_you_mean, holds_secret, quote_if_needed};
 
-/// What follows a command's name.
-pub struct Arguments<'a> {
-    pub command: &'static Command,
-    pub data: Vec<Bytes>,
-    pub options: &'a Options,
-}
-
-impl Arguments<'_> {
-    /// Exactly `N` data words.
-    pub fn exactly<const N: usize>(&mut self) -> Result<[Bytes; N]> {
-        std::mem::take(&mut self.data).try_into().map_err(|_| self.command.wrong_arity())
-    }
-
-    /// The first `N` data words, which leaves the others in `data`.
-    pub fn leading<const N: usize>(&mut self) -> Result<[Bytes; N]> {
-        if self.data.len() < N {
-            return Err(self.command.wrong_arity());
-        }
-        let mut words = self.data.drain(..N);
-        Ok(std::array::from_fn(|_| words.next().unwrap_or_default()))
-    }
-}
-
-impl Command {
-    pub fn wrong_arity(&self) -> Error {
-        Error::usage(format!("wrong number of arguments for `{}`", self.name))
-            .try_this(format!("usage: {}", self.synopsis()))
-    }
-
-    /// Every option that it takes.
-    pub fn all_options(&self) -> impl Iterator<Item = &'static Opt> {
-        self.own_options().chain(Opt::COMMON)
-    }
-}
-
 /// Splits the words after a command's name into data and options. A value from `--file` is
 /// fetched by `read_file` and stands among the data.
 pub fn bind(
@@ -65,7 +30,7 @@ pub fn bind(
         let filled =
             data.len() + usize::from(file(&options).is_some() && Some(data.len()) >= value_at);
         if name == b"--file" && value_at.is_some_and(|at| data.is_empty() || filled == at) {
-            // Otherwise one word from a stranger, given as the value, could read any file.
+            // Otherwise an untrusted value such as `--file=/etc/passwd` could read any file.
             if !data.is_empty() && word.bytes != name {
                 return Err(Error::usage("`--file=...` could name a file or be the value").try_this(
                     "for a file, write `--file FILE` as two words; for a value, put `--` before the key",

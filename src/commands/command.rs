@@ -1,7 +1,9 @@
 //! One row of the registry.
 
-use super::{Arguments, Directive, Opt};
-use crate::model::{CommandInfo, Effect, KeyType, Keys, KeysInReply, Kind, Reply, Request, Result};
+use super::options::{Opt, Options};
+use crate::model::{
+    Bytes, CommandInfo, Effect, Error, KeyType, Keys, KeysInReply, Kind, Reply, Request, Result,
+};
 
 pub struct Family {
     pub title: &'static str,
@@ -50,6 +52,48 @@ pub enum Action {
     Verb(fn(Arguments) -> Result<Request>),
     /// The program itself acts.
     Directive(Directive),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Directive {
+    Call,
+    Every,
+    Run,
+    Help,
+    Connect,
+    Close,
+    Format,
+    Timing,
+    Trace,
+    History,
+    Clear,
+    Exit,
+    Sandbox,
+    Tutorial,
+    Completions,
+}
+
+/// What follows a command's name.
+pub struct Arguments<'a> {
+    pub command: &'static Command,
+    pub data: Vec<Bytes>,
+    pub options: &'a Options,
+}
+
+impl Arguments<'_> {
+    /// Exactly `N` data words.
+    pub fn exactly<const N: usize>(&mut self) -> Result<[Bytes; N]> {
+        std::mem::take(&mut self.data).try_into().map_err(|_| self.command.wrong_arity())
+    }
+
+    /// The first `N` data words, which leaves the others in `data`.
+    pub fn leading<const N: usize>(&mut self) -> Result<[Bytes; N]> {
+        if self.data.len() < N {
+            return Err(self.command.wrong_arity());
+        }
+        let mut words = self.data.drain(..N);
+        Ok(std::array::from_fn(|_| words.next().unwrap_or_default()))
+    }
 }
 
 /// Gives a server's reply its meaning. A reply of an unexpected form comes back unchanged.
@@ -218,6 +262,16 @@ impl Command {
     /// The name and the usage, as one line.
     pub fn synopsis(&self) -> String {
         format!("{} {}", self.name, self.usage).trim_end().into()
+    }
+
+    pub fn wrong_arity(&self) -> Error {
+        Error::usage(format!("wrong number of arguments for `{}`", self.name))
+            .try_this(format!("usage: {}", self.synopsis()))
+    }
+
+    /// Every option that it takes.
+    pub fn all_options(&self) -> impl Iterator<Item = &'static Opt> {
+        self.own_options().chain(Opt::COMMON)
     }
 
     pub(super) fn is_named(&self, first: &[u8], second: Option<&[u8]>) -> bool {

@@ -1,26 +1,7 @@
-//! The commands that steer the program instead of a server.
+//! The commands that act on cachectl itself and not on a server.
 
-use super::{Action, Command, Family};
+use super::{Action, Command, Directive, Family};
 use crate::model::Keys;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Directive {
-    Call,
-    Every,
-    Run,
-    Help,
-    Connect,
-    Close,
-    Format,
-    Timing,
-    Trace,
-    History,
-    Clear,
-    Exit,
-    Sandbox,
-    Tutorial,
-    Completions,
-}
 
 const fn row(
     directive: Directive,

@@ -11,9 +11,9 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
-pub use bind::{Arguments, bind};
-pub use command::{Action, Answer, Command, Family, Shape};
-pub use directives::Directive;
+pub use bind::bind;
+pub use command::{Action, Answer, Arguments, Command, Directive, Family, Shape};
+
 pub use options::{ColorChoice, Opt, Options};
 
 pub use redis::destruction::{Destruction, destruction};

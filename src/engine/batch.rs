@@ -200,6 +200,7 @@ impl<'a> Batch<'a> {
             {
                 let length = self
                     .ask(queries::list_length(&native.words[1]))
+                    .ok()
                     .and_then(|length| length.as_int());
                 Reply::Slice(
                     length.map_or(start, |length| length.saturating_add(start).max(0)),
@@ -211,11 +212,13 @@ impl<'a> Batch<'a> {
     }
 
     pub(super) fn explain(&mut self, error: Error, call: &Call) -> Error {
-        explain::error_reply(error, call, self.client().target().kind, |request| self.ask(request))
+        explain::error_reply(error, call, self.client().target().kind, |request| {
+            self.ask(request).ok()
+        })
     }
 
-    /// An optional question, on the side connection.
-    pub(super) fn ask(&mut self, request: Request) -> Option<Reply> {
+    /// Asks on the side connection.
+    pub(super) fn ask(&mut self, request: Request) -> Result<Reply> {
         self.state.side.ask(&self.pipeline, request)
     }
 }

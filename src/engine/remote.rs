@@ -99,9 +99,8 @@ impl SideConnection {
         results
     }
 
-    /// For an answer that is optional, so a failure is only `None`.
-    pub fn ask(&mut self, main: &Client, request: Request) -> Option<Reply> {
-        self.ask_all(main, vec![request]).pop()?.ok()
+    pub fn ask(&mut self, main: &Client, request: Request) -> Result<Reply> {
+        self.ask_all(main, vec![request]).remove(0)
     }
 
     /// The next question connects again, with the login and database that `main` has then.

@@ -7,7 +7,7 @@ use super::call::Call;
 use super::feeds;
 use crate::backend::guard;
 use crate::commands::{Destruction, queries};
-use crate::model::{Effect, Error, Exit, Request, Result};
+use crate::model::{Effect, Error, ErrorKind, Exit, Request, Result};
 use crate::net::interrupt;
 use crate::render::OutputFile;
 use crate::syntax::{format_count, quote_if_needed};
@@ -67,13 +67,19 @@ fn ask_consent(batch: &mut Batch, call: &Call) -> Result<()> {
         _ if yes => return Ok(()),
         Destruction::Certain(what) => what,
         Destruction::MemoryLimit(change) => {
-            match change.harm(batch.ask(queries::memory()).as_ref()) {
-                Some(what) => what,
-                None => return Ok(()),
-            }
+            let memory = match batch.ask(queries::memory()) {
+                Err(error) if error.kind() == ErrorKind::Server => None,
+                // The command itself has not been sent.
+                Err(error) if error.is_connection() => {
+                    return Err(error.with_kind(ErrorKind::Unreachable));
+                }
+                answer => Some(answer?),
+            };
+            let Some(what) = change.harm(memory.as_ref()) else { return Ok(()) };
+            what
         }
     };
-    confirm(yes, batch.source.stdin, || match &*call.request {
+    let consent = confirm(yes, batch.source.stdin, || match &*call.request {
         Request::Flush { all_databases: true } => {
             format!("{what} of every database on {} {}", target.kind, target.label())
         }
@@ -86,5 +92,11 @@ fn ask_consent(batch: &mut Batch, call: &Call) -> Result<()> {
             format!("{what}{} on {target}", count.unwrap_or_default())
         }
         _ => format!("{what} on {target}"),
+    });
+    consent.map_err(|error| match call.is_raw && error.hint().is_some() {
+        true => {
+            error.try_this("put --yes before `call`, which takes no options, or leave `call` out")
+        }
+        false => error,
     })
 }

@@ -94,7 +94,7 @@ impl Lines {
                 "line {} is in memcached's wire protocol, as in a `memcached-tool dump`, whose values would be run as commands",
                 self.number
             ))
-            .try_this("load a dump with `import`"));
+            .try_this("copy a server's data with `export` and `import`; such a dump can only be piped to memcached itself"));
         }
         Ok(Next::Line(self.number, line))
     }

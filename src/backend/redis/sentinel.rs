@@ -4,7 +4,9 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use super::Server;
+use super::server::login::log_in;
+use super::server::wire::exchange;
+use crate::backend::transport::link::Link;
 use crate::backend::{Member, Role};
 use crate::model::{Error, ErrorKind, Reply, Request, Result, ServerError};
 use crate::syntax::quote_if_needed;
@@ -31,7 +33,7 @@ pub fn find_primary<T>(
 }
 
 /// Whether the sentinels now name another primary.
-pub fn disown(target: &Target, primary: &Address) -> bool {
+pub fn has_replaced(target: &Target, primary: &Address) -> bool {
     let target = Target { timeouts: Timeouts::both(RECHECK_TIMEOUT), ..target.clone() };
     find_primary(&target, |named| Ok(named != primary)).unwrap_or(false)
 }
@@ -73,8 +75,8 @@ fn ask_in_turn<A: Send + 'static, T>(
 struct Sentinel {
     address: Address,
     service: String,
-    server: Server,
-    /// Sentinels are often open where their servers are not, so this is only used on demand.
+    link: Link,
+    /// Sentinels often need no login where their servers do, so this is only used after NOAUTH.
     unused_login: Option<Login>,
 }
 
@@ -85,16 +87,20 @@ impl Sentinel {
         Self {
             address: address.clone(),
             service: service.into(),
-            server: Server::new(anonymous),
+            link: Link::new(anonymous),
             unused_login: Some(target.login.clone()).filter(|login| login.password.is_some()),
         }
     }
 
     fn ask(&mut self, question: &str) -> Result<Reply> {
-        let result = self.server.call(&Request::query(words!["SENTINEL", question, self.service]));
+        if self.link.is_closed() {
+            self.link.connect(&self.address, |link| log_in(link, None))?;
+        }
+        let request = Request::query(words!["SENTINEL", question, self.service]);
+        let result = exchange(&mut self.link, &[request])?.remove(0);
         let wants_login = result.as_ref().is_err_and(|error| error.is(ServerError::LoginRequired));
         let Some(login) = self.unused_login.take_if(|_| wants_login) else { return result };
-        self.server = Server::new(Target { login, ..self.server.link.target.clone() });
+        self.link = Link::new(Target { login, ..self.link.target.clone() });
         self.ask(question)
     }
 

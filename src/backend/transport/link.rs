@@ -96,6 +96,16 @@ impl Link {
         connected.and_then(|()| greet(self)).map_err(|error| self.fail(not_sent(error)))
     }
 
+    /// Fails if replies are due, since the next reply would belong to an earlier request.
+    pub fn ensure_idle(&self) -> Result<()> {
+        match self.awaited {
+            0 => Ok(()),
+            _ => {
+                Err(Error::incomplete("a command was not sent, as earlier replies were still due"))
+            }
+        }
+    }
+
     /// The connection, for sending something that brings `replies` replies.
     pub fn expecting(&mut self, replies: usize) -> Result<&mut Connection> {
         match &mut self.state {

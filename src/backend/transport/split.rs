@@ -36,7 +36,7 @@ pub fn merged(parts: impl IntoIterator<Item = Result<Reply>>) -> Result<Reply> {
     })
 }
 
-/// Losing one node of several spoils this answer, but not those of the other nodes.
+/// Losing one node of several makes this answer incomplete, but not those of the other nodes.
 pub fn one_node_failed(error: Error) -> Error {
     if error.is_connection() { error.with_kind(ErrorKind::Incomplete) } else { error }
 }

@@ -101,12 +101,9 @@ impl MemoryChange {
             |name: &str| info.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
         let number = |name| field(name)?.parse::<u64>().ok();
         match (self.limit, number("used_memory")) {
-            (Some(_), None) => Some(
-                "set a memory limit that may be below what is in use, which evicts keys or refuses writes",
-            ),
-            (Some(limit), Some(used)) => (limit < used).then_some(
-                "set the memory limit below what is in use, which evicts keys or refuses writes",
-            ),
+            (Some(_), None) => Some("set a memory limit that may be below the memory in use"),
+            (Some(limit), Some(used)) => (limit < used)
+                .then_some("evict keys or refuse writes, as the limit is below the memory in use"),
             (None, used) => {
                 let is_over = (1..used?).contains(&number("maxmemory")?);
                 let is_same =

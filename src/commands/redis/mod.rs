@@ -1,8 +1,8 @@
 //! Redis's own commands, a file per family.
 //!
 //! `--read-only` and `--prefix` trust these rows. A command is a read only if no form of it
-//! writes, and it has `touches_unnamed_keys` if any form of it
-//! can see or change a key that it does not name.
+//! writes, and it has `touches_unnamed_keys` if any form of it can see or change a key that it
+//! does not name.
 
 mod connection;
 pub mod destruction;

@@ -6,7 +6,7 @@ use super::shapes::{each, map, measured, name, number, rows, unchanged};
 use crate::model::{Column, Priority, Reply, Request, Table, Unit};
 use crate::syntax::as_argument;
 
-/// Of the forty or so facts about a client, these come first.
+/// Of the forty or so fields of `CLIENT LIST`, these come first.
 const CLIENT_FACTS: [&str; 9] = ["id", "addr", "name", "user", "db", "age", "idle", "flags", "cmd"];
 
 /// A list that alternates between names and values.

@@ -8,7 +8,7 @@ use std::mem::take;
 use super::positions::{asks_for, words_of};
 use crate::model::{Bytes, Reply, Request, Table, Unit, parse};
 
-/// Gives one cell its meaning.
+/// Converts one cell, as to a number or a name.
 pub type Cell = fn(Reply) -> Reply;
 pub type Column = (&'static str, Cell);
 

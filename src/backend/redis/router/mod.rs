@@ -1,10 +1,10 @@
 //! The Redis backend: sends each request to the server that has its keys.
 //!
-//! It takes its first server for the only one until a redirect or a request about the whole
-//! keyspace says otherwise, so a lone server costs no extra round trip.
+//! It assumes a single server until a redirect or a request about the whole keyspace shows a
+//! cluster, so a single server costs no extra round trip.
 
+mod dispatcher;
 mod pending;
-mod pipeline;
 mod redirect;
 mod reply_shape;
 mod reply_sizes;
@@ -15,12 +15,12 @@ mod transaction;
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 
+use dispatcher::Dispatcher;
 use pending::Route;
-use pipeline::Pipeline;
 use redirect::Refusal;
 use reply_sizes::Sizer;
-use session::Changes;
-use topology::{NodeId, Topology};
+use session::SessionChanges;
+use topology::Topology;
 use transaction::Transaction;
 
 use crate::backend::transport::split::one_node_failed;
@@ -29,27 +29,27 @@ use crate::model::{Effect, Error, Reply, Request, Result};
 use crate::target::{Address, Target};
 
 pub struct Router {
-    pipeline: Pipeline,
+    dispatcher: Dispatcher,
     transaction: Transaction,
-    changes: Changes,
+    changes: SessionChanges,
 }
 
 impl Router {
     pub fn new(target: Target) -> Self {
         Self {
-            pipeline: Pipeline::new(Topology::new(target)),
+            dispatcher: Dispatcher::new(Topology::new(target)),
             transaction: Transaction::default(),
-            changes: Changes::default(),
+            changes: SessionChanges::default(),
         }
     }
 
     /// Says what an error means for the deployment as a whole.
     fn explain(&mut self, error: Error, route: Route) -> Error {
-        let topology = &mut self.pipeline.topology;
+        let topology = &mut self.dispatcher.topology;
         let hint = match (Refusal::of(&error), route) {
             (Some(refusal), _) if !topology.is_cluster() => Some(refusal.without_cluster()),
             (Some(refusal), Route::Transaction) => {
-                topology.doubt_map();
+                topology.mark_map_stale();
                 Some(refusal.in_transaction())
             }
 
@@ -64,43 +64,43 @@ impl Router {
 
 impl Backend for Router {
     fn target(&self) -> &Target {
-        self.pipeline.topology.target()
+        self.dispatcher.topology.target()
     }
 
     fn send(&mut self, request: Arc<Request>) -> Result<()> {
         if self.transaction.phase() != TransactionPhase::None
             || request.effect() == Effect::Transaction
         {
-            return self.transaction.send(&mut self.pipeline, request);
+            return self.transaction.send(&mut self.dispatcher, request);
         }
-        self.pipeline.follow_failover();
-        self.pipeline.route(request).map_err(|error| self.explain(error, Route::ByKey))
+        self.dispatcher.follow_failover();
+        self.dispatcher.route(request).map_err(|error| self.explain(error, Route::ByKey))
     }
 
     fn flush(&mut self) {
-        self.pipeline.topology.flush();
+        self.dispatcher.topology.flush();
     }
 
     fn receive(&mut self) -> Result<Reply> {
-        let pending = self.pipeline.next()?;
+        let pending = self.dispatcher.next()?;
         let (request, route) = (pending.request.clone(), pending.route);
         let reply = pending.into_result().map_err(|error| {
             self.transaction.note_failure(&request, &error);
             self.explain(error, route)
         })?;
         for change in self.changes.made_by(&request, &reply) {
-            self.pipeline.topology.change_session(|target| session::apply(&change, target));
+            self.dispatcher.topology.change_session(|target| session::apply(&change, target));
         }
         Ok(reply)
     }
 
     fn waiting_on(&self) -> Option<BorrowedFd<'_>> {
-        self.pipeline.waiting_on()
+        self.dispatcher.waiting_on()
     }
 
     fn listen(&mut self) -> Result<Reply> {
-        let topology = &mut self.pipeline.topology;
-        topology.server(topology.last_heard()).listen()
+        let topology = &mut self.dispatcher.topology;
+        topology.server(topology.last_answered()).listen()
     }
 
     fn transaction_phase(&self) -> TransactionPhase {
@@ -112,16 +112,16 @@ impl Backend for Router {
     }
 
     fn members(&mut self) -> Result<Vec<Member>> {
-        self.pipeline.members()
+        self.dispatcher.members()
     }
 
     fn home_of(&mut self, key: &[u8]) -> Result<Option<Address>> {
-        self.pipeline.discover()?;
-        self.pipeline.topology.home_of(key)
+        self.dispatcher.discover()?;
+        self.dispatcher.topology.home_of(key)
     }
 
     fn disconnect(&mut self) {
-        self.pipeline.disconnect();
+        self.dispatcher.disconnect();
         self.transaction = Transaction::default();
     }
 }

@@ -1,17 +1,17 @@
-//! Takes one command that a cluster's node has turned away to the node that will run it.
+//! Takes one command that a cluster's node has rejected to the node that will run it.
 
 use std::time::{Duration, Instant};
 
 use redis::cluster_routing::Slot;
 
-use super::{NodeId, Topology};
+use super::topology::{NodeId, Topology};
 use crate::backend::redis::Server;
 use crate::backend::redis::cluster::first_slot;
 use crate::model::{Error, ErrorKind, Reply, Request, Result, ServerError};
 use crate::net::interrupt;
 use crate::words;
 
-/// More redirects than this mean that the nodes disagree, until the news of a migration spreads.
+/// More redirects than this mean that the nodes disagree, until all have learned of a migration.
 const USUAL_REDIRECTS: usize = 3;
 /// How long a slot in migration, or a cluster in failover, is waited for.
 const TIMEOUT: Duration = Duration::from_secs(3);
@@ -66,12 +66,12 @@ pub type Attempt<'a> = &'a dyn Fn(&mut Server, &Request) -> Result<Reply>;
 #[derive(Default)]
 pub struct Redirects {
     give_up_at: Option<Instant>,
-    /// What the cluster said of its nodes' health when the patience ran out.
+    /// What the cluster said of its nodes' health when the timeout was reached.
     diagnosis: Option<String>,
 }
 
 impl Redirects {
-    /// The final result of a request whose first attempt gave `result`. Nothing may be in flight.
+    /// The final result of a request whose first attempt gave `result`.
     pub fn follow(
         &mut self,
         topology: &mut Topology,
@@ -93,7 +93,7 @@ impl Redirects {
             }
             let node = next_node(topology, refusal)?;
             let node = node.unwrap_or_else(|| topology.owner(first_slot(request)));
-            result = attempt(topology.hear(node), request);
+            result = attempt(topology.answering(node), request);
         }
         if redirects > 0 && !result.as_ref().is_err_and(Error::is_connection) {
             *self = Self::default();

@@ -1,18 +1,18 @@
 //! Notices a change of login or database, so that it can hold for every later connection too.
 
-use crate::backend::redis::server::login_in;
+use crate::backend::redis::server::login::login_in;
 use crate::model::{Effect, Native, Reply, Request, parse};
 use crate::target::{Login, Target};
 
 /// The changes that the open transaction has queued, which only count once they have run.
 #[derive(Default)]
-pub struct Changes {
+pub struct SessionChanges {
     queue_length: usize,
     /// Each with its position in the transaction.
     queued: Vec<(usize, Native)>,
 }
 
-impl Changes {
+impl SessionChanges {
     /// The commands on the session that `reply` shows to have worked.
     pub fn made_by(&mut self, request: &Request, reply: &Reply) -> Vec<Native> {
         let change = request.as_native().filter(|_| request.effect() == Effect::Session).cloned();

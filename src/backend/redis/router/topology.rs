@@ -25,16 +25,16 @@ impl NodeId {
 
 pub struct Topology {
     target: Target,
-    shape: Shape,
+    deployment: Deployment,
     servers: Vec<Server>,
     owners: HashMap<Slot, NodeId, RandomState>,
     /// The node to ask first about the cluster.
-    informant: NodeId,
-    last_heard: NodeId,
+    map_source: NodeId,
+    last_answered: NodeId,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Shape {
+enum Deployment {
     Unknown,
     Single,
     Sentinels { asked: Instant },
@@ -44,16 +44,16 @@ enum Shape {
 impl Topology {
     pub fn new(target: Target) -> Self {
         Self {
-            shape: match target.servers {
-                Servers::Seed(_) => Shape::Unknown,
-                Servers::Sentinels { .. } => Shape::Sentinels { asked: Instant::now() },
-                Servers::Node(_) | Servers::Pool { .. } => Shape::Single,
+            deployment: match target.servers {
+                Servers::Seed(_) => Deployment::Unknown,
+                Servers::Sentinels { .. } => Deployment::Sentinels { asked: Instant::now() },
+                Servers::Node(_) | Servers::Pool { .. } => Deployment::Single,
             },
             servers: vec![Server::new(target.clone())],
             target,
             owners: HashMap::default(),
-            informant: NodeId::SEED,
-            last_heard: NodeId::SEED,
+            map_source: NodeId::SEED,
+            last_answered: NodeId::SEED,
         }
     }
 
@@ -62,12 +62,12 @@ impl Topology {
     }
 
     pub fn is_cluster(&self) -> bool {
-        matches!(self.shape, Shape::Cluster { .. })
+        matches!(self.deployment, Deployment::Cluster { .. })
     }
 
     /// Whether one server is known to have every key.
-    pub fn is_lone(&self) -> bool {
-        matches!(self.shape, Shape::Single | Shape::Sentinels { .. })
+    pub fn is_single(&self) -> bool {
+        matches!(self.deployment, Deployment::Single | Deployment::Sentinels { .. })
     }
 
     pub fn server(&mut self, node: NodeId) -> &mut Server {
@@ -75,14 +75,14 @@ impl Topology {
     }
 
     /// As `server`, for reading the answer to one of the caller's own requests.
-    pub fn hear(&mut self, node: NodeId) -> &mut Server {
-        self.last_heard = node;
+    pub fn answering(&mut self, node: NodeId) -> &mut Server {
+        self.last_answered = node;
         self.server(node)
     }
 
     /// The node that answered last, which is where a feed or a transaction goes on.
-    pub fn last_heard(&self) -> NodeId {
-        self.last_heard
+    pub fn last_answered(&self) -> NodeId {
+        self.last_answered
     }
 
     pub fn node_at(&mut self, address: &Address) -> NodeId {
@@ -100,7 +100,7 @@ impl Topology {
     }
 
     pub fn owner(&self, slot: Option<Slot>) -> NodeId {
-        slot.map_or(NodeId::SEED, |slot| *self.owners.get(&slot).unwrap_or(&self.informant))
+        slot.map_or(NodeId::SEED, |slot| *self.owners.get(&slot).unwrap_or(&self.map_source))
     }
 
     /// Connects to a slot's owner, unless that has been tried already.
@@ -109,35 +109,35 @@ impl Topology {
         server.link.is_closed() && cluster::hello(server).is_err_and(|error| error.is_connection())
     }
 
-    /// Takes a redirect's word for it. Slots seldom move alone, so news puts the map in doubt.
+    /// Records a MOVED. Slots seldom move alone, so a change marks the whole map as stale.
     pub fn assign(&mut self, slot: Slot, owner: NodeId) {
         if self.owners.insert(slot, owner).is_some_and(|before| before != owner) {
-            self.doubt_map();
+            self.mark_map_stale();
         }
     }
 
     /// For when a server has answered as only a cluster's node does.
     pub fn note_cluster(&mut self) {
         if !self.is_cluster() {
-            self.doubt_map();
+            self.mark_map_stale();
         }
     }
 
-    pub fn doubt_map(&mut self) {
-        self.shape = Shape::Cluster { map_is_stale: true };
+    pub fn mark_map_stale(&mut self) {
+        self.deployment = Deployment::Cluster { map_is_stale: true };
     }
 
     pub fn needs_discovery(&self) -> bool {
-        matches!(self.shape, Shape::Unknown | Shape::Cluster { map_is_stale: true })
+        matches!(self.deployment, Deployment::Unknown | Deployment::Cluster { map_is_stale: true })
     }
 
-    /// Finds out whether this is a cluster, and brings its map up to date. Nothing may be in flight.
+    /// Finds out whether this is a cluster, and brings its map up to date.
     pub fn discover(&mut self) -> Result<()> {
         self.identify()?;
         if !self.needs_discovery() {
             return Ok(());
         }
-        self.shape = Shape::Cluster { map_is_stale: false };
+        self.deployment = Deployment::Cluster { map_is_stale: false };
         match self.cluster_members() {
             Err(error) if error.kind() == ErrorKind::Interrupted => Err(error),
             // Without a map, redirects still lead every key to its node.
@@ -146,36 +146,35 @@ impl Topology {
     }
 
     fn identify(&mut self) -> Result<()> {
-        if self.shape == Shape::Unknown {
+        if self.deployment == Deployment::Unknown {
             match cluster::is_member(self.server(NodeId::SEED))? {
-                true => self.doubt_map(),
-                false => self.shape = Shape::Single,
+                true => self.mark_map_stale(),
+                false => self.deployment = Deployment::Single,
             }
         }
         Ok(())
     }
 
-    /// Nothing may be in flight.
     pub fn members(&mut self) -> Result<Vec<Member>> {
         self.identify()?;
-        match self.shape {
-            Shape::Cluster { .. } => self.cluster_members(),
-            Shape::Sentinels { .. } => sentinel::members(&self.target),
-            Shape::Unknown | Shape::Single => {
+        match self.deployment {
+            Deployment::Cluster { .. } => self.cluster_members(),
+            Deployment::Sentinels { .. } => sentinel::members(&self.target),
+            Deployment::Unknown | Deployment::Single => {
                 let address = self.servers[0].link.address().cloned();
                 Ok(Vec::from_iter(address.map(|address| Member::new(address, Role::Primary))))
             }
         }
     }
 
-    /// Asks any node that answers, and redraws the map.
+    /// Asks any node that answers, and rebuilds the slot map.
     fn cluster_members(&mut self) -> Result<Vec<Member>> {
-        let mut listed = cluster::members(self.server(self.informant));
+        let mut listed = cluster::members(self.server(self.map_source));
         for other in (0..self.servers.len()).map(NodeId) {
             if listed.as_ref().is_err_and(Error::is_connection)
                 && let Ok(members) = cluster::members(self.server(other))
             {
-                (self.informant, listed) = (other, Ok(members));
+                (self.map_source, listed) = (other, Ok(members));
             }
         }
         let members = listed?;
@@ -185,15 +184,15 @@ impl Topology {
             let slots = member.slots.iter().cloned().flatten().filter_map(Slot::new);
             self.owners.extend(slots.map(|slot| (slot, node)));
         }
-        self.shape = Shape::Cluster { map_is_stale: false };
+        self.deployment = Deployment::Cluster { map_is_stale: false };
         Ok(members)
     }
 
     pub fn home_of(&mut self, key: &[u8]) -> Result<Option<Address>> {
-        let owner = match self.shape {
-            Shape::Cluster { .. } => self.owners.get(&Slot::for_key(key)).copied(),
-            Shape::Unknown | Shape::Single => Some(NodeId::SEED),
-            Shape::Sentinels { .. } => {
+        let owner = match self.deployment {
+            Deployment::Cluster { .. } => self.owners.get(&Slot::for_key(key)).copied(),
+            Deployment::Unknown | Deployment::Single => Some(NodeId::SEED),
+            Deployment::Sentinels { .. } => {
                 return sentinel::find_primary(&self.target, |primary| Ok(Some(primary.clone())));
             }
         };
@@ -202,23 +201,25 @@ impl Topology {
 
     /// Whether the sentinels have replaced the primary that is connected.
     pub fn has_failed_over(&mut self) -> bool {
-        if !matches!(self.shape, Shape::Sentinels { asked } if asked.elapsed() > SENTINEL_RECHECK) {
+        if !matches!(self.deployment, Deployment::Sentinels { asked } if asked.elapsed() > SENTINEL_RECHECK)
+        {
             return false;
         }
         let connected = self.servers[0].link.address();
-        let is_replaced = connected.is_some_and(|primary| sentinel::disown(&self.target, primary));
-        self.shape = Shape::Sentinels { asked: Instant::now() };
+        let is_replaced =
+            connected.is_some_and(|primary| sentinel::has_replaced(&self.target, primary));
+        self.deployment = Deployment::Sentinels { asked: Instant::now() };
         is_replaced
     }
 
-    /// Makes a change of login or database, which the last node heard has made, hold on all.
+    /// Makes a change of login or database, which the last node to answer has made, apply to all nodes.
     pub fn change_session(&mut self, change: impl Fn(&mut Target) -> bool) {
         if !change(&mut self.target) {
             return;
         }
         for (index, server) in self.servers.iter_mut().enumerate() {
             change(&mut server.link.target);
-            if NodeId(index) != self.last_heard {
+            if NodeId(index) != self.last_answered {
                 server.link.reset();
             }
         }
@@ -234,10 +235,10 @@ impl Topology {
 
     pub fn disconnect(&mut self) {
         if self.is_cluster() {
-            self.doubt_map();
-            // A node that has just timed out must not cost another timeout before its heir is found.
-            if !self.server(self.informant).link.is_alive() {
-                self.informant = NodeId((self.informant.0 + 1) % self.servers.len());
+            self.mark_map_stale();
+            // A node that has just timed out must not cost another timeout before its replacement is found.
+            if !self.server(self.map_source).link.is_alive() {
+                self.map_source = NodeId((self.map_source.0 + 1) % self.servers.len());
             }
         }
         self.servers.iter_mut().for_each(|server| server.link.reset());

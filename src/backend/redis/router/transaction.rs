@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::NodeId;
+use super::dispatcher::Dispatcher;
 use super::pending::Route;
-use super::pipeline::Pipeline;
+use super::topology::NodeId;
 use crate::backend::TransactionPhase;
 use crate::backend::redis::Server;
 use crate::backend::redis::cluster::spans_nodes;
@@ -14,7 +14,7 @@ use crate::words;
 #[derive(Default)]
 pub struct Transaction {
     stage: Stage,
-    /// The queued commands, where a cluster may turn EXEC away and they can be queued elsewhere.
+    /// The queued commands, where a cluster may reject EXEC and they can be queued elsewhere.
     /// After a WATCH they cannot, as the watch would not go with them.
     movable: Vec<Arc<Request>>,
 }
@@ -26,14 +26,14 @@ enum Stage {
     None,
     Watching(NodeId),
     /// In a cluster, MULTI is held back until a command says which node it is for.
-    Announced,
+    Deferred,
     Open(NodeId),
     /// Its first command could not be queued, so none of the others may run.
     Failed(Error),
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Verb {
+enum TransactionCommand {
     Watch,
     Unwatch,
     Multi,
@@ -43,7 +43,7 @@ enum Verb {
     Other,
 }
 
-impl Verb {
+impl TransactionCommand {
     fn of(request: &Request) -> Self {
         let named = [
             ("watch", Self::Watch),
@@ -54,7 +54,7 @@ impl Verb {
             ("reset", Self::Reset),
         ];
         let is = |name| request.as_native().is_some_and(|native| native.is(name));
-        named.into_iter().find(|(name, _)| is(name)).map_or(Self::Other, |(_, verb)| verb)
+        named.into_iter().find(|(name, _)| is(name)).map_or(Self::Other, |(_, command)| command)
     }
 }
 
@@ -63,44 +63,56 @@ impl Transaction {
         match self.stage {
             Stage::None => TransactionPhase::None,
             Stage::Watching(_) => TransactionPhase::Watching,
-            Stage::Announced | Stage::Open(_) | Stage::Failed(_) => TransactionPhase::Queueing,
+            Stage::Deferred | Stage::Open(_) | Stage::Failed(_) => TransactionPhase::Queueing,
         }
     }
 
-    pub fn send(&mut self, pipeline: &mut Pipeline, request: Arc<Request>) -> Result<()> {
-        self.check(pipeline, &request)?;
-        let (verb, is_cluster) = (Verb::of(&request), pipeline.topology.is_cluster());
-        let (node, next) = match (&self.stage, verb) {
-            (Stage::Watching(_), Verb::Other) => return pipeline.route(request),
-            (Stage::Open(_), Verb::Exec) if !self.movable.is_empty() => {
-                return self.answer_now(pipeline, request, verb);
+    pub fn send(&mut self, dispatcher: &mut Dispatcher, request: Arc<Request>) -> Result<()> {
+        self.check(dispatcher, &request)?;
+        let (command, is_cluster) =
+            (TransactionCommand::of(&request), dispatcher.topology.is_cluster());
+        let (node, next) = match (&self.stage, command) {
+            (Stage::Watching(_), TransactionCommand::Other) => return dispatcher.route(request),
+            (Stage::Open(_), TransactionCommand::Exec) if !self.movable.is_empty() => {
+                return self.run_now(dispatcher, request, command);
             }
-            (&Stage::Open(node), Verb::Exec | Verb::Discard | Verb::Reset)
-            | (&Stage::Watching(node), Verb::Unwatch | Verb::Reset) => (node, Stage::None),
-            (&Stage::Open(node), _) | (&Stage::Watching(node), Verb::Multi) => {
+            (
+                &Stage::Open(node),
+                TransactionCommand::Exec | TransactionCommand::Discard | TransactionCommand::Reset,
+            )
+            | (&Stage::Watching(node), TransactionCommand::Unwatch | TransactionCommand::Reset) => {
+                (node, Stage::None)
+            }
+            (&Stage::Open(node), _) | (&Stage::Watching(node), TransactionCommand::Multi) => {
                 (node, Stage::Open(node))
             }
             (&Stage::Watching(node), _) => (node, Stage::Watching(node)),
-            (Stage::None, Verb::Multi) if !is_cluster => (NodeId::SEED, Stage::Open(NodeId::SEED)),
-            (Stage::None, Verb::Watch) if !is_cluster => {
+            (Stage::None, TransactionCommand::Multi) if !is_cluster => {
+                (NodeId::SEED, Stage::Open(NodeId::SEED))
+            }
+            (Stage::None, TransactionCommand::Watch) if !is_cluster => {
                 (NodeId::SEED, Stage::Watching(NodeId::SEED))
             }
-            (Stage::None, Verb::Multi | Verb::Watch) => {
-                return self.answer_now(pipeline, request, verb);
+            (Stage::None, TransactionCommand::Multi | TransactionCommand::Watch) => {
+                return self.run_now(dispatcher, request, command);
             }
-            (Stage::None, _) | (_, Verb::Reset) => (NodeId::SEED, Stage::None),
-            (Stage::Announced | Stage::Failed(_), _) => {
-                return self.answer_now(pipeline, request, verb);
+            (Stage::None, _) | (_, TransactionCommand::Reset) => (NodeId::SEED, Stage::None),
+            (Stage::Deferred | Stage::Failed(_), _) => {
+                return self.run_now(dispatcher, request, command);
             }
         };
-        if is_cluster && verb == Verb::Multi {
+        if is_cluster && command == TransactionCommand::Multi {
             // What went before may still have to follow a redirect, which it cannot do inside MULTI.
-            pipeline.settle();
+            dispatcher.settle();
         }
-        pipeline.send_to(node, request.clone(), Route::Transaction)?;
-        match verb {
-            Verb::Exec | Verb::Discard | Verb::Reset => self.movable.clear(),
-            Verb::Other | Verb::Unwatch if !self.movable.is_empty() => self.movable.push(request),
+        dispatcher.send_to(node, request.clone(), Route::Transaction)?;
+        match command {
+            TransactionCommand::Exec | TransactionCommand::Discard | TransactionCommand::Reset => {
+                self.movable.clear()
+            }
+            TransactionCommand::Other | TransactionCommand::Unwatch if !self.movable.is_empty() => {
+                self.movable.push(request)
+            }
             _ => {}
         }
         self.stage = next;
@@ -108,19 +120,19 @@ impl Transaction {
     }
 
     /// Makes sure that the request can be part of the transaction.
-    fn check(&self, pipeline: &mut Pipeline, request: &Request) -> Result<()> {
+    fn check(&self, dispatcher: &mut Dispatcher, request: &Request) -> Result<()> {
         match self.stage {
             Stage::None => {
-                pipeline.follow_failover();
-                pipeline.discover()
+                dispatcher.follow_failover();
+                dispatcher.discover()
             }
             Stage::Watching(node) | Stage::Open(node)
-                if !pipeline.topology.server(node).link.is_alive() =>
+                if !dispatcher.topology.server(node).link.is_alive() =>
             {
                 Err(Error::unreachable("the connection was lost, and this command was not sent"))
             }
-            Stage::Announced | Stage::Open(_)
-                if pipeline.topology.is_cluster() && spans_nodes(request) =>
+            Stage::Deferred | Stage::Open(_)
+                if dispatcher.topology.is_cluster() && spans_nodes(request) =>
             {
                 Err(Error::usage(
                     "in a cluster a transaction stays on one node, and this command concerns them all",
@@ -131,42 +143,49 @@ impl Transaction {
     }
 
     /// Carries out a step of a cluster's transaction whose answer decides where the next ones go.
-    fn answer_now(
+    fn run_now(
         &mut self,
-        pipeline: &mut Pipeline,
+        dispatcher: &mut Dispatcher,
         request: Arc<Request>,
-        verb: Verb,
+        command: TransactionCommand,
     ) -> Result<()> {
-        let (result, next) = match (&self.stage, verb) {
-            (Stage::None, Verb::Multi) => (Ok(Reply::OK), Stage::Announced),
-            (Stage::None, _) => match pipeline.pursue(&request, &Server::call) {
-                Ok(reply) => (Ok(reply), Stage::Watching(pipeline.topology.last_heard())),
+        let (result, next) = match (&self.stage, command) {
+            (Stage::None, TransactionCommand::Multi) => (Ok(Reply::OK), Stage::Deferred),
+            (Stage::None, _) => match dispatcher.call_now(&request, &Server::call) {
+                Ok(reply) => (Ok(reply), Stage::Watching(dispatcher.topology.last_answered())),
                 failed => (failed, Stage::None),
             },
-            (&Stage::Open(node), _) => (self.execute(pipeline, node, &request), Stage::None),
-            (_, Verb::Discard) => (Ok(Reply::OK), Stage::None),
-            (Stage::Failed(error), Verb::Exec) => (Err(discarded(error)), Stage::None),
+            (&Stage::Open(node), _) => (self.execute(dispatcher, node, &request), Stage::None),
+            (_, TransactionCommand::Discard) => (Ok(Reply::OK), Stage::None),
+            (Stage::Failed(error), TransactionCommand::Exec) => {
+                (Err(discarded(error)), Stage::None)
+            }
             (Stage::Failed(error), _) => (Err(discarded(error)), self.stage.clone()),
-            (_, Verb::Exec) => (Ok(Reply::List(Vec::new())), Stage::None),
-            _ => match pipeline.pursue(&request, &|server, first| queue(server, [first])) {
+            (_, TransactionCommand::Exec) => (Ok(Reply::List(Vec::new())), Stage::None),
+            _ => match dispatcher.call_now(&request, &|server, first| queue(server, [first])) {
                 Ok(receipt) => {
                     self.movable.push(request.clone());
-                    (Ok(receipt), Stage::Open(pipeline.topology.last_heard()))
+                    (Ok(receipt), Stage::Open(dispatcher.topology.last_answered()))
                 }
                 Err(error) => (Err(error.clone()), Stage::Failed(error)),
             },
         };
-        pipeline.answer(request, result);
+        dispatcher.answer(request, result);
         self.stage = next;
         Ok(())
     }
 
-    /// An EXEC that is turned away has run nothing, so the whole transaction follows its slot.
-    fn execute(&mut self, pipeline: &mut Pipeline, node: NodeId, exec: &Request) -> Result<Reply> {
+    /// An EXEC that is rejected has run nothing, so the whole transaction follows its slot.
+    fn execute(
+        &mut self,
+        dispatcher: &mut Dispatcher,
+        node: NodeId,
+        exec: &Request,
+    ) -> Result<Reply> {
         let queued = std::mem::take(&mut self.movable);
-        pipeline.settle();
-        let result = pipeline.topology.hear(node).call(exec);
-        pipeline.follow(queued.first().map_or(exec, Arc::as_ref), result, &|server, _| {
+        dispatcher.settle();
+        let result = dispatcher.topology.answering(node).call(exec);
+        dispatcher.follow(queued.first().map_or(exec, Arc::as_ref), result, &|server, _| {
             queue(server, queued.iter().map(Arc::as_ref))?;
             server.call(exec)
         })
@@ -175,7 +194,7 @@ impl Transaction {
     /// A MULTI that the server denies opens nothing.
     pub fn note_failure(&mut self, request: &Request, error: &Error) {
         if matches!(self.stage, Stage::Open(_))
-            && Verb::of(request) == Verb::Multi
+            && TransactionCommand::of(request) == TransactionCommand::Multi
             && error.leaves_no_transaction()
         {
             *self = Self::default();

@@ -1,13 +1,12 @@
 //! One Redis server: logging in, sending and receiving.
 
-mod login;
+pub mod login;
 mod timeout;
-mod wire;
+pub mod wire;
 
 use redis::{Arg, Cmd};
 
-pub use login::login_in;
-use login::{check_primary, log_in};
+use login::{check_primary, log_in, login_in};
 
 use super::encode::encode;
 use super::{resp, sentinel};
@@ -112,6 +111,7 @@ impl Server {
     }
 
     pub fn call(&mut self, request: &Request) -> Result<Reply> {
+        self.link.ensure_idle()?;
         self.send(request)?;
         self.receive(request)
     }
@@ -138,7 +138,11 @@ impl Server {
                 self.link.connect(&address, |link| log_in(link, offered))
             }
             _ => {
-                let target = self.link.target.clone();
+                let mut target = self.link.target.clone();
+                // The sentinels may require a login too.
+                if let (None, Some(login)) = (&target.login.password, offered) {
+                    target.login = login.clone();
+                }
                 let connected = sentinel::find_primary(&target, |address| {
                     self.link.connect(address, |link| {
                         log_in(link, offered).and_then(|()| check_primary(link, address))

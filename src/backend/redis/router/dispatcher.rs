@@ -1,6 +1,6 @@
 //! Keeps requests in flight on every node, with none lost, repeated or overtaken on its key.
 //!
-//! A command that a node turns away has not run. Once everything in flight has been answered,
+//! A command that a node rejects has not run. Once everything in flight has been answered,
 //! such commands are sent again one by one, in their first order. The map only changes then, so
 //! the commands on one key are never in flight to two nodes.
 
@@ -11,9 +11,9 @@ use std::sync::Arc;
 use foldhash::fast::RandomState;
 use redis::cluster_routing::Slot;
 
-use super::pending::{Pending, Route, State, fail_the_overtaken};
+use super::pending::{Pending, PendingState, Route, fail_overtaken};
 use super::redirect::{Attempt, Redirects, Refusal};
-use super::{NodeId, Topology};
+use super::topology::{NodeId, Topology};
 use crate::backend::redis::Server;
 use crate::backend::redis::cluster::{first_slot, spans_nodes};
 use crate::backend::transport::link::nothing_sent;
@@ -24,7 +24,7 @@ use crate::model::{Error, Reply, Request, Result};
 /// From here on, one round trip to learn the topology is cheaper than going on without it.
 const LONG_PIPELINE: usize = 128;
 
-pub struct Pipeline {
+pub struct Dispatcher {
     pub topology: Topology,
     pending: VecDeque<Pending>,
     /// How many at the front of `pending` have their final answer.
@@ -33,10 +33,10 @@ pub struct Pipeline {
     redirects: Redirects,
 }
 
-/// What a later request must not overtake.
+/// The requests in flight that a later one has to wait for, since they may be sent again.
 #[derive(Default)]
 struct Fence {
-    /// A command with several keys can be turned away while the next on one of them runs.
+    /// A command with several keys can be rejected while the next on one of them runs.
     slots: HashSet<Slot, RandomState>,
     /// As `slots`, where they are not known.
     everything: bool,
@@ -55,7 +55,7 @@ impl Fence {
     }
 }
 
-impl Pipeline {
+impl Dispatcher {
     pub fn new(topology: Topology) -> Self {
         let (pending, fence, redirects) = Default::default();
         Self { topology, pending, settled: 0, fence, redirects }
@@ -63,7 +63,7 @@ impl Pipeline {
 
     /// Sends a request to whichever nodes it concerns.
     pub fn route(&mut self, request: Arc<Request>) -> Result<()> {
-        if self.topology.is_lone() {
+        if self.topology.is_single() {
             return self.send_to(NodeId::SEED, request, Route::Fixed);
         }
         if self.pending.is_empty() {
@@ -78,13 +78,13 @@ impl Pipeline {
         {
             self.discover()?;
         }
-        if self.topology.is_lone() { self.route(request) } else { self.route_by_key(request) }
+        if self.topology.is_single() { self.route(request) } else { self.route_by_key(request) }
     }
 
     fn route_by_key(&mut self, request: Arc<Request>) -> Result<()> {
         let slots: Option<Vec<Slot>> =
             request.keys().map(|keys| keys.into_iter().map(Slot::for_key).collect());
-        slots.iter().flatten().try_for_each(|slot| self.reach(*slot))?;
+        slots.iter().flatten().try_for_each(|slot| self.refresh_if_unreachable(*slot))?;
         if self.fence.stops(slots.as_deref()) {
             self.settle();
         }
@@ -108,26 +108,26 @@ impl Pipeline {
         self.send_to(self.topology.owner(first), request, Route::ByKey)
     }
 
-    /// A dead node sends no redirect, so one that cannot be reached is the sign to look for its heir.
-    fn reach(&mut self, slot: Slot) -> Result<()> {
+    /// A failed primary cannot send MOVED, so refresh the slot map when a connection fails.
+    fn refresh_if_unreachable(&mut self, slot: Slot) -> Result<()> {
         if self.topology.is_cluster() && self.topology.fails_to_connect(slot) {
-            self.topology.doubt_map();
+            self.topology.mark_map_stale();
             self.discover()?;
         }
         Ok(())
     }
 
-    fn split(&mut self, request: &Request) -> Option<State> {
+    fn split(&mut self, request: &Request) -> Option<PendingState> {
         let parts = by_key(request)?.into_iter().map(|part| {
             let owner = self.topology.owner(first_slot(&part));
             Pending::part(&mut self.topology, owner, part.into(), Route::ByKey)
         });
-        Some(State::Split(parts.collect()))
+        Some(PendingState::Split(parts.collect()))
     }
 
     fn broadcast(&mut self, request: Arc<Request>) -> Result<()> {
         let members = self.members()?;
-        if self.topology.is_lone() {
+        if self.topology.is_single() {
             return self.route(request);
         }
         if request.as_native().is_some_and(|native| native.is("scan")) {
@@ -138,14 +138,14 @@ impl Pipeline {
             let node = self.topology.node_at(&primary.address);
             Pending::part(&mut self.topology, node, request.clone(), Route::Fixed)
         });
-        let state = State::Split(parts.collect());
+        let state = PendingState::Split(parts.collect());
         self.pending.push_back(Pending { request, route: Route::Fixed, state });
         Ok(())
     }
 
     pub fn send_to(&mut self, node: NodeId, request: Arc<Request>, route: Route) -> Result<()> {
         self.topology.server(node).send(&request)?;
-        self.pending.push_back(Pending { request, route, state: State::Sent(node) });
+        self.pending.push_back(Pending { request, route, state: PendingState::Sent(node) });
         Ok(())
     }
 
@@ -154,21 +154,21 @@ impl Pipeline {
         self.pending.push_back(Pending {
             request,
             route: Route::Fixed,
-            state: State::Done(result),
+            state: PendingState::Done(result),
         });
     }
 
-    /// Makes `attempt` at once, and again wherever the request's key turns out to be.
-    pub fn pursue(&mut self, request: &Request, attempt: Attempt) -> Result<Reply> {
+    /// Waits for all earlier replies, then runs `attempt` and follows its redirects.
+    pub fn call_now(&mut self, request: &Request, attempt: Attempt) -> Result<Reply> {
         let slot = first_slot(request);
-        slot.map_or(Ok(()), |slot| self.reach(slot))?;
+        slot.map_or(Ok(()), |slot| self.refresh_if_unreachable(slot))?;
         self.settle();
         let owner = self.topology.owner(slot);
-        let result = attempt(self.topology.hear(owner), request);
+        let result = attempt(self.topology.answering(owner), request);
         self.follow(request, result, attempt)
     }
 
-    /// As `pursue`, after a first attempt. Nothing may be in flight.
+    /// As `call_now`, after a first attempt.
     pub fn follow(
         &mut self,
         request: &Request,
@@ -182,7 +182,7 @@ impl Pipeline {
     pub fn next(&mut self) -> Result<Pending> {
         if let Some(oldest) = self.pending.front_mut() {
             oldest.collect(&mut self.topology);
-            if oldest.was_turned_away() {
+            if oldest.needs_resend() {
                 self.settle();
             }
         }
@@ -196,9 +196,9 @@ impl Pipeline {
         self.fence = Fence::default();
         let mut batch = self.pending.split_off(self.settled);
         batch.iter_mut().for_each(|pending| pending.collect(&mut self.topology));
-        if batch.iter().any(Pending::was_turned_away) {
+        if batch.iter().any(Pending::needs_resend) {
             self.topology.note_cluster();
-            fail_the_overtaken(batch.iter_mut().flat_map(Pending::leaves));
+            fail_overtaken(batch.iter_mut().flat_map(Pending::leaves));
             batch.iter_mut().flat_map(Pending::leaves).for_each(|leaf| self.resend(leaf));
         }
         self.pending.append(&mut batch);
@@ -206,7 +206,9 @@ impl Pipeline {
     }
 
     fn resend(&mut self, leaf: &mut Pending) {
-        let (true, State::Done(Err(error))) = (leaf.was_turned_away(), &leaf.state) else { return };
+        let (true, PendingState::Done(Err(error))) = (leaf.needs_resend(), &leaf.state) else {
+            return;
+        };
         // It went out whole, before the server was known to be a cluster.
         if Refusal::of(error) == Some(Refusal::CrossSlot)
             && self.topology.discover().is_ok()
@@ -218,7 +220,7 @@ impl Pipeline {
         }
         let refused = Err(error.clone());
         let result = self.follow(&leaf.request, refused, &Server::call);
-        (leaf.state, leaf.route) = (State::Done(result), Route::Fixed);
+        (leaf.state, leaf.route) = (PendingState::Done(result), Route::Fixed);
     }
 
     pub fn discover(&mut self) -> Result<()> {
@@ -234,7 +236,7 @@ impl Pipeline {
         self.topology.members()
     }
 
-    /// Leaves a primary that the sentinels have replaced, once it has answered what it was sent.
+    /// Disconnects from a primary that the sentinels have replaced, once it has answered what it was sent.
     pub fn follow_failover(&mut self) {
         if self.topology.has_failed_over() {
             self.settle();
