@@ -85,7 +85,7 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Parsed> {
         let matches = match parser.try_get_matches_from(&arguments) {
             Err(_) if arguments.last().is_some_and(|last| last == "-h") => return Ok(Parsed::Help),
             matches => matches.map_err(|error| {
-                clap_error(&error, "cachectl --help").with_hint(counterpart(&error))
+                clap_error(&error, "cachectl --help").with_hint(redis_cli_hint(&error))
             })?,
         };
         let start = arguments.len() - matches.get_raw("command").map_or(0, |words| words.len());
@@ -132,8 +132,8 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Parsed> {
     }
 }
 
-/// What does the job of one of redis-cli's other flags.
-fn counterpart(error: &clap::Error) -> Option<String> {
+/// Our command for a flag of redis-cli that we do not have.
+fn redis_cli_hint(error: &clap::Error) -> Option<String> {
     let ours = match error.get(clap::error::ContextKind::InvalidArg)?.to_string().as_str() {
         "--scan" | "--pattern" => "keys PATTERN",
         "--bigkeys" | "--memkeys" | "--keystats" => "analyze",
@@ -148,15 +148,15 @@ fn counterpart(error: &clap::Error) -> Option<String> {
 }
 
 fn invocation(matches: &clap::ArgMatches, target: Option<OsString>) -> Result<Box<Invocation>> {
-    let misread = |error| clap_error(&error, "cachectl --help");
-    let mut flags = Flags::from_arg_matches(matches).map_err(misread)?;
+    let invalid = |error| clap_error(&error, "cachectl --help");
+    let mut flags = Flags::from_arg_matches(matches).map_err(invalid)?;
     if let Some(target) = target
         && flags.url.replace(target.to_string_lossy().into()).is_some()
     {
         return Err(Error::usage("there are two targets, one of them after -u"));
     }
     let ScriptFlags { stop_on_error, window, value_from_stdin } =
-        ScriptFlags::from_arg_matches(matches).map_err(misread)?;
+        ScriptFlags::from_arg_matches(matches).map_err(invalid)?;
     let script = script::Settings { stop_on_error, window };
     Ok(Box::new(Invocation {
         flags,

@@ -16,6 +16,14 @@ pub fn is_target(word: &[u8]) -> bool {
 /// password in it.
 pub fn refuse_as_command(word: &[u8]) -> Result<()> {
     let text = String::from_utf8_lossy(word).to_ascii_lowercase();
+    // Pasted text may have a space that does not split words, so that `get user:1` is one word.
+    if let Some(space) = text.chars().find(|found| found.is_whitespace() && !found.is_ascii()) {
+        let code = u32::from(space);
+        return Err(Error::usage(format!(
+            "the command's name has U+{code:04X}, a typographic space, in it"
+        ))
+        .try_this("type a plain space"));
+    }
     let (what, hint) = if is_target(word) {
         ("a target", "give one target before the command, or use `connect TARGET` in a session")
     } else if looks_like_path(&text) {

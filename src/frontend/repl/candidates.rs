@@ -3,7 +3,7 @@
 use rustyline::completion::Pair;
 use unicode_width::UnicodeWidthStr;
 
-use super::search::State;
+use super::name_scan::ScanState;
 use super::terminal;
 use crate::model::Bytes;
 use crate::syntax::{Word, as_argument, escape_controls, format_count, quote};
@@ -11,56 +11,61 @@ use crate::syntax::{Word, as_argument, escape_controls, format_count, quote};
 const MOST_LISTED: usize = 60;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Offer {
+pub struct Candidate {
     pub bytes: Bytes,
-    pub sort: Sort,
+    pub kind: CandidateKind,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Sort {
+pub enum CandidateKind {
     /// One of our own words, which is never quoted.
     Syntax,
     Data,
-    /// Data that more will follow.
+    /// A directory, which gets no space after it.
     Folder,
 }
 
 /// What the editor is to list, and to put in the place of `stem`.
 ///
-/// The editor would take the common start of the spellings, which quotes throw off. So every
-/// pair has the same replacement: the spelling of the common start.
-pub fn present(mut offers: Vec<Offer>, state: &State, stem: &Word, as_typed: &str) -> Vec<Pair> {
-    offers.sort_unstable();
-    offers.dedup_by(|one, other| one.bytes == other.bytes);
-    let remark = match state {
-        State::Whole => None,
-        State::Running => Some("(still looking; press Tab again)".into()),
-        State::Cut => Some("(there may be more; type on)".into()),
-        State::Failed(error) => Some(format!(
+/// The editor inserts the common prefix of the replacements, which quoting would break. So every
+/// pair has the same replacement: the common prefix of the candidates, quoted as needed.
+pub fn present(
+    mut candidates: Vec<Candidate>,
+    state: &ScanState,
+    stem: &Word,
+    as_typed: &str,
+) -> Vec<Pair> {
+    candidates.sort_unstable();
+    candidates.dedup_by(|one, other| one.bytes == other.bytes);
+    let status_line = match state {
+        ScanState::Complete => None,
+        ScanState::Running => Some("(still looking; press Tab again)".into()),
+        ScanState::Truncated => Some("(there may be more; type on)".into()),
+        ScanState::Failed(error) => Some(format!(
             "(no look-up: {})",
             escape_controls(error.message().as_bytes()).replace(['\n', '\t'], " ")
         )),
     };
-    let shared = common_start(&offers);
-    let replacement = match &offers[..] {
-        [only] if remark.is_none() && only.sort != Sort::Folder => {
-            spell(&only.bytes, only.sort, stem) + " "
+    let shared = common_prefix_length(&candidates);
+    let replacement = match &candidates[..] {
+        [only] if status_line.is_none() && only.kind != CandidateKind::Folder => {
+            as_typed_word(&only.bytes, only.kind, stem) + " "
         }
-        [first, ..] if remark.is_none() && shared > stem.bytes.len() => {
-            let word = spell(&first.bytes[..shared], first.sort, stem);
+        [first, ..] if status_line.is_none() && shared > stem.bytes.len() => {
+            let word = as_typed_word(&first.bytes[..shared], first.kind, stem);
             word.strip_suffix('"').unwrap_or(&word).into()
         }
         _ => as_typed.into(),
     };
-    let mut listed = listing(&offers, shared);
-    if let Some(remark) = remark {
+    let mut listed = listing(&candidates, shared);
+    if let Some(status_line) = status_line {
         // The editor lists nothing for a lone candidate.
-        listed.push(remark);
+        listed.push(status_line);
         listed.resize(listed.len().max(2), String::new());
     }
-    let room = terminal::columns().saturating_sub(2);
+    let max_width = terminal::columns().saturating_sub(2);
     let pair = |text: String| Pair {
-        display: terminal::fit(&text, room),
+        display: terminal::fit(&text, max_width),
         replacement: replacement.clone(),
     };
     listed.into_iter().map(pair).collect()
@@ -83,24 +88,26 @@ pub fn above_blank_rows(pairs: Vec<Pair>, count: usize) -> Vec<Pair> {
         .collect()
 }
 
-fn spell(bytes: &[u8], sort: Sort, stem: &Word) -> String {
-    match sort {
-        Sort::Syntax => escape_controls(bytes),
+fn as_typed_word(bytes: &[u8], kind: CandidateKind, stem: &Word) -> String {
+    match kind {
+        CandidateKind::Syntax => escape_controls(bytes),
         _ if stem.quoted || bytes.starts_with(b"-") => quote(bytes),
         _ => as_argument(bytes).into(),
     }
 }
 
-/// Too many names are folded at the first colon after their common start.
-fn listing(offers: &[Offer], shared: usize) -> Vec<String> {
-    let folds = offers.iter().filter(|offer| offer.sort != Sort::Syntax).count() > MOST_LISTED;
-    let end = |offer: &Offer| {
-        memchr::memchr(b':', &offer.bytes[shared..]).filter(|_| folds).map(|at| shared + at + 1)
+/// Too many names are folded at the first colon after their common prefix.
+fn listing(candidates: &[Candidate], shared: usize) -> Vec<String> {
+    let folds =
+        candidates.iter().filter(|candidate| candidate.kind != CandidateKind::Syntax).count()
+            > MOST_LISTED;
+    let end = |candidate: &Candidate| {
+        memchr::memchr(b':', &candidate.bytes[shared..]).filter(|_| folds).map(|at| shared + at + 1)
     };
-    let groups = offers.chunk_by(|one, next| {
+    let groups = candidates.chunk_by(|one, next| {
         end(one).is_some_and(|end| next.bytes.starts_with(&one.bytes[..end]))
     });
-    let (mut listed, mut left) = (Vec::new(), offers.len());
+    let (mut listed, mut left) = (Vec::new(), candidates.len());
     for group in groups.take(if folds { MOST_LISTED } else { usize::MAX }) {
         let first = &group[0];
         left -= group.len();
@@ -112,7 +119,7 @@ fn listing(offers: &[Offer], shared: usize) -> Vec<String> {
                     format_count(group.len() as u64)
                 )
             }
-            None if first.sort == Sort::Syntax => escape_controls(&first.bytes),
+            None if first.kind == CandidateKind::Syntax => escape_controls(&first.bytes),
             None => as_argument(&first.bytes).into(),
         });
     }
@@ -120,9 +127,9 @@ fn listing(offers: &[Offer], shared: usize) -> Vec<String> {
     listed
 }
 
-/// How many bytes the sorted offers share, without splitting a character.
-fn common_start(offers: &[Offer]) -> usize {
-    let (Some(first), Some(last)) = (offers.first(), offers.last()) else { return 0 };
+/// How many bytes the sorted candidates share, without splitting a character.
+fn common_prefix_length(candidates: &[Candidate]) -> usize {
+    let (Some(first), Some(last)) = (candidates.first(), candidates.last()) else { return 0 };
     let shared =
         first.bytes.iter().zip(&last.bytes).take_while(|(one, other)| one == other).count();
     str::from_utf8(&first.bytes).map_or(shared, |text| text.floor_char_boundary(shared))

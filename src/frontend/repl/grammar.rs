@@ -1,8 +1,8 @@
 //! Follows typed words through a usage such as `key [NX|XX] score member [score member ...]`.
 
-/// Usages that come from a server are trusted with neither the stack nor the clock.
+/// Limits on nesting and ambiguity, since a usage may come from the server.
 const DEEPEST: usize = 8;
-const MOST_READINGS: usize = 16;
+const MOST_PARSES: usize = 16;
 
 #[derive(Clone)]
 pub struct Term {
@@ -69,7 +69,7 @@ fn choices(rest: &mut &str, depth: usize) -> (Vec<Vec<Term>>, bool) {
     (all, repeats)
 }
 
-/// The terms that are still to come under each reading of the words so far, the likeliest first.
+/// The terms that are still to come under each parse of the words so far, the likeliest first.
 pub struct Progress<'a>(Vec<Vec<&'a Term>>);
 
 impl<'a> Progress<'a> {
@@ -80,20 +80,20 @@ impl<'a> Progress<'a> {
     /// Moves past one word, and says which term it stands for.
     pub fn take(&mut self, word: &[u8]) -> Option<&'a Term> {
         let (keywords, placeholders): (Vec<_>, Vec<_>) = self
-            .openings()
+            .first_terms()
             .filter(|(term, _)| {
                 !term.is_keyword() || word.eq_ignore_ascii_case(term.text.as_bytes())
             })
             .partition(|(term, _)| term.is_keyword());
         let fitting = if keywords.is_empty() { placeholders } else { keywords };
         let taken = fitting.first().map(|(term, _)| *term);
-        self.0 = fitting.into_iter().take(MOST_READINGS).map(|(_, rest)| rest).collect();
+        self.0 = fitting.into_iter().take(MOST_PARSES).map(|(_, rest)| rest).collect();
         taken
     }
 
     /// The keywords and placeholders that the next word may stand for.
     pub fn expected(&self) -> impl Iterator<Item = &'a Term> {
-        self.openings().map(|(term, _)| term)
+        self.first_terms().map(|(term, _)| term)
     }
 
     /// The part of the usage that is still to type.
@@ -102,13 +102,13 @@ impl<'a> Progress<'a> {
         terms.map(|term| term.text.as_str()).collect::<Vec<_>>().join(" ")
     }
 
-    fn openings(&self) -> impl Iterator<Item = (&'a Term, Vec<&'a Term>)> {
-        self.0.iter().flat_map(|terms| openings(terms))
+    fn first_terms(&self) -> impl Iterator<Item = (&'a Term, Vec<&'a Term>)> {
+        self.0.iter().flat_map(|terms| first_terms(terms))
     }
 }
 
 /// Each single word that `terms` can start with, and what would then be left.
-fn openings<'a>(terms: &[&'a Term]) -> Vec<(&'a Term, Vec<&'a Term>)> {
+fn first_terms<'a>(terms: &[&'a Term]) -> Vec<(&'a Term, Vec<&'a Term>)> {
     let mut found = Vec::new();
     for (at, &term) in terms.iter().enumerate() {
         let later = &terms[at + 1..];
@@ -118,7 +118,7 @@ fn openings<'a>(terms: &[&'a Term]) -> Vec<(&'a Term, Vec<&'a Term>)> {
         };
         let skipped = terms[..at].iter().filter(|other| term.is_modifier() && other.is_modifier());
         for choice in choices {
-            for (first, mut rest) in openings(&choice.iter().collect::<Vec<_>>()) {
+            for (first, mut rest) in first_terms(&choice.iter().collect::<Vec<_>>()) {
                 rest.extend((*repeats && *is_optional).then_some(term));
                 rest.extend(skipped.clone().chain(later));
                 found.push((first, rest));

@@ -12,23 +12,23 @@ use rustyline::validate::Validator;
 use unicode_width::UnicodeWidthStr;
 
 use super::candidates;
-use super::catalog::Catalog;
 use super::complete::complete;
 use super::line_analysis::{LineAnalysis, Role, words_of};
+use super::server_names::ServerNames;
 use super::terminal;
 use crate::model::Kind;
 use crate::syntax::{escape_controls, tokens};
 
-/// Each key that is pressed draws the whole line anew, so a longer one goes without help.
-const LONGEST_ASSISTED: usize = 1000;
+/// Each key press redraws the whole line, so a longer one gets no colours or hints.
+const LONGEST_ANALYSED: usize = 1000;
 
 pub struct LineHelper {
     pub kind: Kind,
     pub prompt_width: usize,
-    pub catalog: RefCell<Catalog>,
+    pub server_names: RefCell<ServerNames>,
 }
 
-pub struct GreyText {
+pub struct HintText {
     shown: String,
     /// What the right arrow accepts.
     suggestion: Option<String>,
@@ -36,17 +36,17 @@ pub struct GreyText {
 
 impl LineHelper {
     pub fn paint(&self, line: &str) -> String {
-        if line.len() > LONGEST_ASSISTED {
+        if line.len() > LONGEST_ANALYSED {
             return line.into();
         }
         if line.trim_start().starts_with('#') {
             return line.dimmed().to_string();
         }
-        let reading = LineAnalysis::of(&words_of(line), self.kind, &|name| {
-            self.catalog.borrow_mut().docs(name)
+        let analysis = LineAnalysis::of(&words_of(line), self.kind, &|name| {
+            self.server_names.borrow_mut().docs(name)
         });
         let (mut painted, mut at) = (String::new(), 0);
-        for (token, role) in tokens(line.as_bytes()).zip(reading.roles) {
+        for (token, role) in tokens(line.as_bytes()).zip(analysis.roles) {
             let text = &line[token.span.clone()];
             let is_being_typed = token.span.end == line.len();
             let word = match role {
@@ -73,8 +73,8 @@ impl LineHelper {
     fn arguments_after(&self, line: &str) -> Option<String> {
         let is_between_words = tokens(line.as_bytes()).last()?.span.end < line.len();
         let docs = |name: &[u8]| match is_between_words {
-            true => self.catalog.borrow_mut().fetch_docs(name),
-            false => self.catalog.borrow_mut().docs(name),
+            true => self.server_names.borrow_mut().fetch_docs(name),
+            false => self.server_names.borrow_mut().docs(name),
         };
         let remainder = LineAnalysis::of(&words_of(line), self.kind, &docs).remainder;
         let gap = if is_between_words { "" } else { " " };
@@ -83,11 +83,11 @@ impl LineHelper {
 }
 
 impl Hinter for LineHelper {
-    type Hint = GreyText;
+    type Hint = HintText;
 
     /// Between words the usage comes first, and within a word the history.
-    fn hint(&self, line: &str, at: usize, context: &Context) -> Option<GreyText> {
-        if at < line.len() || line.len() > LONGEST_ASSISTED || line.contains('\n') {
+    fn hint(&self, line: &str, at: usize, context: &Context) -> Option<HintText> {
+        if at < line.len() || line.len() > LONGEST_ANALYSED || line.contains('\n') {
             return None;
         }
         let (text, suggestion) =
@@ -97,12 +97,15 @@ impl Hinter for LineHelper {
                 (arguments, None) => (arguments?, None),
             };
         let columns = terminal::columns();
-        let room = columns - 1 - (self.prompt_width + line.width()) % columns;
-        Some(GreyText { shown: terminal::fit(&text.replace(['\n', '\t'], " "), room), suggestion })
+        let max_width = columns - 1 - (self.prompt_width + line.width()) % columns;
+        Some(HintText {
+            shown: terminal::fit(&text.replace(['\n', '\t'], " "), max_width),
+            suggestion,
+        })
     }
 }
 
-impl Hint for GreyText {
+impl Hint for HintText {
     fn display(&self) -> &str {
         &self.shown
     }
@@ -117,13 +120,13 @@ impl Highlighter for LineHelper {
         text.split('\n').map(|line| self.paint(line)).collect::<Vec<_>>().join("\n").into()
     }
 
-    /// Faint is no colour, so it stays under NO_COLOR, where a hint would pass for typed text.
+    /// Faint is no colour, so it stays under NO_COLOR, where a hint would otherwise look like typed text.
     fn highlight_hint<'a>(&self, hint: &'a str) -> Cow<'a, str> {
         format!("\x1b[2m{hint}\x1b[0m").into()
     }
 
     fn highlight_char(&self, line: &str, _: usize, change: CmdKind) -> bool {
-        change != CmdKind::MoveCursor && line.len() <= LONGEST_ASSISTED
+        change != CmdKind::MoveCursor && line.len() <= LONGEST_ANALYSED
     }
 }
 
@@ -137,7 +140,7 @@ impl Completer for LineHelper {
         _: &Context,
     ) -> rustyline::Result<(usize, Vec<Pair>)> {
         let line_start = text[..at].rfind('\n').map_or(0, |newline| newline + 1);
-        let (start, pairs) = complete(&text[line_start..at], self.kind, &self.catalog);
+        let (start, pairs) = complete(&text[line_start..at], self.kind, &self.server_names);
         let start = line_start + start;
         let word = pairs.first().map_or("", |pair| &pair.replacement);
         let rows = self.further_rows(&[&text[..start], word, &text[at..]].concat());

@@ -61,7 +61,11 @@ impl Input {
             .build();
         let entries = MemHistory::with_config(&config);
         let mut editor = Editor::with_history(config, entries).map_err(failed)?;
-        editor.set_helper(Some(LineHelper { kind, prompt_width: 0, catalog: Default::default() }));
+        editor.set_helper(Some(LineHelper {
+            kind,
+            prompt_width: 0,
+            server_names: Default::default(),
+        }));
         let was_cancelled = Arc::<AtomicBool>::default();
         editor.bind_sequence(
             Event::Any,
@@ -84,7 +88,7 @@ impl Input {
         let prompt = Prompt::of(session);
         if let Some(helper) = self.editor.helper_mut() {
             (helper.kind, helper.prompt_width) = (session.target().kind, prompt.plain.width());
-            helper.catalog.get_mut().follow(session);
+            helper.server_names.get_mut().follow(session);
         }
         match self.editor.readline(&prompt) {
             Ok(_) if self.was_cancelled.swap(false, Relaxed) => {

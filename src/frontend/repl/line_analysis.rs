@@ -29,7 +29,7 @@ pub enum Expected {
     /// The start of some keys.
     Pattern,
     /// A field of a hash, or a member of a set.
-    Part(KeyType, Bytes),
+    Member(KeyType, Bytes),
     Setting,
     File,
     Profile,
@@ -73,15 +73,15 @@ pub fn names_of(
 
 impl LineAnalysis {
     pub fn of(words: &[Word], kind: Kind, docs: Docs) -> Self {
-        let mut reading = Self::default();
-        let Some(words) = reading.skip_wrappers(words, kind) else { return reading };
+        let mut analysis = Self::default();
+        let Some(words) = analysis.skip_wrappers(words, kind) else { return analysis };
         match Signature::find(words, kind)
-            .or_else(|| Signature::beyond_registry(words, kind, &docs(&words[0].bytes)))
+            .or_else(|| Signature::from_server_docs(words, kind, &docs(&words[0].bytes)))
         {
-            Some(signature) => reading.follow(&signature, words),
-            None => reading.roles.extend(words.iter().map(|_| Role::Data)),
+            Some(signature) => analysis.follow(&signature, words),
+            None => analysis.roles.extend(words.iter().map(|_| Role::Data)),
         }
-        reading
+        analysis
     }
 
     /// Passes a repeat count, `every INTERVAL` and `call`, and gives the command that they wrap.
@@ -173,12 +173,12 @@ fn expected_for(placeholder: &str, signature: &Signature, key: Option<&Bytes>) -
     let selects_keys = is_tool || signature.name == "scan";
     let one = match (placeholder, &signature.key_type, key) {
         (_, key_type, _) if names_key(placeholder) => Expected::Key(key_type.clone()),
-        ("field", Some(holder @ KeyType::Hash), Some(key))
+        ("field", Some(collection @ KeyType::Hash), Some(key))
         | (
             "member" | "member1" | "member2",
-            Some(holder @ (KeyType::Set | KeyType::SortedSet)),
+            Some(collection @ (KeyType::Set | KeyType::SortedSet)),
             Some(key),
-        ) => Expected::Part(holder.clone(), key.clone()),
+        ) => Expected::Member(collection.clone(), key.clone()),
         ("pattern", ..) if selects_keys => Expected::Pattern,
         ("command", ..) if !is_tool => Expected::Command,
         ("parameter", ..) if signature.name.starts_with("config ") => Expected::Setting,
@@ -220,7 +220,7 @@ mod tests {
         assert_eq!(read("get").expected, [Expected::Key(Some(KeyType::String))]);
         assert_eq!(read("del a").expected, [Expected::Key(None)]);
         assert_eq!(read("call lrange").expected, [Expected::Key(Some(KeyType::List))]);
-        assert_eq!(read("hset h f v").expected, [Expected::Part(KeyType::Hash, b"h".into())]);
+        assert_eq!(read("hset h f v").expected, [Expected::Member(KeyType::Hash, b"h".into())]);
         assert_eq!(read("hset h f").expected, []);
         assert_eq!(read("locate").expected, [Expected::Key(None)]);
     }

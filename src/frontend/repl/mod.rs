@@ -1,15 +1,15 @@
 //! The interactive prompt.
 
 mod candidates;
-mod catalog;
 mod complete;
 mod grammar;
 mod helper;
 mod history_filter;
 mod input;
 mod line_analysis;
+mod name_scan;
 mod prompt;
-mod search;
+mod server_names;
 mod signature;
 mod terminal;
 
@@ -60,8 +60,8 @@ pub struct Repl<'a> {
     pasted: VecDeque<String>,
 }
 
-/// What a line turned out to be.
-pub struct Ran {
+/// The command that a line ran, and how it ended.
+pub struct LineOutcome {
     /// Its command's name in the registry, whatever alias was typed.
     pub name: &'static str,
     pub writes: bool,
@@ -107,9 +107,9 @@ impl<'a> Repl<'a> {
     }
 
     /// Carries out a line and shows its error, if any. It breaks when the REPL is to end.
-    pub fn run_line(&mut self, line: &str) -> ControlFlow<(), Ran> {
+    pub fn run_line(&mut self, line: &str) -> ControlFlow<(), LineOutcome> {
         let words = words_of(line);
-        let reading = LineAnalysis::of(&words, self.session.target().kind, &|_| Vec::new());
+        let analysis = LineAnalysis::of(&words, self.session.target().kind, &|_| Vec::new());
         let result = match self.session.execute(split(line.as_bytes())) {
             Ok(Flow::Front(Directive::Exit, _)) => return ControlFlow::Break(()),
             Ok(Flow::Front(Directive::Clear, _)) => self.clear(),
@@ -127,23 +127,23 @@ impl<'a> Repl<'a> {
                 (error.exit(), error.kind() == ErrorKind::Refused)
             }
         };
-        let is_cut_off = matches!(self.session.status(), Status::Lost | Status::Closed);
+        let is_disconnected = matches!(self.session.status(), Status::Lost | Status::Closed);
         if interrupt::requested()
-            || exit >= Exit::Usage && (was_refused || is_cut_off || is_vital(line.as_bytes()))
+            || exit >= Exit::Usage && (was_refused || is_disconnected || is_vital(line.as_bytes()))
         {
             self.drop_pasted_lines();
         }
         interrupt::clear();
         if let Some(helper) = self.input.helper() {
-            helper.catalog.borrow_mut().note(&words, &reading, exit);
+            helper.server_names.borrow_mut().apply_line(&words, &analysis, exit);
         }
-        ControlFlow::Continue(Ran { name: reading.name, writes: reading.writes, exit })
+        ControlFlow::Continue(LineOutcome { name: analysis.name, writes: analysis.writes, exit })
     }
 
-    /// For when keys have changed behind the prompt's back.
+    /// For when another connection has changed keys.
     pub fn forget_keys(&mut self) {
         if let Some(helper) = self.input.helper() {
-            helper.catalog.take();
+            helper.server_names.take();
         }
     }
 
@@ -165,7 +165,7 @@ impl<'a> Repl<'a> {
 
 fn report(error: &Error) {
     if error.kind() == ErrorKind::Interrupted {
-        // The terminal has echoed ^C, which says it all unless something was lost.
+        // The terminal has echoed ^C, which is enough unless the error says more.
         message::note("");
         if *error == Error::interrupted() {
             return;

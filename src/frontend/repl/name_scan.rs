@@ -16,28 +16,28 @@ const LONGEST_SCAN: Duration = Duration::from_secs(3);
 pub enum Subject {
     Keys(Option<KeyType>),
     /// The fields or members of one key.
-    Parts(KeyType, Bytes),
+    Members(KeyType, Bytes),
     Settings,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum State {
+pub enum ScanState {
     Running,
-    Whole,
+    Complete,
     /// It reached its limit of time or of names.
-    Cut,
+    Truncated,
     Failed(Error),
 }
 
 enum Update {
     Names(Vec<Bytes>),
-    End(State, Instant),
+    End(ScanState, Instant),
 }
 
-pub struct Search {
+pub struct NameScan {
     pub subject: Subject,
     pub prefix: Bytes,
-    pub state: State,
+    pub state: ScanState,
     /// The keys that the user has created (true) or removed since it began.
     pub changes: BTreeMap<Bytes, bool>,
     names: BTreeSet<Bytes>,
@@ -46,7 +46,7 @@ pub struct Search {
     ended: Option<Instant>,
 }
 
-impl Search {
+impl NameScan {
     pub fn start(mut client: Client, subject: Subject, prefix: Bytes) -> Self {
         let (sender, updates) = mpsc::channel();
         let (began, wanted, pattern) =
@@ -62,28 +62,29 @@ impl Search {
                     let is_over = names_left == 0 || began.elapsed() > time_limit;
                     names_left = usize::saturating_sub(names_left, names.len());
                     if sender.send(Update::Names(names)).is_err() || is_over {
-                        return Ok(State::Cut);
+                        return Ok(ScanState::Truncated);
                     }
                 }
-                Ok(State::Whole)
+                Ok(ScanState::Complete)
             });
-            let _ = sender.send(Update::End(result.unwrap_or_else(State::Failed), Instant::now()));
+            let _ =
+                sender.send(Update::End(result.unwrap_or_else(ScanState::Failed), Instant::now()));
         };
         let state = match thread::Builder::new().spawn(work) {
-            Ok(_) => State::Running,
-            Err(error) => State::Failed(Error::local("start a thread", &error)),
+            Ok(_) => ScanState::Running,
+            Err(error) => ScanState::Failed(Error::local("start a thread", &error)),
         };
         let (names, changes) = Default::default();
         Self { subject, prefix, state, changes, names, updates, began, ended: None }
     }
 
     /// Collects what has been found, and waits for the rest until `deadline`.
-    pub fn gather(&mut self, deadline: Instant) {
-        while self.state == State::Running {
+    pub fn receive_until(&mut self, deadline: Instant) {
+        while self.state == ScanState::Running {
             match self.updates.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
                 Ok(Update::Names(names)) => self.names.extend(names),
                 Ok(Update::End(state, time)) => (self.state, self.ended) = (state, Some(time)),
-                Err(RecvTimeoutError::Disconnected) => self.state = State::Cut,
+                Err(RecvTimeoutError::Disconnected) => self.state = ScanState::Truncated,
                 Err(RecvTimeoutError::Timeout) => return,
             }
         }
@@ -92,9 +93,9 @@ impl Search {
     /// The longer it took, the longer it is kept, so that a large server is seldom scanned.
     pub fn is_fresh(&self) -> bool {
         self.ended.is_none_or(|ended| {
-            let life = ((ended - self.began) * 200)
+            let lifetime = ((ended - self.began) * 200)
                 .clamp(Duration::from_secs(5), Duration::from_secs(300));
-            ended.elapsed() < life
+            ended.elapsed() < lifetime
         })
     }
 
@@ -113,7 +114,7 @@ fn find(client: &mut Client, subject: Subject, pattern: Glob) -> Result<Names> {
             let pages = client.scan(&Scan { pattern, key_type, ..Scan::default() })?;
             Box::new(pages.map(|page| Ok(page?.into_iter().map(|info| info.key).collect())))
         }
-        Subject::Parts(key_type, key) => client.member_names(&key, &key_type, pattern)?,
+        Subject::Members(key_type, key) => client.member_names(&key, &key_type, pattern)?,
         Subject::Settings => Box::new(std::iter::once(client.setting_names(&pattern))),
     })
 }

@@ -36,8 +36,8 @@ impl Prompt {
             .collect();
         let notes =
             if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
-        let room = (terminal::columns() / 2).saturating_sub(notes.width()).max(SHORTEST_LABEL);
-        let label = terminal::fit(&quote_if_needed(target.label().as_bytes()), room);
+        let max_width = (terminal::columns() / 2).saturating_sub(notes.width()).max(SHORTEST_LABEL);
+        let label = terminal::fit(&quote_if_needed(target.label().as_bytes()), max_width);
         let place = format!("{} {label}{database}", target.kind);
         let color = match target.origin {
             Origin::Profile { color: Some(color), .. } => color,

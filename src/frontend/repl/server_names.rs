@@ -1,4 +1,5 @@
-//! What the prompt knows about the server's keys and commands. It never waits long for either.
+//! A cache of the server's key names and command usages, for completion and hints. It never blocks
+//! the prompt for long.
 
 use std::collections::HashMap;
 use std::sync::mpsc::{self, Receiver};
@@ -6,7 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::line_analysis::{LineAnalysis, Role};
-use super::search::{Search, State, Subject};
+use super::name_scan::{NameScan, ScanState, Subject};
 use crate::backend::Client;
 use crate::engine::help::{self, Entry};
 use crate::engine::{Session, Status};
@@ -15,14 +16,14 @@ use crate::syntax::{Word, parse_duration};
 use crate::target::Target;
 
 const WAIT_FOR_NAMES: Duration = Duration::from_millis(250);
-/// Short enough to pass for the echo of the key that was just pressed.
+/// Short enough that typing does not lag.
 const WAIT_FOR_DOCS: Duration = Duration::from_millis(30);
 
 #[derive(Default)]
-pub struct Catalog {
+pub struct ServerNames {
     /// Never connected itself: each look-up gets a copy. `None` after `close`.
     server: Option<Client>,
-    searches: Vec<Search>,
+    scans: Vec<NameScan>,
     docs: HashMap<Bytes, Docs>,
 }
 
@@ -31,34 +32,34 @@ struct Docs {
     entries: Vec<Entry>,
 }
 
-impl Catalog {
-    /// Goes wherever the session now is.
+impl ServerNames {
+    /// Points the cache at the session's current server, and clears it if that has changed.
     pub fn follow(&mut self, session: &Session) {
-        let is_here = |old: &Target| {
+        let is_same_target = |old: &Target| {
             let new = session.target();
             (old.kind, &old.servers, &old.prefix) == (new.kind, &new.servers, &new.prefix)
                 && old.login.user == new.login.user
                 && old.login.password.is_some() == new.login.password.is_some()
         };
         if session.status() == Status::Lost
-            || !self.server.as_ref().is_some_and(|old| is_here(old.target()))
+            || !self.server.as_ref().is_some_and(|old| is_same_target(old.target()))
         {
             *self = Self::default();
         }
         self.server = (session.status() != Status::Closed).then(|| session.reopen_untraced());
-        // A scan is cheap to start again, and a dump is not.
+        // An incremental scan is cheap to start again, and a full dump is not.
         if self.server.as_ref().is_none_or(|server| server.capabilities().incremental_scan) {
-            self.searches.clear();
+            self.scans.clear();
         }
     }
 
-    /// Keeps the listings right after a line has run, without walking the server again.
-    pub fn note(&mut self, words: &[Word], reading: &LineAnalysis, exit: Exit) {
-        if !reading.writes && !["run", "connect"].contains(&reading.name) || exit == Exit::Usage {
+    /// Applies the keys that a line has created or deleted, so that no new scan is needed.
+    pub fn apply_line(&mut self, words: &[Word], analysis: &LineAnalysis, exit: Exit) {
+        if !analysis.writes && !["run", "connect"].contains(&analysis.name) || exit == Exit::Usage {
             return;
         }
         let with_role = |wanted| {
-            let paired = words.iter().zip(&reading.roles);
+            let paired = words.iter().zip(&analysis.roles);
             paired.filter(move |(_, role)| **role == wanted).map(|(word, _)| &word.bytes)
         };
         let is_zero = |word: &Bytes| {
@@ -67,7 +68,7 @@ impl Catalog {
         let is_plain = with_role(Role::Key).next().is_some()
             && !with_role(Role::Option)
                 .any(|name| name.starts_with(b"--prefix") || name.starts_with(b"--node"));
-        let exists = match (reading.name, exit) {
+        let exists = match (analysis.name, exit) {
             ("delete", Exit::Done | Exit::No) if is_plain => false,
             ("expire", Exit::Done) if is_plain => !with_role(Role::Data).any(is_zero),
             (
@@ -76,48 +77,53 @@ impl Catalog {
                 Exit::Done,
             ) if is_plain => true,
             (_, Exit::No) if is_plain => return,
-            _ => return self.searches.clear(),
+            _ => return self.scans.clear(),
         };
-        for search in &mut self.searches {
-            search.changes.extend(with_role(Role::Key).map(|key| (key.clone(), exists)));
+        for scan in &mut self.scans {
+            scan.changes.extend(with_role(Role::Key).map(|key| (key.clone(), exists)));
         }
     }
 
     /// The names that start with `prefix`, as far as they are known after a short wait.
-    pub fn names(&mut self, subject: Subject, prefix: &[u8]) -> (Vec<Bytes>, State) {
-        let Some(server) = &self.server else { return (Vec::new(), State::Whole) };
+    pub fn names(&mut self, subject: Subject, prefix: &[u8]) -> (Vec<Bytes>, ScanState) {
+        let Some(server) = &self.server else { return (Vec::new(), ScanState::Complete) };
         let deadline = Instant::now() + WAIT_FOR_NAMES;
         let is_dump = !server.capabilities().incremental_scan;
         let subject = if is_dump { Subject::Keys(None) } else { subject };
-        self.searches.iter_mut().for_each(|search| search.gather(Instant::now()));
-        self.searches.retain(Search::is_fresh);
-        let is_running = |search: &Search| search.state == State::Running;
-        let answers = |search: &Search| {
-            let serves_longer =
-                search.state == State::Whole || is_dump && search.state != State::Cut;
-            search.subject == subject
-                && (search.prefix == prefix || serves_longer && prefix.starts_with(&search.prefix))
+        self.scans.iter_mut().for_each(|scan| scan.receive_until(Instant::now()));
+        self.scans.retain(NameScan::is_fresh);
+        let is_running = |scan: &NameScan| scan.state == ScanState::Running;
+        let covers = |scan: &NameScan| {
+            let covers_longer_prefixes =
+                scan.state == ScanState::Complete || is_dump && scan.state != ScanState::Truncated;
+            scan.subject == subject
+                && (scan.prefix == prefix
+                    || covers_longer_prefixes && prefix.starts_with(&scan.prefix))
         };
         loop {
-            if let Some(search) = self.searches.iter_mut().find(|search| answers(search)) {
-                search.gather(deadline);
+            if let Some(scan) = self.scans.iter_mut().find(|scan| covers(scan)) {
+                scan.receive_until(deadline);
                 // A dump may have turned out too large to keep.
-                if answers(search) {
-                    return (search.names(prefix), search.state.clone());
+                if covers(scan) {
+                    return (scan.names(prefix), scan.state.clone());
                 }
-            } else if is_dump && self.searches.iter().any(is_running) {
-                // The server walks for one client at a time.
-                return (Vec::new(), State::Running);
+            } else if is_dump && self.scans.iter().any(is_running) {
+                // memcached's crawler serves one client at a time.
+                return (Vec::new(), ScanState::Running);
             } else {
-                self.searches.retain(|search| !is_running(search));
+                self.scans.retain(|scan| !is_running(scan));
                 // A dump costs the same whatever is wanted of it, so the first keeps every key.
-                let sought = if is_dump && self.searches.is_empty() { &[] } else { prefix };
-                self.searches.push(Search::start(server.reopen(), subject.clone(), sought.into()));
+                let scanned_prefix = if is_dump && self.scans.is_empty() { &[] } else { prefix };
+                self.scans.push(NameScan::start(
+                    server.reopen(),
+                    subject.clone(),
+                    scanned_prefix.into(),
+                ));
             }
         }
     }
 
-    /// What the server has said so far of a command outside the registry.
+    /// The server's `COMMAND DOCS` for a command outside the registry, if they have arrived.
     pub fn docs(&mut self, name: &[u8]) -> Vec<Entry> {
         let Some(docs) = self.docs.get_mut(&name.to_ascii_lowercase()) else { return Vec::new() };
         docs.entries.extend(docs.answer.try_iter().flatten());

@@ -24,7 +24,7 @@ pub struct Signature {
 }
 
 impl Signature {
-    /// That of the command which `words` start with, if this backend has it.
+    /// The signature of the command that `words` start with, if this backend has it.
     pub fn find(words: &[Word], kind: Kind) -> Option<Self> {
         let (name, arguments) = words.split_first()?;
         if let Some(tool) = tools::find(&name.bytes) {
@@ -49,8 +49,8 @@ impl Signature {
         Some(signature)
     }
 
-    /// From what the server says of the command, or else the choice among its subcommands.
-    pub fn beyond_registry(words: &[Word], kind: Kind, docs: &[Entry]) -> Option<Self> {
+    /// From the server's `COMMAND DOCS`, or else the choice among its subcommands.
+    pub fn from_server_docs(words: &[Word], kind: Kind, docs: &[Entry]) -> Option<Self> {
         let is = |word: &Word, name: &str| word.bytes.eq_ignore_ascii_case(name.as_bytes());
         let with = |name_length, usage: &str| Self {
             name_length,

@@ -8,15 +8,15 @@ pub fn columns() -> usize {
     crate::render::terminal::size(io::stdin()).columns.into()
 }
 
-/// The text, cut with an ellipsis where it is wider than `room`.
-pub fn fit(text: &str, room: usize) -> String {
-    if text.width() <= room {
+/// The text, cut with an ellipsis where it is wider than `max_width`.
+pub fn fit(text: &str, max_width: usize) -> String {
+    if text.width() <= max_width {
         return text.into();
     }
     let mut used = 0;
     let kept = text.chars().take_while(|character| {
         used += character.width().unwrap_or(0);
-        used < room
+        used < max_width
     });
-    kept.chain((room > 0).then_some('…')).collect()
+    kept.chain((max_width > 0).then_some('…')).collect()
 }

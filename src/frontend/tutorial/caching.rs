@@ -10,7 +10,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete special"],
                 background: "A cache keeps values in memory, each under a name that is called its key. `set KEY VALUE` stores one, whether or not the key is in use.",
-                order: "Store the value teapot under the key special.",
+                instruction: "Store the value teapot under the key special.",
                 hint: "The key comes first, then the value.",
                 answer: "set special teapot",
                 goals: &[Gives("get special", "teapot")],
@@ -18,7 +18,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["set special teapot"],
                 background: "`get KEY` reads a value. Finding one is a hit. Finding none is a miss, which shows as (nil).",
-                order: "Read special back.",
+                instruction: "Read special back.",
                 hint: "`get` needs only the key. Type its first letters and press Tab.",
                 answer: "get special",
                 goals: &[Uses(&["get", "mget"])],
@@ -26,7 +26,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete lock:report"],
                 background: "`add` stores only if the key is absent. Of many clients that try at once exactly one succeeds, which makes it a simple lock.",
-                order: "Use `add` to store worker-1 under lock:report.",
+                instruction: "Use `add` to store worker-1 under lock:report.",
                 hint: "It takes the same words as `set`.",
                 answer: "add lock:report worker-1",
                 goals: &[Gives("get lock:report", "worker-1"), Uses(&["add"])],
@@ -34,7 +34,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["set lock:report worker-1"],
                 background: "Now a second worker wants the same lock.",
-                order: "Try to `add` worker-2 under lock:report, and see it turned away.",
+                instruction: "Try to `add` worker-2 under lock:report, and see it turned away.",
                 hint: "Press the up arrow, and change the value.",
                 answer: "add lock:report worker-2",
                 goals: &[Gives("get lock:report", "worker-1"), Uses(&["add"])],
@@ -42,7 +42,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["set special teapot"],
                 background: "`replace` is the opposite of `add`: it stores only if the key is present. A value with spaces goes in quotes.",
-                order: "Use `replace` to change special to the two words blue mug.",
+                instruction: "Use `replace` to change special to the two words blue mug.",
                 hint: "Put double quotes around the two words.",
                 answer: r#"replace special "blue mug""#,
                 goals: &[Gives("get special", "blue mug"), Uses(&["replace"])],
@@ -50,7 +50,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["set lock:report worker-1"],
                 background: "`delete` removes keys, and says how many there were.",
-                order: "The report is finished. Remove lock:report.",
+                instruction: "The report is finished. Remove lock:report.",
                 hint: "`delete KEY`",
                 answer: "delete lock:report",
                 goals: &[Gone("lock:report")],
@@ -63,7 +63,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete session:new"],
                 background: "Most cached values should not live for ever. With `--ttl DURATION`, the time to live, the server removes a key by itself. Durations look like 90s, 15m, 2h or 45d.",
-                order: "Store active under session:new, for 10 minutes.",
+                instruction: "Store active under session:new, for 10 minutes.",
                 hint: "Put the option after the value.",
                 answer: "set session:new active --ttl 10m",
                 goals: &[Gives("get session:new", "active"), Lasts("session:new", 600)],
@@ -71,7 +71,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["set session:new active --ttl 10m"],
                 background: "The time is already running out.",
-                order: "See how long session:new has left.",
+                instruction: "See how long session:new has left.",
                 hint: "The command has the same name as the option.",
                 answer: "ttl session:new",
                 goals: &[Uses(&["ttl", "pttl"])],
@@ -79,7 +79,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["set session:new active --ttl 10m"],
                 background: "`expire KEY DURATION` gives a key a new lifetime and leaves its value alone. Sites do this on each visit, so that only idle sessions end.",
-                order: "Give session:new one hour.",
+                instruction: "Give session:new one hour.",
                 hint: "One hour is 1h, or 3600.",
                 answer: "expire session:new 1h",
                 goals: &[Gives("get session:new", "active"), Lasts("session:new", 3600)],
@@ -87,7 +87,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["set session:new active --ttl 1h"],
                 background: "A trap: storing a value anew also wipes its expiry, and the key then stays for good. `--keep-ttl` prevents that.",
-                order: "Change session:new to paying, without losing its expiry.",
+                instruction: "Change session:new to paying, without losing its expiry.",
                 hint: "Use `set`, with the option after the value.",
                 answer: "set session:new paying --keep-ttl",
                 goals: &[Gives("get session:new", "paying"), Lasts("session:new", 3600)],
@@ -95,7 +95,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["set banner sale --ttl 1h"],
                 background: "`persist` takes an expiry away. Even so, a full cache may evict the key to make room: never keep the only copy of anything in a cache.",
-                order: "The key banner expires in an hour. Make it stay.",
+                instruction: "The key banner expires in an hour. Make it stay.",
                 hint: "`persist KEY`",
                 answer: "persist banner",
                 goals: &[Stays("banner")],
@@ -108,7 +108,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["set visits 41"],
                 background: "If two clients read a number, add one and store it, one visit can get lost. `incr` adds on the server in a single step, so none does.",
-                order: "The key visits holds 41. Count one more visit.",
+                instruction: "The key visits holds 41. Count one more visit.",
                 hint: "`incr KEY`",
                 answer: "incr visits",
                 goals: &[Gives("get visits", "42"), Uses(&["incr", "incrby"])],
@@ -116,7 +116,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["set stock:kettle 37"],
                 background: "`decr` counts down, and both take an amount. Redis goes below zero, while memcached stops there.",
-                order: "Five kettles are sold. Take them off stock:kettle.",
+                instruction: "Five kettles are sold. Take them off stock:kettle.",
                 hint: "The amount follows the key.",
                 answer: "decr stock:kettle 5",
                 goals: &[Gives("get stock:kettle", "32"), Uses(&["decr", "decrby"])],
@@ -124,7 +124,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete rate:client-9"],
                 background: "A rate limit is a counter that expires. With `--initial N`, `incr` creates an absent key holding N, and `--ttl` sets how long that new key lasts.",
-                order: "Count the first request under rate:client-9, in a window of one minute.",
+                instruction: "Count the first request under rate:client-9, in a window of one minute.",
                 hint: "It takes both options, and the first request counts as 1.",
                 answer: "incr rate:client-9 --initial 1 --ttl 1m",
                 goals: &[Gives("get rate:client-9", "1"), Lasts("rate:client-9", 60)],
@@ -137,7 +137,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete price:mug"],
                 background: "A cache has no tables or folders, so the order is in the names: the kind of thing, a colon, then which one. The prices here are price:kettle, price:teapot and so on.",
-                order: "Store 7 as the price of the mug.",
+                instruction: "Store 7 as the price of the mug.",
                 hint: "The key starts with price: and ends with the product.",
                 answer: "set price:mug 7",
                 goals: &[Gives("get price:mug", "7")],
@@ -145,7 +145,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["set price:kettle 39.5", "set price:teapot 24.9", "set price:mug 7"],
                 background: "A prefix lets you find keys that belong together. `keys PATTERN` lists them, where * stands for anything.",
-                order: "List all the prices.",
+                instruction: "List all the prices.",
                 hint: "The pattern is the prefix and a star.",
                 answer: "keys price:*",
                 goals: &[Uses(&["keys", "scan"])],
@@ -153,7 +153,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete blog:greeting", r#"set greeting "Hello from the sandbox!""#],
                 background: "Applications that share a server each take a prefix, so that their keys cannot collide. `--prefix TEXT` puts one before every key of a command.",
-                order: "Store hi under the key greeting with the prefix blog: and leave the plain greeting as it is.",
+                instruction: "Store hi under the key greeting with the prefix blog: and leave the plain greeting as it is.",
                 hint: "Add `--prefix blog:` to a `set`.",
                 answer: "set greeting hi --prefix blog:",
                 goals: &[
@@ -169,7 +169,7 @@ pub const LESSONS: &[Lesson] = &[
                     "set stock:mug 240",
                 ],
                 background: "`delete --match PATTERN` removes every key that fits, after asking. With `--dry-run` it only shows what would go.",
-                order: "All the prices have changed. Remove them, and nothing else.",
+                instruction: "All the prices have changed. Remove them, and nothing else.",
                 hint: "Use the pattern that listed them.",
                 answer: "delete --match price:*",
                 goals: &[
@@ -187,7 +187,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete product:7"],
                 background: "In the cache-aside pattern a slow database holds the truth, and the application keeps copies in the cache. You are the application now. A visitor asks for product 7, and you try the cache first.",
-                order: "Look for product:7.",
+                instruction: "Look for product:7.",
                 hint: "A plain `get`. Expect a miss.",
                 answer: "get product:7",
                 goals: &[Uses(&["get", "mget"])],
@@ -195,7 +195,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete product:7"],
                 background: "A miss. So you ask the database, which says: kettle. Keep a copy for the next visitor, with an expiry that limits how stale it can become.",
-                order: "Cache kettle under product:7 for five minutes.",
+                instruction: "Cache kettle under product:7 for five minutes.",
                 hint: "`set`, with `--ttl`.",
                 answer: "set product:7 kettle --ttl 5m",
                 goals: &[Gives("get product:7", "kettle"), Lasts("product:7", 300)],
@@ -203,7 +203,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["set product:7 kettle --ttl 5m"],
                 background: "Another visitor asks for the same product. This time the database is left in peace.",
-                order: "Look for product:7 again.",
+                instruction: "Look for product:7 again.",
                 hint: "The same line as before.",
                 answer: "get product:7",
                 goals: &[Uses(&["get", "mget"])],
@@ -211,7 +211,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["set product:7 kettle --ttl 5m"],
                 background: "The product is renamed in the database, so the copy is wrong. Two writers that each update the copy can finish in the wrong order. It is safer to remove it, and let the next miss fetch the truth.",
-                order: "Invalidate the copy of product 7.",
+                instruction: "Invalidate the copy of product 7.",
                 hint: "To invalidate a key is to delete it.",
                 answer: "delete product:7",
                 goals: &[Gone("product:7")],

@@ -6,16 +6,16 @@ mod task;
 
 use std::ops::ControlFlow;
 
-use task::{Examiner, Goal, Lesson, Task};
+use task::{Checker, Goal, Lesson, Task};
 
-use super::repl::{Ran, Repl};
+use super::repl::{LineOutcome, Repl};
 use crate::engine::help::Page;
 use crate::engine::{Session, Status};
 use crate::model::{Error, ErrorKind, Exit, Kind, Result};
 use crate::render::message;
 use crate::target::Origin;
 
-const CONTROLS: &str = "Type `hint` for a nudge, `answer` to be shown, `skip` to move on, `task` to start a task again, `lessons` for the list and `exit` to leave.";
+const CONTROLS: &str = "Type `hint` for a nudge, `answer` for a solution, `skip` to move on, `task` to start a task again, `lessons` for the list and `exit` to leave.";
 
 pub fn run(session: &mut Session) -> Result<Exit> {
     let kind = session.target().kind;
@@ -27,11 +27,11 @@ pub fn run(session: &mut Session) -> Result<Exit> {
         lessons: caching::LESSONS.iter().chain(own_lessons).collect(),
         lesson: 0,
         task: 0,
-        examiner: Examiner(session.reopen_untraced()),
+        checker: Checker(session.reopen_untraced()),
         repl: Repl::start(session)?,
     };
     tutorial.say(|page| {
-        page.paragraph(&format!("This is a real {kind} that goes when you leave, so nothing can be harmed. Every command works, and Tab completes."));
+        page.paragraph(&format!("This is a real {kind} that is removed when you leave, so nothing can be harmed. Every command works, and Tab completes."));
         page.paragraph(CONTROLS);
     })?;
     tutorial.set_task()?;
@@ -51,7 +51,7 @@ pub fn run(session: &mut Session) -> Result<Exit> {
 
 struct Tutorial<'a> {
     repl: Repl<'a>,
-    examiner: Examiner,
+    checker: Checker,
     lessons: Vec<&'static Lesson>,
     /// Past the last one when all are done.
     lesson: usize,
@@ -100,39 +100,39 @@ impl Tutorial<'_> {
                 if matches!(lower_case.trim(), "help" | "?") {
                     self.say(|page| page.paragraph(CONTROLS))?;
                 }
-                self.examine(&ran)?;
+                self.check_task(&ran)?;
             }
         }
         Ok(ControlFlow::Continue(()))
     }
 
-    fn examine(&mut self, ran: &Ran) -> Result<()> {
+    fn check_task(&mut self, ran: &LineOutcome) -> Result<()> {
         let session = &*self.repl.session;
         let Some(task) =
             self.current().filter(|_| ran.exit <= Exit::No && session.status() == Status::Ready)
         else {
             return Ok(());
         };
-        let mut shortfalls =
-            task.goals.iter().map(|goal| match self.examiner.shortfall(session, goal, ran.name) {
+        let mut unmet_goals =
+            task.goals.iter().map(|goal| match self.checker.unmet(session, goal, ran.name) {
                 Err(error) if error.kind() == ErrorKind::Server => Ok(Some(error.to_string())),
                 other => other,
             });
-        let Some(shortfall) = shortfalls.find_map(Result::transpose).transpose()? else {
+        let Some(unmet) = unmet_goals.find_map(Result::transpose).transpose()? else {
             self.say(|page| page.heading("✓ Well done."))?;
             return self.advance();
         };
         // Looking around is not an attempt.
-        let was_meant = task
+        let is_expected_command = task
             .goals
             .iter()
             .any(|goal| matches!(goal, Goal::Uses(names) if names.contains(&ran.name)));
         let advice = match session.target().database {
-            _ if !ran.writes && !was_meant => return Ok(()),
+            _ if !ran.writes && !is_expected_command => return Ok(()),
             0 => "`hint` helps, and `task` starts again",
             _ => "The lessons use database 0: `select 0`",
         };
-        self.say(|page| page.paragraph(&format!("Not yet: {shortfall}. {advice}.")))
+        self.say(|page| page.paragraph(&format!("Not yet: {unmet}. {advice}.")))
     }
 
     fn advance(&mut self) -> Result<()> {
@@ -151,7 +151,7 @@ impl Tutorial<'_> {
             });
         };
         for line in task.setup {
-            self.examiner.ask(self.repl.session, line)?;
+            self.checker.ask(self.repl.session, line)?;
         }
         self.repl.forget_keys();
         let Lesson { title, tasks, .. } = self.lessons[self.lesson];
@@ -165,7 +165,7 @@ impl Tutorial<'_> {
         self.say(|page| {
             page.heading(&heading);
             page.paragraph(task.background);
-            page.paragraph(&format!("Task: {}", task.order));
+            page.paragraph(&format!("Task: {}", task.instruction));
         })
     }
 

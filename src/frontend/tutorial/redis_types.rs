@@ -10,7 +10,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete user:9"],
                 background: "So far every value was a string. A hash holds named fields under one key, like a row of a table. `hset KEY FIELD VALUE` sets one field, or several in a row.",
-                order: "Make a hash user:9 whose plan is free and whose logins are 1.",
+                instruction: "Make a hash user:9 whose plan is free and whose logins are 1.",
                 hint: "After the key, write field and value twice.",
                 answer: "hset user:9 plan free logins 1",
                 goals: &[Gives("hmget user:9 plan logins", "free 1")],
@@ -18,7 +18,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete user:9", "hset user:9 plan free logins 1"],
                 background: "One field can change without the others being touched. `hincrby KEY FIELD AMOUNT` counts in a field.",
-                order: "Add 1 to the logins of user:9.",
+                instruction: "Add 1 to the logins of user:9.",
                 hint: "Tab completes the field too.",
                 answer: "hincrby user:9 logins 1",
                 goals: &[Gives("hmget user:9 plan logins", "free 2")],
@@ -26,7 +26,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete user:9", "hset user:9 plan free logins 2"],
                 background: "`hget` reads one field and `hgetall` all of them. `get` only reads strings: try it, and it says so.",
-                order: "Show all of user:9.",
+                instruction: "Show all of user:9.",
                 hint: "`hgetall KEY`",
                 answer: "hgetall user:9",
                 goals: &[Uses(&["hgetall"])],
@@ -39,7 +39,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete jobs"],
                 background: "A list keeps its elements in order. `rpush` adds at the right end, and `lpush` at the left.",
-                order: "Make a list jobs of wash, dry and pack, in that order.",
+                instruction: "Make a list jobs of wash, dry and pack, in that order.",
                 hint: "One `rpush` takes all three.",
                 answer: "rpush jobs wash dry pack",
                 goals: &[Gives("lrange jobs 0 -1", "wash dry pack")],
@@ -47,7 +47,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete jobs", "rpush jobs wash dry pack"],
                 background: "`lrange KEY START STOP` reads a stretch. The first index is 0, and -1 is the last.",
-                order: "Show the whole list.",
+                instruction: "Show the whole list.",
                 hint: "From the first to the last.",
                 answer: "lrange jobs 0 -1",
                 goals: &[Uses(&["lrange"])],
@@ -55,7 +55,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete jobs", "rpush jobs wash dry pack"],
                 background: "Add at one end and take from the other, and a list is a queue. `lpop` and `rpop` take an element off.",
-                order: "Take the oldest job off the list.",
+                instruction: "Take the oldest job off the list.",
                 hint: "The oldest is on the left.",
                 answer: "lpop jobs",
                 goals: &[Gives("lrange jobs 0 -1", "dry pack")],
@@ -68,7 +68,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete tags:mug"],
                 background: "A set holds each member once, in no order. `sadd` adds members, and `smembers` lists them.",
-                order: "Make a set tags:mug of kitchen and ceramic.",
+                instruction: "Make a set tags:mug of kitchen and ceramic.",
                 hint: "The members follow the key.",
                 answer: "sadd tags:mug kitchen ceramic",
                 goals: &[Gives("sort tags:mug alpha", "ceramic kitchen")],
@@ -80,7 +80,7 @@ pub const LESSONS: &[Lesson] = &[
                     "sadd tags:kettle kitchen electric steel sale",
                 ],
                 background: "The server can compare sets: `sinter` gives what they share, `sunion` what any has, and `sdiff` what only the first has.",
-                order: "Find the tags that tags:mug and tags:kettle share.",
+                instruction: "Find the tags that tags:mug and tags:kettle share.",
                 hint: "Name both keys.",
                 answer: "sinter tags:mug tags:kettle",
                 goals: &[Uses(&["sinter"])],
@@ -93,7 +93,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete scores", "zadd scores 30 red 50 blue"],
                 background: "A sorted set gives each member a score, and keeps them in the order of their scores. In scores, red has 30 and blue has 50.",
-                order: "Use `zadd` to enter green with 40.",
+                instruction: "Use `zadd` to enter green with 40.",
                 hint: "The score comes before the member.",
                 answer: "zadd scores 40 green",
                 goals: &[Gives("zrange scores 0 -1 withscores", "red 30 green 40 blue 50")],
@@ -101,7 +101,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete scores", "zadd scores 30 red 40 green 50 blue"],
                 background: "`zincrby KEY AMOUNT MEMBER` changes a score, and the member moves to its new place.",
-                order: "Red wins 25 points.",
+                instruction: "Red wins 25 points.",
                 hint: "Here too the number comes before the member.",
                 answer: "zincrby scores 25 red",
                 goals: &[Gives("zscore scores red", "55")],
@@ -109,7 +109,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete scores", "zadd scores 55 red 40 green 50 blue"],
                 background: "`zrange KEY START STOP` reads by rank, from the lowest score. REV turns the order round, and WITHSCORES shows the scores.",
-                order: "Show the leaderboard.",
+                instruction: "Show the leaderboard.",
                 hint: "The range is 0 -1, and the two words follow it.",
                 answer: "zrange scores 0 -1 rev withscores",
                 goals: &[Uses(&["zrange", "zrevrange"])],
@@ -122,7 +122,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete sales"],
                 background: "A stream is a log: entries with fields, each under an id that only grows. In `xadd KEY ID FIELD VALUE`, the id * lets the server choose one from its clock.",
-                order: "Add an entry to sales whose item is mug.",
+                instruction: "Add an entry to sales whose item is mug.",
                 hint: "The key, a star, then the field and its value.",
                 answer: "xadd sales * item mug",
                 goals: &[Gives("xlen sales", "1")],
@@ -130,7 +130,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete sales", "xadd sales * item mug", "xadd sales * item kettle"],
                 background: "Reading leaves the entries in place, so many readers can follow one stream. In `xrange KEY START END`, - is the first id and + the last.",
-                order: "Show every entry of sales.",
+                instruction: "Show every entry of sales.",
                 hint: "The range is a minus and a plus.",
                 answer: "xrange sales - +",
                 goals: &[Uses(&["xrange", "xrevrange", "xread"])],
@@ -143,7 +143,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete seen"],
                 background: "A bitmap is a string that is used bit by bit: a million yes-or-no facts take 125 kB. `setbit KEY OFFSET BIT` sets one, and `bitcount` counts the ones.",
-                order: "Mark user 7 in the bitmap seen.",
+                instruction: "Mark user 7 in the bitmap seen.",
                 hint: "The offset is the user's number, and the bit is 1.",
                 answer: "setbit seen 7 1",
                 goals: &[Gives("getbit seen 7", "1")],
@@ -151,7 +151,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete guests"],
                 background: "A HyperLogLog estimates how many different things it was given, in at most 12 kB. `pfadd` gives it things, and `pfcount` asks.",
-                order: "Give guests the three visits a, b and a.",
+                instruction: "Give guests the three visits a, b and a.",
                 hint: "The visits follow the key. They count as two.",
                 answer: "pfadd guests a b a",
                 goals: &[Gives("pfcount guests", "2")],
@@ -162,7 +162,7 @@ pub const LESSONS: &[Lesson] = &[
                     "geoadd stores 10.7522 59.9139 oslo 13.405 52.52 berlin -9.1393 38.7223 lisbon",
                 ],
                 background: "A geo index is a sorted set of places. The index stores holds oslo, berlin and lisbon.",
-                order: "Use `geodist` to find how far oslo is from berlin, in km.",
+                instruction: "Use `geodist` to find how far oslo is from berlin, in km.",
                 hint: "The key, the two members, then the unit.",
                 answer: "geodist stores oslo berlin km",
                 goals: &[Uses(&["geodist"])],

@@ -14,7 +14,7 @@ pub struct Task {
     /// Commands that put the server where the task starts, whatever the learner did before.
     pub setup: &'static [&'static str],
     pub background: &'static str,
-    pub order: &'static str,
+    pub instruction: &'static str,
     pub hint: &'static str,
     pub answer: &'static str,
     /// All must be met.
@@ -22,7 +22,7 @@ pub struct Task {
 }
 
 pub enum Goal {
-    /// The last line ran one of these commands: for a task that leaves no trace.
+    /// The last line ran one of these commands: for a task that changes nothing.
     Uses(&'static [&'static str]),
     /// The command answers with these words.
     Gives(&'static str, &'static str),
@@ -33,9 +33,9 @@ pub enum Goal {
 }
 
 /// A connection of the tutorial's own, which nothing that the learner types can redirect.
-pub struct Examiner(pub Client);
+pub struct Checker(pub Client);
 
-impl Examiner {
+impl Checker {
     pub fn ask(&mut self, session: &Session, line: &str) -> Result<Reply> {
         let PlanStep::Call(call) = session.plan(split(line.as_bytes())?)?.step else {
             return Err(Error::usage(format!("`{line}` is not a command for the server")));
@@ -47,13 +47,8 @@ impl Examiner {
         result
     }
 
-    /// What is still amiss, if anything. `used` is the command that has just run.
-    pub fn shortfall(
-        &mut self,
-        session: &Session,
-        goal: &Goal,
-        used: &str,
-    ) -> Result<Option<String>> {
+    /// Why the goal is not met, if it is not. `used` is the command that has just run.
+    pub fn unmet(&mut self, session: &Session, goal: &Goal, used: &str) -> Result<Option<String>> {
         let (key, wanted) = match *goal {
             Goal::Uses(names) => {
                 return Ok(
@@ -61,7 +56,7 @@ impl Examiner {
                 );
             }
             Goal::Gives(line, wanted) => {
-                let found = spelled(&self.ask(session, line)?);
+                let found = as_text(&self.ask(session, line)?);
                 return Ok((found != wanted)
                     .then(|| format!("`{line}` gives {found}, and should give {wanted}")));
             }
@@ -70,7 +65,7 @@ impl Examiner {
             Goal::Gone(key) => (key, -2..=-2),
         };
         let ttl = self.ask(session, &format!("ttl {key}"))?.as_int().unwrap_or(-2);
-        let told = |ttl| match ttl {
+        let describe = |ttl| match ttl {
             -2 => "be absent".into(),
             -1 => "never expire".into(),
             seconds => format!("expire in {seconds} s"),
@@ -82,15 +77,15 @@ impl Examiner {
         };
         // memcached's clock ticks once a second, and may round either way.
         let fits = wanted.contains(&ttl) || *wanted.end() > 0 && ttl == wanted.end() + 1;
-        Ok((!fits).then(|| format!("{key} {found}, and should {}", told(*wanted.end()))))
+        Ok((!fits).then(|| format!("{key} {found}, and should {}", describe(*wanted.end()))))
     }
 }
 
-fn spelled(reply: &Reply) -> String {
+fn as_text(reply: &Reply) -> String {
     match (reply, reply.items()) {
         (Reply::Nil, _) | (_, Some([])) => "nothing".into(),
         (Reply::Int(number), _) => number.to_string(),
-        (_, Some(items)) => items.iter().map(spelled).collect::<Vec<_>>().join(" "),
+        (_, Some(items)) => items.iter().map(as_text).collect::<Vec<_>>().join(" "),
         // memcached pads a counter that has become shorter.
         (_, None) => quote_if_needed(reply.as_bytes().unwrap_or_default().trim_ascii_end()).into(),
     }

@@ -26,7 +26,7 @@ impl Session {
         tls: &Tls,
         timeout: Option<Duration>,
     ) -> Result<Self, Fault> {
-        let mut session = Self::say_hello(socket, address, tls)?;
+        let mut session = Self::send_client_hello(socket, address, tls)?;
         // A plain server takes the hello for the start of a line, and waits for the rest.
         if !interrupt::has_input(socket, PROBE) && speaks_plain(address) {
             return Err(not_tls());
@@ -41,7 +41,7 @@ impl Session {
         Ok(session)
     }
 
-    fn say_hello(socket: &Socket, address: &Address, tls: &Tls) -> Result<Self, Fault> {
+    fn send_client_hello(socket: &Socket, address: &Address, tls: &Tls) -> Result<Self, Fault> {
         let host = tls.server_name.as_deref().or(address.host()).unwrap_or("localhost");
         let name = ServerName::try_from(host.to_owned())
             .map_err(|_| problem(format!("`{host}` is not a valid host name"), None))?;
@@ -89,10 +89,11 @@ impl Session {
     }
 }
 
-/// Whether the server answers a TLS hello in kind.
+/// Whether the server answers a ClientHello with a TLS record.
 pub fn speaks_tls(address: &Address) -> bool {
     let answer = first_byte(address, |socket| {
-        Session::say_hello(socket, address, &Tls { insecure: true, ..Tls::default() }).map(drop)
+        Session::send_client_hello(socket, address, &Tls { insecure: true, ..Tls::default() })
+            .map(drop)
     });
     answer.is_some_and(is_tls_record)
 }

@@ -8,6 +8,7 @@ use crate::render::report::Report;
 use crate::render::scalar::scalar;
 use crate::syntax::is_unsafe;
 use crate::syntax::json::write_bytes;
+use crate::syntax::mask_passwords;
 
 pub struct Json;
 
@@ -68,7 +69,9 @@ pub fn write(reply: &Reply, out: &mut dyn Write) -> io::Result<()> {
             write_all(*b"[]", table.rows(), out, |row, out| write_object(&table.columns, row, out))
         }
         Reply::Map(table) => write_map(table, out),
-        Reply::Error(error) => write_object(&["error"], &[Reply::text(error.message())], out),
+        Reply::Error(error) => {
+            write_object(&["error"], &[Reply::text(mask_passwords(error.message()))], out)
+        }
         Reply::Float(number) | Reply::Ratio(number) | Reply::Rate(number)
             if !number.is_finite() =>
         {

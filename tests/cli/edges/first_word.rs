@@ -59,3 +59,8 @@ fn a_connection_flag_among_the_words_of_a_write_is_refused() {
     assert_eq!(server.run("lrange l 0 -1").ok(), "-1\n-2\n-name\nx\n-n\n3\n");
     assert_eq!(server.script("delete a -n\n").ok(), "2\n");
 }
+
+#[test]
+fn a_typographic_space_after_the_name_is_named() {
+    Server::redis().script("get\u{a0}user:1\n").fails(2, "U+00A0");
+}

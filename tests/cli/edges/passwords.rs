@@ -15,6 +15,7 @@ fn a_url_in_the_wrong_place_never_shows_its_password() {
             server.run(&format!("{url} get k")),
             server.run(&format!("--trace get {url}")),
             server.run(&format!("--trace set k 'redis://app:hunter2 x@{address}'")),
+            server.cachectl().arg("--json").stdin(format!("stats {url}\n")).run(),
             server.cachectl().arg("--trace").stdin(format!("{url} get k\n")).run(),
             server.cachectl().arg("--json").stdin(format!("{url} get k\n")).run(),
         ];

@@ -34,7 +34,7 @@ fn its_counts_agree_with_the_server_and_it_leaves_nothing() {
         ["", "--pipeline 16 --clients 7 --threads 3 --popularity zipf --value-size 0-200"]
     {
         for server in both() {
-            server.run("set mine kept").ok();
+            server.run("add mine kept").ok();
             let report = bench(&server, &format!("--requests 2003 --ratio 3:1 {options}"));
             assert_eq!((&report["requests"], &report["errors"]), (&2003.into(), &0.into()));
             assert_eq!(report["operations"]["read"]["samples"], reads(&server));
