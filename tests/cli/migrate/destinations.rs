@@ -148,3 +148,19 @@ fn a_repeated_member_is_stored_once() {
     import(&server, "", archive(&records)).ok();
     assert_eq!(server.script("hlen h\nhget h a\nscard s\nzcard z").ok(), "2\n2\n2\n2\n");
 }
+
+#[test]
+fn a_full_memcached_that_may_not_evict_keeps_its_old_values() {
+    let server = Server::memcached_with(&["-m", "2", "-M"]);
+    server.raw(
+        (0..30_000).map(|key| format!("set {key} 0 0 3 noreply\r\nold\r\n")).collect::<String>(),
+    );
+    let record =
+        |key| format!(r#"{{"key":"{key}","type":"string","value":"{}"}}"#, "n".repeat(500));
+    let before = number(&server, "keys --count");
+    // Each slab class gets one page even on a full server, so these need more than that.
+    let records: Vec<_> = (0..4000).map(record).collect();
+    let saved = archive(&records.iter().map(String::as_str).collect::<Vec<_>>());
+    import(&server, "--replace", saved).fails(3, "memory");
+    assert_eq!(number(&server, "keys --count"), before);
+}

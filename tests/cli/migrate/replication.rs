@@ -4,7 +4,7 @@ use rustix::process::Signal;
 
 use super::{HEADER, counted, fill, number};
 use crate::deployments::sentinel::{fail_over, service};
-use crate::support::{Cachectl, Cluster, Running, Server, cachectl, free_port, wait_until};
+use crate::support::{Cachectl, Cluster, Running, Server, both, cachectl, free_port, wait_until};
 
 const END: &str = "{\"end\":true}\n";
 
@@ -104,4 +104,18 @@ fn a_replica_is_a_source_for_any_server_but_its_primary() {
     primary.kill();
     export.signal(Signal::CONT);
     export.finish().fails(4, "no link to its primary");
+}
+
+#[test]
+fn a_destination_that_restarts_is_not_a_success() {
+    for mut server in both() {
+        let mut running = server.cachectl().line("import -").spawn();
+        running.send(&format!("{HEADER}\n{}", string("b")));
+        wait_until("the first key is there", || server.run("exists b").code == 0);
+        // memcached tells its start time in whole seconds.
+        std::thread::sleep(std::time::Duration::from_millis(1100));
+        server.restart();
+        running.send(END);
+        running.finish().exits(4);
+    }
 }
