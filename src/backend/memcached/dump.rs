@@ -202,6 +202,7 @@ impl Drain {
 
 fn read_chunk(connection: &mut Connection) -> Result<(Bytes, Next), Fault> {
     let mut rows = Vec::with_capacity(CHUNK + 1024);
+    let mut has_started = false;
     while rows.len() < CHUNK {
         let next = match connection.line()? {
             row if row.starts_with(b"key=") => {
@@ -209,7 +210,8 @@ fn read_chunk(connection: &mut Connection) -> Result<(Bytes, Next), Fault> {
                 rows.push(b'\n');
                 continue;
             }
-            b"OK" => continue,
+            b"OK" if !std::mem::replace(&mut has_started, true) => continue,
+            line @ b"OK" => return Err(Fault::garbled(line)),
             b"END" => Next::End,
             line if line.starts_with(b"BUSY") || line.ends_with(b"try again later") => Next::Busy,
             line => Next::Refusal(wire::error(line).try_this(

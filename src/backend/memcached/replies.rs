@@ -152,9 +152,13 @@ fn is_found(response: &Response) -> bool {
 }
 
 pub fn read_stats(connection: &mut Connection) -> Result<Result<RawStats>, Fault> {
-    let mut stats = RawStats::default();
+    let (mut stats, mut bytes) = (RawStats::default(), 0);
     loop {
         let line = connection.line()?;
+        bytes += line.len() + size_of::<(String, String)>();
+        if bytes > 64 << 20 {
+            return Err(Fault::TooLarge("64 MiB for statistics"));
+        }
         let text = String::from_utf8_lossy(line);
         match text.strip_prefix("STAT ").map(|pair| pair.split_once(' ').unwrap_or((pair, ""))) {
             Some((name, value)) => stats.0.push((name.into(), value.into())),

@@ -56,6 +56,15 @@ fn an_endless_or_huge_reply_is_refused() {
 }
 
 #[test]
+fn endless_statistics_are_refused() {
+    let line = format!("STAT name {}\r\n", "1".repeat(4000));
+    against_mock("memcached", "", line, Duration::ZERO)
+        .line("stats settings")
+        .run()
+        .fails(4, "64 MiB");
+}
+
+#[test]
 fn a_trickle_does_not_outlast_the_timeout() {
     for (scheme, start, rest) in [
         ("redis", "+", "x".into()),
