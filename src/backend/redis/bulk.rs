@@ -106,7 +106,7 @@ impl RedisBulk {
         Ok(())
     }
 
-    /// False if another client wrote to one of the keys, and so nothing was changed.
+    /// False if nothing was changed, as when another client wrote to one of the keys.
     fn try_transaction(&mut self, keys: &[Bytes], tally: &mut Tally) -> Result<bool> {
         self.control(Keys::ALL, [&words!["WATCH"], keys].concat())?;
         let (mut changes, mut unknown_idle) = (Vec::new(), 0);
@@ -123,7 +123,14 @@ impl RedisBulk {
             self.control(Keys::None, words!["MULTI"])?;
             let mut results = self.backend.call_all(changes);
             if self.method == Method::Transaction {
-                results.into_iter().try_for_each(|queued| queued.map(drop))?;
+                match results.into_iter().try_for_each(|queued| queued.map(drop)) {
+                    // A full server queues nothing, though it still deletes.
+                    Err(error) if error.is(ServerError::OutOfMemory) => {
+                        self.give_up_transactions();
+                        return Ok(false);
+                    }
+                    queued => queued?,
+                }
                 let exec = Request::native(Effect::Transaction, Keys::None, words!["EXEC"]);
                 let Reply::List(replies) = self.backend.call(exec)? else { return Ok(false) };
                 results = replies.into_iter().map(Reply::into_result).collect();
@@ -140,10 +147,14 @@ impl RedisBulk {
             && unless_denied(self.backend.call(Request::native(Effect::Transaction, keys, words)))?
                 .is_none()
         {
-            self.method = Method::Plain;
-            self.backend.disconnect();
+            self.give_up_transactions();
         }
         Ok(())
+    }
+
+    fn give_up_transactions(&mut self) {
+        self.method = Method::Plain;
+        self.backend.disconnect();
     }
 
     /// What the filter needs to know of the keys that still exist.

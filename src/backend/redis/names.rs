@@ -25,7 +25,11 @@ pub fn of_members(
     pattern: Glob,
 ) -> Result<Names> {
     let Some(mut cursor) = Cursor::new(key_type) else { return Ok(Box::new(std::iter::empty())) };
-    let count = page_length(&mut *backend, &key, key_type)? as usize;
+    let count = page_length(&mut *backend, &key, key_type).unwrap_or_else(|_| {
+        // A proxy hangs up on commands that it does not pass, but may still pass the scan.
+        backend.disconnect();
+        PAGE_OF_UNKNOWN_SIZES
+    }) as usize;
     Ok(Box::new(std::iter::from_fn(move || {
         (!cursor.is_finished()).then(|| {
             let reply = backend.call(cursor.request_matching(&key, &pattern, count))?;

@@ -170,3 +170,14 @@ fn a_key_that_is_read_just_before_the_change_is_not_idle() {
     assert_eq!(program.line("delete --match * --idle 1s --yes").run().ok(), "1\n");
     assert_eq!(server.run("keys").ok(), "key:1\n");
 }
+
+#[test]
+fn a_full_server_can_be_emptied_with_or_without_scripts() {
+    for permissions in ["+@all", "+@all -@scripting"] {
+        let server = Server::redis();
+        fill(&server, "key:", 250);
+        server.raw("config set maxmemory 1\r\n");
+        let program = as_user(&server, server.cachectl(), permissions);
+        assert_eq!(program.line("delete --match * --no-ttl --yes").run().ok(), "250\n");
+    }
+}
