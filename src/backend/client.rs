@@ -12,7 +12,9 @@ use super::records::{Batcher, Policy, Writer};
 use super::{Capabilities, Description, Driver, Member, Names, Node, Pages, Role, Scan, Watch};
 use super::{ReplySizes, TransactionPhase};
 use super::{guard, memcached, on_each, redis};
-use crate::model::{Bytes, KeyInfo, KeyType, KeysInReply, Kind, Reply, Request, Result};
+use crate::model::{
+    Bytes, Contents, KeyInfo, KeyType, KeysInReply, Kind, Location, Reply, Request, Result,
+};
 use crate::syntax::Glob;
 use crate::target::{Address, Servers, Target};
 
@@ -249,6 +251,25 @@ impl Client {
 
     pub fn unlink_requests(&self, keys: Vec<Bytes>) -> Vec<Request> {
         self.store.unlink_requests(keys)
+    }
+
+    pub fn read_for_swap(&mut self, location: &Location) -> Result<Option<Contents>> {
+        self.store.read_for_swap(&self.writable(location)?)
+    }
+
+    pub fn compare_and_swap(
+        &mut self,
+        location: &Location,
+        old: &Contents,
+        new: &Contents,
+    ) -> Result<bool> {
+        self.store.compare_and_swap(&self.writable(location)?, old, new)
+    }
+
+    /// The location as the server has it, if the guards allow a write to it.
+    fn writable(&self, location: &Location) -> Result<Location> {
+        guard::admit(self.target(), &Request::Persist(location.key.clone()))?;
+        Ok(Location { key: self.stored(&location.key), field: location.field.clone() })
     }
 
     pub fn expire_if_holds(&mut self, key: &[u8], value: &[u8], ttl: Duration) -> Result<bool> {

@@ -12,7 +12,7 @@ use super::{
     Bulk, Capabilities, Change, Description, Filter, Member, Names, Node, Pages, RawStats, Role,
     Scan, on_each,
 };
-use crate::model::{Bytes, Error, KeyType, Reply, Request, Result};
+use crate::model::{Bytes, Contents, Error, KeyType, Location, Reply, Request, Result};
 use crate::syntax::Glob;
 use crate::target::{Address, Target};
 
@@ -140,6 +140,21 @@ pub trait Driver: Backend {
     /// As few requests as the store will take for deleting the keys.
     fn unlink_requests(&self, keys: Vec<Bytes>) -> Vec<Request> {
         keys.into_iter().map(|key| Request::Unlink(vec![key])).collect()
+    }
+
+    /// All that a small key holds, or one field of it. `None` if there is no such key or field.
+    fn read_for_swap(&mut self, _location: &Location) -> Result<Option<Contents>> {
+        Err(Error::refused(format!("{} cannot be written to", self.target())))
+    }
+
+    /// Stores `new` in one atomic step, only while `old` is there, and says whether it did. TTLs are kept.
+    fn compare_and_swap(
+        &mut self,
+        location: &Location,
+        _old: &Contents,
+        _new: &Contents,
+    ) -> Result<bool> {
+        self.read_for_swap(location).map(|_| false)
     }
 
     /// Gives the key this `ttl` only while it holds `value`, and says whether it did.

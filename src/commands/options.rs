@@ -56,6 +56,11 @@ pub struct Options {
 }
 
 impl Options {
+    /// The `--encode` format, if the value that it replaces must be checked first.
+    pub fn unforced_encoding(&self) -> Option<Encoding> {
+        self.encoding.filter(|_| !self.force)
+    }
+
     /// Whether they ask for a connection other than the session's.
     pub fn change_connection(&self) -> bool {
         self.timeout.is_some()
@@ -113,7 +118,11 @@ impl Opt {
     ];
     pub const OUT: Self =
         opt!("--out" "FILE", "Save the value's bytes in a new file", out = |word| Some(path(word)));
-    pub const FORCE: Self = opt!("--force", "Replace the file if it exists", force = true);
+    pub const FORCE: Self = opt!(
+        "--force",
+        "Replace an existing file, or with --encode a value of another serialization",
+        force = true
+    );
     pub const FILE: Self = opt!("--file" "FILE", "Take the value from a file; - is stdin", file = |word| Some(path(word)));
     pub const ENCODE: Self = opt!("--encode" "FORMAT", "Check the value as JSON and store it as json, msgpack or php", encoding = |word| Some(text(word).parse().map_err(Error::usage)?))
         .choices(Encoding::NAMES);

@@ -12,7 +12,7 @@ use crate::model::{
 };
 use crate::syntax::parse_duration;
 
-const STORE: &[Opt] = &[Opt::TTL, Opt::KEEP_TTL, Opt::FLAGS, Opt::ENCODE];
+const STORE: &[Opt] = &[Opt::TTL, Opt::KEEP_TTL, Opt::FLAGS, Opt::ENCODE, Opt::FORCE];
 const COUNT: &[Opt] = &[Opt::INITIAL, Opt::TTL];
 
 pub const FAMILY: Family = Family {

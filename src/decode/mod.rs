@@ -6,6 +6,7 @@
 mod cursor;
 mod decoded;
 mod decoding;
+mod edit;
 mod encode;
 mod error;
 mod flags;
@@ -26,6 +27,7 @@ mod write;
 
 pub use decoded::Decoded;
 pub use decoding::{Decoding, ValueView, decode, decode_name, decode_preview};
+pub use edit::Editable;
 pub use encode::{Encoding, encode};
 pub use error::{DecodeError, EncodeError};
 pub use format::Format;

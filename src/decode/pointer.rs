@@ -9,3 +9,9 @@ pub fn push_step(pointer: &mut String, name: &str) {
         pointer.push_str(name);
     }
 }
+
+/// The names in a pointer, or `None` if it is not one.
+pub fn steps(pointer: &str) -> Option<Vec<String>> {
+    let mut steps = pointer.split('/').map(|step| step.replace("~1", "/").replace("~0", "~"));
+    steps.next()?.is_empty().then(|| steps.collect())
+}

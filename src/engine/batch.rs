@@ -221,6 +221,11 @@ impl<'a> Batch<'a> {
     pub(super) fn ask(&mut self, request: Request) -> Result<Reply> {
         self.state.side.ask(&self.pipeline, request)
     }
+
+    /// As `ask`, for an answer that is needed.
+    pub(super) fn require(&mut self, request: Request) -> Result<Reply> {
+        self.state.side.ask_all(&self.pipeline, vec![request]).pop().unwrap_or(Ok(Reply::Nil))
+    }
 }
 
 /// Why the answer is no, where `(nil)` or 0 does not say.

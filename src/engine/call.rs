@@ -45,7 +45,11 @@ impl Call {
         };
         let options = self.options.as_ref();
         is_plain
-            && options.is_none_or(|options| !options.change_connection() && options.out.is_none())
+            && options.is_none_or(|options| {
+                !options.change_connection()
+                    && options.out.is_none()
+                    && options.unforced_encoding().is_none()
+            })
     }
 }
 

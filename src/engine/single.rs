@@ -7,7 +7,9 @@ use super::call::Call;
 use super::feeds;
 use crate::backend::guard;
 use crate::commands::{Destruction, queries};
-use crate::model::{Effect, Error, ErrorKind, Exit, Request, Result};
+use crate::model::{
+    Effect, Error, ErrorKind, Exit, Reply, Request, Result, ServerError, StoreMode,
+};
 use crate::net::interrupt;
 use crate::render::OutputFile;
 use crate::syntax::{format_count, quote_if_needed};
@@ -37,9 +39,41 @@ pub fn run(mut batch: Batch, call: &Call) -> Result<Exit> {
         }
         return save(&mut batch, call, path, options.force);
     }
-    ask_consent(&mut batch, call).map_err(|error| batch.transaction().refuse(error))?;
+    check_encoding(&mut batch, call)
+        .and_then(|()| ask_consent(&mut batch, call))
+        .map_err(|error| batch.transaction().refuse(error))?;
     let ticket = batch.send(call.clone())?;
     batch.finish(ticket).map(|(exit, _)| exit)
+}
+
+/// An application cannot read its value once `--encode` has replaced it with another serialization.
+fn check_encoding(batch: &mut Batch, call: &Call) -> Result<()> {
+    let encoding = call.options.as_ref().and_then(|options| options.unforced_encoding());
+    let (Some(encoding), Request::Store(store)) = (encoding, &*call.request) else { return Ok(()) };
+    guard::admit(batch.client().target(), &call.request)?;
+    if store.mode == StoreMode::Add
+        || store.modifiers.iter().any(|word| word.eq_ignore_ascii_case(b"nx"))
+    {
+        return Ok(());
+    }
+    let key = quote_if_needed(&store.key);
+    let conflict = match batch.require(Request::Get(store.key.clone())) {
+        Ok(Reply::Value(old)) => encoding.conflict_with(&old.bytes, old.flags),
+        Ok(_) => None,
+        Err(error) if error.is(ServerError::WrongType) => Some("a collection".into()),
+        Err(error) if error.kind() == ErrorKind::Server => {
+            let error =
+                error.reworded(|why| format!("cannot check the serialization of `{key}`: {why}"));
+            return Err(error.try_this("--force stores the value unchecked"));
+        }
+        Err(error) => return Err(error),
+    };
+    conflict.map_or(Ok(()), |held| {
+        Err(Error::refused(format!(
+            "`{key}` holds {held}, which --encode would replace with another serialization"
+        ))
+        .try_this("`edit` keeps the serialization; --force replaces it"))
+    })
 }
 
 fn save(batch: &mut Batch, call: &Call, path: &Path, replace: bool) -> Result<Exit> {

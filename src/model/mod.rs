@@ -1,6 +1,7 @@
 //! The vocabulary that every other module shares: requests, replies, keys and errors.
 
 mod column;
+mod contents;
 mod error;
 mod key;
 mod native;
@@ -13,6 +14,7 @@ mod server_error;
 use std::fmt;
 
 pub use column::{Column, Layout, Priority};
+pub use contents::{Contents, Location};
 pub use error::{Error, ErrorKind, Exit, Result};
 pub use key::{IdleDoubt, KeyInfo, KeyType, Ttl};
 pub use native::{CommandInfo, Effect, Keys, KeysInReply, Native, ToWord};

@@ -10,6 +10,7 @@ mod decode;
 mod delete_near;
 mod diff;
 
+mod edit;
 mod export;
 mod fetch;
 mod hot;
@@ -116,7 +117,8 @@ Group {
         Tool::new::<profiles::Profiles>("profiles", &["profiles"]).offline(),
     ],
 },
-Group { title: "Values", tools: &[Tool::new::<decode::Decode>("decode", &[]).offline()] },
+Group { title: "Values", tools: &[Tool::new::<decode::Decode>("decode", &[]).offline(),
+Tool::new::<edit::Edit>("edit", &["edit cart:1 --set /items/0/price=35", r#"edit profile:1 --set '/plan="team"'"#]).writing()] },
 ];
 
 pub struct Group {

@@ -5,6 +5,7 @@ mod support;
 mod deployments;
 mod docs;
 mod edges;
+mod edit;
 mod engine;
 mod faults;
 mod guards;

@@ -55,7 +55,7 @@ fn encode_stores_json_in_another_format() {
     let server = Server::memcached();
     server.run(r#"set k {"a":[1,true]} --encode php --flags 4"#).ok();
     assert_eq!(server.run("get k").ok(), r#"a:1:{s:1:"a";a:2:{i:0;i:1;i:1;b:1;}}"#);
-    server.run(r#"set k {"a":1} --encode msgpack"#).ok();
+    server.run(r#"set k {"a":1} --encode msgpack --force"#).ok();
     server.run("set k {broken --encode json").fails(2, "--encode");
     assert_eq!(server.run("get k").stdout, b"\x81\xa1a\x01");
     assert_eq!(server.run("get k --decode=msgpack").json(), json!({"a": 1}));

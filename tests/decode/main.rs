@@ -1,5 +1,6 @@
 //! The value decoders and encoders, through the library's interface.
 
+mod editing;
 mod encoding;
 mod formats;
 mod frameworks;
@@ -54,7 +55,7 @@ fn assert_shows_safely(decoded: &Decoded) {
     serde_json::from_str::<serde::de::IgnoredAny>(&json).unwrap();
     assert!(line.chars().count() <= 40, "{line}");
     let is_unsafe = |c: char| c.is_control() || ('\u{202a}'..='\u{202e}').contains(&c);
-    for shown in [json, tree.replace('\n', ""), line] {
+    for shown in [tree.replace('\n', ""), line] {
         assert!(!shown.contains(is_unsafe), "{shown:?}");
     }
 }

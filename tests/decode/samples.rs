@@ -91,6 +91,7 @@ fn a_cut_value_is_an_error_if_it_names_its_format() {
         "csharp",
         "snappy",
         "picture",
+        "pickle-plain-0",
         "pickle-types-0",
         "pickle-types-1",
     ];

@@ -5,11 +5,11 @@ use std::time::Duration;
 use super::bulk::MemcachedBulk;
 use super::capacity::ITEM_OVERHEAD;
 use super::dump;
-use super::{Pool, Server, describe, export, import};
+use super::{Pool, Server, describe, export, import, swap};
 use crate::backend::records::{Batcher, Importer, Policy};
 use crate::backend::{Backend, Capabilities, Description, Driver, Node, Pages, Scan};
 use crate::backend::{Bulk, Change, Filter};
-use crate::model::Result;
+use crate::model::{Contents, Location, Result};
 use crate::syntax::Glob;
 use crate::target::{Address, Servers, Target};
 
@@ -75,6 +75,20 @@ impl<M: Memcached> Driver for M {
 
     fn importer(&mut self, policy: Policy) -> Result<Box<dyn Importer>> {
         import::start(self, policy)
+    }
+
+    fn read_for_swap(&mut self, location: &Location) -> Result<Option<Contents>> {
+        swap::read(self, location)
+    }
+
+    fn compare_and_swap(
+        &mut self,
+        location: &Location,
+        old: &Contents,
+        new: &Contents,
+    ) -> Result<bool> {
+        // The session's connection may have timed out during an edit.
+        swap::compare_and_swap(&mut *open(self.target().clone()), location, old, new)
     }
 
     fn shares_server_with(&mut self, other: &mut dyn Driver) -> Result<bool> {

@@ -18,6 +18,7 @@ mod replies;
 mod server;
 mod settings;
 mod stores;
+mod swap;
 mod wire;
 
 pub use driver::open;

@@ -6,13 +6,15 @@ use std::time::Duration;
 use super::bulk::RedisBulk;
 use super::replication::Primaries;
 use super::scan;
-use super::{Router, Server, cluster, describe, export, import, names};
+use super::{Router, Server, cluster, describe, export, import, names, swap};
 use crate::backend::records::{Batcher, Importer, Policy};
 use crate::backend::{
     Backend, Capabilities, Description, Driver, Names, Node, Pages, RawStats, Scan, on_each,
 };
 use crate::backend::{Bulk, Change, Filter};
-use crate::model::{Bytes, Effect, ErrorKind, KeyType, Keys, Reply, Request, Result};
+use crate::model::{
+    Bytes, Contents, Effect, ErrorKind, KeyType, Keys, Location, Reply, Request, Result,
+};
 use crate::syntax::Glob;
 use crate::target::{Address, Servers, Target};
 use crate::words;
@@ -100,6 +102,20 @@ impl Driver for Router {
         }
         numbers.remove(&self.target().database);
         Ok(numbers.into_iter().collect())
+    }
+
+    fn read_for_swap(&mut self, location: &Location) -> Result<Option<Contents>> {
+        swap::read(self, location)
+    }
+
+    fn compare_and_swap(
+        &mut self,
+        location: &Location,
+        old: &Contents,
+        new: &Contents,
+    ) -> Result<bool> {
+        // The session's connection may be watching keys of its own, or have timed out during an edit.
+        swap::compare_and_swap(&mut *open(self.target().clone()), location, old, new)
     }
 
     fn shares_server_with(&mut self, other: &mut dyn Driver) -> Result<bool> {

@@ -23,6 +23,7 @@ mod scan;
 mod sentinel;
 mod server;
 mod staging_key;
+mod swap;
 
 pub use driver::open;
 use router::Router;

@@ -1,4 +1,4 @@
-//! JSON's escapes, extended to every character that could act on a terminal.
+//! The escapes of the view: JSON's, extended to every character that could act on a terminal.
 
 use crate::syntax::is_unsafe;
 

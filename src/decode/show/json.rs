@@ -2,14 +2,11 @@
 
 use std::io::{self, Write};
 
-use base64::display::Base64Display;
-use base64::prelude::BASE64_STANDARD;
-
-use super::escape::escape;
 use crate::decode::decoded::{Content, Decoded, Structure};
 use crate::decode::limits::MAX_SIZE;
 use crate::decode::parse::json;
 use crate::decode::tree::{Entry, Id, Node};
+use crate::syntax::json::write_bytes;
 
 /// The JSON that the values of one reply may still become. It is held in memory, and escapes
 /// make a small compressed value very large.
@@ -21,10 +18,22 @@ impl JsonAllowance {
         Self(MAX_SIZE + 6 * stored)
     }
 
+    pub(in crate::decode) fn of(bytes: usize) -> Self {
+        Self(bytes)
+    }
+
     /// The value as one line of JSON, or `None` if that is more than is left.
     pub fn json_of(&mut self, decoded: &Decoded) -> Option<Vec<u8>> {
+        self.collect(|out| write(&decoded.content, out))
+    }
+
+    pub(in crate::decode) fn json_of_node(&mut self, structure: &Structure) -> Option<Vec<u8>> {
+        self.collect(|out| write_node(structure, structure.root, out))
+    }
+
+    fn collect(&mut self, write: impl FnOnce(&mut Bounded) -> io::Result<()>) -> Option<Vec<u8>> {
         let mut out = Bounded { bytes: Vec::new(), max_size: self.0 };
-        write(&decoded.content, &mut out).ok()?;
+        write(&mut out).ok()?;
         self.0 -= out.bytes.len();
         Some(out.bytes)
     }
@@ -43,6 +52,10 @@ impl Write for Bounded {
         self.bytes.write(bytes)
     }
 
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.write(bytes).map(drop)
+    }
+
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
@@ -59,11 +72,8 @@ pub fn write(content: &Content, out: &mut impl Write) -> io::Result<()> {
 
 fn write_content<W: Write>(content: &Content, out: &mut W) -> io::Result<()> {
     match content {
-        Content::Text(text) | Content::String(text) => write_text(text, out),
-        Content::Binary(bytes) => match str::from_utf8(bytes) {
-            Ok(text) => write_text(text, out),
-            Err(_) => write_base64(bytes, out),
-        },
+        Content::Text(text) | Content::String(text) => write_bytes(text.as_bytes(), out),
+        Content::Binary(bytes) => write_bytes(bytes, out),
         Content::Structure(structure) | Content::Picture(_, structure) => {
             write_node(structure, structure.root, out)
         }
@@ -84,8 +94,8 @@ pub fn write_node<W: Write>(structure: &Structure, id: Id, out: &mut W) -> io::R
         Node::Int(value) => out.write_all(itoa::Buffer::new().format(*value).as_bytes()),
         Node::Float(value) => write!(out, "{value:?}"),
         Node::Number(span) => out.write_all(tree.text_at(*span).as_bytes()),
-        Node::Text(span) => write_text(tree.text_at(*span), out),
-        Node::Bytes(span) => write_base64(tree.bytes_at(*span), out),
+        Node::Text(span) => write_bytes(tree.text_at(*span).as_bytes(), out),
+        Node::Bytes(span) => write_bytes(tree.bytes_at(*span), out),
         Node::Reference(span) => write_reference(tree.text_at(*span), out),
         Node::List(items) => write_list(items, out),
         Node::Map(entries) if tree.has_json_keys(entries) => {
@@ -118,23 +128,13 @@ fn write_member(
     [key, value]: Entry,
     out: &mut impl Write,
 ) -> io::Result<()> {
-    write_text(&structure.tree.key_name(key).unwrap_or_default(), out)?;
+    write_bytes(structure.tree.key_name(key).unwrap_or_default().as_bytes(), out)?;
     out.write_all(b":")?;
     write_node(structure, value, out)
 }
 
-pub fn write_text(text: &str, out: &mut impl Write) -> io::Result<()> {
-    out.write_all(b"\"")?;
-    escape(text, true, |piece| out.write_all(piece.as_bytes()))?;
-    out.write_all(b"\"")
-}
-
-fn write_base64(bytes: &[u8], out: &mut impl Write) -> io::Result<()> {
-    write!(out, r#"{{"base64":"{}"}}"#, Base64Display::new(bytes, &BASE64_STANDARD))
-}
-
 fn write_reference(pointer: &str, out: &mut impl Write) -> io::Result<()> {
     out.write_all(br#"{"$ref":"#)?;
-    write_text(pointer, out)?;
+    write_bytes(pointer.as_bytes(), out)?;
     out.write_all(b"}")
 }

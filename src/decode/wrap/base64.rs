@@ -55,6 +55,10 @@ pub fn decode(text: &[u8]) -> Result<Unwrapped> {
     Ok((Framing::Base64 { is_url_safe, is_padded }, bytes))
 }
 
+pub fn encode(is_url_safe: bool, is_padded: bool, bytes: &[u8]) -> Vec<u8> {
+    engine(is_url_safe, is_padded).encode(bytes).into()
+}
+
 fn engine(is_url_safe: bool, is_padded: bool) -> &'static GeneralPurpose {
     match (is_url_safe, is_padded) {
         (false, true) => &STANDARD,

@@ -2,10 +2,10 @@
 
 use std::str::FromStr;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use super::layer::{Framing, Unwrapped};
-use crate::decode::error::{Fault, Result};
+use crate::decode::error::{EncodeError, EncodeResult, Fault, Result};
 
 /// The evidence, in bits, that a guess of UTF-16 needs besides the byte order mark.
 const CONVINCING: i64 = 16;
@@ -52,4 +52,25 @@ pub fn to_utf8(Charset(named): Charset, bytes: &[u8]) -> Result<Unwrapped> {
     let text = text.filter(|_| encoding != UTF_8);
     let text = text.ok_or_else(|| Fault::invalid(format_args!("it is not {}", encoding.name())))?;
     Ok((Framing::Charset { encoding, has_bom: start > 0 }, text.into_owned().into_bytes()))
+}
+
+pub fn from_utf8(encoding: &'static Encoding, has_bom: bool, text: &[u8]) -> EncodeResult<Vec<u8>> {
+    let text = str::from_utf8(text).map_err(EncodeError::new)?;
+    // The crate decodes UTF-16 but does not encode it.
+    if encoding == UTF_16BE || encoding == UTF_16LE {
+        let bytes = if encoding == UTF_16BE { u16::to_be_bytes } else { u16::to_le_bytes };
+        return Ok(has_bom
+            .then_some(0xfeff)
+            .into_iter()
+            .chain(text.encode_utf16())
+            .flat_map(bytes)
+            .collect());
+    }
+    match encoding.encode(text) {
+        (bytes, _, false) => Ok(bytes.into_owned()),
+        _ => Err(EncodeError::new(format_args!(
+            "the text has a character that {} lacks",
+            encoding.name()
+        ))),
+    }
 }

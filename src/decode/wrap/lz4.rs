@@ -7,8 +7,8 @@ use crate::decode::limits::Budget;
 /// No LZ4 or FastLZ block decompresses to more than this many times its size.
 const MAX_RATIO: usize = 255;
 /// MessagePack-CSharp's extension types.
-const CSHARP_BLOCK: i8 = 99;
-const CSHARP_BLOCK_ARRAY: i8 = 98;
+pub const CSHARP_BLOCK: i8 = 99;
+pub const CSHARP_BLOCK_ARRAY: i8 = 98;
 
 /// A decompressed size, and the block.
 type Block<'a> = (usize, &'a [u8]);
@@ -88,7 +88,7 @@ fn csharp_blocks(mut bytes: &[u8]) -> Option<(Framing, Vec<Block<'_>>)> {
         .then_some((framing, blocks))
 }
 
-fn crc8(bytes: &[u8]) -> u8 {
+pub fn crc8(bytes: &[u8]) -> u8 {
     bytes.iter().fold(0xff, |crc, byte| {
         (0..8).fold(crc ^ byte, |crc, _| if crc & 0x80 == 0 { crc << 1 } else { crc << 1 ^ 0x31 })
     })

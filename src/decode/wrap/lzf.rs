@@ -8,6 +8,10 @@ const LOW_BITS: u8 = 0x1f;
 /// The largest distance that fits a match's 13 bits.
 const NEAR: usize = 0x1fff;
 
+const LONGEST_MATCH: usize = 264;
+/// FastLZ expects a block to end in literals.
+const LITERAL_TAIL: usize = 4;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Level {
     One,
@@ -73,4 +77,37 @@ fn read_match(control: u8, input: &mut ByteCursor, level: Level) -> Result<(usiz
         distance += input.big_endian(2)? as usize;
     }
     Ok((length + 2, distance + 1))
+}
+
+/// LZF, which is also level 1 of FastLZ.
+pub fn compress(input: &[u8]) -> Vec<u8> {
+    let put_literals = |output: &mut Vec<u8>, literals: &[u8]| {
+        for run in literals.chunks(usize::from(LOW_BITS) + 1) {
+            output.push(run.len() as u8 - 1);
+            output.extend(run);
+        }
+    };
+    let end = input.len().saturating_sub(LITERAL_TAIL);
+    // The last position of three bytes, by their hash.
+    let mut seen = vec![0; 1 << 14];
+    let (mut output, mut literals_start, mut at) = (Vec::new(), 0, 1);
+    while at + 3 <= end {
+        let three = u32::from_le_bytes([input[at], input[at + 1], input[at + 2], 0]);
+        let earlier =
+            std::mem::replace(&mut seen[(three.wrapping_mul(0x9e37_79b1) >> 18) as usize], at);
+        let pairs = input[at..end].iter().zip(&input[earlier..]).take(LONGEST_MATCH);
+        let (length, distance) = (pairs.take_while(|(a, b)| a == b).count(), at - earlier - 1);
+        if length < 3 || distance >= NEAR {
+            at += 1;
+            continue;
+        }
+        put_literals(&mut output, &input[literals_start..at]);
+        output.push(((length - 2).min(7) << 5 | distance >> 8) as u8);
+        output.extend(length.checked_sub(9).map(|more| more as u8));
+        output.push(distance as u8);
+        at += length;
+        literals_start = at;
+    }
+    put_literals(&mut output, &input[literals_start..]);
+    output
 }

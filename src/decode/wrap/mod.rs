@@ -2,16 +2,17 @@
 
 pub mod base64;
 pub mod charset;
+mod compress;
 pub mod compression;
 pub mod header;
 pub mod layer;
 mod lz4;
 mod lzf;
 
-use super::error::Result;
+use super::error::{EncodeResult, Result};
 use super::format::Format;
 use super::limits::Budget;
-use layer::Unwrapped;
+use layer::{Framing, Layer, Unwrapped};
 
 /// The wrapper whose signature the bytes start with.
 pub fn by_signature(bytes: &[u8]) -> Option<Format> {
@@ -27,4 +28,17 @@ pub fn unwrap(format: Format, bytes: &[u8], budget: &Budget) -> Result<Unwrapped
     }?;
     budget.spend(inner.len())?;
     Ok((framing, inner))
+}
+
+/// Puts bytes inside the wrappers among `layers`, which are listed from the outside in.
+pub fn wrap(layers: &[Layer], inner: Vec<u8>) -> EncodeResult<Vec<u8>> {
+    layers.iter().rev().try_fold(inner, |inner, Layer { format, framing }| match *framing {
+        Framing::Header(ref header) => Ok([&header[..], &inner].concat()),
+        Framing::Charset { encoding, has_bom } => charset::from_utf8(encoding, has_bom, &inner),
+        Framing::Base64 { is_url_safe, is_padded } => {
+            Ok(base64::encode(is_url_safe, is_padded, &inner))
+        }
+        _ if format.is_compression() => Ok(compress::compress(*format, framing, &inner)?),
+        _ => Ok(inner),
+    })
 }

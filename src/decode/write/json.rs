@@ -2,8 +2,8 @@
 
 use super::item::{Output, Written, unwritable};
 use crate::decode::limits::deeper;
-use crate::decode::show::json::write_text;
 use crate::decode::tree::{Id, Node};
+use crate::syntax::json::write_bytes;
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
 
@@ -19,7 +19,9 @@ fn value(out: &mut Output, id: Id, depth: usize) -> Written {
     let (brackets, children, separators) = match &tree[id] {
         Node::List(items) => (b"[]", &items[..], b",,"),
         Node::Map(entries) => (b"{}", entries.as_flattened(), b",:"),
-        Node::Text(span) => return Ok(write_text(tree.text_at(*span), &mut out.bytes)?),
+        Node::Text(span) => {
+            return Ok(write_bytes(tree.text_at(*span).as_bytes(), &mut out.bytes)?);
+        }
         _ => {
             out.put(&[tree
                 .key_name(id)

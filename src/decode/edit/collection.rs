@@ -1,0 +1,96 @@
+//! A small collection as one tree, in which each member is decoded by itself.
+
+use super::json::compact;
+use super::writable;
+use crate::decode::decoded::Structure;
+use crate::decode::decoding::Decoding;
+use crate::decode::error::{EncodeError, EncodeResult};
+use crate::decode::guess::OnDamage;
+use crate::decode::tree::{Document, Id, Node, Tree, Type};
+use crate::model::{Bytes, Contents};
+
+/// A member that cannot be edited as data, or that is past `max_size` with those before it, is
+/// shown as its bytes.
+pub fn to_tree(
+    contents: &Contents,
+    decoding: Decoding,
+    mut max_size: usize,
+) -> EncodeResult<Structure> {
+    let (mut tree, mut members) = (Tree::new()?, Vec::new());
+    let mut member = |tree: &mut Tree, bytes: &Bytes| {
+        tree.typed_string(bytes, Type::Binary).inspect(|&id| members.push(id))
+    };
+    let node = match contents {
+        Contents::String(_) => Node::Null,
+        Contents::List(items) => {
+            Node::List(items.iter().map(|item| member(&mut tree, item)).collect::<Result<_, _>>()?)
+        }
+        Contents::Set(items) => {
+            Node::List(items.iter().map(|item| member(&mut tree, item)).collect::<Result<_, _>>()?)
+        }
+        Contents::Hash(fields) => {
+            let entry =
+                |(name, value): (&Bytes, _)| Ok([tree.string(name)?, member(&mut tree, value)?]);
+            Node::Map(fields.iter().map(entry).collect::<EncodeResult<_>>()?)
+        }
+        Contents::SortedSet(scores) => {
+            let mut scores: Vec<_> = scores.iter().collect();
+            scores.sort_by(|a, b| a.1.total_cmp(b.1));
+            let entry =
+                |(name, &score): (&Bytes, &f64)| Ok([tree.string(name)?, tree.float(score)?]);
+            Node::Map(scores.into_iter().map(entry).collect::<EncodeResult<_>>()?)
+        }
+    };
+    let mut structure = Structure::new(Document { root: tree.add(node)?, tree }, &[]);
+    for id in members {
+        let bytes = structure.tree.as_bytes(id).unwrap_or_default();
+        if let Ok(mut decoded) = decoding.decode_within(max_size, bytes, None, OnDamage::Fail)
+            && !decoded.layers.is_empty()
+            && writable::check(&mut decoded, decoding.deep).is_ok()
+        {
+            max_size = max_size.saturating_sub(decoded.unpacked_size);
+            structure.nested.insert(id, decoded);
+        }
+    }
+    Ok(structure)
+}
+
+/// The collection, of the same type as `old`, that the merged node `root` stands for.
+pub fn from_tree(old: &Contents, structure: &Structure, root: Id) -> EncodeResult<Contents> {
+    let tree = &structure.tree;
+    let bytes = |id| tree.as_bytes(id).map_or_else(|| compact(structure, id), Vec::from);
+    let score = |id| {
+        let score = tree.key_name(id).and_then(|digits| digits.parse().ok());
+        score
+            .filter(|score: &f64| !score.is_nan())
+            .ok_or_else(|| EncodeError::new("a score must be a number"))
+    };
+    Ok(match (old, &tree[root]) {
+        (_, Node::List(items)) if items.is_empty() => return Err(emptied()),
+        (_, Node::Map(entries)) if entries.is_empty() => return Err(emptied()),
+        (Contents::List(_), Node::List(items)) => {
+            Contents::List(items.iter().map(|&item| bytes(item)).collect())
+        }
+        (Contents::Set(_), Node::List(items)) => {
+            Contents::Set(items.iter().map(|&item| bytes(item)).collect())
+        }
+        (Contents::Hash(_), Node::Map(entries)) => Contents::Hash(
+            entries.iter().map(|&[name, value]| (bytes(name), bytes(value))).collect(),
+        ),
+        (Contents::SortedSet(_), Node::Map(entries)) => Contents::SortedSet(
+            entries
+                .iter()
+                .map(|&[name, value]| Ok((bytes(name), score(value)?)))
+                .collect::<EncodeResult<_>>()?,
+        ),
+        _ => {
+            return Err(EncodeError::new(
+                "a list or set must stay a JSON array, and a hash or sorted set an object",
+            ));
+        }
+    })
+}
+
+fn emptied() -> EncodeError {
+    EncodeError::new("a collection cannot be empty; `delete` removes the key")
+}

@@ -1,0 +1,14 @@
+//! A stored value as text to edit, and the edited text as a value of the same serialization.
+//!
+//! The edited JSON is merged into the tree that was read. What is unchanged keeps its node, and
+//! with it the type that JSON does not show.
+
+mod align;
+mod assign;
+mod collection;
+mod editable;
+mod json;
+mod merge;
+mod writable;
+
+pub use editable::Editable;

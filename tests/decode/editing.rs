@@ -1,0 +1,240 @@
+//! Edited text back into stored values.
+
+use cachectl::decode::{Decoding, Editable, Format, decode};
+use cachectl::model::{Contents, Value};
+use fastrand::Rng;
+
+use crate::samples::{read, samples};
+use crate::{guessed, json_of};
+
+fn open(bytes: &[u8], flags: Option<u32>, decoding: Decoding) -> Result<Editable, String> {
+    Editable::new(Contents::String(Value { bytes: bytes.into(), flags }), decoding)
+        .map_err(|error| error.to_string())
+}
+
+fn stored(editable: &mut Editable, text: &str) -> Result<Vec<u8>, String> {
+    match editable.rebuild(text.as_bytes()).map_err(|error| error.to_string())? {
+        (Contents::String(value), _) => Ok(value.bytes),
+        other => panic!("{other:?}"),
+    }
+}
+
+fn set_with(
+    decoding: Decoding,
+    bytes: impl AsRef<[u8]>,
+    assignment: &str,
+) -> Result<Vec<u8>, String> {
+    let mut editable = open(bytes.as_ref(), None, decoding)?;
+    let text = editable.text_with(&[assignment.into()]).map_err(|error| error.to_string())?;
+    stored(&mut editable, &text)
+}
+
+fn set(bytes: impl AsRef<[u8]>, assignment: &str) -> Result<Vec<u8>, String> {
+    set_with(Decoding::default(), bytes, assignment)
+}
+
+fn edited(bytes: impl AsRef<[u8]>, text: &str) -> Result<Vec<u8>, String> {
+    stored(&mut open(bytes.as_ref(), None, Decoding::default())?, text)
+}
+
+fn replace(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
+    let at = memchr::memmem::find(bytes, old.as_bytes()).unwrap();
+    [&bytes[..at], new.as_bytes(), &bytes[at + old.len()..]].concat()
+}
+
+#[test]
+fn each_sample_keeps_its_layers_or_is_refused() {
+    let mut edits = 0;
+    for (sample, bytes) in samples() {
+        let Ok(mut editable) = open(&bytes, sample.flags, Decoding::default()) else {
+            let refused = [
+                "java",
+                "protobuf",
+                "picture",
+                "bson",
+                "bool",
+                "links",
+                "php-types",
+                "igbinary-types",
+                "pickle-types",
+            ];
+            assert!(
+                refused.iter().any(|name| sample.file.contains(name)),
+                "{} is refused",
+                sample.file
+            );
+            continue;
+        };
+        let original = editable.text().to_owned();
+        assert_eq!(stored(&mut editable, &original).unwrap(), bytes, "{}", sample.file);
+        let Some(word) = ["Zoë", "Winter", "mira"].into_iter().find(|word| original.contains(word))
+        else {
+            continue;
+        };
+        let text = original.replacen(word, "Renée", 1);
+        let new = stored(&mut editable, &text).expect(&sample.file);
+        let reopened = open(&new, sample.flags, Decoding::default()).expect(&sample.file);
+        assert_eq!(
+            (reopened.format_name(), reopened.text()),
+            (sample.layers, &text[..]),
+            "{}",
+            sample.file
+        );
+        edits += 1;
+    }
+    assert!(edits >= 35, "{edits}");
+}
+
+#[test]
+fn the_bytes_are_those_that_the_real_serializer_writes() {
+    for (file, pointer, old) in [
+        ("php-plain.bin", "/name", "mira"),
+        ("igbinary-plain.bin", "/name", "mira"),
+        ("marshal-types.bin", "/name", "mira"),
+        ("cbor.bin", "/roles/0", "admin"),
+        ("redis-msgpack.bin", "/roles/0", "admin"),
+        ("laravel-session.bin", "/roles/0", "admin"),
+    ] {
+        let (bytes, new) = (read(file), old.to_uppercase());
+        let changed = set(&bytes, &format!("{pointer}={new:?}")).unwrap();
+        assert_eq!(
+            changed.escape_ascii().to_string(),
+            replace(&bytes, old, &new).escape_ascii().to_string(),
+            "{file}"
+        );
+    }
+}
+
+#[test]
+fn python_s_types_survive() {
+    // {'t': (1, 2.0), 'b': b'x', 's': {1}}
+    let pickle =
+        b"\x80\x04}(\x8c\x01tK\x01G@\0\0\0\0\0\0\0\x86\x8c\x01bC\x01x\x8c\x01s\x8f(K\x01\x90u.";
+    let expected = b"\x80\x04}(\x8c\x07renamed(K\x01G@\x08\0\0\0\0\0\0t\x8c\x01bC\x01y\x8c\x01s\x8c\x08builtins\x8c\x03set\x93](K\x01K\x02e\x85Ru.";
+    assert_eq!(edited(pickle, r#"{"renamed":[1,3],"b":"y","s":[1,2]}"#).unwrap(), expected);
+    assert!(set(pickle, "/s/-=[1]").unwrap_err().contains("member of a set"));
+}
+
+#[test]
+fn moved_changed_and_added_items_get_the_right_types() {
+    // [:a, "b", 1.5], then {a: :x}
+    let list = b"\x04\x08[\x08:\x06a\"\x06bf\x081.5";
+    assert_eq!(edited(list, r#"[1.5,"a"]"#).unwrap(), b"\x04\x08[\x07f\x081.5:\x06a");
+    assert_eq!(edited(list, r#"["c","b",2]"#).unwrap(), b"\x04\x08[\x08:\x06c\"\x06bf\x082.0");
+    assert_eq!(
+        set(b"\x04\x08{\x06:\x06a:\x06x", "/b=1").unwrap(),
+        b"\x04\x08{\x07:\x06a:\x06x:\x06bi\x06"
+    );
+    let objects = r#"a:2:{i:0;O:1:"A":1:{s:1:"n";i:1;}i:1;O:1:"B":1:{s:1:"n";i:2;}}"#;
+    assert_eq!(
+        edited(objects, r#"[{"n":3,"$class":"B"}]"#).unwrap(),
+        br#"a:1:{i:0;O:1:"B":1:{s:1:"n";i:3;}}"#
+    );
+    assert_eq!(
+        set(r#"a:1:{i:5;s:1:"a";}"#, r#"/7={"base64":"/w=="}"#).unwrap(),
+        b"a:2:{i:5;s:1:\"a\";i:7;s:1:\"\xff\";}"
+    );
+}
+
+#[test]
+fn what_cannot_be_kept_is_refused_with_the_reason() {
+    for (bytes, reason) in [
+        (read("java-object.bin"), "cannot write Java serialization"),
+        (read("marshal-links.bin"), "cannot be written back exactly"),
+        (b"a:2:{i:0;i:1;i:1;R:2;}".into(), "a PHP reference"),
+        (b"\x80\x02]K\x01a2\x86.".into(), "in two places"),
+        (b"\x82\x01\xa5first\xa11\xa6second".into(), "two keys with one name"),
+        (br#"["\ud83d"]"#.into(), "surrogate"),
+        (b"\xff\0".into(), "no known format"),
+    ] {
+        let refusal = open(&bytes, None, Decoding::default()).err().unwrap();
+        assert!(refusal.contains(reason), "{refusal}");
+    }
+    for (file, assignment, reason) in [
+        ("pickle-plain-5.bin", r#"/at="2030-01-01""#, "/at has a type that JSON lacks"),
+        ("php-plain.bin", r#"/$class="Admin""#, "must keep its $class"),
+        ("php-plain.bin", r#"/new={"$class":"Admin"}"#, "cannot be given a $class"),
+        ("php-plain.bin", "/list/0=9223372036854775808", "64-bit integer"),
+        ("marshal-types.bin", "/point/z=1", "Ruby struct"),
+        ("marshal-types.bin", "/offer/id=1", "start with @"),
+        ("cbor.bin", "/a/b=1", "nothing at"),
+        ("cbor.bin", "/name=Mira", "needs its quotes"),
+    ] {
+        let refusal = set(read(file), assignment).unwrap_err();
+        assert!(refusal.contains(reason), "{refusal}");
+    }
+}
+
+#[test]
+fn nested_strings_and_character_sets_are_written_back() {
+    let deep = Decoding { deep: true, ..Decoding::default() };
+    let task = set_with(deep, read("celery-task.bin"), r#"/body/1/name="Mira""#).unwrap();
+    assert!(json_of(&guessed(&task)).starts_with(r#"{"body":"W1tdLHsi"#));
+    assert!(json_of(&deep.decode(&task, None).unwrap()).contains(r#""name":"Mira""#));
+
+    let latin1 = Decoding { charset: "latin1".parse().ok(), ..Decoding::default() };
+    assert_eq!(
+        set_with(latin1, b"a:1:{i:0;s:1:\"\xe9\";}", r#"/0="èe""#).unwrap(),
+        b"a:1:{i:0;s:2:\"\xe8e\";}"
+    );
+    assert!(set_with(latin1, b"caf\xe9", r#"="中""#).unwrap_err().contains("lacks"));
+}
+
+#[test]
+fn each_compression_reads_what_it_writes() {
+    let mut rng = Rng::with_seed(9);
+    for (file, format) in [
+        ("json-brotli.bin", Some(Format::Brotli)),
+        ("phpredis-serialize-lzf.bin", None),
+        ("php-memcached-serialize-fastlz.bin", None),
+    ] {
+        for length in [0, 40, 3000, 140_000] {
+            let text: String = (0..length / 20)
+                .map(|_| {
+                    rng.char('a'..='d').to_string().repeat(if rng.u8(..50) == 0 {
+                        400
+                    } else {
+                        rng.usize(1..24)
+                    })
+                })
+                .collect();
+            let decoding = Decoding { format, ..Decoding::default() };
+            let new = set_with(decoding, read(file), &format!("=[{text:?}]")).unwrap();
+            assert_eq!(
+                json_of(&decode(&new, None, format).unwrap()),
+                format!("[{text:?}]"),
+                "{file}"
+            );
+        }
+    }
+}
+
+#[test]
+fn no_damaged_value_or_text_makes_editing_panic() {
+    let mut rng = Rng::with_seed(10);
+    let replacements = ["null", "1", "\"x\"", "[]", "{}", "[[1,2]]", r#"{"$data":1}"#];
+    for (sample, mut bytes) in samples().filter(|(_, bytes)| bytes.len() < 1200) {
+        for _ in 0..30 {
+            let at = rng.usize(..bytes.len());
+            let intact = std::mem::replace(&mut bytes[at], rng.u8(..));
+            if let Ok(mut editable) = open(&bytes, sample.flags, Decoding::default()) {
+                let mut pointers = Vec::new();
+                let _ = Decoding::default().search(&bytes, sample.flags, |piece| {
+                    pointers.push(piece.pointer.to_owned());
+                    false
+                });
+                let assignment = format!(
+                    "{}={}",
+                    rng.choice(pointers).unwrap_or_default(),
+                    rng.choice(replacements).unwrap()
+                );
+                if let Ok(text) = editable.text_with(&[assignment])
+                    && let Ok(new) = stored(&mut editable, &text)
+                {
+                    assert!(!new.is_empty(), "{}", sample.file);
+                }
+            }
+            bytes[at] = intact;
+        }
+    }
+}
