@@ -18,7 +18,7 @@ pub struct Capabilities {
     pub item_overhead: u64,
     /// What a connection takes from the memory for items, if it shares that memory.
     pub connection_overhead: Option<u64>,
-    /// A connection sends a larger `set` as two commands, until it has seen one of that size fit.
+    /// A connection's first store that is larger than this costs an extra command or round trip.
     pub largest_plain_store: u64,
 }
 

@@ -1,5 +1,6 @@
 //! Describes a memcached item without making it recently used.
 
+use super::capacity::item_size;
 use crate::backend::Backend;
 use crate::backend::description::{Description, Form, LARGEST_FETCH, shorten_string};
 use crate::model::{Error, Item, KeyInfo, KeyType, Reply, Request, Result};
@@ -32,9 +33,8 @@ pub fn key_info(key: &[u8], item: &Item) -> KeyInfo {
     }
 }
 
-/// As memcached counts it in a listing: a header and terminators, and the token and flags if any.
-fn item_size(item: &Item, key_length: usize) -> u64 {
-    let token = if item.token == 0 { 0 } else { 8 };
-    let flags = if item.value.flags.unwrap_or(0) == 0 { 0 } else { 4 };
-    (51 + token + flags + key_length as u64).saturating_add(item.length)
+/// As a listing counts it. A server that runs with `-C` keeps no CAS token, and reports 0.
+fn listed_size(key: &[u8], item: &Item) -> u64 {
+    let absent_token = if item.token == 0 { size_of_val(&item.token) as u64 } else { 0 };
+    (item_size(key, b"", item.value.flags.unwrap_or(0)) - absent_token).saturating_add(item.length)
 }

@@ -22,7 +22,7 @@ const CAPABILITIES: Capabilities = Capabilities {
     logs_outcomes: true,
     item_overhead: ITEM_OVERHEAD,
     connection_overhead: None,
-    largest_plain_store: 512,
+    largest_plain_store: 0,
 };
 
 pub fn open(target: Target) -> Box<dyn Driver> {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use super::{Server, wire};
+use super::{Server, error};
 use crate::backend::node::Node;
 use crate::backend::transport::merged_scan::{self, in_background};
 use crate::backend::{Backend, Pages, RawStats, Scan};
@@ -214,7 +214,7 @@ fn read_chunk(connection: &mut Connection) -> Result<(Bytes, Next), Fault> {
             line @ b"OK" => return Err(Fault::garbled(line)),
             b"END" => Next::End,
             line if line.starts_with(b"BUSY") || line.ends_with(b"try again later") => Next::Busy,
-            line => Next::Refusal(wire::error(line).try_this(
+            line => Next::Refusal(error::parse(line).try_this(
                 "listing needs memcached 1.6.9 or later, started without -X and no_lru_crawler",
             )),
         };

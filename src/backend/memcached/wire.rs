@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use memcache::exp::{self as meta, ArithmeticMode, MAX_KEY_LENGTH, MetaCommand, SetMode};
 
-pub(super) use super::error::parse as error;
+use super::error;
 
 use crate::model::{Error, Item, Result, StoreMode, Value, parse};
 use crate::net::{Connection, Fault};
@@ -236,7 +236,7 @@ pub fn read(connection: &mut Connection) -> Result<Response, Fault> {
                 (other, _) => return Err(Fault::garbled(other)),
             }
         }
-        b"ERROR" | b"CLIENT_ERROR" | b"SERVER_ERROR" => Response::Error(error(line)),
+        b"ERROR" | b"CLIENT_ERROR" | b"SERVER_ERROR" => Response::Error(error::parse(line)),
         digits @ [b'0'..=b'9', ..] => Response::Number(parse(digits).ok_or_else(garbled)?),
         b"VA" => {
             let length = words.next().and_then(parse).ok_or_else(garbled)?;

@@ -38,7 +38,9 @@ fn its_counts_agree_with_the_server_and_it_leaves_nothing() {
             let report = bench(&server, &format!("--requests 2003 --ratio 3:1 {options}"));
             assert_eq!((&report["requests"], &report["errors"]), (&2003.into(), &0.into()));
             assert_eq!(report["operations"]["read"]["samples"], reads(&server));
-            assert_eq!(report["operations"]["write"]["samples"], writes(&server) - 101);
+            // On memcached each client stores once before the clock starts.
+            let warm_up = if server.is_redis() { 0 } else { report["clients"].as_u64().unwrap() };
+            assert_eq!(report["operations"]["write"]["samples"], writes(&server) - 101 - warm_up);
             assert!((1350..1650).contains(&reads(&server)));
             assert_eq!(number(&report, "/hit_ratio"), 1.0);
             let latencies = ["p50", "p90", "p95", "p99", "p99.9", "max"]

@@ -27,7 +27,10 @@ fn a_hint_stays_on_its_row() {
     let server = Server::redis();
     let mut repl = Repl::sized(server.cachectl(), 60, 10);
     repl.shows("set 名前 値 ", "set 名前 値 [NX|XX] [GET] [EX secon…");
-    assert_eq!(repl.terminal.screen().cursor_position(), (0, 35));
+    // The screen looks the same before the last space has been read.
+    crate::support::wait_until("the cursor follows the space", || {
+        repl.terminal.screen().cursor_position() == (0, 35)
+    });
 }
 
 #[test]
