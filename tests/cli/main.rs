@@ -12,7 +12,7 @@ mod guards;
 mod live;
 mod logins;
 mod manual;
-mod migrate;
+mod moving_data;
 mod output;
 mod patterns;
 mod redis_commands;
