@@ -58,18 +58,32 @@ enum Step {
     StringLength,
     MemoryUsage(KeyType),
     /// The names of a hash's fields, so that their TTLs can be read along with their values.
-    FieldNames(Limits),
+    FieldNames(Memory),
     Value {
         read: WholeRead,
         weight: usize,
     },
 }
 
-/// For reading a small collection.
+/// What is known of a small collection's size.
 #[derive(Clone, Copy)]
-struct Limits {
-    count: usize,
-    weight: usize,
+enum Memory {
+    Measured(usize),
+    Unknown,
+}
+
+impl Memory {
+    /// The most elements to ask for.
+    fn count(self) -> usize {
+        match self {
+            Self::Measured(_) => SMALL_LENGTH,
+            Self::Unknown => CAUTIOUS_PAGE,
+        }
+    }
+
+    fn weight(self) -> usize {
+        UNPACKING * if let Self::Measured(bytes) = self { bytes } else { ASSUMED_BYTES }
+    }
 }
 
 enum Next {
@@ -83,11 +97,11 @@ impl Step {
         Self::Value { read: WholeRead::ShortString(most), weight: most }
     }
 
-    fn collection(key_type: &KeyType, limits: Limits, ttls: Option<TtlSource>) -> Next {
+    fn collection(key_type: &KeyType, memory: Memory, ttls: Option<TtlSource>) -> Next {
         Pager::new(key_type).map_or(Next::ByItself, |pager| {
-            let (count, field_ttls) = (limits.count, ttls.map(Box::new));
+            let (count, field_ttls) = (memory.count(), ttls.map(Box::new));
             let read = WholeRead::Collection { pager, count, field_ttls };
-            Next::Step(Self::Value { read, weight: limits.weight })
+            Next::Step(Self::Value { read, weight: memory.weight() })
         })
     }
 
@@ -97,7 +111,7 @@ impl Step {
             Self::StringLength => Request::read(words!["STRLEN", key]),
             Self::MemoryUsage(_) => memory_usage(key, SAMPLES),
             // Where the size is unknown, only a scan has a bound.
-            Self::FieldNames(Limits { count: CAUTIOUS_PAGE, .. }) => {
+            Self::FieldNames(Memory::Unknown) => {
                 Request::read(words!["HSCAN", key, 0, "COUNT", CAUTIOUS_PAGE, "NOVALUES"])
             }
             Self::FieldNames(_) => Request::read(words!["HKEYS", key]),
@@ -107,7 +121,8 @@ impl Step {
 
     fn weight(&self) -> usize {
         match self {
-            Self::FieldNames(Limits { weight, .. }) | Self::Value { weight, .. } => *weight,
+            Self::FieldNames(memory) => memory.weight(),
+            Self::Value { weight, .. } => *weight,
             Self::Type | Self::StringLength | Self::MemoryUsage(_) => 0,
         }
     }
@@ -222,9 +237,9 @@ impl BatchReader {
                 }
                 usage => self.plan(key, route, key_type, unsigned(&usage?))?,
             },
-            Step::FieldNames(limits) => {
+            Step::FieldNames(memory) => {
                 let names = strings(match only(answer)? {
-                    page if limits.count == CAUTIOUS_PAGE => match cursor::split(page)? {
+                    page if matches!(memory, Memory::Unknown) => match cursor::split(page)? {
                         (None, names) => names,
                         (Some(_), _) => return Ok(Next::ByItself),
                     },
@@ -233,7 +248,7 @@ impl BatchReader {
                 match self.field_ttls {
                     FieldTtls::Supported(command) if !names.is_empty() => {
                         let ttls = TtlSource::Names(command, names);
-                        Step::collection(&KeyType::Hash, limits, Some(ttls))
+                        Step::collection(&KeyType::Hash, memory, Some(ttls))
                     }
                     _ => Next::ByItself,
                 }
@@ -256,20 +271,20 @@ impl BatchReader {
         key_type: KeyType,
         bytes: Option<usize>,
     ) -> Attempt<Next> {
-        let limits = match bytes {
+        let memory = match bytes {
             Some(SMALL..) => return Ok(Next::ByItself),
-            Some(bytes) => Limits { count: SMALL_LENGTH, weight: bytes * UNPACKING },
-            None => Limits { count: CAUTIOUS_PAGE, weight: ASSUMED_BYTES * UNPACKING },
+            Some(bytes) => Memory::Measured(bytes),
+            None => Memory::Unknown,
         };
         if let (KeyType::Hash, FieldTtls::Unknown) = (&key_type, self.field_ttls) {
             self.field_ttls.command(&mut self.nodes.link(key, route)?, key)?;
         }
         Ok(match (&key_type, self.field_ttls, bytes) {
-            (KeyType::Hash, FieldTtls::Supported(_), _) => Next::Step(Step::FieldNames(limits)),
+            (KeyType::Hash, FieldTtls::Supported(_), _) => Next::Step(Step::FieldNames(memory)),
             (KeyType::Other(_), _, Some(_)) => {
-                Next::Step(Step::Value { read: WholeRead::Dump(key_type), weight: limits.weight })
+                Next::Step(Step::Value { read: WholeRead::Dump(key_type), weight: memory.weight() })
             }
-            _ => Step::collection(&key_type, limits, None),
+            _ => Step::collection(&key_type, memory, None),
         })
     }
 }

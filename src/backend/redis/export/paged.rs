@@ -82,7 +82,9 @@ impl PagedRead<'_> {
             }
             parts.add(content)?;
         }
-        Ok(digest)
+        // Only HLEN can count more than a scan returns: fields that have expired.
+        let is_complete = length == self.size.length || self.field_ttls.is_some();
+        is_complete.then_some(digest).ok_or(Failure::Changed)
     }
 
     /// Unlike TTLs, the times at which fields expire are the same in both passes.

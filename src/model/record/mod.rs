@@ -1,14 +1,13 @@
 //! A key with its value and TTL, as it is copied between servers and archives.
 
+mod digest;
+mod weight;
+
 use std::fmt;
-use std::hash::{BuildHasher, Hash};
 use std::str::FromStr;
 use std::time::{Duration, SystemTime};
 
 use super::{Bytes, KeyType};
-
-/// A `DUMP` payload ends in its server's format version and a checksum.
-const DUMP_FOOTER: usize = 10;
 
 /// A key, or one part of a big one. The parts of a key follow each other in order.
 #[derive(Clone, Debug, PartialEq)]
@@ -160,141 +159,6 @@ impl Content {
             fields.retain(|field| !now.has_reached(field.expires_at));
         }
     }
-
-    /// The bytes of each element of a collection, or else of the whole value.
-    pub fn element_sizes(&self) -> Box<dyn Iterator<Item = usize> + '_> {
-        match self {
-            Self::String { value: bytes, .. } | Self::Dump { payload: bytes, .. } => {
-                Box::new([bytes.len()].into_iter())
-            }
-            Self::Hash(fields) => Box::new(fields.iter().map(|f| f.name.len() + f.value.len())),
-            Self::List(items) | Self::Set(items) => Box::new(items.iter().map(Vec::len)),
-            Self::SortedSet(members) => Box::new(members.iter().map(|(member, _)| member.len())),
-            Self::Stream(stream) => {
-                Box::new(stream.entries.iter().map(|(_, words)| words.iter().map(Vec::len).sum()))
-            }
-            Self::Withdrawn => Box::new([].into_iter()),
-        }
-    }
-
-    /// Roughly the memory it holds.
-    pub fn weight(&self) -> usize {
-        match self {
-            Self::String { value: bytes, .. } | Self::Dump { payload: bytes, .. } => weigh(bytes),
-            Self::Hash(fields) => fields.iter().map(Field::weight).sum(),
-            Self::List(items) | Self::Set(items) => items.iter().map(weigh).sum(),
-            Self::SortedSet(members) => members.iter().map(|(member, _)| weigh(member)).sum(),
-            Self::Stream(stream) => {
-                stream.entries.iter().map(weigh_entry).sum::<usize>()
-                    + stream.pending.len() * 2 * size_of::<Delivery>()
-            }
-            Self::Withdrawn => 0,
-        }
-    }
-
-    /// Divides a collection into parts whose elements weigh at most `limit`, or are only one.
-    pub fn split(self, limit: usize) -> Vec<Self> {
-        match self {
-            whole if whole.weight() <= limit => vec![whole],
-            Self::Hash(fields) => chunks(fields, limit, Field::weight).map(Self::Hash).collect(),
-            Self::List(items) => chunks(items, limit, weigh).map(Self::List).collect(),
-            Self::Set(members) => chunks(members, limit, weigh).map(Self::Set).collect(),
-            Self::SortedSet(members) => {
-                chunks(members, limit, |(member, _)| weigh(member)).map(Self::SortedSet).collect()
-            }
-            Self::Stream(stream) if stream.entries.len() > 1 => {
-                stream.split(limit).map(|part| Self::Stream(Box::new(part))).collect()
-            }
-            whole => vec![whole],
-        }
-    }
-
-    /// A sum of hashes, so the digests of a key's parts add up to the same however it is split and,
-    /// but for a list, ordered. `start` is the number of elements in earlier parts. TTLs and idle
-    /// times are left out, and so are the stream counters that Redis 6 lacks.
-    pub fn digest(&self, hasher: &impl BuildHasher, start: u64) -> u64 {
-        match self {
-            Self::String { value, .. } => sum(hasher, [value]),
-            Self::Hash(fields) => sum(hasher, fields.iter().map(|f| (&f.name, &f.value))),
-            Self::List(items) => sum(hasher, (start..).zip(items)),
-            Self::Set(members) => sum(hasher, members),
-            // Adding zero turns -0 into 0, as most versions of Redis do.
-            Self::SortedSet(members) => {
-                sum(hasher, members.iter().map(|(member, score)| (member, (score + 0.0).to_bits())))
-            }
-            Self::Stream(stream) => stream.digest(hasher),
-            Self::Dump { payload, .. } => {
-                sum(hasher, [&payload[..payload.len().saturating_sub(DUMP_FOOTER)]])
-            }
-            Self::Withdrawn => 0,
-        }
-    }
-}
-
-impl Field {
-    fn weight(&self) -> usize {
-        weigh(&self.name) + weigh(&self.value)
-    }
-}
-
-impl Stream {
-    fn split(self, limit: usize) -> impl Iterator<Item = Self> {
-        let Self { mut state, entries, mut pending } = self;
-        let mut chunks = chunks(entries, limit, weigh_entry).peekable();
-        std::iter::from_fn(move || {
-            let entries = chunks.next()?;
-            let next = chunks.peek().map(|next| next[0].0);
-            let is_due = |delivery: &mut Delivery| next.is_none_or(|next| delivery.id < next);
-            let pending = pending.extract_if(.., is_due).collect();
-            Some(Self { state: state.take(), entries, pending })
-        })
-    }
-
-    fn digest(&self, hasher: &impl BuildHasher) -> u64 {
-        let groups = || self.state.iter().flat_map(|state| &state.groups);
-        let consumers = groups()
-            .flat_map(|group| group.consumers.iter().map(|name| ("consumer", &group.name, name)));
-        let deliveries = self.pending.iter().map(|delivery| {
-            ("pending", &delivery.group, delivery.id, &delivery.consumer, delivery.deliveries)
-        });
-        let sums = [
-            sum(hasher, &self.entries),
-            sum(hasher, self.state.iter().map(|state| ("last", state.last_id))),
-            sum(hasher, groups().map(|group| ("group", &group.name, group.last_id))),
-            sum(hasher, consumers),
-            sum(hasher, deliveries),
-        ];
-        sums.into_iter().fold(0, u64::wrapping_add)
-    }
-}
-
-fn weigh(bytes: &Bytes) -> usize {
-    bytes.len() + 2 * size_of::<Bytes>()
-}
-
-fn weigh_entry((_, words): &(StreamId, Vec<Bytes>)) -> usize {
-    words.iter().map(weigh).sum()
-}
-
-fn chunks<T>(
-    items: Vec<T>,
-    limit: usize,
-    weight_of: impl Fn(&T) -> usize,
-) -> impl Iterator<Item = Vec<T>> {
-    let mut items = items.into_iter().peekable();
-    std::iter::from_fn(move || {
-        let mut chunk = vec![items.next()?];
-        let mut weight = weight_of(&chunk[0]);
-        while let Some(item) = items.next_if(|item| weight + weight_of(item) <= limit) {
-            weight += weight_of(&item);
-            chunk.push(item);
-        }
-        Some(chunk)
-    })
-}
-
-fn sum(hasher: &impl BuildHasher, items: impl IntoIterator<Item = impl Hash>) -> u64 {
-    items.into_iter().map(|item| hasher.hash_one(item)).fold(0, u64::wrapping_add)
 }
 
 impl Timestamp {
