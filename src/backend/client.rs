@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::bulk::{Bulk, Change, Prefixed};
 use super::filter::Filter;
-use super::records::{Batcher, Policy, Writer};
+use super::records::{Batcher, KeyReader, Policy, Writer};
 use super::{Capabilities, Description, Driver, Member, Names, Node, Pages, Role, Scan, Watch};
 use super::{ReplySizes, TransactionPhase};
 use super::{guard, memcached, on_each, redis};
@@ -227,6 +227,10 @@ impl Client {
     pub fn export(&mut self, pattern: &Glob, out: &mut Batcher) -> Result<()> {
         out.prefix.clone_from(&self.target().prefix);
         self.store.export(&pattern.behind(&out.prefix), out)
+    }
+
+    pub fn key_reader(&self) -> Result<KeyReader> {
+        Ok(KeyReader { store: self.store.key_reader()?, prefix: self.target().prefix.clone() })
     }
 
     pub fn writer(&self, policy: Policy) -> Result<Writer> {

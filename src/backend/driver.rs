@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::ReplySizes;
-use super::records::{Batcher, Importer, Policy};
+use super::records::{Batcher, Importer, Policy, ReadKeys};
 use super::{
     Bulk, Capabilities, Change, Description, Filter, Member, Names, Node, Pages, RawStats, Role,
     Scan, on_each,
@@ -118,6 +118,11 @@ pub trait Driver: Backend {
 
     /// Reads every matching key as records. A key that is gone before it is read is passed over.
     fn export(&mut self, pattern: &Glob, out: &mut Batcher) -> Result<()>;
+
+    /// A reader of named keys, with connections of its own.
+    fn key_reader(&self) -> Result<Box<dyn ReadKeys>> {
+        Err(Error::usage(format!("{} cannot be read by a list of keys", self.target())))
+    }
 
     /// Prepares to store records. It fails, before any write, if the store cannot take them.
     fn importer(&mut self, _policy: Policy) -> Result<Box<dyn Importer>> {

@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::bulk::MemcachedBulk;
 use super::capacity::ITEM_OVERHEAD;
 use super::dump;
-use super::{Pool, Server, describe, export, import, swap};
-use crate::backend::records::{Batcher, Importer, Policy};
+use super::{Pool, Server, describe, export, import, key_reader, swap};
+use crate::backend::records::{Batcher, Importer, Policy, ReadKeys};
 use crate::backend::{Backend, Capabilities, Description, Driver, Node, Pages, Scan};
 use crate::backend::{Bulk, Change, Filter};
 use crate::model::{Contents, Location, Result};
@@ -71,6 +71,10 @@ impl<M: Memcached> Driver for M {
 
     fn export(&mut self, pattern: &Glob, out: &mut Batcher) -> Result<()> {
         export::read(self, pattern, out)
+    }
+
+    fn key_reader(&self) -> Result<Box<dyn ReadKeys>> {
+        Ok(Box::new(key_reader::Reader::new(self.open(self.target().clone()))))
     }
 
     fn importer(&mut self, policy: Policy) -> Result<Box<dyn Importer>> {

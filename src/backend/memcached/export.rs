@@ -11,6 +11,8 @@ use crate::net::interrupt;
 use crate::syntax::Glob;
 use crate::target::Address;
 
+pub const COPIES_DIFFER: &str = "its copies differ between nodes; name the pool's hash with ?hash=";
+
 struct Reader<'a> {
     pool: &'a mut dyn Backend,
     addresses: Vec<Address>,
@@ -115,9 +117,9 @@ impl Reader<'_> {
                 (None, _) if is_hashed => {
                     CopyStatus::Conflict("it is not on the node where the pool's hash puts it")
                 }
-                (Some(copy), Some(item)) if copy.value != item.value => CopyStatus::Conflict(
-                    "its copies differ between nodes; name the pool's hash with ?hash=",
-                ),
+                (Some(copy), Some(item)) if copy.value != item.value => {
+                    CopyStatus::Conflict(COPIES_DIFFER)
+                }
                 _ => status,
             };
         }

@@ -9,6 +9,7 @@ mod dump;
 mod error;
 mod export;
 mod import;
+mod key_reader;
 mod log;
 mod node;
 mod pipeline;

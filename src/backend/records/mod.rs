@@ -5,10 +5,13 @@ mod destination;
 mod eviction;
 mod failure;
 mod importer;
+mod key_reader;
 mod writer;
 
 pub use batcher::{BATCH_WEIGHT, Batch, Batcher};
 pub(super) use destination::{Destination, Outcome};
 pub use destination::{Policy, Tally};
 pub(super) use importer::{Importer, Progress};
+pub use key_reader::KeyReader;
+pub(super) use key_reader::ReadKeys;
 pub use writer::Writer;

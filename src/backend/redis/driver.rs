@@ -7,7 +7,7 @@ use super::bulk::RedisBulk;
 use super::replication::Primaries;
 use super::scan;
 use super::{Router, Server, cluster, describe, export, import, names, swap};
-use crate::backend::records::{Batcher, Importer, Policy};
+use crate::backend::records::{Batcher, Importer, Policy, ReadKeys};
 use crate::backend::{
     Backend, Capabilities, Description, Driver, Names, Node, Pages, RawStats, Scan, on_each,
 };
@@ -85,6 +85,10 @@ impl Driver for Router {
         primaries.check_links()?;
         export::read(self, pattern, out)?;
         primaries.check_unchanged(self)?.check_links()
+    }
+
+    fn key_reader(&self) -> Result<Box<dyn ReadKeys>> {
+        Ok(Box::new(export::NamedKeys::new(self.target().clone())))
     }
 
     fn importer(&mut self, policy: Policy) -> Result<Box<dyn Importer>> {

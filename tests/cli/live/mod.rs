@@ -1,6 +1,7 @@
 //! Reading records from a Redis that is in use: no harm to it, and no copy of a state it never had.
 
 mod bounds;
+mod named_keys;
 mod races;
 mod streams;
 mod under_load;

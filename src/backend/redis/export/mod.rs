@@ -19,11 +19,47 @@ mod whole;
 
 use batch::BatchReader;
 
-use super::staging_key;
-use crate::backend::records::Batcher;
+use super::replication::Primaries;
+use super::{Router, staging_key};
+use crate::backend::records::{Batcher, ReadKeys};
 use crate::backend::{Driver, Scan};
-use crate::model::Result;
+use crate::model::{Bytes, Result};
 use crate::syntax::Glob;
+use crate::target::Target;
+
+/// Reads batches of named keys.
+pub struct NamedKeys {
+    target: Target,
+    /// `None` before the first batch, and after an error.
+    reader: Option<BatchReader>,
+}
+
+impl NamedKeys {
+    pub fn new(target: Target) -> Self {
+        Self { target, reader: None }
+    }
+
+    fn connect(&self) -> Result<BatchReader> {
+        // A replica that has never synced would report every key as absent.
+        Primaries::read(&mut Router::new(self.target.clone()))?.check_links()?;
+        BatchReader::new(&self.target)
+    }
+}
+
+impl ReadKeys for NamedKeys {
+    fn read(&mut self, keys: Vec<Bytes>, out: &mut Batcher) -> Result<Vec<Bytes>> {
+        let mut reader = self.reader.take().map_or_else(|| self.connect(), Ok)?;
+        for key in keys {
+            if staging_key::is_draft(&key) {
+                reader.absent.push(key);
+            } else {
+                reader.add(key, out)?;
+            }
+        }
+        reader.finish(out)?;
+        Ok(std::mem::take(&mut self.reader.insert(reader).absent))
+    }
+}
 
 /// Reads every key that matches.
 pub fn read(store: &mut dyn Driver, pattern: &Glob, out: &mut Batcher) -> Result<()> {
