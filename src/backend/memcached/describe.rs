@@ -27,7 +27,7 @@ pub fn key_info(key: &[u8], item: &Item) -> KeyInfo {
         key: key.into(),
         key_type: Some(KeyType::String),
         ttl: Some(item.ttl.into()),
-        bytes: Some(item_size(item, key.len())),
+        bytes: Some(listed_size(key, item)),
         idle: item.idle,
         idle_doubt: None,
     }
