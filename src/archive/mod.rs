@@ -10,7 +10,7 @@ mod scalars;
 mod stream;
 mod writer;
 
-pub use compression::Compression;
+pub use compression::{Compression, Encoder, decompressed};
 pub use header::{Databases, Header};
 pub use reader::Reader;
 pub use writer::Writer;

@@ -20,6 +20,8 @@ pub struct Objects {
     start: usize,
     /// The number of the first line in `buffer`.
     first_line: usize,
+    /// The offset of `buffer` in the decompressed input.
+    base: u64,
     /// Where in `buffer` the latest object began.
     latest: usize,
     /// A read failed, and the whole lines before the failure are still to be parsed.
@@ -46,6 +48,7 @@ impl Objects {
             buffer,
             start,
             first_line: 1,
+            base: 0,
             latest: 0,
             failure: None,
         };
@@ -103,6 +106,7 @@ impl Objects {
     /// Reads more lines. `false` at the end of the input.
     fn read_more(&mut self) -> Result<bool> {
         self.first_line = self.line();
+        self.base += self.start as u64;
         self.buffer.drain(..self.start);
         (self.start, self.latest) = (0, 0);
         let before = self.buffer.len();
@@ -137,6 +141,11 @@ impl Objects {
                 return Ok(());
             }
         }
+    }
+
+    /// Where the latest object began in the decompressed input.
+    pub fn offset(&self) -> u64 {
+        self.base + self.latest as u64
     }
 
     /// The line on which the latest object began.

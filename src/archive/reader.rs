@@ -39,6 +39,22 @@ impl Reader {
         Ok(Self { header, objects, keys: 0, database: None, open: None })
     }
 
+    /// For reading one key again. `input` starts at the `offset` of its first record.
+    pub fn resume(input: impl Read + Send + 'static, name: &str, header: Header) -> Result<Self> {
+        Ok(Self {
+            header,
+            objects: Objects::open(input, name)?,
+            keys: 0,
+            database: None,
+            open: None,
+        })
+    }
+
+    /// Where the latest record began, once the archive is decompressed.
+    pub fn offset(&self) -> u64 {
+        self.objects.offset()
+    }
+
     /// The next record, or `None` at a trailer that agrees with what came before it.
     pub fn next_record(&mut self) -> Result<Option<Record>> {
         let entry = self

@@ -12,6 +12,8 @@ pub struct Capabilities {
     pub ttl_resolution: Duration,
     /// A scan can be stopped and started again cheaply, and several can run at once.
     pub incremental_scan: bool,
+    /// Its servers can stream a dump of themselves.
+    pub snapshots: bool,
     /// Its traffic log tells how each operation went.
     pub logs_outcomes: bool,
     /// The bytes that it adds to a key and its value, expiry included.

@@ -2,18 +2,21 @@
 //! another way.
 
 use std::collections::VecDeque;
+use std::fs::File;
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::bulk::{Bulk, Change, Prefixed};
+use super::file::pass::{self, Databases, Readers};
+use super::file::snapshot;
 use super::filter::Filter;
 use super::records::{Batcher, KeyReader, Policy, Writer};
 use super::{Capabilities, Description, Driver, Member, Names, Node, Pages, Role, Scan, Watch};
+use super::{FileInfo, file, guard, memcached, on_each, redis};
 use super::{ReplySizes, TransactionPhase};
-use super::{guard, memcached, on_each, redis};
 use crate::model::{
-    Bytes, Contents, KeyInfo, KeyType, KeysInReply, Kind, Location, Reply, Request, Result,
+    Bytes, Contents, Error, KeyInfo, KeyType, KeysInReply, Kind, Location, Reply, Request, Result,
 };
 use crate::syntax::Glob;
 use crate::target::{Address, Servers, Target};
@@ -33,10 +36,16 @@ enum Pending {
 impl Client {
     /// Only the engine calls this, once it has added the user's guards to the target.
     pub fn open(target: Target) -> Self {
-        Self::around(match target.kind {
-            Kind::Redis => redis::open(target),
-            Kind::Memcached => memcached::open(target),
+        Self::around(match (&target.servers, target.kind) {
+            (Servers::File(path), _) => file::open(target.clone(), path.clone()),
+            (_, Kind::Redis) => redis::open(target),
+            (_, Kind::Memcached) => memcached::open(target),
         })
+    }
+
+    /// A dump or an archive that is open already, and may be a pipe. Errors call it `name`.
+    pub fn open_file(input: File, name: &str) -> Result<Self> {
+        file::open_input(input, name).map(Self::around)
     }
 
     fn around(store: Box<dyn Driver>) -> Self {
@@ -56,6 +65,11 @@ impl Client {
     /// As `reopen`, under the prefix of a copy's other end.
     pub fn with_prefix(&self, prefix: &[u8]) -> Self {
         Self::around(self.store.open(Target { prefix: prefix.into(), ..self.target().clone() }))
+    }
+
+    /// As `reopen`. Each scan or export has the servers fork and stream a dump.
+    pub fn in_snapshots(&self) -> Self {
+        Self::around(self.store.open(Target { snapshot: true, ..self.target().clone() }))
     }
 
     /// A client for one node, which follows no redirect.
@@ -187,7 +201,10 @@ impl Client {
     pub fn scan(&mut self, query: &Scan) -> Result<Pages> {
         let prefix = self.target().prefix.clone();
         let query = Scan { pattern: query.pattern.behind(&prefix), ..query.clone() };
-        let pages = self.store.scan(&query)?;
+        let pages = match self.snapshot()? {
+            Some(dumps) => pass::scan(dumps, self.target().database, query)?,
+            None => self.store.scan(&query)?,
+        };
         if prefix.is_empty() {
             return Ok(pages);
         }
@@ -205,7 +222,7 @@ impl Client {
     }
 
     pub fn scan_may_repeat(&self) -> bool {
-        self.store.scan_may_repeat()
+        !self.target().snapshot && self.store.scan_may_repeat()
     }
 
     pub fn describe(&mut self, key: &[u8], members: u64) -> Result<Option<Description>> {
@@ -226,11 +243,57 @@ impl Client {
 
     pub fn export(&mut self, pattern: &Glob, out: &mut Batcher) -> Result<()> {
         out.prefix.clone_from(&self.target().prefix);
-        self.store.export(&pattern.behind(&out.prefix), out)
+        let pattern = pattern.behind(&out.prefix);
+        match self.snapshot()? {
+            Some(dumps) => {
+                pass::export(dumps, Databases::One(self.target().database), &pattern, out)
+            }
+            None => self.store.export(&pattern, out),
+        }
     }
 
     pub fn key_reader(&self) -> Result<KeyReader> {
         Ok(KeyReader { store: self.store.key_reader()?, prefix: self.target().prefix.clone() })
+    }
+
+    pub fn export_databases(
+        &mut self,
+        all: &[u32],
+        pattern: &Glob,
+        out: &mut Batcher,
+    ) -> Result<()> {
+        out.prefix.clone_from(&self.target().prefix);
+        let pattern = pattern.behind(&out.prefix);
+        match self.snapshot()? {
+            Some(dumps) => pass::export(dumps, Databases::Numbered(all), &pattern, out),
+            None => self.store.export_databases(all, &pattern, out),
+        }
+    }
+
+    /// Hands over the server's own dump, each time with the number of keys so far, and returns
+    /// their number.
+    pub fn copy_dump(&mut self, write: impl FnMut(&[u8], u64) -> Result<()>) -> Result<u64> {
+        if !self.target().prefix.is_empty() {
+            return Err(Error::refused(
+                "a dump has every key, and so would reach outside the prefix",
+            ));
+        }
+        let mut dumps = self.store.snapshot()?;
+        if self.primaries()?.len() > 1 {
+            return Err(Error::usage("a dump holds one server, and this is a cluster").try_this("save each primary with --node HOST:PORT into one folder, and read it as file:FOLDER"));
+        }
+        let (name, input) =
+            dumps.next().ok_or_else(|| Error::incomplete("there is no primary"))??;
+        snapshot::copy(name, input, write)
+    }
+
+    pub fn file_info(&mut self) -> Result<Option<FileInfo>> {
+        self.store.file_info()
+    }
+
+    /// Whether the sizes of keys are worked out from a file, and not measured by a server.
+    pub fn estimates_sizes(&self) -> bool {
+        self.target().is_file() || self.target().snapshot
     }
 
     pub fn writer(&self, policy: Policy) -> Result<Writer> {
@@ -250,6 +313,7 @@ impl Client {
     /// Whether some server is behind both, whichever of its databases they use.
     pub fn shares_server_with(&mut self, other: &mut Self) -> Result<bool> {
         Ok(self.target().kind == other.target().kind
+            && !other.target().is_file()
             && self.store.shares_server_with(&mut *other.store)?)
     }
 
@@ -279,6 +343,10 @@ impl Client {
     pub fn expire_if_holds(&mut self, key: &[u8], value: &[u8], ttl: Duration) -> Result<bool> {
         guard::admit(self.target(), &Request::Persist(key.into()))?;
         self.store.expire_if_holds(&self.stored(key), value, ttl)
+    }
+
+    fn snapshot(&mut self) -> Result<Option<Readers>> {
+        self.target().snapshot.then(|| self.store.snapshot().map(snapshot::readers)).transpose()
     }
 
     /// The key as the server has it.

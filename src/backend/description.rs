@@ -5,6 +5,7 @@ use crate::model::{Bytes, KeyInfo, Reply, Value};
 /// A string up to this size is shown whole, so that it can be decoded.
 pub const WHOLE_STRING: usize = 64 << 10;
 const START_OF_STRING: usize = 1 << 10;
+const LONGEST_MEMBER: usize = 2 << 10;
 /// No more than about this is fetched for a preview.
 pub const LARGEST_FETCH: u64 = 4 << 20;
 
@@ -32,8 +33,13 @@ pub fn shorten_string(preview: &mut Reply) -> bool {
     *preview == Reply::Nil || shorten(preview, WHOLE_STRING, START_OF_STRING)
 }
 
+/// Cuts the long members of a collection, and says whether any was.
+pub fn shorten_members(preview: &mut Reply) -> bool {
+    shorten(preview, LONGEST_MEMBER, LONGEST_MEMBER)
+}
+
 /// Cuts all that is longer than `longest` to its first `kept` bytes, and says whether any was.
-pub fn shorten(reply: &mut Reply, longest: usize, kept: usize) -> bool {
+fn shorten(reply: &mut Reply, longest: usize, kept: usize) -> bool {
     match reply {
         Reply::Text(bytes) | Reply::Value(Value { bytes, .. }) if bytes.len() > longest => {
             bytes.truncate(kept);

@@ -2,10 +2,12 @@
 //!
 //! Neither knows of `--prefix` or `--read-only`. `Client` applies those.
 
+use std::io::Read;
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::FileInfo;
 use super::ReplySizes;
 use super::records::{Batcher, Importer, Policy, ReadKeys};
 use super::{
@@ -15,6 +17,9 @@ use super::{
 use crate::model::{Bytes, Contents, Error, KeyType, Location, Reply, Request, Result};
 use crate::syntax::Glob;
 use crate::target::{Address, Target};
+
+/// RDB streams with their names. Each server starts on its dump when its turn comes.
+pub type Dumps = Box<dyn Iterator<Item = Result<(String, Box<dyn Read + Send>)>> + Send>;
 
 /// A server, cluster or pool. Requests are pipelined: each `send` that succeeds is matched by
 /// one `receive`, in order.
@@ -122,6 +127,27 @@ pub trait Driver: Backend {
     /// A reader of named keys, with connections of its own.
     fn key_reader(&self) -> Result<Box<dyn ReadKeys>> {
         Err(Error::usage(format!("{} cannot be read by a list of keys", self.target())))
+    }
+
+    /// As `export`, for each of these databases.
+    fn export_databases(&mut self, all: &[u32], pattern: &Glob, out: &mut Batcher) -> Result<()> {
+        all.iter().try_for_each(|&database| {
+            out.select(database)?;
+            self.open(self.target().in_database(database)).export(pattern, out)
+        })
+    }
+
+    /// A dump of each primary.
+    fn snapshot(&mut self) -> Result<Dumps> {
+        Err(Error::usage(format!(
+            "only a Redis or Valkey server writes a dump, and not {}",
+            self.target()
+        )))
+    }
+
+    /// `None` for a server. A dump is read to its end for this, so any damage is found.
+    fn file_info(&mut self) -> Result<Option<FileInfo>> {
+        Ok(None)
     }
 
     /// Prepares to store records. It fails, before any write, if the store cannot take them.

@@ -120,7 +120,7 @@ impl Need {
             Self::Idle => (
                 info.idle.is_some(),
                 "idle time",
-                "it takes permission to run OBJECT IDLETIME, and a maxmemory-policy other than LFU",
+                "it takes permission to run OBJECT IDLETIME, and a maxmemory-policy other than LFU; a dump needs an LRU policy",
             ),
         };
         if is_known {

@@ -12,7 +12,7 @@ pub fn admit(target: &Target, request: &Request) -> Result<Option<Request>> {
             .and_then(|native| native.words.first())
             .map_or("this command".into(), |name| format!("`{}`", quote_if_needed(name)))
     };
-    if target.read_only && request.effect() == Effect::Write {
+    if (target.read_only || target.is_file()) && request.effect() == Effect::Write {
         let is_known =
             request.as_native().is_none_or(|native| !matches!(native.info.keys, Keys::Unknown));
         let why = if is_known { "can write" } else { "is not known to be a read" };

@@ -10,7 +10,7 @@ use crate::commands::{Opt, Options};
 use crate::engine::clap_error;
 use crate::model::{Error, Kind, Result};
 use crate::syntax::Word;
-use crate::target::{Flags, is_target};
+use crate::target::{Flags, is_any_target, is_target};
 
 #[derive(Args)]
 #[command(next_help_heading = "Scripts", about = None, long_about = None)]
@@ -66,7 +66,7 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Parsed> {
     let mut target = arguments
         .first()
         .is_some_and(|first| {
-            is_target(first.as_encoded_bytes()) && !first.as_encoded_bytes().starts_with(b"-")
+            is_any_target(first.as_encoded_bytes()) && !first.as_encoded_bytes().starts_with(b"-")
         })
         .then(|| arguments.remove(0));
     let (mut launch, mut script_file) = (None, None);
@@ -96,7 +96,11 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Parsed> {
         let taken = match word(0).as_deref() {
             _ if matches.get_flag("help") => return Ok(Parsed::Help),
             _ if matches.get_flag("version") => return Ok(Parsed::Version),
-            Some(first) if is_target(first) && target.is_none() => {
+            // After `run`, a file's name is the script's.
+            Some(first)
+                if target.is_none()
+                    && (is_target(first) || script_file != Some(None) && is_any_target(first)) =>
+            {
                 target = Some(arguments[start].clone());
                 1
             }

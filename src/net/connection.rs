@@ -202,6 +202,12 @@ impl Connection {
         Ok(&self.input[self.start - length..self.start])
     }
 
+    /// What has arrived, which is at least one byte and at most `limit`.
+    pub fn take_up_to(&mut self, limit: usize) -> Result<&[u8], Fault> {
+        self.peek()?;
+        self.take(limit.min(self.end - self.start))
+    }
+
     fn fill(&mut self) -> Result<(), Fault> {
         self.input.copy_within(self.start..self.end, 0);
         (self.start, self.end) = (0, self.end - self.start);

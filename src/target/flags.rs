@@ -14,7 +14,7 @@ use crate::signals;
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Connecting", about = None, long_about = None)]
 pub struct Flags {
-    /// The server's URL or @profile [env: CACHECTL_URL]
+    /// A server's URL, a @profile or a dump [env: CACHECTL_URL]
     #[arg(short, long, value_name = "TARGET")]
     pub url: Option<String>,
     /// Redis host; a bare -h prints help
@@ -172,7 +172,7 @@ impl Flags {
         let seed = match &target.servers {
             Servers::Seed(address) => Some(address),
             Servers::Sentinels { sentinels, .. } => sentinels.first(),
-            Servers::Node(_) | Servers::Pool { .. } => None,
+            Servers::Node(_) | Servers::Pool { .. } | Servers::File(_) => None,
         };
         tls.seed_name = seed.and_then(Address::host).map(String::from);
     }

@@ -1,5 +1,9 @@
 //! Tells a word that names a server or a file from one that names a command.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
 use crate::model::{Error, Result};
 use crate::syntax::{quote_if_needed, without_password};
 
@@ -10,6 +14,27 @@ const HOST_ENDINGS: [&str; 7] = ["com", "net", "org", "io", "local", "internal",
 /// Whether a word is a URL or a profile.
 pub fn is_target(word: &[u8]) -> bool {
     word.starts_with(b"@") || memchr::memmem::find(word, b"://").is_some()
+}
+
+/// Whether a name ends in `.rdb` or `.jsonl`, with or without `.gz` or `.zst`.
+pub fn has_dump_ending(name: &[u8]) -> bool {
+    let name = name.to_ascii_lowercase();
+    let name = name.strip_suffix(b".gz").or(name.strip_suffix(b".zst")).unwrap_or(&name);
+    name.ends_with(b".rdb") || name.ends_with(b".jsonl")
+}
+
+/// The file or folder that a word names as a target: by its ending, or as `file:PATH`.
+pub fn file_named_by(word: &[u8]) -> Option<PathBuf> {
+    let path = match word.strip_prefix(b"file:") {
+        Some(path) => path.strip_prefix(b"//").unwrap_or(path),
+        None => Some(word).filter(|word| has_dump_ending(word) && !is_target(word))?,
+    };
+    Some(OsStr::from_bytes(path).into())
+}
+
+/// Whether a word names a server or a file.
+pub fn is_any_target(word: &[u8]) -> bool {
+    is_target(word) || file_named_by(word).is_some()
 }
 
 /// Sent as a command, such a word would reach a server that the user did not mean, with any
@@ -24,12 +49,12 @@ pub fn refuse_as_command(word: &[u8]) -> Result<()> {
         ))
         .try_this("type a plain space"));
     }
-    let (what, hint) = if is_target(word) {
+    let (what, hint) = if is_any_target(word) {
         ("a target", "give one target before the command, or use `connect TARGET` in a session")
     } else if looks_like_path(&text) {
         (
             "a path",
-            "for a script use `run FILE`, for an archive `import FILE`, and for a socket `-s PATH`",
+            "for a script use `run FILE`, for a dump or an archive `file:PATH`, and for a socket `-s PATH`",
         )
     } else if looks_like_address(&text) {
         ("an address", "write it as redis://HOST:PORT or memcached://HOST:PORT")

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use conventions::Conventions;
 pub use flags::Flags;
-pub use location::{is_target, refuse_as_command};
+pub use location::{file_named_by, has_dump_ending, is_any_target, is_target, refuse_as_command};
 pub use profile::{Profile, profiles};
 
 use crate::model::{Bytes, Error, Kind, Result};
@@ -34,6 +34,8 @@ pub struct Target {
     /// Reads leave idle times alone where the server allows it: Redis's `CLIENT NO-TOUCH`.
     pub no_touch: bool,
     pub read_only: bool,
+    /// Scans and exports read a dump that the servers stream.
+    pub snapshot: bool,
     pub prefix: Bytes,
     pub origin: Origin,
 }
@@ -52,6 +54,8 @@ pub enum Servers {
         members: Vec<PoolMember>,
         placement: Option<Placement>,
     },
+    /// No server, but a dump, an archive or a folder of them.
+    File(PathBuf),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -128,9 +132,24 @@ impl Target {
             trace: false,
             no_touch: false,
             read_only: false,
+            snapshot: false,
             prefix: Bytes::new(),
             origin: Origin::Given,
         }
+    }
+
+    /// A file answers as Redis does, whatever wrote it.
+    pub fn file(path: PathBuf) -> Self {
+        Self::new(Kind::Redis, Servers::File(path))
+    }
+
+    pub fn is_file(&self) -> bool {
+        matches!(self.servers, Servers::File(_))
+    }
+
+    /// As in "Redis", or "file".
+    pub fn kind_name(&self) -> String {
+        if self.is_file() { "file".into() } else { self.kind.to_string() }
     }
 
     /// The server that is meant when none is named.
@@ -169,6 +188,7 @@ impl Target {
             {
                 Err(Error::usage(format!("{address} is not in the pool {}", self.servers)))
             }
+            Servers::File(_) => Err(Error::usage("a file has no nodes, so --node does not apply")),
             _ => Ok(self.at(address)),
         }
     }
@@ -185,7 +205,7 @@ impl Target {
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} {}", self.kind, self.label())?;
+        write!(f, "{} {}", self.kind_name(), self.label())?;
         if self.database != 0 {
             write!(f, ", database {}", self.database)?;
         }
@@ -197,6 +217,7 @@ impl fmt::Display for Servers {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Seed(address) | Self::Node(address) => address.fmt(f),
+            Self::File(path) => path.display().fmt(f),
             Self::Sentinels { service, .. } => write!(f, "{service} (by sentinel)"),
             Self::Pool { members, .. } => f.write_str(
                 &members

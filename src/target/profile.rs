@@ -9,7 +9,7 @@ use etcetera::BaseStrategy;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Origin, Secret, Target, Tls, url};
+use super::{Origin, Secret, Servers, Target, Tls, url};
 use crate::model::{Error, Result};
 use crate::syntax::{did_you_mean, without_password};
 
@@ -131,12 +131,14 @@ impl Profile {
 
     fn target(&self, name: &str, folder: &Path, needs_password: bool) -> Result<Target> {
         let mut target = url::parse(self.url.get_ref())?;
-        let locate = |file: &Option<PathBuf>| {
-            file.as_ref().map(|file| match (file.strip_prefix("~"), env::home_dir()) {
-                (Ok(rest), Some(home)) => home.join(rest),
-                _ => folder.join(file),
-            })
+        let resolve = |file: &PathBuf| match (file.strip_prefix("~"), env::home_dir()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => folder.join(file),
         };
+        if let Servers::File(path) = &mut target.servers {
+            *path = resolve(path);
+        }
+        let locate = |file: &Option<PathBuf>| file.as_ref().map(resolve);
         let tls = Tls {
             ca_file: locate(&self.cacert),
             cert_file: locate(&self.cert),

@@ -42,6 +42,9 @@ const SCHEMES: &[(&str, Kind, Layout, bool)] = &[
 
 /// Errors never quote the URL: in a mistyped one, there is no telling which part is the password.
 pub fn parse(url: &str) -> Result<Target> {
+    if let Some(path) = super::file_named_by(url.as_bytes()) {
+        return Ok(Target::file(path));
+    }
     parse_parts(url.trim())
         .map_err(|error| error.reworded(|why| format!("cannot use the URL: {why}")))
 }

@@ -9,21 +9,26 @@ use crate::model::{Error, Exit, Result};
 use crate::net::interrupt;
 use crate::render::{OutputFile, Printer};
 use crate::syntax::format_keys;
+use crate::tools::export_dump;
 use crate::tools::records::ends::refuse_server_as_file;
 use crate::tools::records::source::{Selection, Source};
 use crate::tools::records::summary::{Summary, Tracker};
+use crate::tools::snapshot::Snapshot;
 use crate::tools::{Context, Job};
 
 /// Save keys in an archive, with their types, flags and expiry
 ///
 /// The archive is JSON Lines, which `import` restores to Redis, Valkey or memcached. The file is
-/// private, and appears only when it is complete.
+/// private, and appears only when it is complete. A name that ends in .rdb saves the server's own
+/// dump of all databases instead, for which the server forks.
 #[derive(clap::Args)]
 pub struct Export {
-    /// The archive to write; .gz and .zst compress, and - is stdout
+    /// The archive to write, or NAME.rdb for a dump; .gz and .zst compress, and - is stdout
     file: PathBuf,
     #[command(flatten)]
     selection: Selection,
+    #[command(flatten)]
+    snapshot: Snapshot,
     /// Replace the file if it exists
     #[arg(long)]
     force: bool,
@@ -48,9 +53,18 @@ impl Job for Export {
 
 impl Export {
     fn write(&self, backend: &mut Client, out: impl Write) -> Result<(u64, Summary)> {
+        if let Some(compression) = export_dump::compression_for(&self.file) {
+            if !self.selection.takes_all_at_once() {
+                return Err(Error::usage("a dump has every key, at the server's pace")
+                    .try_this("to select keys or set a rate, end the name in .jsonl"));
+            }
+            let count = export_dump::save(backend, &self.file, compression, out)?;
+            return Ok((count, Summary::default()));
+        }
         let failed = |error| Error::local(format_args!("write {}", self.file.display()), &error);
         let compression = Compression::for_name(&self.file)?;
-        let mut source = Source::server(backend, &self.selection, None)?;
+        let mut source =
+            Source::server(&mut self.snapshot.client(backend)?, &self.selection, None)?;
         let mut tracker = Tracker::new("exporting", source.expected);
         // A server that cannot be read gets its error before anything is written.
         let mut next = source.next_batch()?;

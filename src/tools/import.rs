@@ -1,4 +1,4 @@
-//! `import`: stores the keys of an archive.
+//! `import`: stores the keys of an archive or an RDB file.
 
 use std::path::PathBuf;
 
@@ -8,14 +8,14 @@ use super::records::source::Source;
 use super::{Context, Job};
 use crate::model::{Exit, Result};
 
-/// Restore the keys of an archive
+/// Restore the keys of an archive or an RDB file
 ///
 /// Keys that exist are left alone, and expired ones are skipped. Each key arrives whole or not at
 /// all, so a run that was cut short is finished by running it again. What the server cannot hold
 /// is listed, and makes the exit code 4.
 #[derive(clap::Args)]
 pub struct Import {
-    /// The archive that `export` wrote, compressed or not; - is stdin
+    /// An RDB file, or the archive that `export` wrote, compressed or not; - is stdin
     file: PathBuf,
     #[command(flatten)]
     options: Options,
@@ -24,7 +24,7 @@ pub struct Import {
 impl Job for Import {
     fn run(self, context: &mut Context) -> Result<Exit> {
         refuse_server_as_file(&self.file)?;
-        let source = Source::archive(context, &self.file, &self.options.selection)
+        let source = Source::file(context, &self.file, &self.options.selection)
             .map_err(|error| Operation::Import.stopped(error, 0))?;
         let destination = target_for_archive(context, &source.header.prefix);
         self.options.copy(Operation::Import, source, &destination, context.out)

@@ -6,6 +6,7 @@ use crate::backend::{Description, Form};
 use crate::model::{Exit, Layout, Reply, Result};
 use crate::render::Report;
 use crate::tools::cells::{self, count, size};
+use crate::tools::snapshot::note_estimated_sizes;
 use crate::tools::{Context, Job};
 
 /// Show a key's type, size, length, TTL and idle time, and a preview of its content
@@ -50,6 +51,7 @@ impl Job for Inspect {
             .only_in(Layout::DATA)
             .content("preview", preview);
         context.out.report(if is_cut { report.note(note) } else { report })?;
+        note_estimated_sizes(context.backend);
         Ok(Exit::Done)
     }
 }

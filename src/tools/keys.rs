@@ -9,6 +9,7 @@ use crate::tools::cells;
 use crate::tools::listing::filters::{Filters, glob};
 use crate::tools::listing::key_scan::KeyScan;
 use crate::tools::listing::rows::{Columns, Rows};
+use crate::tools::snapshot::{Snapshot, note_estimated_sizes};
 use crate::tools::{Context, Job};
 
 /// List the keys that match, without blocking the server
@@ -35,6 +36,8 @@ pub struct Keys {
     /// Print only how many there are
     #[arg(short, long)]
     count: bool,
+    #[command(flatten)]
+    snapshot: Snapshot,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -77,8 +80,8 @@ impl Job for Keys {
             need.add_to(&mut details);
         }
         let pattern = glob(self.pattern.take());
-        let mut scan =
-            KeyScan::start(context.backend, "Listing", &pattern, &self.filters, details)?;
+        let mut client = self.snapshot.client(context.backend)?;
+        let mut scan = KeyScan::start(&mut client, "Listing", &pattern, &self.filters, details)?;
         let with_idle = self.filters.idle.is_some() || self.sort == Some(Order::Idle);
         let columns = match long {
             false => Columns::Name,
@@ -92,6 +95,10 @@ impl Job for Keys {
             Rows::new(context.out, columns).print(sorted)?;
         } else {
             Rows::new(context.out, columns).stream(scan, self.limit)?;
+        }
+        if long {
+            context.out.flush()?;
+            note_estimated_sizes(&client);
         }
         Ok(Exit::Done)
     }

@@ -12,6 +12,7 @@ mod diff;
 
 mod edit;
 mod export;
+mod export_dump;
 mod fetch;
 mod hot;
 mod import;
@@ -27,6 +28,7 @@ mod prefixes;
 mod profiles;
 
 mod records;
+mod snapshot;
 mod stats;
 mod tool;
 mod top;

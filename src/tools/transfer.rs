@@ -6,6 +6,7 @@ use super::records::source::Source;
 use super::{Context, Job};
 use crate::model::{Error, Exit, Result};
 use crate::target::is_target;
+use crate::tools::snapshot::Snapshot;
 
 /// Copy keys to another server, of the same kind or not
 ///
@@ -18,6 +19,8 @@ pub struct Transfer {
     destination: String,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    snapshot: Snapshot,
 }
 
 impl Job for Transfer {
@@ -37,7 +40,8 @@ impl Job for Transfer {
                 "both ends are the same server and database, or replicas of it: {here} and {there}"
             )));
         }
-        let source = Source::server(context.backend, selection, database)?;
+        let source =
+            Source::server(&mut self.snapshot.client(context.backend)?, selection, database)?;
         self.options.copy(Operation::Transfer, source, &destination, context.out)
     }
 }

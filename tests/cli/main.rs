@@ -4,6 +4,7 @@ mod support;
 
 mod deployments;
 mod docs;
+mod dumps;
 mod edges;
 mod edit;
 mod engine;

@@ -19,6 +19,7 @@ const CAPABILITIES: Capabilities = Capabilities {
     flags: true,
     ttl_resolution: Duration::from_secs(1),
     incremental_scan: false,
+    snapshots: false,
     logs_outcomes: true,
     item_overhead: ITEM_OVERHEAD,
     connection_overhead: None,

@@ -1,6 +1,6 @@
 //! Collects the records that a store reads into batches.
 
-use std::mem::take;
+use std::mem::replace;
 
 use super::failure::reason_for_one_key;
 use crate::backend::guard::strip_key;
@@ -15,6 +15,10 @@ pub const BATCH_WEIGHT: usize = 512 << 10;
 pub struct Batch {
     pub records: Vec<Record>,
     pub left_out: Vec<LeftOut>,
+    /// Of its keys, in an export of several databases.
+    pub database: Option<u32>,
+    /// What a dump holds besides keys, such as "the function library x".
+    pub passed_over: Vec<String>,
 }
 
 /// Gathers records, and hands them on in batches of bounded number and weight.
@@ -53,11 +57,26 @@ impl Batcher {
 
     /// Fails after Ctrl-C, so a reader stops at its next batch.
     pub fn flush(&mut self) -> Result<()> {
-        if !self.batch.records.is_empty() || !self.batch.left_out.is_empty() {
+        let Batch { records, left_out, passed_over, database } = &self.batch;
+        if !records.is_empty() || !left_out.is_empty() || !passed_over.is_empty() {
+            let next = Batch { database: *database, ..Batch::default() };
             self.weight = 0;
-            (self.deliver)(take(&mut self.batch))?;
+            (self.deliver)(replace(&mut self.batch, next))?;
         }
         interrupt::check()
+    }
+
+    /// The keys from now on are of this database.
+    pub(in crate::backend) fn select(&mut self, database: u32) -> Result<()> {
+        if self.batch.database != Some(database) {
+            self.flush()?;
+            self.batch.database = Some(database);
+        }
+        Ok(())
+    }
+
+    pub(in crate::backend) fn pass_over(&mut self, extras: impl IntoIterator<Item = String>) {
+        self.batch.passed_over.extend(extras);
     }
 
     pub(in crate::backend) fn leave_out(

@@ -6,7 +6,9 @@ use std::time::Duration;
 use super::bulk::RedisBulk;
 use super::replication::Primaries;
 use super::scan;
+use super::snapshot;
 use super::{Router, Server, cluster, describe, export, import, names, swap};
+use crate::backend::Dumps;
 use crate::backend::records::{Batcher, Importer, Policy, ReadKeys};
 use crate::backend::{
     Backend, Capabilities, Description, Driver, Names, Node, Pages, RawStats, Scan, on_each,
@@ -25,6 +27,7 @@ const CAPABILITIES: Capabilities = Capabilities {
     flags: false,
     ttl_resolution: Duration::from_millis(1),
     incremental_scan: true,
+    snapshots: true,
     logs_outcomes: false,
     item_overhead: 110,
     connection_overhead: Some(24 << 10),
@@ -89,6 +92,10 @@ impl Driver for Router {
 
     fn key_reader(&self) -> Result<Box<dyn ReadKeys>> {
         Ok(Box::new(export::NamedKeys::new(self.target().clone())))
+    }
+
+    fn snapshot(&mut self) -> Result<Dumps> {
+        snapshot::start(self)
     }
 
     fn importer(&mut self, policy: Policy) -> Result<Box<dyn Importer>> {

@@ -22,6 +22,7 @@ mod saves;
 mod scan;
 mod sentinel;
 mod server;
+mod snapshot;
 mod staging_key;
 mod swap;
 

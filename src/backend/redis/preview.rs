@@ -2,11 +2,10 @@
 
 use super::cursor::Cursor;
 use crate::backend::Backend;
-use crate::backend::description::{LARGEST_FETCH, shorten};
+use crate::backend::description::{LARGEST_FETCH, shorten_members};
 use crate::model::{Bytes, KeyType, Reply, Request, Result, parse};
 use crate::words;
 
-const LONGEST_MEMBER: usize = 2 << 10;
 /// Nothing tells the size of a member before it is read, so a large collection is read in short
 /// pages, starting with one member.
 const LONGEST_PAGE: usize = 8;
@@ -44,7 +43,7 @@ pub fn read(
     members.truncate(wanted);
     let count = members.len() as u64;
     let mut content = arrange(key_type, members.into_iter().flatten().collect());
-    let has_cut_members = shorten(&mut content, LONGEST_MEMBER, LONGEST_MEMBER);
+    let has_cut_members = shorten_members(&mut content);
     Ok(Preview { content, count, has_cut_members })
 }
 

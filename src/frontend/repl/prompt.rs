@@ -38,7 +38,7 @@ impl Prompt {
             if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
         let max_width = (terminal::columns() / 2).saturating_sub(notes.width()).max(SHORTEST_LABEL);
         let label = terminal::fit(&quote_if_needed(target.label().as_bytes()), max_width);
-        let place = format!("{} {label}{database}", target.kind);
+        let place = format!("{} {label}{database}", target.kind_name());
         let color = match target.origin {
             Origin::Profile { color: Some(color), .. } => color,
             _ => Color::Blue,

@@ -12,6 +12,7 @@ use crate::syntax::Glob;
 use crate::tools::listing::filters::{Filters, glob};
 use crate::tools::listing::key_scan::{KeyScan, known_count};
 use crate::tools::prefixes::tree::DEEPEST;
+use crate::tools::snapshot::Snapshot;
 use crate::tools::{Context, Job};
 use report::Report;
 use totals::Totals;
@@ -30,19 +31,22 @@ pub struct Analyze {
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..=DEEPEST.into()))]
     depth: u8,
     /// Measure only this many keys, and estimate the totals from them
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", conflicts_with = "snapshot")]
     sample: Option<NonZeroU64>,
     #[command(flatten)]
     filters: Filters,
+    #[command(flatten)]
+    snapshot: Snapshot,
 }
 
 impl Job for Analyze {
     fn run(mut self, context: &mut Context) -> Result<Exit> {
         let pattern = glob(self.pattern.take());
         let mut totals = Totals::new(self.top as usize);
-        let is_whole = self.measure(context.backend, &pattern, &mut totals)?;
-        let population =
-            (!is_whole).then(|| self.population(context.backend, &pattern)).transpose()?;
+        let mut client = self.snapshot.client(context.backend)?;
+        totals.estimates_sizes = client.estimates_sizes();
+        let is_whole = self.measure(&mut client, &pattern, &mut totals)?;
+        let population = (!is_whole).then(|| self.population(&mut client, &pattern)).transpose()?;
         Report::new(totals, population, self.depth).print(context.out)?;
         Ok(Exit::Done)
     }

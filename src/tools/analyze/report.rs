@@ -17,7 +17,7 @@ pub struct Report {
     biggest: Vec<Big>,
     /// All that match, measured or not.
     keys: u64,
-    is_estimate: bool,
+    is_sample: bool,
 }
 
 /// A tally as it is shown: scaled up from the sample, and without what the server denied.
@@ -39,7 +39,7 @@ impl Report {
     pub fn new(mut totals: Totals, population: Option<u64>, depth: u8) -> Self {
         Self {
             keys: population.unwrap_or(0).max(totals.prefixes.total().keys),
-            is_estimate: population.is_some(),
+            is_sample: population.is_some(),
             prefixes: totals.prefixes.heaviest(totals.top, depth),
             biggest: totals.take_biggest(),
             totals,
@@ -67,7 +67,7 @@ impl Report {
 
     fn figures(&self, tally: Tally) -> Cells {
         let total = self.total();
-        let scaled = |amount: u64| match self.is_estimate {
+        let scaled = |amount: u64| match self.is_sample {
             true => (amount as f64 * self.keys as f64 / total.keys as f64).round() as u64,
             false => amount,
         };
@@ -96,7 +96,8 @@ impl Report {
 
     fn build(&self) -> report::Report {
         let total = self.figures(self.total());
-        let kind = Reply::text(if self.is_estimate { "estimate" } else { "exact" });
+        let is_estimate = self.is_sample || self.totals.estimates_sizes;
+        let kind = Reply::text(if is_estimate { "estimate" } else { "exact" });
         let types = self.types().into_iter().map(|(name, tally)| self.figures(tally).row(name));
         let mut report = report::Report::default()
             .headline(self.headline())
@@ -104,7 +105,7 @@ impl Report {
                 ("keys", total.keys),
                 ("bytes", total.bytes),
                 ("no_ttl", total.no_ttl),
-                ("estimate", Reply::Bool(self.is_estimate)),
+                ("estimate", Reply::Bool(is_estimate)),
                 ("measured", count(self.total().keys)),
                 ("hits_added", count(self.totals.hits_added)),
             ])
@@ -140,7 +141,7 @@ impl Report {
             )
             .section(self.biggest_as_tallies())
             .only_in(&[Layout::Flat]);
-        report.caveat = self.is_estimate.then(|| self.headline());
+        report.caveat = is_estimate.then(|| self.headline());
         report
     }
 
@@ -171,7 +172,7 @@ impl Report {
         });
         let columns =
             ["key".into(), "type".into(), Column::new("bytes").titled("memory"), "ttl".into()];
-        let title = if self.is_estimate { "Biggest keys of the sample" } else { "Biggest keys" };
+        let title = if self.is_sample { "Biggest keys of the sample" } else { "Biggest keys" };
         Section::new("biggest", &columns, rows).titled(title)
     }
 
@@ -215,11 +216,12 @@ impl Report {
         let sum = format_keys(self.keys)
             + &clause(&total.bytes, " in ", "")
             + &clause(&total.no_ttl, ", ", " with no expiry");
-        match self.is_estimate {
+        match self.is_sample {
             true => format!(
                 "An estimate from a sample of {}: about {sum}",
                 format_count(self.total().keys)
             ),
+            false if self.totals.estimates_sizes => format!("{sum}; sizes are estimates"),
             false => sum,
         }
     }

@@ -42,6 +42,8 @@ pub struct Totals {
     pub denied: Denied,
     /// What the scan's own questions added to the servers' hits.
     pub hits_added: u64,
+    /// They are from a dump or an archive.
+    pub estimates_sizes: bool,
     /// The smallest is on top, to be replaced by a bigger one.
     biggest: BinaryHeap<Reverse<Big>>,
     pub top: usize,

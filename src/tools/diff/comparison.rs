@@ -31,8 +31,13 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    pub fn new(sides: [Fingerprints; 2], tolerance: Duration, shows_database: bool) -> Self {
-        Self { sides, tolerance, shows_database, now: Timestamp::now(), totals: Totals::default() }
+    pub fn new(
+        sides: [Fingerprints; 2],
+        now: Timestamp,
+        tolerance: Duration,
+        shows_database: bool,
+    ) -> Self {
+        Self { sides, tolerance, shows_database, now, totals: Totals::default() }
     }
 
     pub fn columns(&self) -> &'static [&'static str] {

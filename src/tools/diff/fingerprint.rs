@@ -66,8 +66,7 @@ impl Collector {
         Self { hasher, sorter: Sorter::default(), digest: 0, length: 0, counters: None }
     }
 
-    pub fn add(&mut self, database: u32, batch: Batch) -> io::Result<()> {
-        let now = Timestamp::now();
+    pub fn add(&mut self, database: u32, batch: Batch, now: Timestamp) -> io::Result<()> {
         batch.records.into_iter().try_for_each(|record| self.add_record(database, record, now))?;
         let mut unreadable = batch.left_out.iter();
         unreadable.try_for_each(|left| {

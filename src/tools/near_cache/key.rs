@@ -46,6 +46,7 @@ fn identity(servers: &Servers) -> String {
     let (addresses, service): (Vec<_>, _) = match servers {
         Servers::Seed(address) | Servers::Node(address) => (vec![address], ""),
         Servers::Sentinels { sentinels, service } => (sentinels.iter().collect(), &service[..]),
+        Servers::File(path) => return identity(&Servers::Node(Address::Unix(path.clone()))),
         Servers::Pool { members, .. } => {
             (members.iter().map(|member| &member.address).collect(), "")
         }

@@ -31,8 +31,8 @@ pub fn one_of(client: &mut Client, other_end: Option<u32>) -> Result<Databases> 
     Ok(Databases::One { others })
 }
 
-/// The databases to take from an archive that `holds` these, for a job on `target`.
-pub fn from_archive(holds: &Databases, target: &Target, wants_all: bool) -> Result<Databases> {
+/// The databases to take from a file that `holds` these, for a job on `target`.
+pub fn from_file(holds: &Databases, target: &Target, wants_all: bool) -> Result<Databases> {
     match (holds, wants_all) {
         (Databases::One { .. }, true) => Err(Error::usage(
             "the archive was made without --all-databases, so its keys have no database numbers",
@@ -42,11 +42,11 @@ pub fn from_archive(holds: &Databases, target: &Target, wants_all: bool) -> Resu
             let others: Vec<_> =
                 all.iter().copied().filter(|other| *other != target.database).collect();
             if !others.is_empty() && !target.names_database {
-                return Err(ambiguous(&format!("the archive has keys in {}", name(&others))));
+                return Err(ambiguous(&format!("the file has keys in {}", name(&others))));
             }
             if !all.contains(&target.database) {
                 return Err(Error::usage(format!(
-                    "the archive has {}, but not database {}",
+                    "the file has {}, but not database {}",
                     name(all),
                     target.database
                 ))
@@ -92,5 +92,5 @@ pub fn name(databases: &[u32]) -> String {
 
 fn ambiguous(fact: &str) -> Error {
     Error::usage(format!("no database is named, and {fact}"))
-        .try_this("add --all-databases, or name one: end the URL in /0, or in ?db=0 for a socket")
+        .try_this("add --all-databases, or name one: give -n 0, or end the URL in /0")
 }

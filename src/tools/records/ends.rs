@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::backend::Client;
 use crate::model::{Error, Result};
-use crate::target::{Origin, is_target};
+use crate::target::{Origin, file_named_by, is_target};
 use crate::tools::Context;
 
 /// The second server. Keys keep their names there, unless its profile has a prefix of its own.
@@ -25,7 +25,8 @@ pub fn target_for_archive(context: &Context, prefix: &[u8]) -> Client {
 
 /// A URL would otherwise be taken for a file's name, and shown with its password.
 pub fn refuse_server_as_file(path: &Path) -> Result<()> {
-    if is_target(path.as_os_str().as_encoded_bytes()) {
+    let word = path.as_os_str().as_encoded_bytes();
+    if is_target(word) && file_named_by(word).is_none() {
         return Err(Error::usage("this needs a file, not a URL or @profile").try_this(
             "`transfer` copies to another server; write ./@name for a file of that name",
         ));

@@ -1,18 +1,19 @@
-//! Reads key records from a server or an archive, on a thread of its own.
+//! Reads key records from a server or a file, on a thread of its own.
 
 use std::ffi::OsString;
 use std::num::NonZeroU32;
 use std::path::Path;
-use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::mpsc::{self, Receiver};
 use std::thread::{self, JoinHandle};
 
 use super::databases;
-use crate::archive::{self, Databases, Header};
-use crate::backend::Client;
+use crate::archive::{Databases, Header};
 use crate::backend::records::{Batch, Batcher};
+use crate::backend::{Client, FileFormat};
 use crate::model::record::Timestamp;
 use crate::model::{Error, Result};
 use crate::syntax::Glob;
+use crate::target::file_named_by;
 use crate::tools::{Context, Pace};
 
 const MOST_KEYS: usize = 1000;
@@ -33,6 +34,10 @@ pub struct Selection {
 }
 
 impl Selection {
+    pub fn takes_all_at_once(&self) -> bool {
+        self.pattern.is_none() && self.rate.is_none()
+    }
+
     fn glob(&self) -> Glob {
         self.pattern.as_ref().map_or_else(Glob::default, |text| Glob::new(text.as_encoded_bytes()))
     }
@@ -43,9 +48,11 @@ pub type NumberedBatch = (Option<u32>, Batch);
 
 pub struct Source {
     pub header: Header,
+    /// For a file that says when it was written.
+    pub written_at: Option<Timestamp>,
     /// About how many keys will come, where that is known.
     pub expected: Option<u64>,
-    batches: Receiver<NumberedBatch>,
+    batches: Receiver<Batch>,
     /// `None` once it has been joined. If the source is dropped, it ends at its next batch.
     reader: Option<JoinHandle<Result<()>>>,
     pace: Pace,
@@ -62,73 +69,75 @@ impl Source {
             true => databases::all_of(client)?,
             false => databases::one_of(client, other_end)?,
         };
-        let mut clients = match &databases {
-            Databases::One { .. } => vec![(None, client.reopen())],
-            Databases::All(all) => {
-                all.iter().map(|number| (Some(*number), client.in_database(*number))).collect()
-            }
-        };
-        let prefix = client.target().prefix.clone();
-        let takes_all = selection.pattern.is_none() && prefix.is_empty();
-        let counts = clients.iter_mut().map(|(_, client)| client.count_items());
-        let expected = if takes_all { counts.sum() } else { None };
-        let header = Header { created_at: Timestamp::now(), prefix, databases };
-        let pattern = selection.glob();
-        Self::start(header, expected, selection, move |sink| {
-            clients.into_iter().try_for_each(|(database, mut client)| {
-                client.export(&pattern, sink.select(database)?)
-            })
-        })
+        let written_at = client.file_info()?.and_then(|file| file.written_at);
+        Self::start(client.reopen(), written_at, databases, selection)
     }
 
-    /// `-` is stdin.
-    pub fn archive(context: &Context, path: &Path, selection: &Selection) -> Result<Self> {
+    /// The keys of a dump or an archive that belong in the target. `-` is stdin.
+    pub fn file(context: &Context, path: &Path, selection: &Selection) -> Result<Self> {
         let name = if path == Path::new("-") { "stdin".into() } else { path.to_string_lossy() };
-        let mut archive = archive::Reader::open(context.stdin.open(path)?, &name)?;
+        let mut file = match file_named_by(path.as_os_str().as_encoded_bytes()) {
+            Some(named) if named != path => (context.open)(&name)?,
+            _ => Client::open_file(context.stdin.open(path)?.0, &name)?,
+        };
+        let info = file.file_info()?.ok_or_else(|| Error::usage("this needs a file"))?;
         let (target, wants_all) = (context.backend.target(), selection.all_databases);
-        let mut header = archive.header.clone();
-        header.databases = databases::from_archive(&header.databases, target, wants_all)?;
-        // If the exporting machine's clock was ahead of ours, TTLs would grow by the difference.
-        let ahead = header.created_at.0.saturating_sub(Timestamp::now().0);
-        header.created_at.0 -= ahead;
-        let (pattern, selected) = (selection.glob(), target.database);
-        Self::start(header, None, selection, move |sink| {
-            while let Some(mut record) = archive.next_record()? {
-                let database = archive.database();
-                let out = sink.select(database.filter(|_| wants_all))?;
-                let is_wanted = wants_all || database.is_none_or(|number| number == selected);
-                if is_wanted && pattern.matches(&record.key) {
-                    record.reschedule(|expiry| Timestamp(expiry.0.saturating_sub(ahead)));
-                    out.push(record)?;
-                }
-                if archive.is_drained() {
-                    out.flush()?;
-                }
-            }
-            Ok(())
-        })
+        // A dump is a whole server, so its keys are under the same prefix as the target's.
+        let (prefix, others, is_dump) = match info.format {
+            FileFormat::Archive { prefix, other_databases } => (prefix, other_databases, false),
+            FileFormat::Dump { .. } => (target.prefix.clone(), Vec::new(), true),
+        };
+        // A dump that uses no database but 0 goes into any, as an archive of one database does.
+        let is_unnumbered = |all: &Vec<u32>| is_dump && !wants_all && all.iter().all(|n| *n == 0);
+        let (holds, database) = match info.databases.filter(|all| !is_unnumbered(all)) {
+            Some(all) => (Databases::All(all), target.database),
+            None => (Databases::One { others }, 0),
+        };
+        let databases = databases::from_file(&holds, target, wants_all)?;
+        Self::start(
+            file.in_database(database).with_prefix(&prefix),
+            info.written_at,
+            databases,
+            selection,
+        )
     }
 
     fn start(
-        header: Header,
-        expected: Option<u64>,
+        mut client: Client,
+        written_at: Option<Timestamp>,
+        databases: Databases,
         selection: &Selection,
-        read: impl FnOnce(&mut Sink) -> Result<()> + Send + 'static,
     ) -> Result<Self> {
+        let (prefix, pattern) = (client.target().prefix.clone(), selection.glob());
+        let expected = match &databases {
+            _ if selection.pattern.is_some() || !prefix.is_empty() => None,
+            Databases::One { .. } => client.count_items(),
+            Databases::All(all) => {
+                all.iter().map(|number| client.in_database(*number).count_items()).sum()
+            }
+        };
+        let created_at = written_at.unwrap_or_else(Timestamp::now);
+        let header = Header { created_at, prefix, databases: databases.clone() };
         let (pace, (sender, batches)) = (Pace::new(selection.rate), mpsc::sync_channel(2));
-        let mut sink = Sink::new(sender, pace.batch(MOST_KEYS), None);
-        // The keys that were read before a failure are still delivered.
-        let reader =
-            thread::Builder::new().spawn(move || read(&mut sink).and(sink.batcher.flush()));
+        let deliver = move |batch| sender.send(batch).map_err(|_| Error::interrupted());
+        let mut out = Batcher::new(pace.batch(MOST_KEYS), deliver);
+        let reader = thread::Builder::new().spawn(move || {
+            let read = match databases {
+                Databases::One { .. } => client.export(&pattern, &mut out),
+                Databases::All(all) => client.export_databases(&all, &pattern, &mut out),
+            };
+            // The keys that were read before a failure are still delivered.
+            read.and(out.flush())
+        });
         let reader = reader.map_err(|error| Error::local("start a thread", &error))?;
-        Ok(Self { header, expected, batches, reader: Some(reader), pace })
+        Ok(Self { header, written_at, expected, batches, reader: Some(reader), pace })
     }
 
     /// `None` after the last key.
     pub fn next_batch(&mut self) -> Result<Option<NumberedBatch>> {
-        if let Ok((database, batch)) = self.batches.recv() {
+        if let Ok(batch) = self.batches.recv() {
             self.pace.admit(batch.records.len())?;
-            return Ok(Some((database, batch)));
+            return Ok(Some((batch.database, batch)));
         }
         let ended = self.reader.take().map_or(Ok(Ok(())), JoinHandle::join);
         ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(|()| None)
@@ -140,29 +149,5 @@ impl Source {
             Databases::One { others } => others.clone(),
             Databases::All(_) => Vec::new(),
         }
-    }
-}
-
-/// The reading thread's end of the channel. Each batch has the keys of one database.
-struct Sink {
-    sender: SyncSender<NumberedBatch>,
-    most_keys: usize,
-    database: Option<u32>,
-    batcher: Batcher,
-}
-
-impl Sink {
-    fn new(sender: SyncSender<NumberedBatch>, most_keys: usize, database: Option<u32>) -> Self {
-        let own = sender.clone();
-        let deliver = move |batch| own.send((database, batch)).map_err(|_| Error::interrupted());
-        Self { sender, most_keys, database, batcher: Batcher::new(most_keys, deliver) }
-    }
-
-    fn select(&mut self, database: Option<u32>) -> Result<&mut Batcher> {
-        if database != self.database {
-            self.batcher.flush()?;
-            *self = Self::new(self.sender.clone(), self.most_keys, database);
-        }
-        Ok(&mut self.batcher)
     }
 }

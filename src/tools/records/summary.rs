@@ -1,5 +1,6 @@
 //! What the tools here tell the user: progress, the keys that were left out, and the summary.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::io::{self, IsTerminal};
 
@@ -20,11 +21,17 @@ pub struct Tracker {
     /// Of the latest batch, under `--all-databases`.
     database: Option<u32>,
     left_out: u64,
+    passed_over: BTreeSet<String>,
 }
 
 impl Tracker {
     pub fn new(label: &'static str, expected: Option<u64>) -> Self {
-        Self { progress: Progress::new(label, expected), database: None, left_out: 0 }
+        Self {
+            progress: Progress::new(label, expected),
+            database: None,
+            left_out: 0,
+            passed_over: BTreeSet::new(),
+        }
     }
 
     pub fn count(&mut self, database: Option<u32>, batch: &Batch) {
@@ -32,6 +39,7 @@ impl Tracker {
         let keys = batch.records.iter().filter(|record| record.completes_key()).count();
         self.progress.advance(keys as u64);
         self.list(&batch.left_out);
+        self.passed_over.extend(batch.passed_over.iter().cloned());
     }
 
     pub fn list(&mut self, keys: &[LeftOut]) {
@@ -55,14 +63,16 @@ impl Tracker {
             let more = format_keys(self.left_out - MOST_SHOWN);
             message::warning(&format!("left out {more} more; `2> FILE` lists them all"));
         }
-        Summary { left_out: self.left_out, scope, other_databases }
+        Summary { left_out: self.left_out, scope, other_databases, passed_over: self.passed_over }
     }
 }
 
+#[derive(Default)]
 pub struct Summary {
     left_out: u64,
     scope: &'static str,
     other_databases: Vec<u32>,
+    passed_over: BTreeSet<String>,
 }
 
 impl Summary {
@@ -74,8 +84,13 @@ impl Summary {
 
         let numbers = self.other_databases.iter().map(|number| Reply::Int((*number).into()));
         let others = ("other_databases", Reply::List(numbers.collect()));
+        let extras = self.passed_over.iter().map(|what| Reply::text(what.as_str()));
+        let extras =
+            (!self.passed_over.is_empty()).then(|| ("not_copied", Reply::List(extras.collect())));
         let report = render::Report::default().figures(fields);
-        out.report(report.figures([others]).only_in(&[Layout::Document]))?;
+        out.report(
+            report.figures([others].into_iter().chain(extras)).only_in(&[Layout::Document]),
+        )?;
         Ok(self.conclude())
     }
 
@@ -92,6 +107,9 @@ impl Summary {
         if !self.other_databases.is_empty() {
             let (others, scope) = (databases::name(&self.other_databases), self.scope);
             message::note(&format!("{scope} does not cover the keys in {others}"));
+        }
+        for what in &self.passed_over {
+            message::warning(&format!("{} does not cover {what}", self.scope));
         }
         if self.left_out > 0 { Exit::Incomplete } else { Exit::Done }
     }

@@ -59,7 +59,10 @@ impl Hosts {
         let (hosts, ending) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
         let (servers, tls_address) = match (scheme, hosts.split_once('@')) {
             ("redis", None) if hosts.starts_with("cluster") => (Cluster::start().nodes, None),
-            ("redis", None) => (vec![Server::redis()], None),
+            // By default a server waits 5 seconds before it streams a dump.
+            ("redis", None) => {
+                (vec![Server::redis_with(&["--repl-diskless-sync-delay", "0"])], None)
+            }
             ("rediss", Some((user, _))) => {
                 let (server, port) = self.redis_with_tls(user);
                 (vec![server], Some(format!("{user}@127.0.0.1:{port}")))

@@ -47,7 +47,7 @@ impl Topology {
             deployment: match target.servers {
                 Servers::Seed(_) => Deployment::Unknown,
                 Servers::Sentinels { .. } => Deployment::Sentinels { asked: Instant::now() },
-                Servers::Node(_) | Servers::Pool { .. } => Deployment::Single,
+                Servers::Node(_) | Servers::Pool { .. } | Servers::File(_) => Deployment::Single,
             },
             servers: vec![Server::new(target.clone())],
             target,

@@ -40,6 +40,22 @@ pub fn start(backend: &mut dyn Backend, query: &Scan) -> Result<Pages> {
     Ok(merged_scan::then_check(pages, move || before.check()))
 }
 
+/// The primaries, and what checks afterwards that no key has moved between them.
+pub fn watch_slots(
+    backend: &mut dyn Backend,
+) -> Result<(Vec<Address>, impl FnOnce() -> Result<()> + use<>)> {
+    let (target, primaries) = (backend.target().clone(), primaries(backend)?);
+    let addresses: Vec<_> = primaries.iter().map(|member| member.address.clone()).collect();
+    let is_cluster = primaries.iter().any(Member::has_slots);
+    let (sender, statuses) = mpsc::channel();
+    for address in addresses.iter().filter(|_| is_cluster) {
+        let status = Status::read(&mut Server::new(target.at(address.clone())), is_cluster)?;
+        let _ = sender.send((address.clone(), status));
+    }
+    let before = Before { target, primaries, statuses, was_discovered: is_cluster };
+    Ok((addresses, move || before.check()))
+}
+
 fn primaries(backend: &mut dyn Backend) -> Result<Vec<Member>> {
     let mut members = backend.members()?;
     members.retain(|member| member.role == Role::Primary);

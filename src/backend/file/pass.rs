@@ -1,0 +1,168 @@
+//! One pass over the files that together hold a keyspace: as a scan, or as an export.
+
+use std::collections::{BTreeSet, HashMap};
+use std::hash::BuildHasher;
+use std::mem::replace;
+use std::sync::mpsc;
+
+use foldhash::quality::RandomState;
+
+use super::reader::{Key, Reader};
+use crate::backend::records::Batcher;
+use crate::backend::transport::merged_scan::in_background;
+use crate::backend::{Pages, Scan};
+use crate::model::record::Timestamp;
+use crate::model::{Error, Result};
+use crate::rdb::Purpose;
+use crate::syntax::{Glob, quote_if_needed};
+
+/// A page has the matches among this many keys.
+const PAGE: usize = 2000;
+/// How many keys of each file are looked for in the files after it.
+const SAMPLED_KEYS: usize = 1000;
+
+/// The files with their names. Each is opened when its turn comes.
+pub type Readers = Box<dyn Iterator<Item = Result<(String, Reader)>> + Send>;
+
+/// The databases that an export takes.
+#[derive(Clone, Copy)]
+pub enum Databases<'a> {
+    One(u32),
+    /// Each key keeps its database's number.
+    Numbered(&'a [u32]),
+}
+
+/// Hands over each key with the position of its file, and returns what the files hold besides.
+#[inline]
+pub fn each_key(
+    readers: Readers,
+    mut visit: impl FnMut(usize, Key) -> Result<()>,
+) -> Result<BTreeSet<String>> {
+    let (mut extras, mut overlap) = (BTreeSet::new(), Overlap::default());
+    for (file, opened) in readers.enumerate() {
+        let (name, mut reader) = opened?;
+        overlap.names.push(name);
+        let mut count = 0;
+        while let Some(key) = reader.next_key()? {
+            if file > 0 || count < SAMPLED_KEYS {
+                overlap.check(file, &key, count < SAMPLED_KEYS)?;
+            }
+            count += 1;
+            visit(file, key)?;
+        }
+        extras.extend(reader.extras());
+    }
+    Ok(extras)
+}
+
+/// Lists the keys on a thread of its own. All details come for free.
+pub fn scan(readers: Readers, database: u32, query: Scan) -> Result<Pages> {
+    let (sender, pages) = mpsc::sync_channel(4);
+    in_background(move || {
+        let (mut page, mut seen) = (Vec::with_capacity(PAGE), 0);
+        let send = |page| sender.send(page).map_err(|_| Error::interrupted());
+        let ended = each_key(readers, |_, key| {
+            let metadata = key.metadata;
+            let is_wanted = metadata.database == database && query.pattern.matches(key.name());
+            let name = is_wanted.then(|| key.name().to_vec());
+            if let (Some(name), Some(measure)) = (name, key.measure()?)
+                && query
+                    .key_type
+                    .as_ref()
+                    .is_none_or(|wanted| wanted.is_named_as(&measure.key_type))
+            {
+                page.push(metadata.info(name, measure));
+            }
+            seen += 1;
+            match seen % PAGE {
+                0 => send(Ok(replace(&mut page, Vec::with_capacity(PAGE)))),
+                _ => Ok(()),
+            }
+        });
+        // If nobody listens any more, there is nobody to tell.
+        let _ = send(Ok(page)).and_then(|()| ended.map(drop).or_else(|error| send(Err(error))));
+    })?;
+    Ok(Box::new(pages.into_iter()))
+}
+
+pub fn export(
+    readers: Readers,
+    databases: Databases,
+    pattern: &Glob,
+    out: &mut Batcher,
+) -> Result<()> {
+    let mut clock = Clock::default();
+    let extras = each_key(readers, |file, key| {
+        let (metadata, ends_input) = (key.metadata, key.ends_input());
+        let is_selected = match databases {
+            Databases::One(number) => metadata.database == number,
+            Databases::Numbered(all) => all.contains(&metadata.database),
+        };
+        // `import` counts the expired keys of an archive, which somebody chose to put there.
+        let is_gone = metadata.has_expired() && !key.is_in_archive();
+        if !is_selected || is_gone || !pattern.matches(key.name()) {
+            key.measure()?;
+        } else {
+            if let Databases::Numbered(_) = databases {
+                out.select(metadata.database)?;
+            }
+            let ahead = clock.ahead(file, metadata.written_at);
+            key.read(Purpose::Copy, &mut |mut record| {
+                if ahead > 0 {
+                    record.reschedule(|expiry| Timestamp(expiry.0.saturating_sub(ahead)));
+                }
+                let has_more = record.more;
+                out.push(record)?;
+                if has_more { out.flush() } else { Ok(()) }
+            })?;
+        }
+        if ends_input { out.flush() } else { Ok(()) }
+    })?;
+    out.pass_over(extras);
+    Ok(())
+}
+
+/// If the clock of the machine that wrote a file was ahead of ours, TTLs would grow by that much.
+#[derive(Default)]
+struct Clock {
+    /// For each file so far, in milliseconds.
+    ahead: Vec<u64>,
+}
+
+impl Clock {
+    fn ahead(&mut self, file: usize, written_at: Option<Timestamp>) -> u64 {
+        if self.ahead.len() <= file {
+            let ahead = written_at.map_or(0, |then| then.0.saturating_sub(Timestamp::now().0));
+            self.ahead.resize(file + 1, ahead);
+        }
+        self.ahead[file]
+    }
+}
+
+/// Notices a replica's dump or another day's among the files, whose keys would count twice.
+#[derive(Default)]
+struct Overlap {
+    names: Vec<String>,
+    hasher: RandomState,
+    /// The file of each sampled key, by the key's hash.
+    files: HashMap<u64, usize, RandomState>,
+}
+
+impl Overlap {
+    fn check(&mut self, file: usize, key: &Key, is_sampled: bool) -> Result<()> {
+        let hash = self.hasher.hash_one((key.metadata.database, key.name()));
+        match self.files.get(&hash) {
+            Some(&earlier) if earlier != file => {
+                let (names, key) = (&self.names, quote_if_needed(key.name()));
+                return Err(Error::incomplete(format!(
+                    "{} and {} both have the key `{key}`, so they are not parts of one keyspace",
+                    names[earlier], names[file]
+                ))
+                .try_this("take one dump of each primary, while no slot is being moved"));
+            }
+            None if is_sampled => drop(self.files.insert(hash, file)),
+            _ => {}
+        }
+        Ok(())
+    }
+}

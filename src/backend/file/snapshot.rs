@@ -1,0 +1,53 @@
+//! Reads the dumps that servers stream as if they were files.
+
+use std::io::{self, Read};
+use std::iter::once;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::{self, SyncSender};
+use std::thread;
+
+use super::pass::{Readers, each_key};
+use super::reader::{Input, Reader};
+use crate::backend::Dumps;
+use crate::model::{Bytes, Error, Result};
+
+pub fn readers(dumps: Dumps) -> Readers {
+    Box::new(dumps.map(|dump| {
+        dump.and_then(|(name, input)| Reader::dump(input, &name).map(|reader| (name, reader)))
+    }))
+}
+
+/// Hands over the bytes of a dump, each time with the number of keys so far, and checks that it
+/// is whole. Returns the number of its keys.
+pub fn copy(
+    name: String,
+    input: Input,
+    mut write: impl FnMut(&[u8], u64) -> Result<()>,
+) -> Result<u64> {
+    let ((sender, pieces), keys) = (mpsc::sync_channel(4), AtomicU64::new(0));
+    let dump = (name, Box::new(Tee { input, sender }) as Input);
+    thread::scope(|scope| {
+        let check = scope.spawn(|| {
+            each_key(readers(Box::new(once(Ok(dump)))), |_, key| {
+                keys.fetch_add(key.measure()?.is_some().into(), Relaxed);
+                Ok(())
+            })
+        });
+        pieces.into_iter().try_for_each(|piece: Bytes| write(&piece, keys.load(Relaxed)))?;
+        check.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })?;
+    Ok(keys.into_inner())
+}
+
+struct Tee {
+    input: Input,
+    sender: SyncSender<Bytes>,
+}
+
+impl Read for Tee {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.input.read(buffer)?;
+        let sent = self.sender.send(buffer[..count].to_vec());
+        sent.map(|()| count).map_err(|_| io::Error::other(Error::interrupted()))
+    }
+}
