@@ -36,7 +36,7 @@ impl SessionChanges {
 pub fn apply(change: &Native, target: &mut Target) -> bool {
     match &change.words[1..] {
         [database] if change.is("select") => {
-            target.database = parse(database).unwrap_or(target.database);
+            *target = target.in_database(parse(database).unwrap_or(target.database));
         }
         [] if change.is("reset") => (target.login, target.database) = (Login::default(), 0),
         _ => match login_in(change) {
