@@ -3,7 +3,7 @@
 use super::error::Result;
 use super::limits::{check_size, deeper};
 use super::pointer::push_step;
-use super::tree::{Document, Id, Node, Tree};
+use super::tree::{Document, Id, Node, Tree, Type};
 
 /// Serializers share equal strings to save space. One this short is always shown in full again.
 const SHORT_STRING: usize = 128;
@@ -77,6 +77,9 @@ impl Linker {
             None => {
                 let pointer = self.tree.store(&self.pointer_to(id))?;
                 let reference = self.tree.add(Node::Reference(pointer))?;
+                if self.is_immutable(id) {
+                    self.tree.typed(reference, Type::StandsFor(id));
+                }
                 self.places[id.index()] = Some(Place { reference: Some(reference), ..first });
                 reference
             }
@@ -84,6 +87,16 @@ impl Linker {
         self.repeated += self.string_size(shown);
         check_size(self.repeated)?;
         Ok(shown)
+    }
+
+    /// Whether a copy of the container can be stored in the place of a reference to it.
+    fn is_immutable(&mut self, id: Id) -> bool {
+        let children = self.children(id).to_vec();
+        let is_scalar = |&child: &Id| {
+            !matches!(self.tree[child], Node::List(_) | Node::Map(_) | Node::Reference(_))
+        };
+        matches!(self.tree.type_of(id), Some(Type::Tuple | Type::FrozenSet | Type::CopiedArray))
+            && children.iter().all(is_scalar)
     }
 
     fn string_size(&self, id: Id) -> usize {

@@ -92,6 +92,8 @@ pub enum Type {
     Tuple,
     Set,
     FrozenSet,
+    /// A PHP array that igbinary wrote once for several places, in each of which it is a copy.
+    CopiedArray,
     /// The node is the readable form of this other one, as a date is. It cannot be changed.
     StandsFor(Id),
     /// The node's bytes are a whole serialized value.

@@ -45,8 +45,8 @@ fn a_value_keeps_its_serialization_flags_and_ttl() {
         store(&server, &format!("set k --file - --ttl 1h {flags}"), "dalli-marshal-zlib.bin");
         let result = edit(&server, "edit k --json", "sed -i s/Winter/Summer/ \"$1\"").json();
         let lines = json!([
-            {"change": "-", "line": 2, "text": "\"title\": \"Winter sale\","},
-            {"change": "+", "line": 2, "text": "\"title\": \"Summer sale\","},
+            {"change": "removed", "line": 2, "text": "\"title\": \"Winter sale\","},
+            {"change": "added", "line": 2, "text": "\"title\": \"Summer sale\","},
         ]);
         assert_eq!(
             result,
@@ -227,4 +227,23 @@ fn serialized_names_are_shown_decoded() {
     assert_eq!(server.run("hgetall h --decode").json(), json!({"user": 1}));
     assert!(server.run("hgetall h --format table").ok().contains("user (Java)"));
     assert!(server.run("hkeys h --json").ok().contains("base64"));
+}
+
+#[test]
+fn on_a_terminal_the_editor_has_the_keyboard_and_ctrl_c() {
+    let server = Server::redis();
+    server.run("set k [1]").ok();
+    fs::write(
+        server.path("editor"),
+        "trap 'echo caught' INT; echo ready; until read -r line; do :; done; echo $line > \"$1\"",
+    )
+    .unwrap();
+    let editor = format!("sh '{}'", server.path("editor").display());
+    let mut terminal = server.cachectl().env("EDITOR", editor).line("edit k").on_terminal(80, 24);
+    terminal.wait_for("ready");
+    terminal.send("\x03");
+    terminal.wait_for("caught");
+    terminal.send("[2]\n");
+    assert!(terminal.wait_for("Stored (JSON).").contains("- 1\n+ 2\n"));
+    assert_eq!((terminal.finish(), server.run("get k").ok()), (0, "[2]".into()));
 }

@@ -77,3 +77,36 @@ fn a_value_that_was_taken_out_is_printed_even_if_it_does_not_decode() {
     server.run("rpush jobs {broken").ok();
     assert_eq!(server.run("lpop jobs --decode=json").exits(3), "\"{broken\"\n");
 }
+
+#[test]
+fn options_for_decoding_imply_it_and_add_up() {
+    let server = Server::redis();
+    fs::write(
+        server.path("user.proto"),
+        "syntax = 'proto3'; message User { string name = 1; } message Other {}",
+    )
+    .unwrap();
+    let proto = format!("--proto {}", server.path("user.proto").display());
+    server.script(r#"mset p "\x0a\x04mira" t "caf\xe9" n '["[1]"]'"#).ok();
+    assert_eq!(server.run("get t --charset latin1").json(), json!("café"));
+    assert_eq!(server.run("--deep get n --decode").json(), json!([[1]]));
+    assert_eq!(
+        server.run(&format!("{proto} get p --message User")).json(),
+        json!({"name": "mira"})
+    );
+    server.run(&format!("get p {proto} --message Users")).fails(2, "User, Other");
+    server.run("get p --proto absent.proto").fails(2, "absent.proto");
+    server.run("get t --charset klingon").fails(2, "unknown character set");
+}
+
+#[test]
+fn json_on_a_terminal_has_no_character_that_acts_on_it() {
+    let server = Server::redis();
+    server.run(r#"set k ["a\u202e\u009bz"]"#).ok();
+    for line in ["get k --decode --json", "mget k --decode"] {
+        let mut terminal = server.cachectl().line(line).on_terminal(80, 24);
+        terminal.finish();
+        let shown = String::from_utf8(terminal.bytes()).unwrap();
+        assert!(shown.contains('z') && !shown.contains(['\u{202e}', '\u{9b}']), "{shown:?}");
+    }
+}

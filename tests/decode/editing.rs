@@ -54,6 +54,7 @@ fn each_sample_keeps_its_layers_or_is_refused() {
                 "bson",
                 "bool",
                 "links",
+                "php-session",
                 "php-types",
                 "igbinary-types",
                 "pickle-types",
@@ -74,12 +75,9 @@ fn each_sample_keeps_its_layers_or_is_refused() {
         let text = original.replacen(word, "Renée", 1);
         let new = stored(&mut editable, &text).expect(&sample.file);
         let reopened = open(&new, sample.flags, Decoding::default()).expect(&sample.file);
-        assert_eq!(
-            (reopened.format_name(), reopened.text()),
-            (sample.layers, &text[..]),
-            "{}",
-            sample.file
-        );
+        assert_eq!(reopened.format_name(), sample.layers, "{}", sample.file);
+        // A shared tuple has become two.
+        assert!(reopened.text() == text || text.contains("$ref"), "{}", sample.file);
         edits += 1;
     }
     assert!(edits >= 35, "{edits}");
@@ -113,6 +111,14 @@ fn python_s_types_survive() {
     let expected = b"\x80\x04}(\x8c\x07renamed(K\x01G@\x08\0\0\0\0\0\0t\x8c\x01bC\x01y\x8c\x01s\x8c\x08builtins\x8c\x03set\x93](K\x01K\x02e\x85Ru.";
     assert_eq!(edited(pickle, r#"{"renamed":[1,3],"b":"y","s":[1,2]}"#).unwrap(), expected);
     assert!(set(pickle, "/s/-=[1]").unwrap_err().contains("member of a set"));
+}
+
+#[test]
+fn a_shared_tuple_or_php_array_is_stored_as_copies() {
+    assert_eq!(set(b"\x80\x02(K\x01\x852l.", "/-=null").unwrap(), b"\x80\x02]((K\x01t(K\x01tNe.");
+    let igbinary = set(b"\0\0\0\x02\x14\x02\x06\0\x14\x01\x06\0\x05\x06\x01\x01\x01", "/0/0=false");
+    assert_eq!(json_of(&guessed(igbinary.unwrap())), "[[false],[true]]");
+    assert_eq!(set("uid|i:7;", r#"/name="a""#).unwrap(), br#"uid|i:7;name|s:1:"a";"#);
 }
 
 #[test]

@@ -25,11 +25,7 @@ fn json_keeps_its_digits_and_key_order() {
     let json = r#"{"z":1.10,"a":[1E+400,-0,123456789012345678901234567890],"":{},"z":null}"#;
     assert_reads(json, "JSON", json);
     assert_reads("\u{feff} [ true ,\r\n\t{ \"a\" : false } ]\n", "JSON", r#"[true,{"a":false}]"#);
-    assert_reads(
-        r#"["\u00e9\ud83d\ude00\/\b\"\\x", "\ud83d"]"#,
-        "JSON",
-        r#"["é😀/\u0008\"\\x","�"]"#,
-    );
+    assert_reads(r#"["\u00e9\ud83d\ude00\/\b\"\\x", "\ud83d"]"#, "JSON", r#"["é😀/\b\"\\x","�"]"#);
 }
 
 #[test]

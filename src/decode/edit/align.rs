@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 /// A changed item is compared with at most this many old ones.
 const MAX_CANDIDATES: usize = 32;
@@ -48,8 +48,10 @@ pub fn align(old: &[Vec<u8>], new: &[Vec<u8>]) -> Vec<Option<usize>> {
     origins
 }
 
-/// The bytes that they share at the start and at the end.
+/// The bytes of the members that both have, wherever they are, and of their common start.
 fn similarity(a: &[u8], b: &[u8]) -> usize {
-    let start = a.iter().zip(b).take_while(|(a, b)| a == b).count();
-    start + a[start..].iter().rev().zip(b[start..].iter().rev()).take_while(|(a, b)| a == b).count()
+    let members =
+        |line| <[u8]>::split(line, |byte| b",[]{}".contains(byte)).collect::<HashSet<_>>();
+    let shared: usize = members(a).intersection(&members(b)).map(|member| member.len()).sum();
+    shared + a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }

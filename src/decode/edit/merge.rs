@@ -75,6 +75,11 @@ impl Merge<'_> {
         let old_node = old.map(|old| &self.old.tree[old]);
         let (node, stored) = match &edited[new] {
             Node::Null => return Ok(Id::NULL),
+            _ if let Some(Type::StandsFor(target)) = stored
+                && matches!(old_node, Some(Node::Reference(_))) =>
+            {
+                return self.value(Some(target), new);
+            }
             _ if matches!(stored, Some(Type::StandsFor(_) | Type::Global(_))) => {
                 return Err(self.refusal(
                     "has a type that JSON lacks, such as a date; it can be kept, removed or set to null",

@@ -81,6 +81,12 @@ impl Parser<'_> {
             self.tree.mark_unwritable("a PHP reference");
         }
         if let Some(id) = self.slot()? {
+            let is_array = self.tree.as_list(id).is_some()
+                || self
+                    .tree
+                    .as_map(id)
+                    .is_some_and(|entries| !matches!(entries, [[Id::CLASS, _], ..]));
+            self.tree.typed(id, is_array.then_some(Type::CopiedArray));
             return self.tree.share(id);
         }
         if let Some(count) = self.number_of(ARRAY)? {

@@ -44,7 +44,7 @@ pub fn candidates(bytes: &[u8]) -> impl Iterator<Item = Format> {
         (Format::Lz4, lz4::sized_blocks(bytes).next().is_some()),
         (Format::Zlib, is_zlib_header(bytes)),
         (Format::Snappy, snappy_size(bytes).is_some()),
-        (Format::Lzf, matches!(bytes, [..0x20, ..])),
+        (Format::Lzf, lzf::resembles(bytes)),
     ];
     candidates.into_iter().filter_map(|(format, is_possible)| is_possible.then_some(format))
 }

@@ -18,6 +18,18 @@ enum Level {
     Two,
 }
 
+/// Whether the bytes start as an encoder's output does: with literals, which are followed by more
+/// literals only if they fill a whole run.
+pub fn resembles(bytes: &[u8]) -> bool {
+    match bytes {
+        [LOW_BITS, ..] => true,
+        [control @ ..LOW_BITS, rest @ ..] => {
+            rest.get(usize::from(*control) + 1).is_none_or(|&next| next > LOW_BITS)
+        }
+        _ => false,
+    }
+}
+
 pub fn decompress_lzf(bytes: &[u8], budget: &Budget) -> Result<Vec<u8>> {
     let mut input = ByteCursor::new(bytes);
     decompress(input.byte()?, input, Level::One, budget)

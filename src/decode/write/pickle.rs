@@ -32,9 +32,9 @@ fn value(out: &mut Output, id: Id, depth: usize) -> Written {
         Item::List(items) => list(out, items, stored, depth)?,
         Item::Map([[Id::CLASS, _], fields @ ..]) => object(out, fields, stored, depth)?,
         Item::Map(entries) => {
-            entries.iter().try_for_each(|&[key, _]| check_hashable(out, key, depth))?;
             start(out, EMPTY_DICT, stored, depth)?;
             fill(out, entries.as_flattened(), SETITEMS, depth)?;
+            entries.iter().try_for_each(|&[key, _]| check_hashable(out, key, depth))?;
         }
     }
     Ok(())
@@ -75,9 +75,9 @@ fn list(out: &mut Output, items: &[Id], stored: Option<Type>, depth: usize) -> W
         Some(Type::Tuple) if items.is_empty() => out.bytes.push(EMPTY_TUPLE),
         Some(Type::Tuple) => fill(out, items, TUPLE, depth)?,
         Some(Type::Set | Type::FrozenSet) => {
-            items.iter().try_for_each(|&member| check_hashable(out, member, depth))?;
             builtin(out, if stored == Some(Type::Set) { b"set" } else { b"frozenset" });
             list(out, items, None, depth)?;
+            items.iter().try_for_each(|&member| check_hashable(out, member, depth))?;
             out.put(&[&[TUPLE1, REDUCE]]);
         }
         _ => {
@@ -118,7 +118,8 @@ fn object(out: &mut Output, fields: &[Entry], stored: Option<Type>, depth: usize
     Ok(())
 }
 
-/// Python would fail to load a pickle with a list or dict as a key or in a set.
+/// Python would fail to load a pickle with a list or dict as a key or in a set. This is checked
+/// after writing, whose limit on size also bounds this walk.
 fn check_hashable(out: &Output, id: Id, depth: usize) -> Written {
     match out.item(id, depth)? {
         (Item::List(_) | Item::Map(_), None | Some(Type::Set), _) => {

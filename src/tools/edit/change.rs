@@ -15,10 +15,9 @@ pub struct Change {
     lines: Vec<Line>,
 }
 
-#[derive(Clone)]
 pub struct Line {
-    /// `-` for a line of the old text, `+` for one of the new.
-    pub sign: char,
+    /// It is a line of the new text, and not of the old one.
+    pub is_added: bool,
     /// From 1, in its own text.
     pub number: usize,
     /// Without its indentation.
@@ -31,12 +30,12 @@ impl Change {
     pub(super) fn new(contents: Contents, old_text: &str, new_text: &str) -> Self {
         let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(old_text, new_text);
         let lines = diff.iter_all_changes().filter_map(|change| {
-            let (sign, index) = match change.tag() {
+            let (is_added, index) = match change.tag() {
                 ChangeTag::Equal => return None,
-                ChangeTag::Delete => ('-', change.old_index()?),
-                ChangeTag::Insert => ('+', change.new_index()?),
+                ChangeTag::Delete => (false, change.old_index()?),
+                ChangeTag::Insert => (true, change.new_index()?),
             };
-            Some(Line { sign, number: index + 1, text: change.value().trim().into() })
+            Some(Line { is_added, number: index + 1, text: change.value().trim().into() })
         });
         Self { contents: Some(contents), lines: lines.collect() }
     }
@@ -45,7 +44,7 @@ impl Change {
         self.contents.is_none()
     }
 
-    pub fn lines(&self) -> impl Iterator<Item = Line> {
-        self.lines.iter().cloned()
+    pub fn lines(&self) -> &[Line] {
+        &self.lines
     }
 }

@@ -77,12 +77,9 @@ fn assign(draft: &mut Draft, assignments: &[String], decoding: Decoding) -> Resu
 }
 
 fn report(draft: &Draft, change: &Change) -> Report {
-    let lines = change.lines().map(|line| {
-        [
-            Reply::text(line.sign.to_string()),
-            Reply::unsigned(line.number as u64),
-            Reply::text(line.text),
-        ]
+    let rows = change.lines().iter().map(|line| {
+        let change = if line.is_added { "added" } else { "removed" };
+        [Reply::text(change), Reply::unsigned(line.number as u64), Reply::text(line.text.as_str())]
     });
     let report = Report::default()
         .figures([
@@ -90,9 +87,13 @@ fn report(draft: &Draft, change: &Change) -> Report {
             ("format", Reply::text(draft.format_name())),
         ])
         .only_in(Layout::DATA)
-        .section(Section::new("lines", &["change", "line", "text"], lines).each_called("line"));
-    match change.is_empty() {
-        true => report.only_in(Layout::DATA).text("Nothing was changed."),
-        false => report.text(format!("Stored as {}.", draft.format_name())),
+        .section(Section::new("lines", &["change", "line", "text"], rows).each_called("line"))
+        .only_in(Layout::DATA);
+    if change.is_empty() {
+        return report.note("Nothing was changed.");
     }
+    let difference = change.lines().iter().fold(report, |report, line| {
+        report.text(format!("{} {}", if line.is_added { '+' } else { '-' }, line.text))
+    });
+    difference.note(format!("Stored ({}).", draft.format_name()))
 }
