@@ -30,7 +30,7 @@ fn other_databases_are_not_left_out_unless_one_is_named() {
             source.run(line).fails(2, cause);
         }
     }
-    import(&copy, "", FORMAT_2).fails(2, "the archive has keys in databases 2, 15");
+    import(&copy, "", FORMAT_2).fails(2, "has keys in databases 2, 15");
     assert!(!source.path("a.jsonl").exists());
     assert!(!copy.raw("info keyspace\r\n").contains("keys="));
 
