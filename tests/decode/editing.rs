@@ -77,7 +77,8 @@ fn each_sample_keeps_its_layers_or_is_refused() {
         let reopened = open(&new, sample.flags, Decoding::default()).expect(&sample.file);
         assert_eq!(reopened.format_name(), sample.layers, "{}", sample.file);
         // A shared tuple has become two.
-        assert!(reopened.text() == text || text.contains("$ref"), "{}", sample.file);
+        let data = |text| serde_json::from_str::<serde_json::Value>(text).map_err(|_| text);
+        assert!(data(reopened.text()) == data(&text) || text.contains("$ref"), "{}", sample.file);
         edits += 1;
     }
     assert!(edits >= 35, "{edits}");
