@@ -15,7 +15,7 @@ use super::dump_file::DumpFile;
 use super::index::Index;
 use super::pass::{self, Databases};
 use super::reader::Header;
-use crate::backend::records::Batcher;
+use crate::backend::records::{Batcher, ReadKeys};
 use crate::backend::transport::link::nothing_sent;
 use crate::backend::{
     Backend, Capabilities, Description, Driver, Event, Health, Member, Names, Node, Pages,
@@ -66,10 +66,14 @@ pub fn open_input(file: File, name: &str) -> Result<Box<dyn Driver>> {
 }
 
 fn store(target: Target, shared: Arc<Shared>) -> Box<dyn Driver> {
-    Box::new(FileStore { target, shared, requests: VecDeque::new() })
+    Box::new(FileStore::new(target, shared))
 }
 
 impl FileStore {
+    fn new(target: Target, shared: Arc<Shared>) -> Self {
+        Self { target, shared, requests: VecDeque::new() }
+    }
+
     fn dataset(&self) -> Result<&Dataset> {
         let Shared { path, dataset, .. } = &*self.shared;
         match dataset.get() {
@@ -185,6 +189,10 @@ impl Driver for FileStore {
         pass::export(self.dataset()?.readers(), Databases::Numbered(all), pattern, out)
     }
 
+    fn key_reader(&self) -> Result<Box<dyn ReadKeys>> {
+        Ok(Box::new(Self::new(self.target.clone(), self.shared.clone())))
+    }
+
     fn other_databases(&mut self) -> Result<Vec<u32>> {
         let mut numbers = self.dataset()?.info()?.databases.unwrap_or(vec![0]);
         numbers.retain(|number| *number != self.target.database);
@@ -197,6 +205,19 @@ impl Driver for FileStore {
 
     fn shares_server_with(&mut self, _other: &mut dyn Driver) -> Result<bool> {
         Ok(false)
+    }
+}
+
+impl ReadKeys for FileStore {
+    fn read(&mut self, keys: Vec<Bytes>, out: &mut Batcher) -> Result<Vec<Bytes>> {
+        let (keyspace, mut absent) = (self.keyspace()?, Vec::new());
+        for key in keys {
+            match keyspace.find(&key)? {
+                Some(found) => found.export(out)?,
+                None => absent.push(key),
+            }
+        }
+        Ok(absent)
     }
 }
 

@@ -7,10 +7,11 @@ use foldhash::quality::RandomState;
 
 use super::dataset::Dataset;
 use super::dump_file::DumpFile;
-use super::pass::each_key;
+use super::pass::{copy, each_key};
 use super::reader::Metadata;
+use crate::backend::records::Batcher;
 use crate::model::Result;
-use crate::model::record::Content;
+use crate::model::record::{Content, Timestamp};
 use crate::rdb::{Measure, Purpose};
 
 #[derive(Default)]
@@ -94,6 +95,11 @@ impl Index {
 }
 
 impl Found<'_> {
+    pub fn export(&self, out: &mut Batcher) -> Result<()> {
+        let mut reader = self.file.reader_at(self.metadata.database, self.offset)?;
+        reader.next_key()?.map_or(Ok(()), |key| copy(key, Timestamp::now(), out))
+    }
+
     /// Hands over the value in parts of bounded size, without the fields that had expired.
     pub fn each_part(&self, mut take: impl FnMut(Content)) -> Result<()> {
         let mut reader = self.file.reader_at(self.metadata.database, self.offset)?;

@@ -91,8 +91,8 @@ pub fn export(
     pattern: &Glob,
     out: &mut Batcher,
 ) -> Result<()> {
-    let mut clock = Clock::default();
-    let extras = each_key(readers, |file, key| {
+    let start = Timestamp::now();
+    let extras = each_key(readers, |_, key| {
         let (metadata, ends_input) = (key.metadata, key.ends_input());
         let is_selected = match databases {
             Databases::One(number) => metadata.database == number,
@@ -106,15 +106,7 @@ pub fn export(
             if let Databases::Numbered(_) = databases {
                 out.select(metadata.database)?;
             }
-            let ahead = clock.ahead(file, metadata.written_at);
-            key.read(Purpose::Copy, &mut |mut record| {
-                if ahead > 0 {
-                    record.reschedule(|expiry| Timestamp(expiry.0.saturating_sub(ahead)));
-                }
-                let has_more = record.more;
-                out.push(record)?;
-                if has_more { out.flush() } else { Ok(()) }
-            })?;
+            copy(key, start, out)?;
         }
         if ends_input { out.flush() } else { Ok(()) }
     })?;
@@ -122,21 +114,19 @@ pub fn export(
     Ok(())
 }
 
-/// If the clock of the machine that wrote a file was ahead of ours, TTLs would grow by that much.
-#[derive(Default)]
-struct Clock {
-    /// For each file so far, in milliseconds.
-    ahead: Vec<u64>,
-}
-
-impl Clock {
-    fn ahead(&mut self, file: usize, written_at: Option<Timestamp>) -> u64 {
-        if self.ahead.len() <= file {
-            let ahead = written_at.map_or(0, |then| then.0.saturating_sub(Timestamp::now().0));
-            self.ahead.resize(file + 1, ahead);
+/// `earlier` is any time that has passed, and spares most keys a look at the clock.
+pub fn copy(key: Key, earlier: Timestamp, out: &mut Batcher) -> Result<()> {
+    // If the clock of the machine that wrote the file was ahead of ours, TTLs would grow by that much.
+    let written_at = key.metadata.written_at.filter(|then| *then > earlier);
+    let ahead = written_at.map_or(0, |then| then.0.saturating_sub(Timestamp::now().0));
+    key.read(Purpose::Copy, &mut |mut record| {
+        if ahead > 0 {
+            record.reschedule(|expiry| Timestamp(expiry.0.saturating_sub(ahead)));
         }
-        self.ahead[file]
-    }
+        let has_more = record.more;
+        out.push(record)?;
+        if has_more { out.flush() } else { Ok(()) }
+    })
 }
 
 /// Notices a replica's dump or another day's among the files, whose keys would count twice.

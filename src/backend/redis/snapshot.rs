@@ -13,6 +13,8 @@ use crate::words;
 
 /// A dump of unknown length comes between two copies of a random mark this long.
 const MARK: usize = 40;
+/// The latest release whose dumps the reader knows.
+const NEWEST_VALKEY: &str = "9.1.0";
 
 /// One node forks at a time, since they often share a machine.
 pub fn start(backend: &mut dyn Backend) -> Result<Dumps> {
@@ -42,8 +44,16 @@ enum End {
 
 impl Transfer {
     fn start(mut server: Server, address: &Address) -> Result<Self> {
-        // These spare the server a file and the writes made meanwhile, but it can do without them.
-        for option in [words!["REPLCONF", "capa", "eof"], words!["REPLCONF", "rdb-only", 1]] {
+        // A server that refuses one of these can do without it.
+        let options = [
+            // The dump need not be saved to a file first.
+            words!["REPLCONF", "capa", "eof"],
+            // The writes that follow it need not be kept.
+            words!["REPLCONF", "rdb-only", 1],
+            // Without a version Valkey falls back to Redis 7.2's format, and fails at a field's TTL.
+            words!["REPLCONF", "version", NEWEST_VALKEY],
+        ];
+        for option in options {
             match server.call(&Request::query(option)) {
                 Err(error) if error.kind() != ErrorKind::Server => return Err(error),
                 _ => {}
@@ -90,12 +100,14 @@ impl Read for Transfer {
                 Ok(bytes.len())
             }
             End::At { mark, held } if held == mark => Ok(0),
-            End::At { held, .. } => {
+            End::At { mark, held } => {
                 let bytes = connection.take_up_to(buffer.len())?;
                 let joined = [&held[..], bytes].concat();
-                let (released, latest) = joined.split_at(bytes.len());
+                // Redis 7.0 may send empty lines behind the mark.
+                let length = memchr::memmem::find(&joined, mark).unwrap_or(bytes.len());
+                let (released, latest) = joined.split_at(length);
                 buffer[..released.len()].copy_from_slice(released);
-                held.copy_from_slice(latest);
+                held.copy_from_slice(&latest[..MARK]);
                 Ok(released.len())
             }
         };

@@ -3,6 +3,11 @@
 use std::fs;
 use std::io::Write;
 
+use cachectl::backend::Client;
+use cachectl::backend::records::Batcher;
+use cachectl::model::record::Content;
+use cachectl::target::Target;
+
 use super::{AT_ONCE, add_own_types, each, on, save, server_with_every_type, sorted};
 use crate::support::{Cluster, Server, cachectl};
 
@@ -142,6 +147,24 @@ fn a_prefix_confines_a_file_and_an_archive_keeps_its_keys_names() {
         on(&server.path("b.jsonl")).stdin("keys\nget b:1\nget a:1").run().ok(),
         "b:1\ny\n\n"
     );
+}
+
+#[test]
+fn named_keys_are_read_from_a_dump() {
+    let server = Server::redis();
+    server.script("set a 1\nrpush b x\nset c 3").ok();
+    let client = Client::open(Target::file(save(&server, "all.rdb")));
+    let (sender, batches) = std::sync::mpsc::channel();
+    let mut out = Batcher::new(10, move |batch| {
+        sender.send(batch).unwrap();
+        Ok(())
+    });
+    let names = ["b", "absent", "a"].map(Vec::from);
+    assert_eq!(client.key_reader().unwrap().read(names.into(), &mut out).unwrap(), [b"absent"]);
+    let records = batches.try_iter().flat_map(|batch| batch.records);
+    let contents =
+        [Content::List(vec![b"x".into()]), Content::String { value: b"1".into(), flags: 0 }];
+    assert_eq!(records.map(|record| record.content).collect::<Vec<_>>(), contents);
 }
 
 #[test]

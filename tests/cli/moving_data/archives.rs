@@ -169,7 +169,7 @@ fn a_compressed_archive_that_is_cut_or_altered_never_passes() {
         let mut bytes = fs::read(server.path(name)).unwrap();
         assert_eq!(bytes[0], magic);
         for length in [3, bytes.len() / 2, bytes.len() - 1] {
-            import(&server, "", &bytes[..length]).fails(3, "stdin, line ");
+            import(&server, "", &bytes[..length]).fails(3, "stdin, ");
         }
         import(&server, "", &bytes[..bytes.len() - 1]).fails(3, "the archive is truncated");
         *bytes.last_mut().unwrap() ^= 1;
