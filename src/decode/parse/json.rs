@@ -12,11 +12,11 @@ pub fn starts_container(text: &str) -> bool {
 
 /// Whether the text starts as a JSON string that holds JSON or a PHP array or object.
 pub fn is_quoted_value(text: &str) -> bool {
-    match text.as_bytes() {
-        [b'"', b'{' | b'[', b'\\' | b'{' | b'[', .., b'"'] => true,
-        [b'"', b'a' | b'O', b':', b'0'..=b'9', .., b'}', b'"'] => true,
-        _ => false,
-    }
+    matches!(
+        text.as_bytes(),
+        [b'"', b'{' | b'[', b'\\' | b'{' | b'[', .., b'"']
+            | [b'"', b'a' | b'O', b':', b'0'..=b'9', .., b'}', b'"']
+    )
 }
 
 /// Returns the JSON without a byte order mark and the space around it.

@@ -25,7 +25,7 @@ pub enum Outcome {
 }
 
 /// Lets the user edit the draft, and stores the result. The terminal must be in its normal mode.
-pub fn edit(draft: &mut Draft, client: &mut Client) -> Result<Outcome> {
+pub fn edit_in_editor(draft: &mut Draft, client: &mut Client) -> Result<Outcome> {
     let editor = editor()?;
     // A folder, so that the editor's swap and backup files are private and removed too.
     let mut folder = tempfile::Builder::new()

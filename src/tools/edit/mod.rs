@@ -1,6 +1,6 @@
 //! `edit`: changes a stored value in its own serialization, by compare-and-swap.
 //!
-//! `Draft` and `editor::edit` do the work and print nothing, so that other views can use them.
+//! `Draft` and `edit_in_editor` do the work and print nothing, so that other views can use them.
 
 mod change;
 mod draft;
@@ -9,9 +9,9 @@ mod editor;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 
-use change::Change;
-use draft::Draft;
-use editor::Outcome;
+pub use change::Change;
+pub use draft::Draft;
+pub use editor::{Outcome, edit_in_editor};
 
 use super::{Context, Job};
 use crate::decode::{Decoding, ValueView};
@@ -42,7 +42,7 @@ impl Job for Edit {
         };
         let outcome = if self.set.is_empty() {
             context.out.flush()?;
-            editor::edit(&mut draft, context.backend)?
+            edit_in_editor(&mut draft, context.backend)?
         } else {
             let change = assign(&mut draft, &self.set, decoding)?;
             match draft.store(context.backend, &change)? {
