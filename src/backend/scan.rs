@@ -27,7 +27,7 @@ pub struct Scan {
 
 /// The fields of `KeyInfo` to fill in. One that the server denies stays `None`. memcached gives
 /// them all for free.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Details {
     pub key_type: bool,
     pub ttl: bool,

@@ -104,19 +104,19 @@ impl Input {
         Ok(self.buffer[self.start])
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn byte(&mut self) -> Result<u8> {
         self.array().map(|[byte]| byte)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
         let mut array = [0; N];
         array.copy_from_slice(self.take(N)?);
         Ok(array)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, count: usize) -> Result<&[u8]> {
         self.require(count)?;
         self.start += count;
@@ -124,7 +124,7 @@ impl Input {
     }
 
     /// Hands over the next `count` bytes as they arrive.
-    #[inline]
+    #[inline(always)]
     fn pieces(&mut self, mut count: u64, mut take: impl FnMut(&[u8])) -> Result<()> {
         while count > (self.end - self.start) as u64 {
             count -= (self.end - self.start) as u64;
@@ -141,6 +141,7 @@ impl Input {
     }
 
     /// A Unix time in milliseconds.
+    #[inline(always)]
     pub fn millis(&mut self) -> Result<i64> {
         self.array().map(i64::from_le_bytes)
     }
@@ -155,7 +156,7 @@ impl Input {
         (0..count).try_for_each(|_| self.length().map(drop))
     }
 
-    #[inline]
+    #[inline(always)]
     fn length_from(&mut self, first: u8) -> Result<u64> {
         Ok(match first {
             0x00..0x40 => first.into(),
@@ -166,7 +167,7 @@ impl Input {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn stored(&mut self) -> Result<Stored> {
         Ok(match self.byte()? {
             0xc0 => Stored::Integer(i8::from_le_bytes(self.array()?).into()),
@@ -184,7 +185,7 @@ impl Input {
         self.skip_stored(stored)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn skip_stored(&mut self, stored: Stored) -> Result<u64> {
         match stored {
             Stored::Integer(number) => Ok(itoa::Buffer::new().format(number).len() as u64),
@@ -203,7 +204,7 @@ impl Input {
     }
 
     /// Replaces what `out` holds. It grows only by bytes that have arrived.
-    #[inline]
+    #[inline(always)]
     pub fn string_into(&mut self, out: &mut Bytes) -> Result<()> {
         out.clear();
         match self.stored()? {
@@ -225,7 +226,7 @@ impl Input {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn require(&mut self, count: usize) -> Result<()> {
         if self.end - self.start < count { self.fill(count) } else { Ok(()) }
     }

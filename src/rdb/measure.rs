@@ -25,7 +25,7 @@ struct Counter<'a> {
     contents: Contents,
 }
 
-#[inline]
+#[inline(always)]
 pub fn measure(
     input: &mut Input,
     layout: Layout,
@@ -69,7 +69,7 @@ pub fn measure(
 }
 
 /// `None` for a string that the server holds as an integer.
-#[inline]
+#[inline(always)]
 fn string_length(input: &mut Input) -> Result<Option<u64>> {
     match input.stored()? {
         Stored::Integer(_) => Ok(None),

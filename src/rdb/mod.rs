@@ -1,4 +1,7 @@
 //! Reads the RDB files of Redis and Valkey in one pass, in memory that does not grow with the file.
+//!
+//! The path from key to key is `inline(always)`, since copying its results from call to call
+//! would take longer than the parsing.
 
 mod header;
 mod held_stream;

@@ -109,7 +109,7 @@ impl Reader {
     }
 
     /// `None` at an end whose checksum agrees with what came before it.
-    #[inline]
+    #[inline(always)]
     pub fn next_key(&mut self) -> Result<Option<Entry>> {
         let (mut offset, mut expires_at, mut idle) = (self.input.offset(), None, None);
         loop {
@@ -142,7 +142,7 @@ impl Reader {
     }
 
     /// Passes over the value.
-    #[inline]
+    #[inline(always)]
     pub fn measure(&mut self, entry: &Entry) -> Result<Measure> {
         let key = Key { length: self.key.len() as u64, expires: entry.expires_at.is_some() };
         measure(&mut self.input, entry.layout, key, &self.estimator)

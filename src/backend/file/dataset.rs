@@ -76,7 +76,7 @@ impl Dataset {
         let mut counts = BTreeMap::new();
         each_key(self.readers(), |_, key| {
             let database = key.metadata.database;
-            if key.measure()?.is_some() {
+            if key.skip()? {
                 *counts.entry(database).or_default() += 1;
             }
             Ok(())

@@ -84,7 +84,7 @@ impl Index {
         each_key(dataset.readers(), |file, key| {
             let Metadata { database, offset, .. } = key.metadata;
             let hash = self.hasher.hash_one((database, key.name()));
-            if key.measure()?.is_some() && only.is_none_or(|only| only == hash) {
+            if key.skip()? && only.is_none_or(|only| only == hash) {
                 offsets[file].push((hash, offset));
             }
             Ok(())

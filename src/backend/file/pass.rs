@@ -10,10 +10,10 @@ use foldhash::quality::RandomState;
 use super::reader::{Key, Reader};
 use crate::backend::records::Batcher;
 use crate::backend::transport::merged_scan::in_background;
-use crate::backend::{Pages, Scan};
+use crate::backend::{Details, Pages, Scan};
 use crate::model::record::Timestamp;
-use crate::model::{Error, Result};
-use crate::rdb::Purpose;
+use crate::model::{Error, KeyInfo, Result};
+use crate::rdb::{Measure, Purpose};
 use crate::syntax::{Glob, quote_if_needed};
 
 /// A page has the matches among this many keys.
@@ -55,23 +55,31 @@ pub fn each_key(
     Ok(extras)
 }
 
-/// Lists the keys on a thread of its own. All details come for free.
+/// Lists the keys on a thread of its own.
 pub fn scan(readers: Readers, database: u32, query: Scan) -> Result<Pages> {
     let (sender, pages) = mpsc::sync_channel(4);
     in_background(move || {
         let (mut page, mut seen) = (Vec::with_capacity(PAGE), 0);
         let send = |page| sender.send(page).map_err(|_| Error::interrupted());
+        let wants_only_names = query.key_type.is_none() && query.details == Details::default();
+        let has_type = |measure: &Measure| {
+            query.key_type.as_ref().is_none_or(|wanted| wanted.is_named_as(&measure.key_type))
+        };
         let ended = each_key(readers, |_, key| {
             let metadata = key.metadata;
             let is_wanted = metadata.database == database && query.pattern.matches(key.name());
-            let name = is_wanted.then(|| key.name().to_vec());
-            if let (Some(name), Some(measure)) = (name, key.measure()?)
-                && query
-                    .key_type
-                    .as_ref()
-                    .is_none_or(|wanted| wanted.is_named_as(&measure.key_type))
-            {
-                page.push(metadata.info(name, measure));
+            match is_wanted.then(|| key.name().to_vec()) {
+                None => drop(key.skip()?),
+                Some(name) if wants_only_names => {
+                    if key.skip()? {
+                        page.push(KeyInfo { key: name, ..KeyInfo::default() });
+                    }
+                }
+                Some(name) => {
+                    if let Some(measure) = key.measure()?.filter(has_type) {
+                        page.push(metadata.info(name, measure));
+                    }
+                }
             }
             seen += 1;
             match seen % PAGE {
@@ -101,7 +109,7 @@ pub fn export(
         // `import` counts the expired keys of an archive, which somebody chose to put there.
         let is_gone = metadata.has_expired() && !key.is_in_archive();
         if !is_selected || is_gone || !pattern.matches(key.name()) {
-            key.measure()?;
+            key.skip()?;
         } else {
             if let Databases::Numbered(_) = databases {
                 out.select(metadata.database)?;

@@ -21,7 +21,7 @@ pub enum Header {
     Archive(archive::Header),
 }
 
-/// A key whose value is next. It must be passed to either `measure` or `read`.
+/// A key whose value is next. It must be passed to `measure`, `skip` or `read`.
 pub struct Key<'a> {
     pub metadata: Metadata,
     value: Value<'a>,
@@ -79,7 +79,7 @@ impl Reader {
     }
 
     /// `None` at an end that shows the file to be whole.
-    #[inline]
+    #[inline(always)]
     pub fn next_key(&mut self) -> Result<Option<Key<'_>>> {
         match self {
             Self::Rdb(reader) => Ok(reader.next_key()?.map(|entry| {
@@ -129,7 +129,7 @@ impl Key<'_> {
     }
 
     /// Passes over the value. `None` for a key that an archive withdraws, or that had expired.
-    #[inline]
+    #[inline(always)]
     pub fn measure(self) -> Result<Option<Measure>> {
         let has_expired = self.metadata.has_expired();
         let measure = match self.value {
@@ -137,6 +137,12 @@ impl Key<'_> {
             Value::Archive(..) => self.measure_records()?,
         };
         Ok(measure.filter(|_| !has_expired))
+    }
+
+    /// As `measure`, and only says whether the key counts. The estimate is optimized away.
+    #[inline(always)]
+    pub fn skip(self) -> Result<bool> {
+        self.measure().map(|measure| measure.is_some())
     }
 
     fn measure_records(self) -> Result<Option<Measure>> {
@@ -175,7 +181,7 @@ impl Metadata {
         expiry.since(self.written_at.unwrap_or_else(Timestamp::now))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn info(&self, key: Vec<u8>, measure: Measure) -> KeyInfo {
         KeyInfo {
             key,

@@ -29,7 +29,7 @@ pub fn copy(
     thread::scope(|scope| {
         let check = scope.spawn(|| {
             each_key(readers(Box::new(once(Ok(dump)))), |_, key| {
-                keys.fetch_add(key.measure()?.is_some().into(), Relaxed);
+                keys.fetch_add(key.skip()?.into(), Relaxed);
                 Ok(())
             })
         });

@@ -3,6 +3,30 @@
 const SEPARATORS: &[u8] = b":|/.";
 /// A longer part is a hash or a payload, not a name.
 const LONGEST_NAME: usize = 64;
+const SHORTEST_HASH: usize = 6;
+const SHORTEST_HASH_OF_LETTERS: usize = 12;
+
+/// The classes of bytes, as bits.
+const DIGIT: u8 = 1;
+const HEX_LETTER: u8 = 2;
+const OTHER_LETTER: u8 = 4;
+const OTHER: u8 = 8;
+const HEXADECIMAL: u8 = DIGIT | HEX_LETTER;
+const LETTERS: u8 = HEX_LETTER | OTHER_LETTER;
+
+const CLASSES: [u8; 256] = {
+    let (mut classes, mut byte) = ([OTHER; 256], 0);
+    while byte < classes.len() {
+        classes[byte] = match byte as u8 {
+            b'0'..=b'9' => DIGIT,
+            b'a'..=b'f' | b'A'..=b'F' => HEX_LETTER,
+            b'g'..=b'z' | b'G'..=b'Z' => OTHER_LETTER,
+            _ => OTHER,
+        };
+        byte += 1;
+    }
+    classes
+};
 
 /// A part of a key: `name`, then `*` and what follows it if there is an id, then any separator.
 pub struct Segment<'a> {
@@ -30,6 +54,17 @@ pub fn segments(key: &[u8]) -> impl Iterator<Item = Segment<'_>> {
     key.split_inclusive(ends_segment).map(move |segment| {
         let (part, separator) =
             segment.split_at(segment.len() - usize::from(segment.last().is_some_and(ends_segment)));
+        // Most parts are a short word, a number or a hash, which one look at each byte tells.
+        match part.iter().fold(0, |classes, byte| classes | CLASSES[usize::from(*byte)]) {
+            DIGIT => return Segment { name: b"", after_id: Some(b""), separator },
+            HEXADECIMAL if part.len() >= SHORTEST_HASH => {
+                return Segment { name: b"", after_id: Some(b""), separator };
+            }
+            classes if classes & !LETTERS == 0 && part.len() < SHORTEST_HASH_OF_LETTERS => {
+                return Segment { name: part, after_id: None, separator };
+            }
+            _ => {}
+        }
         match id_start(part) {
             Some(start) => Segment {
                 name: &part[..start],
@@ -91,8 +126,12 @@ fn is_id(part: &[u8]) -> bool {
     };
     match digits {
         _ if part.len() > 2 && part[1..].contains(&b'@') => true,
-        0 => letters >= 12 && is_hex(),
-        _ => letters == 0 && part.is_ascii() || digits + letters >= 6 && is_hex() || is_token(),
+        0 => letters >= SHORTEST_HASH_OF_LETTERS && is_hex(),
+        _ => {
+            letters == 0 && part.is_ascii()
+                || digits + letters >= SHORTEST_HASH && is_hex()
+                || is_token()
+        }
     }
 }
 
