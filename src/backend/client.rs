@@ -8,12 +8,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::bulk::{Bulk, Change, Prefixed};
+use super::checkup::Checkup;
 use super::file::pass::{self, Databases, Readers};
 use super::file::snapshot;
 use super::filter::Filter;
 use super::records::{Batcher, KeyReader, Policy, Writer};
 use super::{Capabilities, Description, Driver, Member, Names, Node, Pages, Role, Scan, Watch};
 use super::{FileInfo, file, guard, memcached, on_each, redis};
+use super::{HotKey, Observed};
 use super::{ReplySizes, TransactionPhase};
 use crate::model::{
     Bytes, Contents, Error, KeyInfo, KeyType, KeysInReply, Kind, Location, Reply, Request, Result,
@@ -174,6 +176,34 @@ impl Client {
 
     pub fn node(&self, address: &Address) -> Box<dyn Node> {
         self.store.node(address)
+    }
+
+    /// On a connection that is closed again at once, as the server may have only one to spare.
+    pub fn deployment(&self) -> Result<Vec<Member>> {
+        self.reopen().store.deployment()
+    }
+
+    /// With a `window` of zero, counters are judged since the servers started.
+    pub fn checkup(&self, window: Duration) -> Result<Checkup> {
+        let checkup = self.store.checkup(self.deployment()?, window)?;
+        crate::net::interrupt::check()?;
+        Ok(checkup.with_common_rules(self.target()))
+    }
+
+    /// The entries of a node's slow log that lie within the prefix, each with the time that it took.
+    pub fn slow_log(&self, address: &Address) -> Result<Vec<(Observed, Duration)>> {
+        let entries = self.node(address).slow_log()?.into_iter();
+        Ok(entries
+            .filter_map(|entry| {
+                Some((Observed::new(entry.operation, 0, self.target())?, entry.duration))
+            })
+            .collect())
+    }
+
+    pub fn hot_keys(&self, address: &Address) -> Result<Vec<HotKey>> {
+        let mut keys = self.node(address).hot_keys()?;
+        keys.retain_mut(|hot| guard::strip_key(&mut hot.key, &self.target().prefix));
+        Ok(keys)
     }
 
     /// About how many keys there are on all nodes together, if the servers will say.

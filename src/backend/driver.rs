@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use super::FileInfo;
 use super::ReplySizes;
+use super::checkup::Checkup;
 use super::records::{Batcher, Importer, Policy, ReadKeys};
 use super::{
     Bulk, Capabilities, Change, Description, Filter, Member, Names, Node, Pages, RawStats, Role,
@@ -95,6 +96,16 @@ pub trait Driver: Backend {
 
     /// One of its servers, on a connection of its own.
     fn node(&self, address: &Address) -> Box<dyn Node>;
+
+    /// Every server that an operator would look at, which may be more than `members`.
+    fn deployment(&mut self) -> Result<Vec<Member>> {
+        self.members()
+    }
+
+    /// The state of these servers over `window`, with what the store's own rules find. It changes nothing.
+    fn checkup(&self, _members: Vec<Member>, _window: Duration) -> Result<Checkup> {
+        Err(Error::usage(format!("{} has no server to check", self.target())))
+    }
 
     /// The matching keys, on connections of its own. A page may be empty. A pool lists a key once
     /// for each node that has a copy. When a node fails, the others are still listed.

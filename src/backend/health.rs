@@ -9,7 +9,7 @@ pub struct Health {
     pub software: String,
     pub is_replica: bool,
     pub uptime: Duration,
-    /// How long the server took to give these figures.
+    /// How long the server took to give these statistics.
     pub latency: Duration,
     pub operations: u64,
     pub hits: u64,
@@ -18,18 +18,14 @@ pub struct Health {
     pub items: u64,
     pub memory: u64,
     pub memory_limit: Option<u64>,
-    /// What the process holds beyond `memory`.
-    pub wasted_memory: u64,
-    /// How to get that memory back, as a sentence.
-    pub defragment_advice: &'static str,
     pub eviction: Eviction,
     pub evictions: u64,
     pub connections: u64,
     pub connection_limit: Option<u64>,
+    pub accepted_connections: u64,
     pub refused_connections: u64,
     pub bytes_in: u64,
     pub bytes_out: u64,
-    pub slab_classes: Vec<SlabClass>,
 }
 
 impl Health {
@@ -71,15 +67,4 @@ pub enum Eviction {
     Never(&'static str),
     /// Only keys with an expiry may go, and there are none.
     NoCandidates,
-}
-
-/// The share of memcached's memory that holds items of one range of sizes.
-#[derive(Clone, Debug)]
-pub struct SlabClass {
-    pub id: u32,
-    pub chunk_size: u64,
-    pub pages: u64,
-    pub evictions: u64,
-    /// How long its least recently used item has been idle.
-    pub oldest: Duration,
 }

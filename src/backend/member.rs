@@ -24,9 +24,27 @@ pub enum Role {
     Sentinel,
 }
 
+impl Role {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Primary => "primary",
+            Self::Replica => "replica",
+            Self::Retired => "retired",
+            Self::Sentinel => "sentinel",
+        }
+    }
+}
+
 impl Member {
+    /// The slots that the members of a cluster share.
+    pub const ALL_SLOTS: u16 = 16384;
+
     pub(super) fn new(address: Address, role: Role) -> Self {
         Self { address, role, slots: Vec::new(), failing: false }
+    }
+
+    pub fn slot_count(&self) -> u64 {
+        self.slots.iter().map(|range| range.len() as u64).sum()
     }
 
     pub fn has_slots(&self) -> bool {

@@ -1,8 +1,10 @@
 //! The stores, each in its folder behind the `Backend` and `Driver` traits, and the `Client`
 //! through which the rest of the program reaches them.
 
+mod activity;
 mod bulk;
 mod capabilities;
+pub mod checkup;
 mod client;
 mod description;
 mod driver;
@@ -13,17 +15,21 @@ pub mod guard;
 mod health;
 mod member;
 mod memcached;
+mod metric;
 mod node;
 mod pipeline;
 pub mod records;
 mod redis;
 mod reply_sizes;
 mod scan;
+mod settings;
 mod stats;
 mod transport;
 pub mod ttl;
 mod watch;
 
+use activity::SlowEntry;
+pub use activity::{ClientInfo, ClientState, HotKey, host_of};
 pub use bulk::{Bulk, Change, Tally};
 pub use capabilities::Capabilities;
 pub use client::Client;
@@ -33,12 +39,15 @@ use driver::{Backend, Driver, Dumps};
 pub use event::{Event, Operation};
 pub use file::{FileFormat, FileInfo};
 pub use filter::{Filter, Need, Verdict};
-pub use health::{Eviction, Health, SlabClass};
+pub use health::{Eviction, Health};
 pub use member::{Member, Role};
+pub use metric::Metric;
 pub use node::{Node, on_each};
 pub use pipeline::Pipeline;
 pub use reply_sizes::ReplySizes;
 pub use scan::{Details, Names, Pages, Scan};
-pub use stats::{Numbering, RawStats};
+use settings::Setting;
+pub use settings::{Agreement, Difference, Settings, differences};
+pub use stats::{Numbering, RawStats, StatsTable};
 
 pub use watch::{Observed, Watch};

@@ -4,8 +4,10 @@ use std::ops::RangeInclusive;
 use std::os::fd::BorrowedFd;
 use std::thread;
 
-use super::{Event, Health, Numbering, RawStats};
-use crate::model::Result;
+use super::{
+    ClientInfo, Event, Health, HotKey, Metric, Numbering, RawStats, Settings, SlowEntry, StatsTable,
+};
+use crate::model::{Error, Result};
 
 /// One server, on a connection of its own. Nothing here changes data, and it sees whole servers,
 /// whatever the prefix.
@@ -17,11 +19,34 @@ pub trait Node: Send {
         None
     }
 
-    /// In one round trip, so without what only `add_details` can tell.
+    /// A section's statistics as rows, if they have that form.
+    fn tabulate(&self, _section: &str, _stats: &RawStats) -> Option<StatsTable> {
+        None
+    }
+
+    /// In one round trip.
     fn health(&mut self) -> Result<Health>;
 
-    fn add_details(&mut self, _health: &mut Health) -> Result<()> {
-        Ok(())
+    /// What the store measures beyond `health`.
+    fn metrics(&mut self) -> Result<Vec<Metric>> {
+        Ok(Vec::new())
+    }
+
+    fn settings(&mut self) -> Result<Settings> {
+        Err(Error::usage("this target has no settings"))
+    }
+
+    fn clients(&mut self) -> Result<Vec<ClientInfo>> {
+        Err(Error::usage("this target has no clients"))
+    }
+
+    fn slow_log(&mut self) -> Result<Vec<SlowEntry>> {
+        Err(Error::usage("this target keeps no slow log; only Redis does"))
+    }
+
+    /// The results of the server's own tracking, if it has any.
+    fn hot_keys(&mut self) -> Result<Vec<HotKey>> {
+        Ok(Vec::new())
     }
 
     fn count_items(&mut self) -> Result<Option<u64>>;

@@ -22,7 +22,7 @@ pub struct Observed {
 
 impl Observed {
     /// `None` for an operation that the prefix hides. Passwords are masked.
-    fn new(mut operation: Operation, node: usize, target: &Target) -> Option<Self> {
+    pub(super) fn new(mut operation: Operation, node: usize, target: &Target) -> Option<Self> {
         let words = &mut operation.words;
         let command = commands::find(words.first()?, words.get(1).map(Vec::as_slice));
         let (positions, effect) = match (operation.effect, command) {

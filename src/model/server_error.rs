@@ -31,6 +31,8 @@ pub enum ServerError {
     KeyExists,
     NoSuchGroup,
     NestedMulti,
+    /// Too few sentinels are reachable to agree on a failover.
+    NoQuorum,
     OutOfMemory,
     /// A write reached a replica.
     ReadOnly,

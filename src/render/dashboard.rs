@@ -4,13 +4,16 @@ use colored::Colorize;
 
 use super::cell::friendly;
 use super::terminal::{Size, wrap};
-use crate::model::Reply;
+use super::{grid, limits::Limits};
+use crate::model::{Reply, Table};
 use crate::syntax::escape_controls;
 
 const NAME_WIDTH: usize = 12;
 const VALUE_WIDTH: usize = 11;
 /// The status always takes this many lines, so that the gauges do not move.
 const STATUS_LINES: usize = 3;
+/// Its borders and heading, and the footer below it.
+const TABLE_OVERHEAD: usize = 6;
 const HEIGHTS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 pub struct Dashboard {
@@ -18,6 +21,8 @@ pub struct Dashboard {
     /// Lines of text, or what has gone wrong.
     pub status: Result<String, String>,
     pub gauges: Vec<Gauge>,
+    /// Rows below the gauges, as many as fit.
+    pub table: Option<Table>,
     pub footer: String,
 }
 
@@ -41,10 +46,20 @@ impl Dashboard {
         }
         lines.resize(1 + STATUS_LINES, String::new());
         // Sparklines that touch are hard to tell apart.
-        let has_gaps = usize::from(size.rows) >= lines.len() + 2 * self.gauges.len() + 2;
+        let has_gaps = self.table.is_none()
+            && usize::from(size.rows) >= lines.len() + 2 * self.gauges.len() + 2;
         for (index, gauge) in self.gauges.iter().enumerate() {
             lines.extend((has_gaps || index == 0).then(String::new));
             lines.push(gauge.line(width));
+        }
+        if let Some(table) = &self.table {
+            let rows = usize::from(size.rows).saturating_sub(lines.len() + TABLE_OVERHEAD).max(1);
+            let (limits, mut drawn) =
+                (Limits { rows, ..Limits::new(Some(size.columns)) }, Vec::new());
+            // Writing to memory cannot fail.
+            let _ =
+                grid::write(&table.columns, &table.cells, table.rows().len(), limits, &mut drawn);
+            lines.extend(String::from_utf8_lossy(&drawn).lines().map(String::from));
         }
         lines.extend([String::new(), escaped(&self.footer).dimmed().to_string()]);
         lines

@@ -1,7 +1,8 @@
 //! An output file that is private, appears only when complete, and replaces nothing unasked.
 
-use std::fs::File;
+use std::fs::{File, Permissions};
 use std::io::{self, IsTerminal, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
@@ -55,6 +56,15 @@ impl OutputFile {
             }
         };
         Ok(Self { path: path.into(), replace, destination })
+    }
+
+    /// For a file that another user's program is to read.
+    pub fn readable_by_all(self) -> Result<Self> {
+        if let Destination::Temporary(temporary) = &self.destination {
+            let changed = temporary.as_file().set_permissions(Permissions::from_mode(0o644));
+            changed.map_err(|error| write_failed(&self.path, &error))?;
+        }
+        Ok(self)
     }
 
     pub fn commit(self) -> Result<()> {

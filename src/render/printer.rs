@@ -122,6 +122,14 @@ impl Printer {
         self.print_text(if matches!(value.bytes.last(), None | Some(b'\n')) { "" } else { "\n" })
     }
 
+    /// Prints data that has a text format of its own: `text`, unless JSON or CSV was asked for.
+    pub fn print_in_own_format(&mut self, text: &str, data: Reply) -> Result<()> {
+        match self.style.format {
+            Format::Table | Format::Plain => self.print_bytes(text.as_bytes()),
+            _ => self.print(data),
+        }
+    }
+
     /// Holds the place of a failed command among a script's replies.
     pub fn print_failure(&mut self, error: &Error) -> Result<()> {
         self.emit(|encoder, sink| encoder.failure(error, sink))

@@ -51,3 +51,24 @@ pub fn timestamp(since_1970: Duration) -> Reply {
 pub fn usage(used: u64, limit: Option<u64>, unit: Unit) -> Reply {
     Reply::Usage { used, limit: limit.and_then(NonZeroU64::new), unit }
 }
+
+pub fn text(text: Option<impl ToString>) -> Reply {
+    text.map_or(Reply::Nil, |text| Reply::text(text.to_string()))
+}
+
+pub fn micros(duration: Duration) -> Reply {
+    Reply::quantity(duration.as_micros() as u64, Unit::Micros)
+}
+
+/// With a fraction.
+pub fn millis(duration: Duration) -> Reply {
+    Reply::Float(duration.as_micros() as f64 / 1000.0)
+}
+
+/// The value of a numeric cell.
+pub fn number(cell: &Reply) -> Option<f64> {
+    match cell {
+        Reply::Float(number) | Reply::Ratio(number) | Reply::Rate(number) => Some(*number),
+        cell => Some(cell.as_int()? as f64),
+    }
+}

@@ -5,16 +5,22 @@ mod analyze;
 mod bench;
 mod bulk;
 mod cells;
+pub mod clients;
 mod context;
 mod decode;
 mod delete_near;
 mod diff;
+pub mod doctor;
+pub mod each_node;
+mod findings;
+mod metrics;
+pub mod slow;
 
 mod edit;
 mod export;
 mod export_dump;
 mod fetch;
-mod hot;
+pub mod hot;
 mod import;
 mod inspect;
 mod keys;
@@ -22,7 +28,7 @@ mod listing;
 mod locate;
 mod monitor;
 mod near_cache;
-mod nodes;
+pub mod nodes;
 mod pace;
 mod prefixes;
 mod profiles;
@@ -31,7 +37,7 @@ mod records;
 mod snapshot;
 mod stats;
 mod tool;
-mod top;
+pub mod top;
 mod traffic;
 mod transfer;
 
@@ -41,6 +47,9 @@ pub use crate::render::Progress;
 pub use context::{Context, Stdin, confirm};
 pub use pace::Pace;
 pub use tool::{Job, Tool};
+
+/// Short, so that a probe reports a node that hangs before it is itself timed out.
+const NODE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// In the order that help lists them.
 pub const GROUPS: &[Group] = &[
@@ -56,7 +65,21 @@ Group {
         Tool::new::<bulk::Expire>("expire", &["expire --match 'stock:*' --no-ttl 1d --yes"])
             .triggered_by("--match")
             .writing(),
+        ],
+},
+Group {
+    title: "Diagnosing",
+    tools: &[
+        Tool::new::<doctor::Doctor>(
+            "doctor",
+            &["doctor", "doctor --for 200ms --fail-on critical --require 'memory_bytes<1gb'"],
+        )
+        .timing_out_after(NODE_TIMEOUT),
         Tool::new::<stats::Stats>("stats", &["stats", "stats all"]),
+        Tool::new::<slow::Slow>("slow", &["slow", "slow --since 10m --limit 5"]),
+        Tool::new::<clients::Clients>("clients", &["clients --sort idle", "clients --by host"]),
+        Tool::new::<metrics::Metrics>("metrics", &["metrics", "metrics --out cache.prom"])
+            .timing_out_after(NODE_TIMEOUT),
         Tool::new::<top::Top>("top", &["top --interval 200ms --count 2 --json"])
             .timing_out_after(top::TIMEOUT),
         Tool::new::<monitor::Monitor>("monitor", &["monitor --match 'session:*' --for 1s"]),

@@ -1,97 +1,94 @@
 //! `nodes`: the servers behind a target.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::{Context, Job};
-use crate::backend::{Client, Member, Role, on_each};
-use crate::model::{Error, ErrorKind, Exit, Reply, Request, Result, ServerError, Unit};
-use crate::target::{Servers, Target};
+use super::cells::{self, count, size};
+use super::each_node::Partial;
+use super::{Context, Job, findings};
+use crate::backend::checkup::{Checkup, NodeState, NodeStatus, Severity};
+use crate::backend::{Client, Member, Role};
+use crate::model::{Column, Exit, Layout, Priority, Reply, Result};
+use crate::render::{Report, Section};
+use crate::syntax::format_count;
+use crate::target::Target;
 
-/// List the nodes with their role, health, latency and items
+/// List the nodes with their role, health, memory and replication
 ///
-/// The exit code is 4 if any node is down.
+/// Health follows the rules of `doctor`. The exit code is 4 if any node is down.
 #[derive(clap::Args)]
 pub struct Nodes {}
 
-struct Probe {
-    latency: Duration,
-    items: Option<u64>,
-    is_replica: bool,
-}
-
 impl Job for Nodes {
     fn run(self, context: &mut Context) -> Result<Exit> {
-        let members = context.backend.members()?;
-        let target = context.backend.target();
-        let probes = on_each(
-            members.iter().map(|member| (member.role, context.backend.on_member(member))),
-            check,
-        );
-        let mut columns = vec!["node", "role", "health", "latency_ms", "items"];
-        columns.extend(members.iter().find_map(|member| Some(share(member, target)?.0)));
-        let rows = members.iter().zip(&probes).flat_map(|(member, probe)| {
-            row(member, probe.as_ref().ok(), target).into_iter().take(columns.len())
-        });
-        context.out.print(Reply::rows(&columns, rows.collect()))?;
-        context.report_failures(probes)
+        report(context.backend)?.print(context.out)
     }
 }
 
-fn row(member: &Member, probe: Option<&Probe>, target: &Target) -> [Reply; 6] {
-    let role = match member.role {
-        Role::Primary if probe.is_some_and(|probe| probe.is_replica) => "replica",
-        Role::Primary => "primary",
-        Role::Replica => "replica",
-        Role::Retired => "retired",
-        Role::Sentinel => "sentinel",
+pub fn report(client: &Client) -> Result<Partial<Report>> {
+    let checkup = client.checkup(Duration::ZERO)?;
+    let rows = checkup.nodes.iter().map(|node| row(node, &checkup, client.target()));
+    let has_slots = checkup.nodes.iter().any(|node| node.member.has_slots());
+    let is_pool = checkup.nodes.iter().any(|node| node.weight(client.target()).is_some());
+    let shown_if = |applies| if applies { Layout::ALL } else { &[] };
+    let columns = [
+        Column::new("node"),
+        Column::new("role").with_priority(Priority::High),
+        Column::new("health").with_priority(Priority::High),
+        Column::new("latency_ms").titled("ms").with_priority(Priority::Low),
+        Column::new("items").with_priority(Priority::Low),
+        Column::new("slots").only_in(shown_if(has_slots)),
+        Column::new("weight").only_in(shown_if(is_pool)),
+        Column::new("memory_bytes").titled("memory"),
+        Column::new("follows").with_priority(Priority::High),
+        Column::new("lag_bytes").titled("lag"),
+        Column::new("lag_seconds").only_in(Layout::DATA),
+        Column::new("findings").only_in(Layout::DATA),
+    ];
+    let mut report = Report::list(Section::new("nodes", &columns, rows).hiding_empty_columns());
+    let served =
+        checkup.primaries().filter(|node| !node.is_down()).map(|node| node.member.slot_count());
+    if has_slots {
+        report = report.text(format!(
+            "{} of {} slots are covered.",
+            format_count(served.sum()),
+            format_count(Member::ALL_SLOTS.into())
+        ));
+    }
+    let down = checkup.nodes.iter().filter(|node| node.is_down()).filter_map(NodeStatus::error);
+    let value = report
+        .section(findings::section(&checkup, Severity::Warning))
+        .section(findings::unchecked(&checkup));
+    Ok(Partial { value, failures: down.cloned().collect() })
+}
+
+fn row(node: &NodeStatus, checkup: &Checkup, target: &Target) -> [Reply; 12] {
+    let (health, replication) = (node.health(), node.replication.as_ref());
+    let role = match node.member.role {
+        Role::Primary if health.is_some_and(|health| health.is_replica) => Role::Replica,
+        role => role,
     };
-    let health = match probe {
-        None => "down",
-        Some(_) if member.failing => "failing",
-        Some(_) => "ok",
+    let state = match (&node.state, findings::problem(checkup.findings_of(&node.member.address))) {
+        (NodeState::Down(_), _) => "down",
+        (_, Some(severity)) => severity.name(),
+        (NodeState::Unknown(_), None) => "unknown",
+        (NodeState::Measured(_) | NodeState::Up, None) => "ok",
     };
-    let count = |count| Reply::quantity(count, Unit::Count);
+    let problems = checkup
+        .findings_of(&node.member.address)
+        .filter(|finding| finding.severity > Severity::Info);
+    let kinds: Vec<_> = problems.map(|finding| finding.kind).collect();
     [
-        Reply::text(member.address.to_string()),
-        Reply::text(role),
-        Reply::text(health),
-        probe.map_or(Reply::Nil, |probe| Reply::Float(probe.latency.as_micros() as f64 / 1000.0)),
-        probe.and_then(|probe| probe.items).map_or(Reply::Nil, count),
-        share(member, target).map_or(Reply::Nil, |(_, share)| count(share)),
+        Reply::text(node.member.address.to_string()),
+        Reply::text(role.name()),
+        Reply::text(state),
+        node.latency.map_or(Reply::Nil, cells::millis),
+        health.map_or(Reply::Nil, |health| count(health.items)),
+        if node.member.has_slots() { count(node.member.slot_count()) } else { Reply::Nil },
+        node.weight(target).map_or(Reply::Nil, count),
+        health.map_or(Reply::Nil, |health| size(health.memory)),
+        cells::text(replication.map(|link| &link.primary)),
+        replication.and_then(|link| link.lag_bytes).map_or(Reply::Nil, size),
+        replication.and_then(|link| link.lag).map_or(Reply::Nil, cells::seconds),
+        cells::text((!kinds.is_empty()).then(|| kinds.join(","))),
     ]
-}
-
-fn check((role, mut node): (Role, Client)) -> Result<Probe> {
-    let is_sentinel = role == Role::Sentinel;
-    // An error reply still shows that the node is up.
-    let is_refusal = |error: &Error| {
-        error.kind() == ErrorKind::Server || is_sentinel && error.is(ServerError::LoginRequired)
-    };
-
-    let mut ping = || {
-        let start = Instant::now();
-        match node.call(Request::Ping) {
-            Err(error) if !is_refusal(&error) => Err(error),
-            _ => Ok(start.elapsed()),
-        }
-    };
-    // The first ping includes connecting, so time the second.
-    let latency = ping().and_then(|_| ping())?;
-    let address = node.primaries()?.pop().filter(|_| !is_sentinel);
-    let health = address.and_then(|address| node.node(&address).health().ok());
-    Ok(Probe {
-        latency,
-        items: health.as_ref().map(|health| health.items),
-        is_replica: health.is_some_and(|health| health.is_replica),
-    })
-}
-
-/// A node's pool weight or number of slots, with the column's name.
-fn share(member: &Member, target: &Target) -> Option<(&'static str, u64)> {
-    if let Servers::Pool { members, .. } = &target.servers {
-        let pooled = members.iter().find(|pooled| pooled.address == member.address)?;
-        return Some(("weight", pooled.weight.into()));
-    }
-    let slots = member.slots.iter().map(|range| range.len() as u64).sum();
-    (slots > 0).then_some(("slots", slots))
 }

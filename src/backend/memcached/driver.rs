@@ -4,8 +4,11 @@ use std::time::Duration;
 
 use super::bulk::MemcachedBulk;
 use super::capacity::ITEM_OVERHEAD;
+use super::checkup;
 use super::dump;
 use super::{Pool, Server, describe, export, import, key_reader, swap};
+use crate::backend::Member;
+use crate::backend::checkup::Checkup;
 use crate::backend::records::{Batcher, Importer, Policy, ReadKeys};
 use crate::backend::{Backend, Capabilities, Description, Driver, Node, Pages, Scan};
 use crate::backend::{Bulk, Change, Filter};
@@ -52,6 +55,10 @@ impl<M: Memcached> Driver for M {
 
     fn node(&self, address: &Address) -> Box<dyn Node> {
         Box::new(Server::new(self.target().at(address.clone())))
+    }
+
+    fn checkup(&self, members: Vec<Member>, window: Duration) -> Result<Checkup> {
+        checkup::run(self.target(), members, window)
     }
 
     fn scan(&mut self, query: &Scan) -> Result<Pages> {

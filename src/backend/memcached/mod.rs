@@ -2,6 +2,7 @@
 
 mod bulk;
 mod capacity;
+mod checkup;
 mod counters;
 mod describe;
 mod driver;
@@ -18,6 +19,7 @@ mod pool;
 mod replies;
 mod server;
 mod settings;
+mod statistics;
 mod stores;
 mod swap;
 mod wire;

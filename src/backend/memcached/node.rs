@@ -2,11 +2,10 @@
 
 use std::ops::RangeInclusive;
 use std::os::fd::BorrowedFd;
-use std::time::Duration;
 
-use super::{Server, capacity, log};
+use super::{Server, capacity, log, statistics};
 use crate::backend::node::Node;
-use crate::backend::{Backend, Event, Eviction, Health, Numbering, RawStats, SlabClass};
+use crate::backend::{Backend, ClientInfo, Event, Health, Metric, Numbering, RawStats, Settings};
 use crate::model::{Error, ErrorKind, Reply, Request, Result, Unit};
 
 const MAIN_SLAB_STATS: &[(&str, &str, Unit)] = &[
@@ -24,19 +23,20 @@ const MAIN_SLAB_STATS: &[(&str, &str, Unit)] = &[
 
 /// `stats` takes other words too, but they change the server: `reset`, `detail on`.
 const SECTIONS: &[&str] = &["settings", "items", "slabs", "sizes", "conns", "extstore", "proxy"];
-/// memcached keeps no total of its commands.
-const OPERATIONS: &[&str] = &[
-    "cmd_get",
-    "cmd_set",
-    "cmd_touch",
-    "cmd_flush",
-    "delete_hits",
-    "delete_misses",
-    "incr_hits",
-    "incr_misses",
-    "decr_hits",
-    "decr_misses",
-];
+
+impl Server {
+    /// `stats`, with `stats slabs` and `stats items` where the server has them.
+    pub(super) fn stats_with_slabs(&mut self) -> Result<RawStats> {
+        let mut stats = self.stats(None)?;
+        for section in ["slabs", "items"] {
+            match self.stats(Some(section)) {
+                Err(error) if error.kind() == ErrorKind::Server => {}
+                more => stats.0.extend(more?.0),
+            }
+        }
+        Ok(stats)
+    }
+}
 
 impl Node for Server {
     fn stats(&mut self, section: Option<&str>) -> Result<RawStats> {
@@ -51,47 +51,19 @@ impl Node for Server {
     }
 
     fn health(&mut self) -> Result<Health> {
-        let stats = self.stats(None)?;
-        let sum = |names: &[&str]| names.iter().filter_map(|name| stats.get::<u64>(name)).sum();
-        Ok(Health {
-            software: format!("memcached {}", stats.get::<String>("version").unwrap_or_default()),
-            uptime: Duration::from_secs(sum(&["uptime"])),
-            operations: sum(OPERATIONS),
-            hits: sum(&["get_hits"]),
-            misses: sum(&["get_misses"]),
-            items: sum(&["curr_items"]),
-            memory: sum(&["bytes"]),
-            memory_limit: stats.get("limit_maxbytes"),
-            evictions: sum(&["evictions"]),
-            connections: sum(&["curr_connections"]),
-            connection_limit: stats.get("max_connections"),
-            refused_connections: sum(&["rejected_connections", "listen_disabled_num"]),
-            bytes_in: sum(&["bytes_read"]),
-            bytes_out: sum(&["bytes_written"]),
-            ..Health::default()
-        })
+        Ok(statistics::health(&self.stats(None)?))
     }
 
-    fn add_details(&mut self, health: &mut Health) -> Result<()> {
-        let mut section = |name| match self.stats(Some(name)) {
-            Err(error) if error.kind() == ErrorKind::Server => Ok(RawStats::default()),
-            stats => stats,
-        };
-        if section("settings")?.get::<String>("evictions").is_some_and(|state| state == "off") {
-            health.eviction = Eviction::Never("memcached runs with -M");
-        }
-        let (slabs, items) = (section("slabs")?.numbered(), section("items")?.numbered());
-        let classes = slabs.iter().filter_map(|(id, slab)| {
-            Some(SlabClass {
-                id: *id,
-                chunk_size: slab.get("chunk_size")?,
-                pages: slab.get("total_pages")?,
-                evictions: items.get(id)?.get("evicted")?,
-                oldest: Duration::from_secs(items.get(id)?.get("age")?),
-            })
-        });
-        health.slab_classes = classes.collect();
-        Ok(())
+    fn metrics(&mut self) -> Result<Vec<Metric>> {
+        Ok(statistics::metrics(&self.stats_with_slabs()?))
+    }
+
+    fn settings(&mut self) -> Result<Settings> {
+        self.stats(Some("settings")).map(statistics::settings)
+    }
+
+    fn clients(&mut self) -> Result<Vec<ClientInfo>> {
+        Ok(statistics::clients(&self.stats(Some("conns"))?))
     }
 
     fn count_items(&mut self) -> Result<Option<u64>> {

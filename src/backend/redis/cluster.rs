@@ -8,7 +8,7 @@ use crate::model::{Error, ErrorKind, Reply, Request, Result};
 use crate::target::Address;
 use crate::words;
 
-pub const SLOTS: u16 = 16384;
+pub const SLOTS: u16 = Member::ALL_SLOTS;
 
 /// Commands that a cluster answers for one node only, unless each primary is asked.
 const FOR_EVERY_PRIMARY: &[&str] = &[
@@ -113,7 +113,11 @@ impl<'a> Line<'a> {
         self.fields.iter().skip(8).any(|field| field.starts_with('['))
     }
 
-    fn member(&self, asked: &Address) -> Option<Member> {
+    pub fn id(&self) -> Option<&str> {
+        self.fields.first().copied()
+    }
+
+    pub fn member(&self, asked: &Address) -> Option<Member> {
         let mut names = self.fields.get(1)?.split(',');
         let mut address = announced(names.next()?.split('@').next()?, asked)?;
         // A user who connects by a host name is likely to need names for the other nodes too.

@@ -4,11 +4,14 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::bulk::RedisBulk;
+use super::checkup;
 use super::replication::Primaries;
 use super::scan;
 use super::snapshot;
 use super::{Router, Server, cluster, describe, export, import, names, swap};
 use crate::backend::Dumps;
+use crate::backend::Member;
+use crate::backend::checkup::Checkup;
 use crate::backend::records::{Batcher, Importer, Policy, ReadKeys};
 use crate::backend::{
     Backend, Capabilities, Description, Driver, Names, Node, Pages, RawStats, Scan, on_each,
@@ -52,6 +55,14 @@ impl Driver for Router {
 
     fn node(&self, address: &Address) -> Box<dyn Node> {
         Box::new(Server::new(self.target().at(address.clone())))
+    }
+
+    fn deployment(&mut self) -> Result<Vec<Member>> {
+        checkup::deployment(self)
+    }
+
+    fn checkup(&self, members: Vec<Member>, window: Duration) -> Result<Checkup> {
+        checkup::run(self.target(), members, window)
     }
 
     fn scan(&mut self, query: &Scan) -> Result<Pages> {

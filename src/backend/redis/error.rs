@@ -26,6 +26,7 @@ fn classify(text: &str) -> Option<ServerError> {
         "WRONGTYPE" => ServerError::WrongType,
         "BUSYKEY" => ServerError::KeyExists,
         "NOGROUP" => ServerError::NoSuchGroup,
+        "NOQUORUM" => ServerError::NoQuorum,
         "OOM" => ServerError::OutOfMemory,
         "READONLY" => ServerError::ReadOnly,
         "MISCONF" | "LOADING" | "BUSY" | "NOREPLICAS" | "MASTERDOWN" => ServerError::Unavailable,

@@ -1,10 +1,15 @@
 //! Redis and Valkey: alone, as a cluster, or behind sentinels.
 
+mod activity;
 mod bulk;
+mod checkup;
 mod cluster;
+mod config;
 mod cursor;
 mod denied;
 mod describe;
+mod info;
+mod sections;
 
 mod driver;
 mod encode;

@@ -2,15 +2,17 @@
 
 use std::ops::RangeInclusive;
 use std::os::fd::BorrowedFd;
-use std::time::Duration;
 
-use super::{Server, monitor};
+use super::denied::unless_denied;
+use super::{Server, activity, config, info, monitor, sections};
 use crate::backend::node::Node;
-use crate::backend::{Event, Eviction, Health, RawStats};
+use crate::backend::{
+    ClientInfo, Event, Health, HotKey, Metric, RawStats, Settings, SlowEntry, StatsTable,
+};
 use crate::model::{Error, Reply, Request, Result, ServerError};
 use crate::words;
 
-const SECTIONS: &str = "all, server, clients, memory, persistence, stats, replication, cpu, commandstats, errorstats, cluster, keyspace";
+const SECTIONS: &str = "all, server, clients, memory, persistence, stats, replication, cpu, commandstats, latencystats, errorstats, cluster, keyspace";
 
 impl Node for Server {
     fn stats(&mut self, section: Option<&str>) -> Result<RawStats> {
@@ -26,35 +28,39 @@ impl Node for Server {
         Ok(parse_info(&info))
     }
 
+    fn tabulate(&self, section: &str, stats: &RawStats) -> Option<StatsTable> {
+        sections::table(section, stats)
+    }
+
     fn health(&mut self) -> Result<Health> {
-        let info = self.stats(None)?;
-        let count = |name| info.get::<u64>(name).unwrap_or(0);
-        Ok(Health {
-            software: match info.get::<String>("valkey_version") {
-                Some(version) => format!("Valkey {version}"),
-                None => {
-                    format!("Redis {}", info.get::<String>("redis_version").unwrap_or_default())
-                }
-            },
-            is_replica: info.get::<String>("role").is_some_and(|role| role == "slave"),
-            uptime: Duration::from_secs(count("uptime_in_seconds")),
-            operations: count("total_commands_processed"),
-            hits: count("keyspace_hits"),
-            misses: count("keyspace_misses"),
-            items: info.part(&format!("db{}", self.link.target.database), "keys").unwrap_or(0),
-            memory: count("used_memory"),
-            memory_limit: info.get("maxmemory").filter(|limit| *limit > 0),
-            defragment_advice: "Try `memory purge`, or turn on activedefrag.",
-            wasted_memory: count("used_memory_rss").saturating_sub(count("used_memory")),
-            eviction: eviction(&info),
-            evictions: count("evicted_keys"),
-            connections: count("connected_clients"),
-            connection_limit: info.get("maxclients"),
-            refused_connections: count("rejected_connections"),
-            bytes_in: count("total_net_input_bytes"),
-            bytes_out: count("total_net_output_bytes"),
-            ..Health::default()
-        })
+        Ok(info::health(&self.stats(None)?, self.link.target.database))
+    }
+
+    fn metrics(&mut self) -> Result<Vec<Metric>> {
+        Ok(sections::metrics(&self.stats(Some("all"))?))
+    }
+
+    fn settings(&mut self) -> Result<Settings> {
+        let reply = self.call(&config::get_all()).map_err(|error| needs(error, "config|get"))?;
+        Ok(config::settings(config::parse(reply)))
+    }
+
+    fn clients(&mut self) -> Result<Vec<ClientInfo>> {
+        self.call(&activity::list_clients())
+            .map(activity::clients)
+            .map_err(|error| needs(error, "client|list"))
+    }
+
+    fn slow_log(&mut self) -> Result<Vec<SlowEntry>> {
+        let log =
+            self.call(&activity::get_slow_log()).map_err(|error| needs(error, "slowlog|get"))?;
+        Ok(activity::slow_log(log, self.link.target.database))
+    }
+
+    fn hot_keys(&mut self) -> Result<Vec<HotKey>> {
+        Ok(activity::hot_keys(
+            &unless_denied(self.call(&activity::get_hot_keys()))?.unwrap_or_default(),
+        ))
     }
 
     /// Unlike INFO, DBSIZE is open to whoever may read.
@@ -110,16 +116,4 @@ pub fn parse_info(info: &Reply) -> RawStats {
 fn needs(error: Error, command: &str) -> Error {
     let is_denied = error.is(ServerError::CommandDenied);
     error.with_hint(is_denied.then(|| format!("log in as a user who has `+{command}`")))
-}
-
-fn eviction(info: &RawStats) -> Eviction {
-    let databases = info.0.iter().filter(|(name, _)| name.starts_with("db"));
-    let expiring = databases.filter_map(|(name, _)| info.part(name, "expires"));
-    match info.get::<String>("maxmemory_policy").unwrap_or_default() {
-        policy if policy == "noeviction" => Eviction::Never("maxmemory-policy is noeviction"),
-        policy if policy.starts_with("volatile") && expiring.max() == Some(0) => {
-            Eviction::NoCandidates
-        }
-        _ => Eviction::Possible,
-    }
 }

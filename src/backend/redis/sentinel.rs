@@ -72,7 +72,7 @@ fn ask_in_turn<A: Send + 'static, T>(
     Err(Error::unreachable(format!("no sentinel leads to a primary: {}", failures.join("; "))))
 }
 
-struct Sentinel {
+pub struct Sentinel {
     address: Address,
     service: String,
     link: Link,
@@ -81,7 +81,7 @@ struct Sentinel {
 }
 
 impl Sentinel {
-    fn new(address: &Address, service: &str, target: &Target) -> Self {
+    pub fn new(address: &Address, service: &str, target: &Target) -> Self {
         let anonymous =
             Target { login: Login::default(), database: 0, ..target.at(address.clone()) };
         Self {
@@ -92,7 +92,7 @@ impl Sentinel {
         }
     }
 
-    fn ask(&mut self, question: &str) -> Result<Reply> {
+    pub fn ask(&mut self, question: &str) -> Result<Reply> {
         if self.link.is_closed() {
             self.link.connect(&self.address, |link| log_in(link, None))?;
         }
@@ -104,7 +104,7 @@ impl Sentinel {
         self.ask(question)
     }
 
-    fn primary(&mut self) -> Result<Address> {
+    pub fn primary(&mut self) -> Result<Address> {
         let reply = self.ask("GET-MASTER-ADDR-BY-NAME").map_err(|error| match error.kind() {
             ErrorKind::Server => error
                 .reworded(|why| format!("{} does not answer as a sentinel: {why}", self.address)),

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use colored::Colorize;
+use colored::{Color, Colorize};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Encoder, Sink, Stream};
@@ -99,9 +99,19 @@ fn write_part(part: &Part, is_first: bool, sink: &mut Sink) -> io::Result<()> {
         Part::Content(_, Reply::Nil) => Ok(()),
         Part::Content(_, content) => write(content, sink.style.view, limits, out),
         Part::Section(section) if matches!(section.shape, Shape::Findings) => {
-            section.messages().try_for_each(|message| {
-                let message = String::from_utf8_lossy(message.as_bytes().unwrap_or_default());
-                writeln!(out, "{}", wrapped(&message, "! ").yellow())
+            section.table.rows().try_for_each(|row| {
+                let text = |name| Some(escape_controls(section.cell(row, name)?.as_bytes()?));
+                let heading: Vec<_> =
+                    ["severity", "kind", "node"].into_iter().filter_map(text).collect();
+                let color = match text("severity").as_deref() {
+                    Some("critical") => Color::Red,
+                    Some("warning") => Color::Yellow,
+                    _ => Color::Cyan,
+                };
+                writeln!(out, "\n{}", heading.join("  ").color(color).bold())?;
+                writeln!(out, "{}", wrapped(&text("message").unwrap_or_default(), "  "))?;
+                // Not wrapped, so that it can be pasted.
+                text("fix").map_or(Ok(()), |fix| writeln!(out, "  {} {fix}", "fix:".dimmed()))
             })
         }
         Part::Section(section) => {

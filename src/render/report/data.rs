@@ -6,6 +6,9 @@ use crate::model::{Column, Layout, Reply, Table};
 impl Report {
     /// One object, with a member for each figure and each section.
     pub fn document(&self) -> Reply {
+        if let Some(rows) = self.as_list(Layout::Document) {
+            return rows;
+        }
         Reply::record(self.parts(Layout::Document).flat_map(|part| match part {
             Part::Figures(figures) => figures.clone(),
             Part::Content(name, content) => vec![(*name, content.clone())],
@@ -19,6 +22,9 @@ impl Report {
     /// The rows of all sections as one table. A report with no sections but findings gives its
     /// figures instead, as names and values.
     pub fn flat(&self) -> Reply {
+        if let Some(rows) = self.as_list(Layout::Flat) {
+            return rows;
+        }
         let (mut pairs, mut sections) = (Vec::new(), Vec::new());
         for part in self.parts(Layout::Flat) {
             match part {
@@ -37,6 +43,15 @@ impl Report {
             pairs.extend(section.messages().map(|text| (section.row_name.into(), text.clone())));
         }
         Reply::record(pairs.iter().map(|(name, value)| (name.as_str(), value.clone())))
+    }
+
+    fn as_list(&self, layout: Layout) -> Option<Reply> {
+        match self.parts(layout).next()? {
+            Part::Section(section) if self.is_list => {
+                Some(Reply::Rows(section.in_layout(layout).into()))
+            }
+            _ => None,
+        }
     }
 
     pub fn spreadsheet(&self) -> Reply {

@@ -17,6 +17,8 @@ pub struct Report {
     pub caveat: Option<String>,
     /// The report as one table, for a format with a header, where nested figures would not do.
     pub spreadsheet: Option<Reply>,
+    /// Programs get only the rows of its first section.
+    is_list: bool,
 }
 
 /// Text is only for people, and is escaped when it is drawn.
@@ -32,6 +34,11 @@ pub enum Part {
 }
 
 impl Report {
+    /// A report that programs get as a list of rows. Further parts are only for people.
+    pub fn list(section: Section) -> Self {
+        Self { is_list: true, ..Self::default() }.section(section)
+    }
+
     pub fn headline(self, text: impl Into<String>) -> Self {
         self.with(Part::Headline(text.into()))
     }

@@ -32,7 +32,7 @@ pub enum Shape {
     Bars(&'static str),
     /// As `Bars`, without the rows in which that number is 0.
     Histogram(&'static str),
-    /// The column `message`, as a list of warnings.
+    /// Each `message` under its `severity`, `kind` and `node`, and with its `fix`.
     Findings,
 }
 
@@ -56,6 +56,18 @@ impl Section {
 
     pub fn shaped(self, shape: Shape) -> Self {
         Self { shape, ..self }
+    }
+
+    /// People are not shown the columns that have no value in any row.
+    pub fn hiding_empty_columns(mut self) -> Self {
+        for index in 1..self.table.columns.len() {
+            let is_empty = self.table.rows().all(|row| row[index] == Reply::Nil);
+            let column = &mut self.table.columns[index];
+            if is_empty && column.layouts == Layout::ALL {
+                column.layouts = Layout::DATA;
+            }
+        }
+        self
     }
 
     pub fn messages(&self) -> impl Iterator<Item = &Reply> {
@@ -107,7 +119,7 @@ impl Section {
             .map(|(_, cell)| cell.clone())
     }
 
-    fn cell<'a>(&self, row: &'a [Reply], name: &str) -> Option<&'a Reply> {
+    pub fn cell<'a>(&self, row: &'a [Reply], name: &str) -> Option<&'a Reply> {
         row.get(self.table.columns.iter().position(|column| column.name == name)?)
     }
 

@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::sampler::{Rates, Sample};
+use super::reading::{Rates, Reading};
+use super::sampler::Sample;
 use crate::backend::Health;
-use crate::model::{Reply, Unit};
+use crate::model::{Reply, Table, Unit};
 use crate::render::dashboard::{Dashboard, Gauge};
 use crate::render::friendly;
 use crate::syntax::{format_count, format_duration, format_size, quote_if_needed};
@@ -17,19 +18,22 @@ const MOST_SAMPLES: usize = 1000;
 pub struct History {
     target: String,
     interval: Duration,
-    samples: VecDeque<Sample>,
+    samples: VecDeque<Reading>,
+    /// The latest row of each node, if there are several.
+    nodes: Option<Table>,
 }
 
 impl History {
     pub fn new(target: String, interval: Duration) -> Self {
-        Self { target, interval, samples: VecDeque::new() }
+        Self { target, interval, samples: VecDeque::new(), nodes: None }
     }
 
     pub fn push(&mut self, sample: Sample) {
         if self.samples.len() == MOST_SAMPLES {
             self.samples.pop_front();
         }
-        self.samples.push_back(sample);
+        self.nodes = (sample.nodes.len() > 1).then(|| sample.by_node().table);
+        self.samples.push_back(sample.total);
     }
 
     pub fn dashboard(&self) -> Dashboard {
@@ -54,6 +58,7 @@ impl History {
                 gauge("network out", self.rates(|rates| Some(rates.bytes_out)), bytes_per_second),
                 gauge("latency", self.levels(|health| health.latency.as_secs_f64()), duration),
             ],
+            table: self.nodes.clone(),
             footer: format!("every {}; q quits", format_duration(self.interval)),
         }
     }

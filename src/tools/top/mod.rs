@@ -1,20 +1,22 @@
 //! `top`: a server's rates as they change, on a full screen or as rows.
 
 mod history;
+mod reading;
 mod sampler;
 
 use std::num::NonZeroU64;
 use std::time::{Duration, Instant};
 
-use crate::backend::Health;
-use crate::model::{Error, Exit, Reply, Result};
+use crate::backend::Client;
+use crate::model::{Column, Error, Exit, Layout, Reply, Result};
 use crate::net::interrupt;
 use crate::render::{Feed, Printer, Screen, message};
 use crate::syntax::parse_duration;
-use crate::tools::cells::{self, count, rate, size};
+use crate::tools::cells;
 use crate::tools::{Context, Job};
-use history::History;
-use sampler::{Rates, Sample, Sampler};
+pub use history::History;
+pub use reading::Reading;
+pub use sampler::{Sample, Sampler};
 
 /// Short, so that a server that hangs soon shows as down.
 pub const TIMEOUT: Duration = Duration::from_secs(3);
@@ -22,24 +24,10 @@ const SHORTEST_INTERVAL: Duration = Duration::from_millis(10);
 /// How often to check whether the terminal was resized.
 const RESIZE_CHECK: Duration = Duration::from_millis(100);
 
-const COLUMNS: &[&str] = &[
-    "time",
-    "status",
-    "ops_per_second",
-    "hit_ratio",
-    "memory_bytes",
-    "items",
-    "connections",
-    "evictions_per_second",
-    "bytes_in_per_second",
-    "bytes_out_per_second",
-    "latency_ms",
-];
-
 /// Watch operations, hit ratio, memory, evictions, network and latency live
 ///
-/// On a terminal it fills the screen until q. Elsewhere, and with --json, --csv or --raw, it
-/// prints one row per interval. It goes on when the server is lost, and picks up once it is back.
+/// On a terminal it fills the screen until q, with a row for each node. Elsewhere, and with --json,
+/// --csv or --raw, it prints one row per interval. It goes on when a server is lost.
 #[derive(clap::Args)]
 pub struct Top {
     /// The time between samples
@@ -48,6 +36,9 @@ pub struct Top {
     /// Stop after this many intervals
     #[arg(short, long, value_name = "N")]
     count: Option<NonZeroU64>,
+    /// Where it prints rows, print one for each node instead of their sum
+    #[arg(long)]
+    by_node: bool,
 }
 
 fn parse_interval(text: &str) -> Result<Duration> {
@@ -62,14 +53,16 @@ fn parse_interval(text: &str) -> Result<Duration> {
 impl Job for Top {
     fn run(self, context: &mut Context) -> Result<Exit> {
         let mut history = History::new(context.backend.target().to_string(), self.interval);
-        let mut sampler = Sampler::new(context.backend);
-        let first = sampler.sample()?;
-        first.health.as_ref().map_err(Error::clone)?;
+        let mut sampler = Sampler::default();
+        let first = sampler.sample(context.backend)?;
+        first.total.health.as_ref().map_err(Error::clone)?;
         if !context.out.has_screen() {
-            return self.print_rows(sampler, context.out);
+            return self.print_rows(sampler, context.backend, context.out);
         }
         history.push(first);
-        interrupt::with_cleanup(|| self.fill_screen(sampler, history, Screen::enter(context.out)?))
+        interrupt::with_cleanup(|| {
+            self.fill_screen(sampler, context.backend, history, Screen::enter(context.out)?)
+        })
     }
 }
 
@@ -84,16 +77,35 @@ impl Top {
         })
     }
 
-    fn print_rows(&self, mut sampler: Sampler, out: &mut Printer) -> Result<Exit> {
-        let (mut feed, mut failure) = (Feed::new(out, COLUMNS), None);
+    fn print_rows(
+        &self,
+        mut sampler: Sampler,
+        client: &mut Client,
+        out: &mut Printer,
+    ) -> Result<Exit> {
+        let columns = match self.by_node {
+            true => Sample::node_columns(),
+            false => {
+                [&Reading::columns()[..], &[Column::new("nodes").only_in(&[Layout::Document])]]
+                    .concat()
+            }
+        };
+        let (mut feed, mut failure) =
+            (Feed::new(out, &[vec!["time".into()], columns].concat()), None);
         for due in self.schedule() {
             interrupt::sleep(due.saturating_duration_since(Instant::now()))?;
-            let sample = sampler.sample()?;
-            feed.push(&mut row(&sample))?;
-            if let (Err(error), None) = (&sample.health, &failure) {
+            let sample = sampler.sample(client)?;
+            let (time, nodes) = ([cells::timestamp(sample.time)], sample.by_node().table);
+            match self.by_node {
+                true => nodes.rows().try_for_each(|row| feed.push(&mut [&time, row].concat()))?,
+                false => feed.push(
+                    &mut [&time[..], &sample.total.cells(), &[Reply::Rows(nodes.into())]].concat(),
+                )?,
+            }
+            if let (Err(error), None) = (&sample.total.health, &failure) {
                 message::warning(error.message());
             }
-            failure = sample.health.err();
+            failure = sample.total.health.err();
         }
         Ok(if failure.is_some() { Exit::Incomplete } else { Exit::Done })
     }
@@ -101,6 +113,7 @@ impl Top {
     fn fill_screen(
         &self,
         mut sampler: Sampler,
+        client: &mut Client,
         mut history: History,
         mut screen: Screen,
     ) -> Result<Exit> {
@@ -116,28 +129,10 @@ impl Top {
                     return Ok(Exit::Done);
                 }
             }
-            let sample = sampler.sample()?;
-            failure = sample.health.as_ref().err().cloned();
+            let sample = sampler.sample(client)?;
+            failure = sample.total.health.as_ref().err().cloned();
             history.push(sample);
         }
         failure.map_or(Ok(Exit::Done), Err)
     }
-}
-
-fn row(sample: &Sample) -> [Reply; COLUMNS.len()] {
-    let level = |cell: fn(&Health) -> Reply| sample.health.as_ref().map_or(Reply::Nil, cell);
-    let change = |cell: fn(&Rates) -> Reply| sample.rates.as_ref().map_or(Reply::Nil, cell);
-    [
-        cells::timestamp(sample.time),
-        Reply::text(if sample.health.is_ok() { "up" } else { "down" }),
-        change(|rates| rate(rates.operations)),
-        change(|rates| rates.hit_ratio.map_or(Reply::Nil, Reply::Ratio)),
-        level(|health| size(health.memory)),
-        level(|health| count(health.items)),
-        level(|health| count(health.connections)),
-        change(|rates| rate(rates.evictions)),
-        change(|rates| size(rates.bytes_in as u64)),
-        change(|rates| size(rates.bytes_out as u64)),
-        level(|health| Reply::Float(health.latency.as_micros() as f64 / 1000.0)),
-    ]
 }

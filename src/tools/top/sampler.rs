@@ -1,107 +1,116 @@
-//! Samples every node's statistics, and turns their counters into rates.
+//! Samples every node's statistics.
 
 use std::time::{Duration, Instant, SystemTime};
 
-use crate::backend::{Client, Health, Node, on_each};
-use crate::model::Result;
+use super::reading::Reading;
+use crate::backend::checkup::Sampled;
+use crate::backend::{Client, Health, Member, Node, Role, on_each};
+use crate::model::{Column, Error, Priority, Reply, Result};
 use crate::net::interrupt;
-use crate::target::Address;
+use crate::render::Section;
 
 /// A failover that leaves the old primary running shows only in the topology.
 const TOPOLOGY_REFRESH: Duration = Duration::from_secs(10);
 
-pub struct Sampler<'a> {
-    backend: &'a mut Client,
-    nodes: Vec<Address>,
-    connections: Vec<Box<dyn Node>>,
+#[derive(Default)]
+pub struct Sampler {
+    nodes: Vec<Watched>,
     /// `None` at first and after a failure, when it must be read again.
     topology_read_at: Option<Instant>,
-    last: Option<(Instant, Vec<Health>)>,
+}
+
+struct Watched {
+    member: Member,
+    connection: Box<dyn Node>,
+    last: Option<(Instant, Health)>,
 }
 
 pub struct Sample {
     /// Since 1970.
     pub time: Duration,
-    /// The sum of all nodes, or the error of any that failed.
-    pub health: Result<Health>,
-    /// `None` at first, and after a failure or restart.
-    pub rates: Option<Rates>,
+    /// The sum of the primaries, or the error of any that failed.
+    pub total: Reading,
+    pub nodes: Vec<(Member, Reading)>,
 }
 
-/// Per second, since the sample before.
-pub struct Rates {
-    pub operations: f64,
-    pub hit_ratio: Option<f64>,
-    pub evictions: f64,
-    pub bytes_in: f64,
-    pub bytes_out: f64,
-}
-
-impl<'a> Sampler<'a> {
-    pub fn new(backend: &'a mut Client) -> Self {
-        Self {
-            backend,
-            nodes: Vec::new(),
-            connections: Vec::new(),
-            topology_read_at: None,
-            last: None,
-        }
-    }
-
-    /// It fails only at Ctrl-C.
-    pub fn sample(&mut self) -> Result<Sample> {
-        let answers = self.ask();
+impl Sampler {
+    /// It fails only at Ctrl-C. Rates need a sample before this one.
+    pub fn sample(&mut self, client: &mut Client) -> Result<Sample> {
+        let topology = self.refresh_topology(client);
+        let samples =
+            if topology.is_ok() { on_each(&mut self.nodes, Watched::read) } else { Vec::new() };
         interrupt::check()?;
-        let (now, before) = (Instant::now(), self.last.take());
-        let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        Ok(match answers {
-            Err(error) => {
-                self.topology_read_at = None;
-                self.backend.disconnect();
-                Sample { time, health: Err(error), rates: None }
-            }
-            Ok(nodes) => {
-                let rates = before.and_then(|(then, before)| rates(&before, &nodes, now - then));
-                let health = Ok(Health::combined(nodes.iter()));
-                self.last = Some((now, nodes));
-                Sample { time, health, rates }
-            }
-        })
+        let each =
+            || self.nodes.iter().map(|node| &node.member).zip(samples.iter().map(Result::as_ref));
+        let total = match topology {
+            Ok(()) => Reading::sum(
+                each()
+                    .filter(|(member, _)| member.role == Role::Primary)
+                    .map(|(_, samples)| samples),
+            ),
+            Err(error) => Reading { health: Err(error), rates: None },
+        };
+        let nodes =
+            each().map(|(member, samples)| (member.clone(), Reading::sum([samples]))).collect();
+        if total.health.is_err() {
+            self.topology_read_at = None;
+            client.disconnect();
+        }
+        Ok(Sample { time: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(), total, nodes })
     }
 
-    fn ask(&mut self) -> Result<Vec<Health>> {
-        if self.topology_read_at.is_none_or(|read_at| read_at.elapsed() > TOPOLOGY_REFRESH) {
-            let nodes = self.backend.primaries()?;
-            if nodes != self.nodes {
-                self.connections = nodes.iter().map(|node| self.backend.node(node)).collect();
-                (self.nodes, self.last) = (nodes, None);
-            }
-            self.topology_read_at = Some(Instant::now());
+    fn refresh_topology(&mut self, client: &mut Client) -> Result<()> {
+        if self.topology_read_at.is_some_and(|read_at| read_at.elapsed() < TOPOLOGY_REFRESH) {
+            return Ok(());
         }
-        let answers = on_each(&mut self.connections, |node| {
-            let start = Instant::now();
-            let health = node.health().inspect_err(|_| node.reconnect())?;
-            Ok(Health { latency: start.elapsed(), ..health })
-        });
-        answers.into_iter().collect()
+        let members = client.members()?;
+        let mut known = std::mem::take(&mut self.nodes);
+        for member in members
+            .into_iter()
+            .filter(|member| matches!(member.role, Role::Primary | Role::Replica))
+        {
+            self.nodes.push(
+                match known.iter().position(|node| node.member.address == member.address) {
+                    Some(at) => Watched { member, ..known.swap_remove(at) },
+                    None => {
+                        Watched { connection: client.node(&member.address), member, last: None }
+                    }
+                },
+            );
+        }
+        self.topology_read_at = Some(Instant::now());
+        Ok(())
     }
 }
 
-/// `None` if any counter went back, as at a restart.
-fn rates(before: &[Health], now: &[Health], elapsed: Duration) -> Option<Rates> {
-    let increase = |counter: fn(&Health) -> u64| -> Option<f64> {
-        let each =
-            before.iter().zip(now).map(|(before, now)| counter(now).checked_sub(counter(before)));
-        each.map(|increase| increase.map(|increase| increase as f64)).sum()
-    };
-    let rate = |counter| Some(increase(counter)? / elapsed.as_secs_f64());
-    increase(|node| node.uptime.as_secs())?;
-    let (hits, misses) = (increase(|node| node.hits)?, increase(|node| node.misses)?);
-    Some(Rates {
-        operations: rate(|node| node.operations)?,
-        hit_ratio: (hits + misses > 0.0).then(|| hits / (hits + misses)),
-        evictions: rate(|node| node.evictions)?,
-        bytes_in: rate(|node| node.bytes_in)?,
-        bytes_out: rate(|node| node.bytes_out)?,
-    })
+impl Watched {
+    fn read(&mut self) -> Result<Sampled<Health>> {
+        let (start, last) = (Instant::now(), self.last.take());
+        // Waiting for a dead replica would delay every sample.
+        if self.member.failing && self.member.role == Role::Replica {
+            return Err(Error::unreachable(format!("{} is reported as down", self.member.address)));
+        }
+        let health = self.connection.health().inspect_err(|_| self.connection.reconnect())?;
+        let (now, read_at) = (Health { latency: start.elapsed(), ..health }, Instant::now());
+        self.last = Some((read_at, now.clone()));
+        let (then, before) = last.unzip();
+        Ok(Sampled { before, now, elapsed: read_at - then.unwrap_or(start) })
+    }
+}
+
+impl Sample {
+    pub fn node_columns() -> Vec<Column> {
+        let names = [Column::new("node"), Column::new("role").with_priority(Priority::Low)];
+        names.into_iter().chain(Reading::columns()).collect()
+    }
+
+    /// A row for each node.
+    pub fn by_node(&self) -> Section {
+        let rows = self.nodes.iter().map(|(member, reading)| {
+            [Reply::text(member.address.to_string()), Reply::text(member.role.name())]
+                .into_iter()
+                .chain(reading.cells())
+        });
+        Section::new("nodes", &Self::node_columns(), rows)
+    }
 }

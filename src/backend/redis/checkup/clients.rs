@@ -1,0 +1,125 @@
+//! The rules about what clients do to one server.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::time::{Duration, SystemTime};
+
+use crate::backend::checkup::{Finding, Severity};
+use crate::backend::{ClientInfo, ClientState, RawStats, SlowEntry};
+use crate::model::Reply;
+use crate::syntax::{format_count, format_duration, format_size, quote_if_needed};
+
+const LARGE_BUFFER: u64 = 8 << 20;
+/// A replica's buffer holds every write during a full sync.
+const LARGE_REPLICATION_BUFFER: u64 = 64 << 20;
+/// CLIENT LIST stops the server for about a millisecond for this many.
+const FEW_CLIENTS: u64 = 500;
+const MOST_NAMED: usize = 3;
+/// How far back the slow log and the latency monitor are read.
+const RECENT: Duration = Duration::from_secs(300);
+/// A slow log can be set to take every command.
+const NOTABLE_DELAY: Duration = Duration::from_millis(10);
+const HARMFUL_DELAY: Duration = Duration::from_millis(250);
+const HARMFUL_TOTAL_DELAY: Duration = Duration::from_secs(3);
+
+pub fn is_worth_listing(info: &RawStats) -> bool {
+    let largest = info
+        .count("client_recent_max_output_buffer")
+        .max(info.count("client_recent_max_input_buffer"));
+    info.count("connected_clients") <= FEW_CLIENTS || largest >= LARGE_BUFFER
+}
+
+pub fn check(info: &RawStats, clients: &[ClientInfo]) -> Vec<Finding> {
+    let mut largest: Vec<_> = clients.iter().collect();
+    largest.sort_by_key(|client| Reverse(client.output_buffer.max(client.input_buffer)));
+    let buffers = largest.into_iter().filter_map(client_buffer).take(MOST_NAMED);
+    buffers.chain(blocked_clients(info, clients)).collect()
+}
+
+fn client_buffer(client: &ClientInfo) -> Option<Finding> {
+    let is_replication = client.state == ClientState::Replication;
+    let (bytes, what) = (client.output_buffer?, "replies that it has not read")
+        .max((client.input_buffer?, "requests that have not run"));
+    (bytes >= if is_replication { LARGE_REPLICATION_BUFFER } else { LARGE_BUFFER }).then(|| {
+        let message = format!(
+            "The client {}at {} holds {} of {what}. Its last command was {}.",
+            client.name.as_ref().map(|name| format!("{name} ")).unwrap_or_default(),
+            client.address,
+            format_size(bytes),
+            client.command.as_deref().unwrap_or("none")
+        );
+        // A replica that is disconnected starts its sync again.
+        let fix = (!is_replication).then(|| format!("client kill id {}", client.id));
+        Finding::new(Severity::Warning, "client_buffer", message).fixed_by(fix)
+    })
+}
+
+/// Only information, since that is how the workers of a queue wait.
+fn blocked_clients(info: &RawStats, clients: &[ClientInfo]) -> Option<Finding> {
+    let count = info.get::<u64>("blocked_clients").filter(|count| *count > 0)?;
+    let blocked = clients.iter().filter(|client| client.state == ClientState::Blocked);
+    let who: BTreeSet<_> = blocked
+        .map(|client| {
+            format!("{} in {}", client.label(), client.command.as_deref().unwrap_or("a command"))
+        })
+        .collect();
+    let who = who.into_iter().take(MOST_NAMED).collect::<Vec<_>>().join(", ");
+    let who = if who.is_empty() { who } else { format!(", such as {who}") };
+    let message = format!("Blocked clients: {}{who}.", format_count(count));
+    Some(
+        Finding::new(Severity::Info, "blocked_clients", message)
+            .fixed_by("clients --state blocked".to_owned()),
+    )
+}
+
+pub fn check_delays(info: &RawStats, log: &[SlowEntry], latency_events: &Reply) -> Vec<Finding> {
+    let now = info.get("server_time_usec").map(Duration::from_micros);
+    let now = now.unwrap_or_else(|| SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
+    let spikes = latency_events
+        .items()
+        .unwrap_or_default()
+        .iter()
+        .filter_map(|event| latency_spike(event, now));
+    slow_commands(log, now).into_iter().chain(spikes).collect()
+}
+
+/// It names no key, since those may lie outside the prefix.
+fn slow_commands(log: &[SlowEntry], now: Duration) -> Option<Finding> {
+    let age = |entry: &SlowEntry| now.saturating_sub(entry.operation.time);
+    let recent =
+        || log.iter().filter(|entry| age(entry) <= RECENT && entry.duration >= NOTABLE_DELAY);
+    let worst = recent().max_by_key(|entry| entry.duration)?;
+    let total: Duration = recent().map(|entry| entry.duration).sum();
+    let message = format!(
+        "Slow commands in the last {}: {}, which held up all clients for {}. The worst was {} from {}, {} ago, which took {}.",
+        format_duration(RECENT),
+        recent().count(),
+        format_duration(total),
+        quote_if_needed(&worst.operation.words.first()?.to_ascii_lowercase()),
+        worst.operation.client.as_deref().unwrap_or("a script"),
+        format_duration(Duration::from_secs(age(worst).as_secs())),
+        format_duration(worst.duration)
+    );
+    let severity =
+        Severity::warning_if(worst.duration >= HARMFUL_DELAY || total >= HARMFUL_TOTAL_DELAY);
+    Some(Finding::new(severity, "slow_commands", message).fixed_by("slow".to_owned()))
+}
+
+/// An event of LATENCY LATEST, such as `expire-cycle` or `aof-fsync-always`.
+fn latency_spike(event: &Reply, now: Duration) -> Option<Finding> {
+    let [name, time, millis, ..] = event.items()? else { return None };
+    let (name, number) =
+        (quote_if_needed(name.as_bytes()?), |reply: &Reply| u64::try_from(reply.as_int()?).ok());
+    let age = Duration::from_secs(now.as_secs().saturating_sub(number(time)?));
+    let took = Duration::from_millis(number(millis)?);
+    // The slow log says more about commands.
+    (age <= RECENT && !name.ends_with("command")).then(|| {
+        let message = format!(
+            "The server spent {} in {name}, {} ago.",
+            format_duration(took),
+            format_duration(age)
+        );
+        Finding::new(Severity::warning_if(took >= HARMFUL_DELAY), "latency_spike", message)
+            .fixed_by("latency doctor".to_owned())
+    })
+}

@@ -1,0 +1,212 @@
+//! `clients`: the connections of all nodes.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::time::Duration;
+
+use clap::builder::PossibleValuesParser;
+
+use super::cells::{self, count, seconds, size};
+use super::each_node::{self, Partial};
+use super::listing::filters::glob;
+use super::{Context, Job};
+use crate::backend::{Client, ClientInfo, ClientState};
+use crate::model::{Column, Exit, Layout, Priority, Reply, Result};
+use crate::render::{Report, Section};
+use crate::syntax::{parse_duration, parse_size};
+use crate::target::Address;
+
+/// List the connections of all nodes, or add them up by name, host, user or command
+///
+/// memcached tells only each connection's address and idle time.
+#[derive(clap::Args, Default)]
+pub struct Clients {
+    /// The largest first
+    #[arg(long, value_name = "FIELD", default_value = "memory")]
+    sort: Order,
+    /// One row for each value of this field
+    #[arg(long, value_name = "FIELD")]
+    by: Option<Field>,
+    /// Only clients whose name matches this glob
+    #[arg(long, value_name = "PATTERN")]
+    name: Option<OsString>,
+    /// Only clients whose address matches this glob
+    #[arg(long, value_name = "PATTERN")]
+    address: Option<OsString>,
+    /// Only clients logged in as a user that matches this glob
+    #[arg(long, value_name = "PATTERN")]
+    login: Option<OsString>,
+    /// Only clients whose last command matches this glob
+    #[arg(long, value_name = "PATTERN")]
+    command: Option<OsString>,
+    /// Only clients in this state
+    #[arg(long, value_name = "STATE", value_parser = PossibleValuesParser::new(ClientState::ALL.map(ClientState::name)))]
+    state: Option<String>,
+    /// Only clients that have been idle at least this long
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    idle: Option<Duration>,
+    /// Only clients that take at least this much memory
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    min_memory: Option<u64>,
+    /// Only the first N rows
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Order {
+    #[default]
+    Memory,
+    Idle,
+    Age,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Field {
+    Name,
+    Host,
+    User,
+    Command,
+}
+
+impl Field {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Name => "name",
+            Self::Host => "host",
+            Self::User => "user",
+            Self::Command => "command",
+        }
+    }
+
+    fn of(self, client: &ClientInfo) -> Option<&str> {
+        match self {
+            Self::Name => client.name.as_deref(),
+            Self::Host => Some(client.host()),
+            Self::User => client.user.as_deref(),
+            Self::Command => client.command.as_deref(),
+        }
+    }
+}
+
+impl Job for Clients {
+    fn run(self, context: &mut Context) -> Result<Exit> {
+        self.report(context.backend)?.print(context.out)
+    }
+}
+
+impl Clients {
+    pub fn report(&self, client: &Client) -> Result<Partial<Report>> {
+        let lists = each_node::ask(client, each_node::data_nodes(client)?, |client, node| {
+            client.node(node).clients()
+        })?;
+        Ok(lists.map(|lists| {
+            let all = lists
+                .iter()
+                .flat_map(|(node, clients)| clients.iter().map(move |client| (node, client)));
+            let is_wanted = self.filter();
+            let wanted = all.filter(|(_, client)| is_wanted(client));
+            let section = match self.by {
+                None => self.each(wanted.collect(), lists.len() > 1),
+                Some(field) => self.grouped(wanted.map(|(_, client)| client), field),
+            };
+            let is_empty = section.table.cells.is_empty();
+            let report = Report::list(section);
+            if is_empty { report.text("No client matches.") } else { report }
+        }))
+    }
+
+    fn filter(&self) -> impl Fn(&ClientInfo) -> bool {
+        let patterns = [&self.name, &self.address, &self.login, &self.command];
+        let globs = patterns.map(|pattern| pattern.is_some().then(|| glob(pattern.clone())));
+        move |client| {
+            let texts = [
+                client.name.as_ref(),
+                Some(&client.address),
+                client.user.as_ref(),
+                client.command.as_ref(),
+            ];
+            globs.iter().zip(texts).all(|(glob, text)| {
+                glob.as_ref()
+                    .is_none_or(|glob| text.is_some_and(|text| glob.matches(text.as_bytes())))
+            }) && self.state.as_ref().is_none_or(|state| state == client.state.name())
+                && client.idle >= self.idle
+                && client.memory >= self.min_memory
+        }
+    }
+
+    fn rank(&self, client: &ClientInfo) -> Reverse<Option<u64>> {
+        Reverse(match self.sort {
+            Order::Memory => client.memory,
+            Order::Idle => client.idle.map(|idle| idle.as_secs()),
+            Order::Age => client.age.map(|age| age.as_secs()),
+        })
+    }
+
+    fn each(&self, mut clients: Vec<(&Address, &ClientInfo)>, has_several_nodes: bool) -> Section {
+        clients.sort_by_key(|(_, client)| self.rank(client));
+        clients.truncate(self.limit.unwrap_or(usize::MAX));
+        let rows = clients.into_iter().map(|(node, client)| {
+            [
+                Reply::text(&*client.address),
+                cells::text(client.name.as_ref()),
+                client.memory.map_or(Reply::Nil, size),
+                cells::text(client.command.as_ref()),
+                client.idle.map_or(Reply::Nil, seconds),
+                client.age.map_or(Reply::Nil, seconds),
+                Reply::text(node.to_string()),
+                Reply::unsigned(client.id),
+                Reply::text(client.state.name()),
+                cells::text(client.user.as_ref()),
+                client.output_buffer.map_or(Reply::Nil, size),
+            ]
+        });
+        let age = if matches!(self.sort, Order::Age) { Priority::High } else { Priority::Low };
+        let columns = [
+            Column::new("address"),
+            Column::new("name"),
+            Column::new("memory_bytes").titled("memory"),
+            Column::new("command"),
+            Column::new("idle_seconds").titled("idle"),
+            Column::new("age_seconds").titled("age").with_priority(age),
+            Column::new("node").only_in(if has_several_nodes { Layout::ALL } else { Layout::DATA }),
+            Column::new("id"),
+            Column::new("state").with_priority(Priority::Low),
+            Column::new("user").with_priority(Priority::Low),
+            Column::new("output_buffer_bytes").titled("output").with_priority(Priority::Low),
+        ];
+        Section::new("clients", &columns, rows).hiding_empty_columns()
+    }
+
+    fn grouped<'a>(&self, clients: impl Iterator<Item = &'a ClientInfo>, field: Field) -> Section {
+        let mut groups = BTreeMap::<_, (u64, ClientInfo)>::new();
+        for client in clients {
+            let (connections, total) = groups.entry(field.of(client)).or_default();
+            *connections += 1;
+            total.memory =
+                client.memory.map(|memory| memory.saturating_add(total.memory.unwrap_or(0)));
+            (total.idle, total.age) = (total.idle.max(client.idle), total.age.max(client.age));
+        }
+        let mut groups: Vec<_> = groups.into_iter().collect();
+        groups.sort_by_key(|(_, (connections, total))| (self.rank(total), Reverse(*connections)));
+        groups.truncate(self.limit.unwrap_or(usize::MAX));
+        let rows = groups.into_iter().map(|(value, (connections, total))| {
+            [
+                cells::text(value),
+                count(connections),
+                total.memory.map_or(Reply::Nil, size),
+                total.idle.map_or(Reply::Nil, seconds),
+                total.age.map_or(Reply::Nil, seconds),
+            ]
+        });
+        let columns = [
+            Column::new(field.name()),
+            Column::new("connections"),
+            Column::new("memory_bytes").titled("memory"),
+            Column::new("idle_seconds").titled("longest idle"),
+            Column::new("age_seconds").titled("oldest"),
+        ];
+        Section::new("clients", &columns, rows).hiding_empty_columns()
+    }
+}

@@ -1,0 +1,86 @@
+//! `doctor`: what is wrong with a deployment, who causes it and how to fix it.
+
+mod requirement;
+
+use std::time::Duration;
+
+use crate::backend::Client;
+use crate::backend::checkup::{Checkup, NodeStatus, Severity};
+use crate::model::{Exit, Layout, Reply, Result};
+use crate::render::Report;
+use crate::syntax::parse_positive_duration;
+use crate::tools::{Context, Job, findings};
+use requirement::Requirement;
+
+/// Say what is wrong with the deployment, who causes it and how to fix it
+///
+/// It samples every node, replicas and sentinels included, and changes nothing. The exit code is 0
+/// with no warning, 1 with one, and 4 if no node can be reached.
+#[derive(clap::Args)]
+pub struct Doctor {
+    /// How long to sample
+    #[arg(long = "for", value_name = "DURATION", default_value = "1s", value_parser = parse_positive_duration)]
+    window: Duration,
+    /// The least severity that makes the exit code 1
+    #[arg(long, value_name = "SEVERITY", default_value = "warning")]
+    fail_on: FailOn,
+    /// A condition on a field of `stats` or `top`, such as 'hit_ratio>=0.9'; repeatable
+    #[arg(long, value_name = "CONDITION", value_parser = Requirement::parse)]
+    require: Vec<Requirement>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum FailOn {
+    Warning,
+    Critical,
+}
+
+impl Job for Doctor {
+    fn run(self, context: &mut Context) -> Result<Exit> {
+        let mut checkup = examine(context.backend, self.window)?;
+        checkup.add(requirement::unmet(&self.require, &checkup));
+        context.out.report(report(&checkup))?;
+        let least = match self.fail_on {
+            FailOn::Warning => Severity::Warning,
+            FailOn::Critical => Severity::Critical,
+        };
+        Ok(if findings::problem(&checkup.findings) >= Some(least) { Exit::No } else { Exit::Done })
+    }
+}
+
+/// It fails if every node is down.
+pub fn examine(client: &Client, window: Duration) -> Result<Checkup> {
+    let checkup = client.checkup(window)?;
+    match checkup.nodes.first().and_then(NodeStatus::error) {
+        Some(error) if checkup.nodes.iter().all(NodeStatus::is_down) => Err(error.clone()),
+        _ => Ok(checkup),
+    }
+}
+
+pub fn report(checkup: &Checkup) -> Report {
+    Report::default()
+        .headline(headline(checkup))
+        .figures([("status", Reply::text(findings::status(checkup)))])
+        .only_in(Layout::DATA)
+        .section(findings::section(checkup, Severity::Info))
+        .section(findings::unchecked(checkup))
+}
+
+fn headline(checkup: &Checkup) -> String {
+    let counts = [Severity::Critical, Severity::Warning, Severity::Info].into_iter().filter_map(
+        |severity| {
+            let count =
+                checkup.findings.iter().filter(|finding| finding.severity == severity).count();
+            (count > 0).then(|| format!("{count} {}", severity.name()))
+        },
+    );
+    let counts = counts.collect::<Vec<_>>().join(", ");
+    format!(
+        "{}: {} on {} node{}{}",
+        findings::status(checkup),
+        if counts.is_empty() { "no findings" } else { &counts },
+        checkup.nodes.len(),
+        if checkup.nodes.len() == 1 { "" } else { "s" },
+        if checkup.unchecked.is_empty() { "" } else { ", and some checks were not possible" }
+    )
+}
