@@ -133,7 +133,7 @@ fn a_reader_can_read_and_use_the_repl() {
     assert_eq!(reader().line("get k").run().ok(), "stored");
     assert_eq!(reader().line("keys").run().ok(), "k\n");
     assert!(reader().line("analyze").run().ok().contains("string"));
-    assert!(reader().line("nodes").run().ok().contains("primary\tok"));
+    assert!(reader().line("nodes").run().ok().contains("primary\tunknown"));
     reader().line("locate k").run().ok();
     reader().line("set k v").run().fails(3, "NOPERM");
     let mut repl = reader().on_terminal(120, 40);

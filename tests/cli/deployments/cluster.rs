@@ -143,7 +143,7 @@ fn a_login_holds_on_every_node_and_a_reader_gets_no_partial_answer() {
     allow("+cluster|nodes");
     assert_eq!(reader().line("dbsize").run().ok(), "3\n");
     assert_eq!(reader().line("keys").run().ok().lines().count(), 3);
-    assert_eq!(column(reader().line("nodes --json").run().ok().as_bytes(), "health")[2], "ok");
+    assert_eq!(column(reader().line("nodes --json").run().ok().as_bytes(), "health")[2], "unknown");
 
     // The connection to the key's node is older than the login.
     let outcome = cluster.seed().script("set a 5\nauth reader sesame\nset a 6\nget a\n");

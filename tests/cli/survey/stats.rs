@@ -16,7 +16,7 @@ fn the_summary_has_the_same_words_on_both_backends() {
             ("misses", json!(1)),
             ("hit_ratio", json!(0.75)),
             ("items", json!(3)),
-            ("findings", json!([])),
+            ("status", json!("ok")),
         ] {
             assert_eq!(stats[name], value, "{stats}");
         }

@@ -1,0 +1,163 @@
+use std::fs;
+
+use super::*;
+
+#[test]
+fn a_healthy_server_and_one_that_evicts_have_no_warning() {
+    let server = Server::redis_with(&["--maxmemory", "3mb", "--maxmemory-policy", "allkeys-lru"]);
+    assert_no_warning(&doctor(&server));
+    let writes =
+        |round| (0..20).map(|key| format!("setrange k{round}:{key} 20000 x\r\n")).collect();
+    assert_no_warning(&under_load(&server, writes, "evicting", "info"));
+    assert!(find(&doctor(&server)["findings"], "kind", "evicting").is_none());
+}
+
+#[test]
+fn a_failed_save_is_the_cause_of_refused_writes() {
+    let server = Server::redis_with(&["--save", "3600 1"]);
+    fs::create_dir(server.path("dump.rdb")).unwrap();
+    server.script("set k v\nbgsave\n").ok();
+    wait_for_answer(&server, "info persistence", "rdb_last_bgsave_status:err");
+    let report = doctor(&server);
+    finding(&report, "save_failing", "critical", "background save");
+    finding(&server.run("stats --json").json(), "writes_refused", "critical", "save failed");
+    assert_eq!(server.run("nodes --json").json()[0]["health"], "critical");
+    apply_fix(&server, finding(&report, "writes_refused", "critical", "save failed"));
+    server.run("set k w").ok();
+    assert!(find(&doctor(&server)["findings"], "kind", "writes_refused").is_none());
+}
+
+#[test]
+fn the_other_causes_of_refused_writes_are_named() {
+    let server = Server::redis_with(&["--min-replicas-to-write", "1"]);
+    apply_fix(&server, finding(&doctor(&server), "writes_refused", "critical", "min-replicas"));
+    server.raw("setrange big 4000000 x\r\nconfig set maxmemory 3mb\r\n");
+    let report = doctor(&server);
+    finding(&report, "writes_refused", "critical", "noeviction");
+    finding(&report, "memory_limit", "warning", "no key may be evicted");
+    finding(&report, "no_eviction", "info", "noeviction");
+}
+
+#[test]
+fn the_clients_that_cause_trouble_are_named() {
+    let server = Server::redis_with(&["--client-output-buffer-limit", "pubsub 0 0 0"]);
+    let _workers =
+        [(); 5].map(|()| connection(&server, "client setname worker\r\nblpop jobs 0\r\n"));
+    let _reader = connection(&server, "client setname laggard\r\nsubscribe news\r\n");
+    wait_for_answer(&server, "info clients", "blocked_clients:5");
+    wait_for_answer(&server, "pubsub numsub news", ":1");
+    server.raw(
+        "eval \"for i = 1, 24 do redis.call('publish', 'news', string.rep('x', 1e6)) end\" 0\r\n",
+    );
+    server.raw(format!("client setname batch\r\n{}", slow_script(260, "")));
+    let report = doctor(&server);
+    finding(&report, "blocked_clients", "info", "5, such as worker in blpop");
+    finding(&report, "slow_commands", "warning", "eval from");
+
+    let clients = server.run("clients --sort memory --json").json();
+    assert!(clients[0]["name"] == "laggard" && clients[0]["memory_bytes"].as_u64() > Some(8 << 20));
+    let groups = server.run("clients --by name --state blocked --json").json();
+    assert!(groups[0]["name"] == "worker" && groups[0]["connections"] == 5 && groups[1].is_null());
+    for (filter, rows) in [
+        ("--name 'lag*'", 1),
+        ("--command blpop", 5),
+        ("--min-memory 5mb", 1),
+        ("--idle 1h", 0),
+        ("--login nobody", 0),
+        ("--address '127.*' --limit 2", 2),
+    ] {
+        assert_eq!(server.run(&format!("clients {filter}")).ok().lines().count(), rows, "{filter}");
+    }
+    apply_fix(&server, finding(&report, "client_buffer", "warning", "laggard"));
+    assert!(!server.raw("client list\r\n").contains("laggard"));
+}
+
+#[test]
+fn errors_count_only_while_they_happen() {
+    let server = Server::redis();
+    let report = under_load(
+        &server,
+        |_| "set k v\r\n".to_owned() + &"lpop k\r\n".repeat(20),
+        "errors",
+        "warning",
+    );
+    finding(&report, "errors", "warning", "WRONGTYPE");
+    assert_no_warning(&doctor(&server));
+    under_load(&server, |_| String::new(), "connection_churn", "info");
+}
+
+#[test]
+fn memory_that_the_process_wastes_or_lacks_is_found() {
+    let server = Server::redis();
+    // A string that Lua holds is in RAM, but not among the used memory.
+    let _script = server.raw("eval \"local s = string.rep('x', 5e7) return 1\" 0\r\n");
+    wait_until("it shows", || {
+        find(&doctor(&server)["findings"], "kind", "fragmentation").is_some()
+    });
+
+    let server = Server::redis();
+    // The buffer for an argument that never comes is allocated but not in RAM, as after a swap.
+    let _writer = connection(&server, "*3\r\n$3\r\nset\r\n$1\r\nk\r\n$300000000\r\n");
+    wait_until("it shows", || find(&doctor(&server)["findings"], "kind", "swapping").is_some());
+}
+
+#[test]
+fn stalls_other_than_commands_are_found() {
+    let server =
+        Server::redis_with(&["--slowlog-log-slower-than", "1", "--latency-monitor-threshold", "1"]);
+    server.run("bgsave").ok();
+    assert!(find(&doctor(&server)["findings"], "kind", "slow_fork").is_some());
+    server.raw("eval \"for i = 1, 1e5 do redis.call('sadd', 'big', 'm' .. i) end\" 0\r\n");
+    server.raw("config set maxmemory-policy allkeys-lru\r\nconfig set maxmemory 2mb\r\nping\r\n");
+    assert!(find(&doctor(&server)["findings"], "kind", "latency_spike").is_some());
+}
+
+#[test]
+fn a_server_that_runs_no_commands_says_why() {
+    let server = Server::redis_with(&["--lua-time-limit", "10"]);
+    let _script = connection(&server, "eval \"while true do end\" 0\r\n");
+    wait_until("it is busy", || server.run("ping").code == 3);
+    apply_fix(&server, finding(&doctor(&server), "server_busy", "critical", "BUSY"));
+
+    let slowly = ["--key-load-delay", "100000", "--loading-process-events-interval-bytes", "1024"];
+    let mut server = Server::redis_with(&[&slowly[..], &["--rdbcompression", "no"]].concat());
+    server.raw(
+        (0..1000).map(|key| format!("setrange k{key} 1100 x\r\n")).collect::<String>() + "save\r\n",
+    );
+    server.restart();
+    finding(&doctor(&server), "loading", "critical", "loading");
+}
+
+#[test]
+fn what_is_denied_is_listed_as_unchecked() {
+    let server = Server::redis();
+    let as_user = |rights: &str| {
+        server.raw(format!("acl setuser app reset on >secret ~* {rights}\r\n"));
+        examine(server.cachectl().line("--user app").env("CACHECTL_PASSWORD", "secret"), "50ms")
+    };
+    let report = as_user("+@read +info");
+    assert_eq!(report["status"], "incomplete");
+    for check in ["slow_commands", "client_buffer", "config_drift, writes_refused"] {
+        assert!(find(&report["unchecked"], "check", check).is_some(), "{report:#}");
+    }
+    assert!(find(&report["findings"], "kind", "errors").is_none());
+    assert_eq!(as_user("+@read")["unchecked"][0]["check"], "all");
+}
+
+#[test]
+fn it_serves_as_a_health_check() {
+    let mut server = Server::redis_with(&["--maxclients", "40"]);
+    let check = |options: &str| server.run(&format!("{PATIENT} doctor --for 20ms {options}"));
+    assert!(check("--require hit_ratio>=0").exits(1).contains("has no value"));
+    server.raw("set k v\r\nget k\r\nget absent\r\n");
+    check("--require hit_ratio>=50% --require 'memory_bytes < 1gb' --require ops_per_second<1e6 --require status=ok").ok();
+    assert!(check("--require hit_ratio>=0.9 --fail-on critical").exits(1).contains("is 50.0%"));
+    check("--require hit_ration>1").fails(2, "hit_ratio");
+    check("--require items").fails(2, "FIELD>=VALUE");
+    check("--require items>nan").fails(2, "not a number");
+    let _clients = [(); 33].map(|()| connection(&server, ""));
+    assert!(check("").exits(1).contains("connection_limit"));
+    check("--fail-on critical").ok();
+    server.kill();
+    server.run("doctor").fails(4, "cannot connect");
+}

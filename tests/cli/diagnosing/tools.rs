@@ -1,0 +1,73 @@
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use super::*;
+use crate::support::both;
+
+#[test]
+fn metrics_are_in_prometheus_format() {
+    for mut server in both() {
+        server.script("set k v\nget k\nget k\n").ok();
+        let (text, node) = (
+            server.run(&format!("{PATIENT} metrics")).ok(),
+            format!("{{node=\"{}\"}}", server.address()),
+        );
+        assert!(
+            text.contains(&format!(
+                "# TYPE cachectl_hits_total counter\ncachectl_hits_total{node} 2\n"
+            )),
+            "{text}"
+        );
+        let mut family = "";
+        for line in text.lines().filter(|line| !line.starts_with("# HELP ")) {
+            match line.strip_prefix("# TYPE ") {
+                Some(declared) => family = declared.split(' ').next().unwrap(),
+                None => {
+                    assert!(line.starts_with(&format!("{family}{{node=")), "{line}");
+                    line.rsplit(' ').next().unwrap().parse::<f64>().unwrap();
+                }
+            }
+        }
+        let path = server.path("cache.prom");
+        assert_eq!(server.run(&format!("{PATIENT} metrics --out cache.prom")).ok(), "");
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o644);
+        server.kill();
+        server.run("metrics --out cache.prom").fails(4, "cannot connect");
+        assert!(fs::read_to_string(path).unwrap().contains(&format!("cachectl_up{node} 0\n")));
+    }
+}
+
+#[test]
+fn sections_about_commands_are_sorted_rows() {
+    let server = Server::redis();
+    server.raw(slow_script(30, "") + "set k v\r\nlpop k\r\nlpop k\r\nnonesuch\r\n");
+    let commands = server.run("stats commandstats --json").json();
+    assert_eq!(find(&commands, "command", "lpop").unwrap()["failed_calls"], 2);
+    assert!(commands.as_array().unwrap().iter().map(|row| row["usec"].as_u64()).rev().is_sorted());
+    assert!(server.run("stats errorstats").ok().starts_with("WRONGTYPE\t2\n"));
+    match server.has_command("function") {
+        true => assert!(
+            server.run("stats latencystats --json").json()[0]["p99_usec"].as_f64() > Some(20_000.0)
+        ),
+        false => server.run("stats latencystats").fails(2, "no section"),
+    }
+}
+
+#[test]
+fn hot_names_the_clients() {
+    let server = Server::redis();
+    let tracks = server.raw("hotkeys start metrics 2 cpu net\r\n") == "+OK\r\n";
+    server.raw("set tracked v\r\n");
+    let mut client = connection(&server, "client setname web\r\n");
+    wait_for_answer(&server, "client list", "name=web");
+    let hot = server.cachectl().line("hot --for 60s --json").spawn();
+    hot.wait_for("Watching");
+    client.write_all("incr busy\r\n".repeat(9).as_bytes()).unwrap();
+    wait_for_answer(&server, "get busy", "9");
+    thread::sleep(Duration::from_millis(500));
+    hot.signal(rustix::process::Signal::INT);
+    let report = parsed(&hot.finish());
+    assert_eq!(find(&report["clients"], "client", "web").unwrap()["writes"], 9);
+    assert_eq!(report["keys"][0]["client"], "web");
+    assert_eq!(report["tracked"][0]["key"] == "tracked", tracks, "{report}");
+}
