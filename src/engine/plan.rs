@@ -162,7 +162,7 @@ fn find_tool(name: &[u8], command: Option<&Command>, arguments: &[Word]) -> Opti
         let mut names = options.filter_map(|word| word.bytes.split(|byte| *byte == b'=').next());
         names.find_map(|option| {
             tools::all().find(|tool| {
-                tool.trigger.map(str::as_bytes) == Some(option)
+                tool.triggers.iter().any(|trigger| trigger.as_bytes() == option)
                     && command.is_some_and(|command| command.name == tool.name)
             })
         })

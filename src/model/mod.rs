@@ -19,7 +19,7 @@ pub use error::{Error, ErrorKind, Exit, Result};
 pub use key::{IdleDoubt, KeyInfo, KeyType, Ttl};
 pub use native::{CommandInfo, Effect, Keys, KeysInReply, Native, ToWord};
 pub use output::Format;
-pub use reply::{Item, Reply, Table, Unit, Value};
+pub use reply::{Highlighted, Item, Reply, Table, Unit, Value};
 pub use request::{Count, Expiry, Initial, Request, Store, StoreMode};
 pub use server_error::ServerError;
 

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::num::NonZeroU64;
+use std::ops::Range;
 use std::time::Duration;
 
 use super::{Bytes, Column, Error, Result, parse};
@@ -30,6 +31,8 @@ pub enum Reply {
     },
     /// A name or a message: a key, a field, an id.
     Text(Bytes),
+    /// Text with parts that people are shown in colour.
+    Highlighted(Box<Highlighted>),
     /// Stored bytes: printed exactly in a pipe, decoded on a terminal.
     Value(Value),
     /// One valid JSON document on one line.
@@ -68,6 +71,13 @@ pub struct Value {
     pub bytes: Bytes,
     /// memcached's client flags, which hint at the encoding.
     pub flags: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Highlighted {
+    pub text: Bytes,
+    /// In order, and not overlapping.
+    pub ranges: Vec<Range<usize>>,
 }
 
 /// A memcached item with its metadata. What the request did not ask for is left at its default.
@@ -135,6 +145,7 @@ impl Reply {
     pub fn as_bytes(&self) -> Option<&[u8]> {
         match self {
             Self::Text(bytes) | Self::Value(Value { bytes, .. }) => Some(bytes),
+            Self::Highlighted(highlighted) => Some(&highlighted.text),
             Self::Status(text) => Some(text.as_bytes()),
             Self::Number(digits) => Some(digits.as_bytes()),
             _ => None,

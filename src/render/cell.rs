@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use super::limits::Limits;
 use super::scalar::scalar;
-use super::values;
+use super::{highlight, values};
 use crate::model::{Reply, Unit};
 use crate::syntax::{format_count, format_duration, format_size};
 
@@ -19,6 +19,7 @@ pub fn cell(reply: &Reply, width: usize) -> (String, bool) {
     match reply {
         Reply::Nil => whole("(nil)".into()),
         Reply::Value(value) => values::cell(value, width),
+        Reply::Highlighted(text) => highlight::unmarked(text, width),
         Reply::Quantity(amount, unit) => whole(quantity(*amount, *unit)),
         Reply::Ratio(share) => whole(format!("{:.1}%", share * 100.0)),
         Reply::Rate(rate @ ..100.0) => whole(format!("{rate:.1}/s")),

@@ -11,6 +11,7 @@ use comfy_table::{
 use unicode_width::UnicodeWidthStr;
 
 use super::cell::cell;
+use super::highlight;
 use super::limits::{Limits, ROWS_PER_TABLE, note_cut};
 use super::values::text_cell;
 use crate::model::{Column, Reply};
@@ -50,7 +51,10 @@ impl Measured {
         let title = text_cell(column.title().as_bytes(), limits.cell).0;
         let (mut cells, mut was_cut, mut unbreakable) = (Vec::new(), false, 0);
         for reply in rows.iter().map(|row| &row[index]) {
-            let (text, cut) = cell(reply, limits.cell);
+            let (text, cut) = match reply {
+                Reply::Highlighted(text) => highlight::marked(text, limits.cell),
+                _ => cell(reply, limits.cell),
+            };
             let addresses = text.split(' ').filter(|word| is_address(word)).map(str::width);
             let whole = if is_number(reply) { Some(text.width()) } else { addresses.max() };
             unbreakable = unbreakable.max(whole.unwrap_or(0));
@@ -154,7 +158,7 @@ fn write_painted(table: &comfy_table::Table, out: &mut dyn Write) -> io::Result<
                     .collect::<Vec<_>>()
                     .join(&bar)
             ),
-            true => writeln!(out, "{}", line.replace('│', &bar)),
+            true => writeln!(out, "{}", highlight::paint(&line).replace('│', &bar)),
         }
     })
 }

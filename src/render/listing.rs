@@ -30,6 +30,10 @@ impl<'a> Listing<'a> {
         self.out.is_terminal() && !self.out.is_for_people()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.stream.rows == 0
+    }
+
     /// Lets a reader see the rows so far.
     pub fn flush(&mut self) -> Result<()> {
         self.out.flush()
@@ -42,7 +46,7 @@ impl<'a> Listing<'a> {
 
     /// As `finish`, but people are not shown an empty table, since a summary follows.
     pub fn finish_before_summary(self) -> Result<()> {
-        if self.stream.rows == 0 && self.out.is_for_people() { Ok(()) } else { self.finish() }
+        if self.is_empty() && self.out.is_for_people() { Ok(()) } else { self.finish() }
     }
 
     fn prepare<'r>(&mut self, row: &'r mut [Reply]) -> Result<&'r mut [Reply]> {

@@ -5,6 +5,7 @@ pub mod dashboard;
 mod file;
 mod formats;
 mod grid;
+mod highlight;
 mod limits;
 mod listing;
 pub mod message;

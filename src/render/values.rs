@@ -145,7 +145,7 @@ pub fn text_cell(bytes: &[u8], width: usize) -> (String, bool) {
     (text, end.is_some())
 }
 
-fn split_between_characters(bytes: &[u8], most: usize) -> (&[u8], &[u8]) {
+pub fn split_between_characters(bytes: &[u8], most: usize) -> (&[u8], &[u8]) {
     let starts_character = |at: &usize| bytes.get(*at).is_none_or(|byte| byte & 0xc0 != 0x80);
     let end = most.min(bytes.len());
     bytes.split_at((end.saturating_sub(3)..=end).rev().find(starts_character).unwrap_or(end))

@@ -2,8 +2,14 @@
 
 use crate::model::Bytes;
 
+const SPECIAL: &[u8] = b"*?[]\\";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Glob(Bytes);
+pub struct Glob {
+    text: Bytes,
+    /// If there are any, a key must match one of these. `text` then matches at least their keys.
+    alternatives: Vec<Glob>,
+}
 
 impl Default for Glob {
     fn default() -> Self {
@@ -13,15 +19,34 @@ impl Default for Glob {
 
 impl Glob {
     pub fn new(pattern: impl Into<Bytes>) -> Self {
-        Self(pattern.into())
+        Self { text: pattern.into(), alternatives: Vec::new() }
     }
 
+    /// Matches what any of the patterns does, or everything if there are none.
+    pub fn any<'a>(patterns: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        let alternatives: Vec<_> = patterns.into_iter().map(Self::new).collect();
+        let [first, others @ ..] = &alternatives[..] else { return Self::default() };
+        if others.is_empty() {
+            return first.clone();
+        }
+        let is_shared = |(at, byte): &(usize, &u8)| {
+            !SPECIAL.contains(byte) && others.iter().all(|other| other.text.get(*at) == Some(byte))
+        };
+        let shared = first.text.iter().enumerate().take_while(is_shared).count();
+        Self { text: [&first.text[..shared], b"*"].concat(), alternatives }
+    }
+
+    /// The pattern for a server. Unless `is_exact`, it matches more keys than this one.
     pub fn as_bytes(&self) -> &[u8] {
-        &self.0
+        &self.text
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.alternatives.is_empty()
     }
 
     pub fn matches_everything(&self) -> bool {
-        self.0 == b"*"
+        self.text == b"*" && self.is_exact()
     }
 
     /// This pattern behind `prefix`, every character of which is literal.
@@ -29,17 +54,21 @@ impl Glob {
     pub fn behind(&self, prefix: &[u8]) -> Self {
         let mut pattern = Vec::new();
         for &byte in prefix {
-            if b"*?[]\\".contains(&byte) {
+            if SPECIAL.contains(&byte) {
                 pattern.push(b'\\');
             }
             pattern.push(byte);
         }
-        pattern.extend(&self.0);
-        Self(pattern)
+        pattern.extend(&self.text);
+        let alternatives = self.alternatives.iter().map(|each| each.behind(prefix)).collect();
+        Self { text: pattern, alternatives }
     }
 
     pub fn matches(&self, key: &[u8]) -> bool {
-        let (mut pattern, mut rest) = (&self.0[..], key);
+        if !self.is_exact() {
+            return self.alternatives.iter().any(|each| each.matches(key));
+        }
+        let (mut pattern, mut rest) = (&self.text[..], key);
         // Only the latest star ever needs to take more, which keeps hostile patterns cheap.
         let mut retry: Option<(&[u8], &[u8])> = None;
         loop {

@@ -1,27 +1,28 @@
-//! `delete --match` and `expire --match`.
+//! `delete` and `expire` for many keys, with `--match` or `--keys-from`.
 
-use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use crate::backend::{Change, Client, Details, Tally};
 use crate::model::{Error, Exit, Result};
 use crate::net::interrupt;
-use crate::render::message;
-use crate::syntax::{Glob, format_duration, format_keys, parse_duration, quote_if_needed};
+use crate::render::{Printer, message};
+use crate::syntax::{format_duration, format_keys, parse_duration, quote_if_needed};
 use crate::target::Target;
 use crate::tools::cells;
-use crate::tools::listing::filters::{Filters, glob};
+use crate::tools::listing::filters::Filters;
 use crate::tools::listing::key_scan::{KeyScan, so_far};
 use crate::tools::listing::rows::{Columns, Rows};
+use crate::tools::selection::{KeyOptions, KeySelection};
 use crate::tools::{Context, Job, confirm};
 
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
-struct Selection {
-    /// The keys to change, as a glob: *, ?, [a-z], [^a], and \ to escape
-    #[arg(long = "match", value_name = "PATTERN")]
-    pattern: OsString,
+#[group(skip)]
+#[command(group = clap::ArgGroup::new("selection").args(["patterns", "keys_from"]).required(true).multiple(true))]
+struct Options {
+    #[command(flatten)]
+    keys: KeyOptions,
     #[command(flatten)]
     filters: Filters,
     /// List the keys, and change nothing
@@ -29,22 +30,24 @@ struct Selection {
     dry_run: bool,
 }
 
-/// Delete every key that matches, and count them
+/// Delete every key that matches or is listed, and count them
 ///
-/// It asks first on a terminal, and needs --yes elsewhere. The exit code is 1 if none matched.
+/// It asks first on a terminal, and needs --yes elsewhere. The exit code is 1 if none matched, or
+/// if a listed key was not found.
 #[derive(clap::Args)]
 pub struct Delete {
     #[command(flatten)]
-    selection: Selection,
+    options: Options,
 }
 
-/// Set the TTL of every key that matches, and count them
+/// Set the TTL of every key that matches or is listed, and count them
 ///
-/// It asks first on a terminal, and needs --yes elsewhere. The exit code is 1 if none matched.
+/// It asks first on a terminal, and needs --yes elsewhere. The exit code is 1 if none matched, or
+/// if a listed key was not found.
 #[derive(clap::Args)]
 pub struct Expire {
     #[command(flatten)]
-    selection: Selection,
+    options: Options,
     /// How long they have left, such as 90s, 15m or 45d; 0 deletes them
     #[arg(value_parser = parse_duration)]
     duration: Duration,
@@ -52,7 +55,7 @@ pub struct Expire {
 
 impl Job for Delete {
     fn run(self, context: &mut Context) -> Result<Exit> {
-        self.selection.apply(Change::Delete, context)
+        self.options.apply(Change::Delete, context)
     }
 }
 
@@ -60,31 +63,30 @@ impl Job for Expire {
     fn run(self, context: &mut Context) -> Result<Exit> {
         let change =
             if self.duration.is_zero() { Change::Delete } else { Change::Expire(self.duration) };
-        self.selection.apply(change, context)
+        self.options.apply(change, context)
     }
 }
 
-impl Selection {
+impl Options {
     fn apply(self, change: Change, context: &mut Context) -> Result<Exit> {
-        let pattern = glob(Some(self.pattern.clone()));
+        let keys = self.keys.open(context.stdin)?;
+        let mut everywhere = context.backend.on_every_node();
+        let client = everywhere.as_mut().unwrap_or(context.backend);
         if self.dry_run {
-            return self.list(change, &pattern, context);
+            return self.list(change, &keys, client, context.out);
         }
-        let target = context.backend.target().clone();
+        let target = client.target().clone();
         if target.read_only {
             return Err(Error::refused(format!("{target} is read-only here"))
                 .try_this("--dry-run lists the keys that this would change"));
         }
         let will_ask = !context.yes && io::stdin().is_terminal() && io::stderr().is_terminal();
-        let expected = will_ask.then(|| self.count(context.backend, &pattern)).transpose()?;
+        let expected = will_ask.then(|| self.count(client, &keys)).transpose()?;
         let mut tally = Tally::default();
         if expected != Some(0) {
             confirm(context.yes, context.stdin, || self.confirm_text(change, expected, &target))?;
-            let mut everywhere = context.backend.on_every_node();
-            let client = everywhere.as_mut().unwrap_or(context.backend);
             let (label, doing) = labels(change);
-            let mut scan =
-                KeyScan::start(client, label, &pattern, &self.filters, Details::default())?;
+            let mut scan = self.scan(client, label, &keys)?;
             expected.into_iter().for_each(|total| scan.progress.expect(total));
             let changed = self.change_all(change, &mut scan, client, &mut tally);
             scan.unknown_idle.add(tally.unknown_idle, None);
@@ -93,11 +95,21 @@ impl Selection {
             })?;
         }
         context.out.print(cells::count(tally.changed))?;
-        Ok(if tally.changed == 0 { Exit::No } else { Exit::Done })
+        context.out.flush()?;
+        Ok(keys.report_missing()?.max(if tally.changed == 0 { Exit::No } else { Exit::Done }))
     }
 
-    fn count(&self, client: &mut Client, pattern: &Glob) -> Result<u64> {
-        let mut scan = KeyScan::counting(client, pattern, &self.filters)?;
+    fn scan(
+        &self,
+        client: &mut Client,
+        label: &'static str,
+        keys: &KeySelection,
+    ) -> Result<KeyScan> {
+        KeyScan::selected(client, label, keys, &self.filters, Details::default())
+    }
+
+    fn count(&self, client: &mut Client, keys: &KeySelection) -> Result<u64> {
+        let mut scan = self.scan(client, "Counting", keys)?.unpaced();
         let count = scan.count(None)?;
         if count > 0 {
             scan.unknown_idle.forget();
@@ -141,23 +153,28 @@ impl Selection {
     }
 
     fn confirm_text(&self, change: Change, expected: Option<u64>, target: &Target) -> String {
-        let pattern = quote_if_needed(self.pattern.as_encoded_bytes());
+        let keys = self.keys.describe();
         let filters = if self.filters.filter().takes_all() { "" } else { " and the filters" };
         let prefix = match &target.prefix[..] {
             [] => String::new(),
             prefix => format!(" under the prefix `{}`", quote_if_needed(prefix)),
         };
         let action = action(change, &expected.map_or("every key".into(), format_keys));
-        format!("{action} matching `{pattern}`{filters}{prefix} on {target}")
+        format!("{action} {keys}{filters}{prefix} on {target}")
     }
 
-    fn list(&self, change: Change, pattern: &Glob, context: &mut Context) -> Result<Exit> {
-        let scan =
-            KeyScan::start(context.backend, "Listing", pattern, &self.filters, Details::default())?;
-        let found = Rows::new(context.out, Columns::Name).stream(scan, None)?;
-        context.out.flush()?;
+    fn list(
+        &self,
+        change: Change,
+        keys: &KeySelection,
+        client: &mut Client,
+        out: &mut Printer,
+    ) -> Result<Exit> {
+        let scan = self.scan(client, "Listing", keys)?;
+        let found = Rows::new(out, Columns::Name).stream(scan, None)?;
+        out.flush()?;
         message::note(&format!("A dry run: this would {}.", action(change, &format_keys(found))));
-        Ok(Exit::Done)
+        keys.report_missing()
     }
 }
 

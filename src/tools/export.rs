@@ -11,7 +11,7 @@ use crate::render::{OutputFile, Printer};
 use crate::syntax::format_keys;
 use crate::tools::export_dump;
 use crate::tools::records::ends::refuse_server_as_file;
-use crate::tools::records::source::{Selection, Source};
+use crate::tools::records::source::{Scope, Selection, Source};
 use crate::tools::records::summary::{Summary, Tracker};
 use crate::tools::snapshot::Snapshot;
 use crate::tools::{Context, Job};
@@ -37,22 +37,30 @@ pub struct Export {
 impl Job for Export {
     fn run(self, context: &mut Context) -> Result<Exit> {
         refuse_server_as_file(&self.file)?;
+        let scope = self.selection.open(context.stdin)?;
         if ["-", "/dev/stdout"].map(Path::new).contains(&&*self.file) {
-            let (count, summary) = self.write(context.backend, Stdout(context.out))?;
+            let (count, summary) = self.write(context.backend, &scope, Stdout(context.out))?;
             context.out.flush()?;
-            return Ok(summary.note(format!("exported {}", format_keys(count))));
+            let exit = summary.note(format!("exported {}", format_keys(count)));
+            return Ok(exit.max(scope.keys.report_missing()?));
         }
         let (count, summary) = interrupt::with_cleanup(|| {
             let mut file = OutputFile::create(&self.file, self.force)?;
-            let written = self.write(context.backend, &mut file)?;
+            let written = self.write(context.backend, &scope, &mut file)?;
             file.commit().map(|()| written)
         })?;
-        summary.print(context.out, &[("exported", count)])
+        let exit = summary.print(context.out, &[("exported", count)])?;
+        Ok(exit.max(scope.keys.report_missing()?))
     }
 }
 
 impl Export {
-    fn write(&self, backend: &mut Client, out: impl Write) -> Result<(u64, Summary)> {
+    fn write(
+        &self,
+        backend: &mut Client,
+        scope: &Scope,
+        out: impl Write,
+    ) -> Result<(u64, Summary)> {
         if let Some(compression) = export_dump::compression_for(&self.file) {
             if !self.selection.takes_all_at_once() {
                 return Err(Error::usage("a dump has every key, at the server's pace")
@@ -63,8 +71,7 @@ impl Export {
         }
         let failed = |error| Error::local(format_args!("write {}", self.file.display()), &error);
         let compression = Compression::for_name(&self.file)?;
-        let mut source =
-            Source::server(&mut self.snapshot.client(backend)?, &self.selection, None)?;
+        let mut source = Source::server(&mut self.snapshot.client(backend)?, scope, None)?;
         let mut tracker = Tracker::new("exporting", source.expected);
         // A server that cannot be read gets its error before anything is written.
         let mut next = source.next_batch()?;

@@ -24,7 +24,8 @@ pub struct Import {
 impl Job for Import {
     fn run(self, context: &mut Context) -> Result<Exit> {
         refuse_server_as_file(&self.file)?;
-        let source = Source::file(context, &self.file, &self.options.selection)
+        let scope = self.options.selection.open_beside(&self.file, context.stdin)?;
+        let source = Source::file(context, &self.file, &scope)
             .map_err(|error| Operation::Import.stopped(error, 0))?;
         let destination = target_for_archive(context, &source.header.prefix);
         self.options.copy(Operation::Import, source, &destination, context.out)

@@ -20,9 +20,11 @@ mod edit;
 mod export;
 mod export_dump;
 mod fetch;
+pub mod grep;
 pub mod hot;
 mod import;
 mod inspect;
+mod key_set;
 mod keys;
 mod listing;
 mod locate;
@@ -34,6 +36,7 @@ mod prefixes;
 mod profiles;
 
 mod records;
+mod selection;
 mod snapshot;
 mod stats;
 mod tool;
@@ -58,12 +61,13 @@ Group {
     tools: &[
         Tool::new::<keys::Keys>("keys", &["keys 'session:*'", "keys --long --sort size --limit 5"]),
         Tool::new::<inspect::Inspect>("inspect", &["inspect profile:1"]),
+        Tool::new::<grep::Grep>("grep", &["grep -F user-2@example.org", "grep -il pro --match 'user:*'"]),
         Tool::new::<analyze::Analyze>("analyze", &["analyze", "analyze 'session:*' --top 3"]),
         Tool::new::<bulk::Delete>("delete", &["delete --match 'session:*' --dry-run"])
-            .triggered_by("--match")
+            .triggered_by(&["--match", "--keys-from"])
             .writing(),
         Tool::new::<bulk::Expire>("expire", &["expire --match 'stock:*' --no-ttl 1d --yes"])
-            .triggered_by("--match")
+            .triggered_by(&["--match", "--keys-from"])
             .writing(),
         ],
 },
@@ -122,7 +126,7 @@ Group {
         .writing()
         // Running the command beats a long wait for a cache that hangs.
         .timing_out_after(Duration::from_secs(2)),
-        Tool::new::<delete_near::DeleteNear>("delete", &[]).triggered_by("--near").writing(),
+        Tool::new::<delete_near::DeleteNear>("delete", &[]).triggered_by(&["--near"]).writing(),
         Tool::new::<bench::Bench>(
             "bench",
             &[
@@ -158,9 +162,8 @@ pub fn all() -> impl Iterator<Item = &'static Tool> {
 /// The tool of this name, leaving aside the forms of registry commands.
 pub fn find(name: &[u8]) -> Option<&'static Tool> {
     GROUPS.iter().find_map(|group| {
-        group
-            .tools
-            .iter()
-            .find(|tool| name.eq_ignore_ascii_case(tool.name.as_bytes()) && tool.trigger.is_none())
+        group.tools.iter().find(|tool| {
+            name.eq_ignore_ascii_case(tool.name.as_bytes()) && tool.triggers.is_empty()
+        })
     })
 }

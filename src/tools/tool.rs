@@ -15,8 +15,8 @@ pub trait Job: clap::Args {
 
 pub struct Tool {
     pub name: &'static str,
-    /// For a form of a registry command: the option that selects it, as `--match` does for `delete`.
-    pub trigger: Option<&'static str>,
+    /// For a form of a registry command: the options that select it, as `--match` does for `delete`.
+    pub triggers: &'static [&'static str],
     /// Lines that run as they stand in the sandbox. A second server is called `@staging`.
     pub examples: &'static [&'static str],
     pub needs_server: bool,
@@ -32,7 +32,7 @@ impl Tool {
     pub const fn new<J: Job>(name: &'static str, examples: &'static [&'static str]) -> Self {
         Self {
             name,
-            trigger: None,
+            triggers: &[],
             examples,
             needs_server: true,
             writes: false,
@@ -46,8 +46,8 @@ impl Tool {
         }
     }
 
-    pub const fn triggered_by(self, option: &'static str) -> Self {
-        Self { trigger: Some(option), ..self }
+    pub const fn triggered_by(self, triggers: &'static [&'static str]) -> Self {
+        Self { triggers, ..self }
     }
 
     pub const fn writing(self) -> Self {

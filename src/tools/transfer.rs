@@ -34,14 +34,13 @@ impl Job for Transfer {
         let is_shared = context.backend.shares_server_with(&mut destination)?;
         let (here, there) = (context.backend.target(), destination.target());
         let database = is_shared.then_some(there.database);
-        let selection = &self.options.selection;
-        if is_shared && (selection.all_databases || here.database == there.database) {
+        let scope = self.options.selection.open(context.stdin)?;
+        if is_shared && (scope.all_databases || here.database == there.database) {
             return Err(Error::refused(format!(
                 "both ends are the same server and database, or replicas of it: {here} and {there}"
             )));
         }
-        let source =
-            Source::server(&mut self.snapshot.client(context.backend)?, selection, database)?;
+        let source = Source::server(&mut self.snapshot.client(context.backend)?, &scope, database)?;
         self.options.copy(Operation::Transfer, source, &destination, context.out)
     }
 }

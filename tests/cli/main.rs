@@ -21,6 +21,7 @@ mod repl;
 mod sandbox;
 mod scans;
 mod scripts;
+mod search;
 mod survey;
 mod values;
 mod verbs;

@@ -51,7 +51,7 @@ fn table() -> Table {
     // Tools come first, since they hide the Redis commands of their names.
     for tool in tools::all() {
         let command = tool.own_command();
-        if tool.trigger.is_none() {
+        if tool.triggers.is_empty() {
             table.add(
                 START,
                 tool.name,

@@ -33,8 +33,8 @@ impl Signature {
         let command = commands::find(&name.bytes, arguments.first().map(|word| &word.bytes[..]))
             .filter(|command| command.runs_on(kind))?;
         let mut signature = Self::of_command(command);
-        for tool in tools::all().filter(|tool| tool.name == command.name) {
-            let Some(trigger) = tool.trigger else { continue };
+        let forms = tools::all().filter(|tool| tool.name == command.name);
+        for (tool, trigger) in forms.flat_map(|tool| std::iter::repeat(tool).zip(tool.triggers)) {
             if arguments
                 .iter()
                 .any(|word| !word.quoted && word.bytes.starts_with(trigger.as_bytes()))

@@ -77,9 +77,11 @@ pub fn write(reply: &Reply, out: &mut dyn Write) -> io::Result<()> {
         {
             write_bytes(&scalar(reply).unwrap_or_default(), out)
         }
-        Reply::Status(_) | Reply::Text(_) | Reply::Value(_) | Reply::Item(_) => {
-            write_bytes(&scalar(reply).unwrap_or_default(), out)
-        }
+        Reply::Status(_)
+        | Reply::Text(_)
+        | Reply::Highlighted(_)
+        | Reply::Value(_)
+        | Reply::Item(_) => write_bytes(&scalar(reply).unwrap_or_default(), out),
         _ => out.write_all(&scalar(reply).unwrap_or_default()),
     }
 }

@@ -19,7 +19,7 @@ use crate::render::Listing;
 use crate::syntax::{format_count, format_keys, parse_duration};
 use crate::target::is_target;
 use crate::tools::records::ends::{open_other, target_for_archive};
-use crate::tools::records::source::{Selection, Source};
+use crate::tools::records::source::{Scope, Selection, Source};
 use crate::tools::records::summary::Tracker;
 use crate::tools::snapshot::Snapshot;
 use crate::tools::{Context, Job};
@@ -43,7 +43,8 @@ pub struct Diff {
 
 impl Job for Diff {
     fn run(self, context: &mut Context) -> Result<Exit> {
-        let mut sources = self.sources(context)?;
+        let scope = self.selection.open_beside(Path::new(&self.other), context.stdin)?;
+        let mut sources = self.sources(context, &scope)?;
         let mut tracker = Tracker::new("comparing", sources.iter().map(|side| side.expected).sum());
         // Two files are compared as of the later one, since their keys may all have expired by now.
         let as_of = sources.iter().map(|side| side.written_at).collect::<Option<Vec<_>>>();
@@ -78,33 +79,30 @@ impl Job for Diff {
             "{} equal, {different} different, {here} only here, {there} only there",
             format_keys(equal)
         ));
-        Ok(exit.max(if is_equal { Exit::Done } else { Exit::No }))
+        Ok(exit.max(scope.keys.report_missing()?).max(if is_equal { Exit::Done } else { Exit::No }))
     }
 }
 
 impl Diff {
     /// The target, and the other side.
-    fn sources(&self, context: &mut Context) -> Result<[Source; 2]> {
+    fn sources(&self, context: &mut Context, scope: &Scope) -> Result<[Source; 2]> {
         let word = self.other.as_encoded_bytes();
         if !is_target(word) {
             let path = Path::new(&self.other);
             let hint = (word.contains(&b':') && !path.exists())
                 .then(|| "write a server as redis://HOST:PORT or memcached://HOST:PORT".into());
-            let there = Source::file(context, path, &self.selection)
-                .map_err(|error| error.with_hint(hint))?;
+            let there =
+                Source::file(context, path, scope).map_err(|error| error.with_hint(hint))?;
             let mut here =
                 self.snapshot.client(&target_for_archive(context, &there.header.prefix))?;
-            return Ok([Source::server(&mut here, &self.selection, None)?, there]);
+            return Ok([Source::server(&mut here, scope, None)?, there]);
         }
         let mut other = open_other(context, &self.other.to_string_lossy())?;
         let is_shared = context.backend.shares_server_with(&mut other)?;
         let [ours, theirs] =
             [context.backend.target(), other.target()].map(|end| is_shared.then_some(end.database));
         let [mut here, mut other] = self.snapshot.clients([context.backend, &other])?;
-        Ok([
-            Source::server(&mut here, &self.selection, theirs)?,
-            Source::server(&mut other, &self.selection, ours)?,
-        ])
+        Ok([Source::server(&mut here, scope, theirs)?, Source::server(&mut other, scope, ours)?])
     }
 }
 

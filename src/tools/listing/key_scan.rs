@@ -4,25 +4,28 @@ use std::io::{self, IsTerminal};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::dedup::Dedup;
 use super::filters::Filters;
 use super::unknown_idle::UnknownIdle;
 use crate::backend::{Client, Details, Filter, Pages, Scan, Verdict};
-use crate::model::{Error, ErrorKind, KeyInfo, Result};
+use crate::model::{Error, ErrorKind, KeyInfo, Request, Result};
 use crate::syntax::{Glob, format_keys};
+use crate::tools::key_set::KeySet;
+use crate::tools::selection::{KeyList, KeySelection};
 use crate::tools::{Pace, Progress};
 
 /// More than a page, so that only a rate splits one.
 const BATCH: usize = 20_000;
+/// How many keys of a list are looked up in one round trip.
+const LOOKUPS: usize = 1000;
 
 /// The keys that pass the filters, in batches that keep to the rate. A batch may be empty.
 pub struct KeyScan {
     pages: Pages,
     page: std::vec::IntoIter<KeyInfo>,
+    list: Option<Arc<KeyList>>,
     filter: Filter,
-
     hits: Arc<AtomicU64>,
-    dedup: Option<Dedup>,
+    dedup: Option<KeySet>,
     pace: Pace,
     pub progress: Progress,
     /// After `progress`, so that the bar is gone when it warns.
@@ -35,38 +38,65 @@ impl KeyScan {
         label: &'static str,
         pattern: &Glob,
         filters: &Filters,
+        details: Details,
+    ) -> Result<Self> {
+        let keys = KeySelection { pattern: pattern.clone(), list: None };
+        Self::selected(client, label, &keys, filters, details)
+    }
+
+    /// A list of keys needs no scan, unless details or filters are wanted.
+    pub fn selected(
+        client: &mut Client,
+        label: &'static str,
+        KeySelection { pattern, list }: &KeySelection,
+        filters: &Filters,
         mut details: Details,
     ) -> Result<Self> {
         let filter = filters.filter();
-        // A scan for one type knows the type of its keys.
         let needed = filter.details();
+        // A scan for one type knows the type of its keys, but would not find listed keys of another.
+        let key_type = filter.key_type.clone().filter(|_| list.is_none());
+        details.key_type |= needed.key_type && key_type.is_none();
         (details.ttl, details.bytes, details.idle) =
             (details.ttl | needed.ttl, details.bytes | needed.bytes, details.idle | needed.idle);
-        let query = Scan {
-            pattern: pattern.clone(),
-            key_type: filter.key_type.clone(),
-            details,
-            ..Scan::default()
+        let query = Scan { pattern: pattern.clone(), key_type, details, ..Scan::default() };
+        let (pages, total) = match list {
+            Some(list)
+                if matches!(
+                    details,
+                    Details { key_type: false, ttl: false, bytes: false, idle: false }
+                ) =>
+            {
+                (existing(client.reopen(), list), Some(list.count()))
+            }
+            _ => {
+                let pages = client.scan(&query)?;
+                let is_wanted = list.is_none() && io::stderr().is_terminal();
+                (pages, is_wanted.then(|| known_count(client, pattern, filters)).flatten())
+            }
         };
-        let pages = client.scan(&query)?;
-        let total = io::stderr().is_terminal().then(|| known_count(client, pattern, filters));
         Ok(Self {
             pages,
             page: Vec::new().into_iter(),
+            list: list.clone(),
             filter,
             unknown_idle: UnknownIdle::default(),
             hits: query.hits,
-            dedup: client.scan_may_repeat().then(Dedup::new),
+            dedup: client.scan_may_repeat().then(KeySet::new),
             pace: Pace::new(filters.rate),
-            progress: Progress::new(label, total.flatten()),
+            progress: Progress::new(label, total),
         })
     }
 
     /// A scan that is only for `count`, and so keeps to no rate.
     pub fn counting(client: &mut Client, pattern: &Glob, filters: &Filters) -> Result<Self> {
-        let mut scan = Self::start(client, "Counting", pattern, filters, Details::default())?;
-        scan.pace = Pace::new(None);
-        Ok(scan)
+        Self::start(client, "Counting", pattern, filters, Details::default()).map(Self::unpaced)
+    }
+
+    /// Ignores `--rate`.
+    pub fn unpaced(mut self) -> Self {
+        self.pace = Pace::new(None);
+        self
     }
 
     /// Keeps no record of the keys so far, to save memory. Each copy in a pool is then returned.
@@ -78,6 +108,9 @@ impl KeyScan {
     pub fn next_batch(&mut self) -> Result<Option<Vec<KeyInfo>>> {
         if self.page.as_slice().is_empty() {
             let Some(mut page) = self.pages.next().transpose()? else { return Ok(None) };
+            if let Some(list) = &self.list {
+                page.retain(|info| list.mark_found(&info.key));
+            }
             self.apply_filter(&mut page)?;
             if let Some(dedup) = &mut self.dedup {
                 dedup.keep_new(&mut page);
@@ -144,6 +177,21 @@ impl KeyScan {
             done => so_far(error, &format!("finding {}", format_keys(done))),
         }
     }
+}
+
+/// The keys of the list that exist.
+fn existing(mut client: Client, list: &KeyList) -> Pages {
+    Box::new(list.batches(LOOKUPS).map(move |keys| {
+        let keys = keys?;
+        let replies = client.call_all(keys.iter().map(|key| Request::Exists(vec![key.clone()])));
+        let mut page = Vec::new();
+        for (key, reply) in keys.into_iter().zip(replies) {
+            if reply?.as_int() != Some(0) {
+                page.push(KeyInfo { key, ..KeyInfo::default() });
+            }
+        }
+        Ok(page)
+    }))
 }
 
 /// How many keys a scan would find, where the servers can say without one.

@@ -1,6 +1,5 @@
 //! Finds the keys that a tool works on, and lists them.
 
-mod dedup;
 pub mod denied;
 pub mod filters;
 pub mod key_scan;

@@ -15,14 +15,18 @@ pub fn all_of(client: &Client) -> Result<Databases> {
     Ok(Databases::All([0].into_iter().chain(others).collect()))
 }
 
+/// The other databases that have keys. A user who is denied INFO can still read a database.
+pub fn others(client: &mut Client) -> Result<Vec<u32>> {
+    match client.other_databases() {
+        Err(error) if error.kind() == ErrorKind::Server => Ok(Vec::new()),
+        others => others,
+    }
+}
+
 /// The target's own database. `other_end` is the one that the job's other end uses on the same
 /// server, which does not count as left out.
 pub fn one_of(client: &mut Client, other_end: Option<u32>) -> Result<Databases> {
-    let mut others = match client.other_databases() {
-        // A user who is denied INFO can still copy a database.
-        Err(error) if error.kind() == ErrorKind::Server => Vec::new(),
-        others => others?,
-    };
+    let mut others = others(client)?;
     others.retain(|other| Some(*other) != other_end);
     let target = client.target();
     if !others.is_empty() && !target.names_database {

@@ -1,9 +1,8 @@
 //! Reads key records from a server or a file, on a thread of its own.
 
-use std::ffi::OsString;
 use std::num::NonZeroU32;
 use std::path::Path;
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::{self, JoinHandle};
 
 use super::databases;
@@ -12,19 +11,20 @@ use crate::backend::records::{Batch, Batcher};
 use crate::backend::{Client, FileFormat};
 use crate::model::record::Timestamp;
 use crate::model::{Error, Result};
-use crate::syntax::Glob;
 use crate::target::file_named_by;
-use crate::tools::{Context, Pace};
+use crate::tools::selection::{KeyList, KeyOptions, KeySelection};
+use crate::tools::{Context, Pace, Stdin};
 
 const MOST_KEYS: usize = 1000;
+/// How many keys of a list are asked for together.
+const KEYS_BY_NAME: usize = 10_000;
 
 /// Which keys a tool takes, and how fast.
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct Selection {
-    /// Only the keys that match, as in 'session:*'
-    #[arg(long = "match", value_name = "PATTERN")]
-    pattern: Option<OsString>,
+    #[command(flatten)]
+    keys: KeyOptions,
     /// Every database; each key keeps its database's number
     #[arg(long)]
     pub all_databases: bool,
@@ -35,12 +35,32 @@ pub struct Selection {
 
 impl Selection {
     pub fn takes_all_at_once(&self) -> bool {
-        self.pattern.is_none() && self.rate.is_none()
+        self.keys.takes_all() && self.rate.is_none()
     }
 
-    fn glob(&self) -> Glob {
-        self.pattern.as_ref().map_or_else(Glob::default, |text| Glob::new(text.as_encoded_bytes()))
+    pub fn open(&self, stdin: Stdin) -> Result<Scope> {
+        Ok(Scope {
+            keys: self.keys.open(stdin)?,
+            all_databases: self.all_databases,
+            rate: self.rate,
+        })
     }
+
+    /// As `open`, for a job that also reads `file`.
+    pub fn open_beside(&self, file: &Path, stdin: Stdin) -> Result<Scope> {
+        if self.keys.reads_stdin() && file == Path::new("-") {
+            return Err(Error::usage("stdin cannot hold both the list of keys and their values"));
+        }
+        self.open(stdin)
+    }
+}
+
+/// A `Selection` whose list of keys has been read.
+#[derive(Clone, Default)]
+pub struct Scope {
+    pub keys: KeySelection,
+    pub all_databases: bool,
+    pub rate: Option<NonZeroU32>,
 }
 
 /// A batch, with its database's number under `--all-databases`.
@@ -52,6 +72,7 @@ pub struct Source {
     pub written_at: Option<Timestamp>,
     /// About how many keys will come, where that is known.
     pub expected: Option<u64>,
+    pub keys: KeySelection,
     batches: Receiver<Batch>,
     /// `None` once it has been joined. If the source is dropped, it ends at its next batch.
     reader: Option<JoinHandle<Result<()>>>,
@@ -60,28 +81,30 @@ pub struct Source {
 
 impl Source {
     /// `other_end` is the database that the job's other end uses on the same server.
-    pub fn server(
-        client: &mut Client,
-        selection: &Selection,
-        other_end: Option<u32>,
-    ) -> Result<Self> {
-        let databases = match selection.all_databases {
+    pub fn server(client: &mut Client, scope: &Scope, other_end: Option<u32>) -> Result<Self> {
+        let databases = match scope.all_databases {
             true => databases::all_of(client)?,
             false => databases::one_of(client, other_end)?,
         };
         let written_at = client.file_info()?.and_then(|file| file.written_at);
-        Self::start(client.reopen(), written_at, databases, selection)
+        Self::start(client.reopen(), written_at, databases, scope)
+    }
+
+    /// The client's own database, also if none was named and others have keys.
+    pub fn this_database(client: &mut Client, scope: &Scope) -> Result<Self> {
+        let others = databases::others(client)?;
+        Self::start(client.reopen(), None, Databases::One { others }, scope)
     }
 
     /// The keys of a dump or an archive that belong in the target. `-` is stdin.
-    pub fn file(context: &Context, path: &Path, selection: &Selection) -> Result<Self> {
+    pub fn file(context: &Context, path: &Path, scope: &Scope) -> Result<Self> {
         let name = if path == Path::new("-") { "stdin".into() } else { path.to_string_lossy() };
         let mut file = match file_named_by(path.as_os_str().as_encoded_bytes()) {
             Some(named) if named != path => (context.open)(&name)?,
             _ => Client::open_file(context.stdin.open(path)?.0, &name)?,
         };
         let info = file.file_info()?.ok_or_else(|| Error::usage("this needs a file"))?;
-        let (target, wants_all) = (context.backend.target(), selection.all_databases);
+        let (target, wants_all) = (context.backend.target(), scope.all_databases);
         // A dump is a whole server, so its keys are under the same prefix as the target's.
         let (prefix, others, is_dump) = match info.format {
             FileFormat::Archive { prefix, other_databases } => (prefix, other_databases, false),
@@ -98,7 +121,7 @@ impl Source {
             file.in_database(database).with_prefix(&prefix),
             info.written_at,
             databases,
-            selection,
+            scope,
         )
     }
 
@@ -106,11 +129,12 @@ impl Source {
         mut client: Client,
         written_at: Option<Timestamp>,
         databases: Databases,
-        selection: &Selection,
+        scope: &Scope,
     ) -> Result<Self> {
-        let (prefix, pattern) = (client.target().prefix.clone(), selection.glob());
+        let (prefix, keys) = (client.target().prefix.clone(), scope.keys.clone());
         let expected = match &databases {
-            _ if selection.pattern.is_some() || !prefix.is_empty() => None,
+            Databases::One { .. } if let Some(list) = &keys.list => Some(list.count()),
+            _ if !keys.takes_all() || !prefix.is_empty() => None,
             Databases::One { .. } => client.count_items(),
             Databases::All(all) => {
                 all.iter().map(|number| client.in_database(*number).count_items()).sum()
@@ -118,19 +142,11 @@ impl Source {
         };
         let created_at = written_at.unwrap_or_else(Timestamp::now);
         let header = Header { created_at, prefix, databases: databases.clone() };
-        let (pace, (sender, batches)) = (Pace::new(selection.rate), mpsc::sync_channel(2));
-        let deliver = move |batch| sender.send(batch).map_err(|_| Error::interrupted());
-        let mut out = Batcher::new(pace.batch(MOST_KEYS), deliver);
-        let reader = thread::Builder::new().spawn(move || {
-            let read = match databases {
-                Databases::One { .. } => client.export(&pattern, &mut out),
-                Databases::All(all) => client.export_databases(&all, &pattern, &mut out),
-            };
-            // The keys that were read before a failure are still delivered.
-            read.and(out.flush())
-        });
+        let (pace, (sender, batches)) = (Pace::new(scope.rate), mpsc::sync_channel(2));
+        let reader = Reader { keys: keys.clone(), most_keys: pace.batch(MOST_KEYS), sender };
+        let reader = thread::Builder::new().spawn(move || reader.read(client, &databases));
         let reader = reader.map_err(|error| Error::local("start a thread", &error))?;
-        Ok(Self { header, written_at, expected, batches, reader: Some(reader), pace })
+        Ok(Self { header, written_at, expected, keys, batches, reader: Some(reader), pace })
     }
 
     /// `None` after the last key.
@@ -150,4 +166,54 @@ impl Source {
             Databases::All(_) => Vec::new(),
         }
     }
+}
+
+/// What runs on a source's thread.
+struct Reader {
+    keys: KeySelection,
+    most_keys: usize,
+    sender: SyncSender<Batch>,
+}
+
+impl Reader {
+    fn read(&self, mut client: Client, databases: &Databases) -> Result<()> {
+        let (target, pattern) = (client.target(), &self.keys.pattern);
+        // A dump is read from start to end, whatever is wanted of it.
+        let list = self.keys.list.as_ref().filter(|_| !target.is_file() && !target.snapshot);
+        match (list, databases) {
+            (Some(list), Databases::One { .. }) => {
+                self.deliver(None, |out| by_name(&client, list, out))
+            }
+            (Some(list), Databases::All(all)) => all.iter().try_for_each(|&number| {
+                self.deliver(Some(number), |out| by_name(&client.in_database(number), list, out))
+            }),
+            (None, Databases::One { .. }) => self.deliver(None, |out| client.export(pattern, out)),
+            (None, Databases::All(all)) => {
+                self.deliver(None, |out| client.export_databases(all, pattern, out))
+            }
+        }
+    }
+
+    /// Sends on the selected keys among those that `read` gives, also the ones before a failure.
+    fn deliver(
+        &self,
+        database: Option<u32>,
+        read: impl FnOnce(&mut Batcher) -> Result<()>,
+    ) -> Result<()> {
+        let (list, sender) = (self.keys.list.clone(), self.sender.clone());
+        let mut out = Batcher::new(self.most_keys, move |mut batch| {
+            batch.database = batch.database.or(database);
+            if let Some(list) = &list {
+                batch.records.retain(|record| list.mark_found(&record.key));
+                batch.left_out.retain(|left_out| list.mark_found(&left_out.key));
+            }
+            sender.send(batch).map_err(|_| Error::interrupted())
+        });
+        read(&mut out).and(out.flush())
+    }
+}
+
+fn by_name(client: &Client, list: &KeyList, out: &mut Batcher) -> Result<()> {
+    let mut reader = client.key_reader()?;
+    list.batches(KEYS_BY_NAME).try_for_each(|keys| reader.read(keys?, out).map(drop))
 }

@@ -11,13 +11,11 @@ use crate::model::{Exit, Layout, Reply, Result, Unit};
 use crate::render::{self, Printer, message};
 use crate::syntax::{format_keys, quote_if_needed};
 use crate::tools::Progress;
-
-/// On a terminal, more would only push the first off the screen.
-const MOST_SHOWN: u64 = 100;
+use crate::tools::selection::MOST_SHOWN;
 
 /// Shows a job's progress, and lists the keys that it leaves out.
 pub struct Tracker {
-    progress: Progress,
+    pub progress: Progress,
     /// Of the latest batch, under `--all-databases`.
     database: Option<u32>,
     left_out: u64,
@@ -103,7 +101,8 @@ impl Summary {
         self.conclude()
     }
 
-    fn conclude(self) -> Exit {
+    /// Says what was not covered, and gives the exit code.
+    pub fn conclude(self) -> Exit {
         if !self.other_databases.is_empty() {
             let (others, scope) = (databases::name(&self.other_databases), self.scope);
             message::note(&format!("{scope} does not cover the keys in {others}"));

@@ -154,6 +154,9 @@ impl NodeScan {
         }
         self.size.note_keys(&page);
         self.ranges.drop_repeats(range, placement, &mut page);
+        if !self.query.pattern.is_exact() {
+            page.retain(|info| self.query.pattern.matches(&info.key));
+        }
         if let Some((most, keys)) = self.split.take() {
             self.ranges.split(most, count, keys);
             (1..self.ranges.len()).try_for_each(|range| self.ask_for_page(range))?;
