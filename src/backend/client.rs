@@ -81,11 +81,12 @@ impl Client {
 
     /// As `on_node`. A sentinel has neither the primary's login nor its databases.
     pub fn on_member(&self, member: &Member) -> Self {
-        let mut target = self.target().at(member.address.clone());
-        if member.role == Role::Sentinel {
-            (target.login, target.database) = Default::default();
+        match member.role {
+            Role::Sentinel => {
+                Self::around(self.store.open(self.target().at_sentinel(member.address.clone())))
+            }
+            _ => self.on_node(&member.address),
         }
-        Self::around(self.store.open(target))
     }
 
     /// A client that reaches every copy of a key, as a pool with a hash does not. `None` if this
@@ -113,7 +114,7 @@ impl Client {
         self.store.reply_sizes()
     }
 
-    pub fn send(&mut self, request: Arc<Request>) -> Result<()> {
+    pub(super) fn send(&mut self, request: Arc<Request>) -> Result<()> {
         let place = request.keys_in_reply();
         match guard::admit(self.target(), &request)? {
             None if !self.target().prefix.is_empty() => self.pending.push_back(Pending::Flush),
@@ -125,11 +126,11 @@ impl Client {
         Ok(())
     }
 
-    pub fn flush(&mut self) {
+    pub(super) fn flush(&mut self) {
         self.store.flush();
     }
 
-    pub fn receive(&mut self) -> Result<Reply> {
+    pub(super) fn receive(&mut self) -> Result<Reply> {
         match self.pending.pop_front() {
             Some(Pending::Flush) => self.flush_prefix(),
             Some(Pending::Sent(KeysInReply::None)) | None => self.store.receive(),
@@ -141,11 +142,11 @@ impl Client {
         }
     }
 
-    pub fn waiting_on(&self) -> Option<BorrowedFd<'_>> {
+    pub(super) fn waiting_on(&self) -> Option<BorrowedFd<'_>> {
         self.store.waiting_on()
     }
 
-    pub fn listen(&mut self) -> Result<Reply> {
+    pub(super) fn listen(&mut self) -> Result<Reply> {
         self.store.listen()
     }
 

@@ -307,7 +307,8 @@ impl Session {
 fn next_target(current: Target, mut next: Target) -> Target {
     if next.origin == Origin::Given {
         (next.read_only, next.prefix) = (current.read_only, current.prefix);
-        if next.servers == current.servers && next.login.password.is_none() {
+        let is_same_server = next.servers == current.servers && next.route == current.route;
+        if is_same_server && next.login.password.is_none() {
             next.login = current.login;
         }
     }

@@ -9,7 +9,7 @@ use super::{manual, repl, run_directive, script, tutorial};
 use crate::commands::Opt;
 use crate::engine::{Flow, Session, needs_server};
 use crate::model::{Error, ErrorKind, Exit, Result};
-use crate::net::interrupt;
+use crate::net::{interrupt, ssh};
 use crate::render::{Printer, message};
 use crate::sandbox::Sandbox;
 use crate::syntax::Word;
@@ -17,7 +17,9 @@ use crate::target::Target;
 use crate::tools::Stdin;
 
 pub fn main() -> Exit {
-    run().unwrap_or_else(|error| {
+    let result = run();
+    ssh::log_out();
+    result.unwrap_or_else(|error| {
         if error.kind() != ErrorKind::ClosedPipe {
             message::error(&error, None);
         }

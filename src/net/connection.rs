@@ -5,10 +5,10 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags};
-use socket2::Socket;
 
+use super::stream::Stream;
 use super::tls::Session;
-use super::{Fault, interrupt, socket, trace};
+use super::{Fault, interrupt, route, trace};
 use crate::model::Bytes;
 use crate::target::{Address, Target};
 
@@ -32,7 +32,7 @@ pub struct Connection {
 /// The socket and what still has to go out on it.
 struct Wire {
     address: Address,
-    socket: Socket,
+    stream: Stream,
     tls: Option<Box<Session>>,
     output: Vec<u8>,
     written: usize,
@@ -47,14 +47,12 @@ struct Wire {
 
 impl Connection {
     pub fn open(address: &Address, target: &Target) -> Result<Self, Fault> {
-        let socket = socket::connect(address, target.timeouts.connect)?;
-        let tls = target
-            .tls
-            .as_ref()
-            .map(|tls| Session::start(&socket, address, tls, target.timeouts.connect));
+        let stream = route::connect(address, &target.route, target.timeouts.connect)?;
+        let tls =
+            target.tls.as_ref().map(|tls| Session::start(&stream.socket, address, tls, target));
         let wire = Wire {
             address: address.clone(),
-            socket,
+            stream,
             tls: tls.transpose()?.map(Box::new),
             output: Vec::new(),
             written: 0,
@@ -127,7 +125,7 @@ impl Connection {
         let busy = self.start < self.end
             || self.wire.has_output()
             || self.wire.tls.as_ref().is_some_and(|tls| tls.has_input());
-        (!busy).then(|| self.wire.socket.as_fd())
+        (!busy).then(|| self.wire.stream.socket.as_fd())
     }
 
     /// Whether the server has hung up on an idle connection, found without waiting.
@@ -228,8 +226,8 @@ impl Wire {
         while self.has_output() {
             let rest = &self.output[self.written..];
             let result = match &mut self.tls {
-                Some(tls) => tls.write(&self.socket, rest),
-                None => (&self.socket).write(rest),
+                Some(tls) => tls.write(&self.stream.socket, rest),
+                None => (&self.stream.socket).write(rest),
             };
             match result {
                 Ok(count) => {
@@ -253,8 +251,8 @@ impl Wire {
         loop {
             self.flush();
             let count = match &mut self.tls {
-                Some(tls) => tls.read(&self.socket, buffer)?,
-                None => match (&self.socket).read(buffer) {
+                Some(tls) => tls.read(&self.stream.socket, buffer)?,
+                None => match (&self.stream.socket).read(buffer) {
                     Err(error) if error.kind() == io::ErrorKind::WouldBlock => None,
                     read => Some(read?),
                 },
@@ -290,7 +288,7 @@ impl Wire {
         }
         let (start, left) =
             (Instant::now(), self.timeout.map(|limit| limit.saturating_sub(self.waited)));
-        let result = interrupt::wait(&mut [PollFd::new(&self.socket, events)], left);
+        let result = interrupt::wait(&mut [PollFd::new(&self.stream.socket, events)], left);
         self.waited += start.elapsed();
         result
     }

@@ -1,8 +1,11 @@
-//! One connection to one server: TCP, Unix or TLS, with deadlines and interruption.
+//! One connection to one server: TCP, Unix, TLS or ssh, with timeouts and interruption.
 
 mod connection;
 pub mod interrupt;
+mod route;
 mod socket;
+pub mod ssh;
+mod stream;
 mod tls;
 mod trace;
 
@@ -10,6 +13,7 @@ use std::io;
 use std::time::Duration;
 
 pub use connection::Connection;
+pub use socket::private_folder;
 pub use tls::speaks_tls;
 
 use crate::model::Bytes;
@@ -28,6 +32,8 @@ pub enum Fault {
         cause: String,
         hint: Option<&'static str>,
     },
+    /// ssh could not forward the connection, for this reason.
+    Ssh(String),
     Io(io::Error),
 }
 

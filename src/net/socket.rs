@@ -1,12 +1,14 @@
 //! Opens a non-blocking socket to an address.
 
-use std::io;
 use std::net::ToSocketAddrs;
+use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
+use std::{env, fs, io};
 
 use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
 use socket2::{SockAddr, Socket, TcpKeepalive, Type};
+use tempfile::TempDir;
 
 use super::{Fault, interrupt};
 use crate::target::Address;
@@ -48,4 +50,15 @@ fn connect_to(address: &SockAddr, timeout: Option<Duration>) -> Result<Socket, F
         connected => connected?,
     }
     Ok(socket)
+}
+
+/// A new folder for Unix sockets, which only this user can enter.
+pub fn private_folder() -> io::Result<TempDir> {
+    // A socket's whole path must fit in about 100 bytes, and ssh expands `%` and `$` in it.
+    let is_usable = |path: &str| path.len() < 60 && !path.contains(['%', '$']);
+    let parent = Some(env::temp_dir()).filter(|folder| folder.to_str().is_some_and(is_usable));
+    tempfile::Builder::new()
+        .prefix("cachectl-")
+        .permissions(fs::Permissions::from_mode(0o700))
+        .tempdir_in(parent.unwrap_or("/tmp".into()))
 }

@@ -1,24 +1,21 @@
 //! Runs a server on a private socket, and removes it and its folder however the program ends.
 
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
-use std::{env, fs, io, thread};
+use std::{fs, io, thread};
 
 use signal_hook::consts::{SIGHUP, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use crate::model::{Error, Kind, Result};
-use crate::net::interrupt;
+use crate::net::{interrupt, private_folder};
 use crate::signals;
 
 const STARTUP: Duration = Duration::from_secs(20);
-/// A socket's whole path must fit in about 100 bytes.
-const LONGEST_FOLDER: usize = 70;
 /// Waits for its stdin to close, which even SIGKILL of this program brings about. It tries
 /// again because a child that Redis forked to save may add a file while the folder is emptied.
 const WATCHDOG: &str = r#"read -r _; for _ in 1 2 3 4 5; do rm -rf "$0" && break; done; kill -9 0"#;
@@ -37,14 +34,7 @@ struct Running {
 impl Process {
     pub fn start(kind: Kind) -> Result<Self> {
         let failed = |error: io::Error| Error::local("set up the sandbox", &error);
-        let parent = Some(env::temp_dir())
-            .filter(|folder| folder.as_os_str().len() < LONGEST_FOLDER)
-            .unwrap_or("/tmp".into());
-        let folder = tempfile::Builder::new()
-            .prefix("cachectl-")
-            .permissions(fs::Permissions::from_mode(0o700))
-            .tempdir_in(parent)
-            .map_err(failed)?;
+        let folder = private_folder().map_err(failed)?;
         let mut watchdog = Command::new("/bin/sh");
         watchdog
             .args(["-c", WATCHDOG])

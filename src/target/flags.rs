@@ -6,7 +6,8 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use super::{
-    Address, Conventions, DEFAULT_HOST, Origin, Secret, Servers, Target, default_port, profile, url,
+    Address, AddressMapping, Conventions, DEFAULT_HOST, Origin, Secret, Servers, SshDestination,
+    Target, default_port, profile, url,
 };
 use crate::model::{Error, Kind, Result};
 use crate::signals;
@@ -38,6 +39,12 @@ pub struct Flags {
     /// Ask for the password
     #[arg(long)]
     askpass: bool,
+    /// Connect through this ssh host, as in ops@bastion
+    #[arg(long, value_name = "DESTINATION")]
+    ssh: Option<SshDestination>,
+    /// Reach the address FROM at TO; may be repeated
+    #[arg(long, value_name = "FROM=TO")]
+    map_address: Vec<AddressMapping>,
     /// Use TLS
     #[arg(long)]
     tls: bool,
@@ -102,9 +109,13 @@ impl Flags {
                 .try_this("add --tls, or use a rediss:// or memcached+tls:// URL"));
         }
         self.complete_tls(&mut target);
+        self.complete_route(&mut target);
         let from_environment =
             variable("CACHECTL_PASSWORD").or_else(|| variable(conventions.password_variable?));
         let secret = |text: OsString| Secret::new(text.into_encoded_bytes());
+        let sentinels = &mut target.sentinel_login.password;
+        *sentinels =
+            sentinels.take().or_else(|| variable("CACHECTL_SENTINEL_PASSWORD").map(secret));
         let login = &mut target.login;
         // Where a login needs a user and there is none, the variable is meant for another server.
         let wanted = !conventions.needs_user || self.user.is_some() || login.user.is_some();
@@ -121,11 +132,13 @@ impl Flags {
         complete_login(target, self.user.clone())
     }
 
-    /// A second server, as for `connect` or `transfer`. It shares the TLS files, and never the login.
+    /// A second server, as for `connect` or `transfer`. A URL shares the flags for TLS and the
+    /// route, and never the login.
     pub fn other_target(&self, name: &str) -> Result<Target> {
         let mut target = Self::default().named(name)?;
         if target.origin == Origin::Given {
             self.complete_tls(&mut target);
+            self.complete_route(&mut target);
         } else {
             Self::default().complete_tls(&mut target);
         }
@@ -137,7 +150,8 @@ impl Flags {
         let has_address = self.url.is_some()
             || self.host.is_some()
             || self.port.is_some()
-            || self.socket.is_some();
+            || self.socket.is_some()
+            || self.ssh.is_some();
         has_address || self.database.is_some() || self.user.is_some() || self.password.is_some()
     }
 
@@ -162,6 +176,12 @@ impl Flags {
         }
     }
 
+    fn complete_route(&self, target: &mut Target) {
+        let route = &mut target.route;
+        route.ssh = self.ssh.clone().or(route.ssh.take());
+        route.mappings = [&self.map_address[..], &route.mappings].concat();
+    }
+
     fn complete_tls(&self, target: &mut Target) {
         let Some(tls) = &mut target.tls else { return };
         tls.ca_file = self.cacert.clone().or(tls.ca_file.take());
@@ -180,6 +200,10 @@ impl Flags {
 
 /// Makes sure that a user has a password, and on memcached that a password has a user.
 fn complete_login(mut target: Target, user: Option<OsString>) -> Result<Target> {
+    if target.sentinel_login.user.is_some() && target.sentinel_login.password.is_none() {
+        return Err(Error::unreachable("there is a user for the sentinels but no password")
+            .try_this("set CACHECTL_SENTINEL_PASSWORD"));
+    }
     let (login, needs_user) = (&mut target.login, Conventions::of(target.kind).needs_user);
     if let Some(user) = user {
         login.user = Some(user.into_encoded_bytes());

@@ -1,20 +1,26 @@
 //! One description of a server, whether it came from a URL, flags or a profile.
 
+mod address;
 mod conventions;
 mod flags;
 mod location;
+mod login;
+mod parameters;
 mod profile;
+mod route;
 mod url;
 
 use std::fmt;
-use std::net::ToSocketAddrs;
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use address::Address;
 use conventions::Conventions;
 pub use flags::Flags;
 pub use location::{file_named_by, has_dump_ending, is_any_target, is_target, refuse_as_command};
+pub use login::{Login, Secret};
 pub use profile::{Profile, profiles};
+pub use route::{AddressMapping, Route, SshDestination};
 
 use crate::model::{Bytes, Error, Kind, Result};
 
@@ -24,7 +30,12 @@ const DEFAULT_HOST: &str = "127.0.0.1";
 pub struct Target {
     pub kind: Kind,
     pub servers: Servers,
+    /// Who announced the one server in `servers`.
+    pub announcer: Option<Announcer>,
+    pub route: Route,
     pub login: Login,
+    /// The sentinels' own login.
+    pub sentinel_login: Login,
     pub database: u32,
     /// The user chose `database`, in a URL, with `-n` or with `select`.
     pub names_database: bool,
@@ -58,12 +69,6 @@ pub enum Servers {
     File(PathBuf),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Address {
-    Tcp { host: String, port: u16 },
-    Unix(PathBuf),
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct PoolMember {
     pub address: Address,
@@ -78,15 +83,13 @@ pub enum Placement {
     Rendezvous,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Login {
-    pub user: Option<Bytes>,
-    pub password: Option<Secret>,
+/// What told of a server that the user did not name.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Announcer {
+    /// The node of a cluster, or the primary, that the user did name.
+    Server(Address),
+    Sentinels,
 }
-
-/// A password, which cannot be printed by accident.
-#[derive(Clone)]
-pub struct Secret(Bytes);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tls {
@@ -124,7 +127,10 @@ impl Target {
         Self {
             kind,
             servers,
+            announcer: None,
+            route: Route::default(),
             login: Login::default(),
+            sentinel_login: Login::default(),
             database: 0,
             names_database: false,
             tls: None,
@@ -161,7 +167,25 @@ impl Target {
     /// The same login and settings, for one server of the deployment.
     #[must_use]
     pub fn at(&self, address: Address) -> Self {
-        Self { servers: Servers::Node(address), ..self.clone() }
+        let announcer = self.announcer_of(&address);
+        Self { servers: Servers::Node(address), announcer, ..self.clone() }
+    }
+
+    /// As `at`, for a sentinel, which has its own login or none, and no databases.
+    #[must_use]
+    pub fn at_sentinel(&self, address: Address) -> Self {
+        Self { login: self.sentinel_login.clone(), database: 0, ..self.at(address) }
+    }
+
+    /// `None` for an address that the user gave.
+    pub fn announcer_of(&self, address: &Address) -> Option<Announcer> {
+        match &self.servers {
+            Servers::Seed(seed) if seed != address => Some(Announcer::Server(seed.clone())),
+            Servers::Sentinels { sentinels, .. } if !sentinels.contains(address) => {
+                Some(Announcer::Sentinels)
+            }
+            _ => self.announcer.clone(),
+        }
     }
 
     /// The same target for a tool's own connections, whose reads are not a use of the keys.
@@ -189,16 +213,20 @@ impl Target {
                 Err(Error::usage(format!("{address} is not in the pool {}", self.servers)))
             }
             Servers::File(_) => Err(Error::usage("a file has no nodes, so --node does not apply")),
-            _ => Ok(self.at(address)),
+            _ => Ok(Self { announcer: None, ..self.at(address) }),
         }
     }
 
     /// A short name for prompts and messages, with no login in it.
     pub fn label(&self) -> String {
+        let place = match &self.route.ssh {
+            Some(ssh) if !self.is_file() => format!("{} via {ssh}", self.servers),
+            _ => self.servers.to_string(),
+        };
         match &self.origin {
-            Origin::Profile { name, .. } => format!("@{name} ({})", self.servers),
+            Origin::Profile { name, .. } => format!("@{name} ({place})"),
             Origin::Sandbox => "sandbox".into(),
-            Origin::Default | Origin::Given => self.servers.to_string(),
+            Origin::Default | Origin::Given => place,
         }
     }
 }
@@ -230,42 +258,6 @@ impl fmt::Display for Servers {
     }
 }
 
-impl fmt::Display for Address {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Tcp { host, port } if host.contains(':') => write!(f, "[{host}]:{port}"),
-            Self::Tcp { host, port } => write!(f, "{host}:{port}"),
-            Self::Unix(path) => path.display().fmt(f),
-        }
-    }
-}
-
-impl Address {
-    /// Whether both lead to the same socket, as far as this machine can resolve them.
-    pub fn resolves_like(&self, other: &Self) -> bool {
-        let resolve = |host: &str, port: u16| {
-            Vec::from_iter((host, port).to_socket_addrs().into_iter().flatten())
-        };
-        match (self, other) {
-            (Self::Unix(one), Self::Unix(other)) => one
-                .canonicalize()
-                .is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other)),
-            (Self::Tcp { host, port }, Self::Tcp { host: other_host, port: other_port }) => {
-                let theirs = resolve(other_host, *other_port);
-                resolve(host, *port).iter().any(|address| theirs.contains(address))
-            }
-            _ => false,
-        }
-    }
-
-    pub fn host(&self) -> Option<&str> {
-        match self {
-            Self::Tcp { host, .. } => Some(host),
-            Self::Unix(_) => None,
-        }
-    }
-}
-
 impl Timeouts {
     pub const DEFAULT: Self =
         Self { connect: Some(Duration::from_secs(5)), reply: Some(Duration::from_secs(30)) };
@@ -274,22 +266,6 @@ impl Timeouts {
     pub fn both(limit: Duration) -> Self {
         let limit = Some(limit).filter(|limit| !limit.is_zero());
         Self { connect: limit, reply: limit }
-    }
-}
-
-impl Secret {
-    pub fn new(bytes: impl Into<Bytes>) -> Self {
-        Self(bytes.into())
-    }
-
-    pub fn expose(&self) -> &[u8] {
-        &self.0
-    }
-}
-
-impl fmt::Debug for Secret {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("***")
     }
 }
 

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::{env, fs, io};
 
 use etcetera::BaseStrategy;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Origin, Secret, Servers, Target, Tls, url};
+use super::{AddressMapping, Origin, Route, Secret, Servers, SshDestination, Target, Tls, url};
 use crate::model::{Error, Result};
 use crate::syntax::{did_you_mean, without_password};
 
@@ -27,6 +26,11 @@ pub struct Profile {
     url: Spanned<String>,
     password_env: Option<String>,
     password_command: Option<String>,
+    sentinel_password_env: Option<String>,
+    sentinel_password_command: Option<String>,
+    ssh: Option<SshDestination>,
+    #[serde(default)]
+    map_address: Vec<AddressMapping>,
     cacert: Option<PathBuf>,
     cert: Option<PathBuf>,
     key: Option<PathBuf>,
@@ -138,13 +142,16 @@ impl Profile {
         if let Servers::File(path) = &mut target.servers {
             *path = resolve(path);
         }
-        let locate = |file: &Option<PathBuf>| file.as_ref().map(resolve);
+        let of_url = target.tls.clone().unwrap_or_default();
+        let locate = |ours: &Option<PathBuf>, urls: Option<PathBuf>| {
+            ours.as_ref().or(urls.as_ref()).map(resolve)
+        };
         let tls = Tls {
-            ca_file: locate(&self.cacert),
-            cert_file: locate(&self.cert),
-            key_file: locate(&self.key),
+            ca_file: locate(&self.cacert, of_url.ca_file),
+            cert_file: locate(&self.cert, of_url.cert_file),
+            key_file: locate(&self.key, of_url.key_file),
             server_name: self.sni.clone(),
-            insecure: self.insecure,
+            insecure: self.insecure || of_url.insecure,
             seed_name: None,
         };
         if target.tls.is_none() && tls != Tls::default() {
@@ -154,8 +161,14 @@ impl Profile {
         }
         target.tls = target.tls.and(Some(tls));
         if needs_password {
-            target.login.password = self.password()?.or(target.login.password);
+            let own = password(&self.password_env, "password_command", &self.password_command)?;
+            target.login.password = own.or(target.login.password);
         }
+        let (variable, command) = (&self.sentinel_password_env, &self.sentinel_password_command);
+        if let Some(own) = password(variable, "sentinel_password_command", command)? {
+            target.sentinel_login.password = Some(own);
+        }
+        target.route = Route { ssh: self.ssh.clone(), mappings: self.map_address.clone() };
         target.prefix = self.prefix.clone().unwrap_or_default().into();
         target.read_only = self.read_only;
         target.origin = Origin::Profile {
@@ -165,41 +178,26 @@ impl Profile {
         };
         Ok(target)
     }
-
-    fn password(&self) -> Result<Option<Secret>> {
-        let password = match (&self.password_env, &self.password_command) {
-            (None, None) => return Ok(None),
-            (Some(_), Some(_)) => {
-                return Err(Error::usage("it has both password_env and password_command"));
-            }
-            (Some(variable), None) => env::var_os(variable)
-                .filter(|password| !password.is_empty())
-                .ok_or_else(|| {
-                    Error::unreachable(format!(
-                        "its password should be in ${variable}, which is not set"
-                    ))
-                })?
-                .into_encoded_bytes(),
-            (None, Some(command)) => first_line_of(command)?,
-        };
-        Ok(Some(Secret::new(password)))
-    }
 }
 
-/// Password managers put the password on the first line and notes after it.
-fn first_line_of(command: &str) -> Result<Vec<u8>> {
-    // Stdin may hold the user's script, which the command must not eat.
-    let output = Command::new("sh")
-        .args(["-c", command])
-        .stdin(Stdio::null())
-        .stderr(Stdio::inherit())
-        .output();
-    let output = output.map_err(|error| Error::local("run its password_command", &error))?;
-    match output.stdout.split(|byte| b"\r\n".contains(byte)).next() {
-        _ if !output.status.success() => {
-            Err(Error::unreachable(format!("its password_command failed ({})", output.status)))
+/// The password from a variable, or from the command of `setting`.
+fn password(
+    variable: &Option<String>,
+    setting: &'static str,
+    command: &Option<String>,
+) -> Result<Option<Secret>> {
+    match (variable, command) {
+        (None, None) => Ok(None),
+        (Some(_), Some(_)) => {
+            let other = setting.replace("_command", "_env");
+            Err(Error::usage(format!("it has both {other} and {setting}")))
         }
-        None | Some([]) => Err(Error::unreachable("its password_command printed no password")),
-        Some(line) => Ok(line.to_vec()),
+        (Some(variable), None) => match env::var_os(variable).filter(|value| !value.is_empty()) {
+            Some(value) => Ok(Some(Secret::new(value.into_encoded_bytes()))),
+            None => Err(Error::unreachable(format!(
+                "its password should be in ${variable}, which is not set"
+            ))),
+        },
+        (None, Some(command)) => Secret::from_command(setting, command).map(Some),
     }
 }

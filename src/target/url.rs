@@ -1,15 +1,11 @@
 //! Reads a target's URL. URL libraries take one host, and pools and sentinels list several.
 
 use std::ffi::OsStr;
-use std::net::Ipv6Addr;
 use std::os::unix::ffi::OsStrExt;
 
-use percent_encoding::percent_decode_str;
-
-use super::{
-    Address, Conventions, Login, Placement, PoolMember, Secret, Servers, Target, Tls, default_port,
-};
-use crate::model::{Bytes, Error, Kind, Result};
+use super::parameters::{self, decoded};
+use super::{Address, Login, PoolMember, Secret, Servers, Target, Tls, default_port};
+use crate::model::{Error, Kind, Result};
 use crate::syntax::did_you_mean;
 
 const SENTINEL_PORT: u16 = 26379;
@@ -26,6 +22,7 @@ const SCHEMES: &[(&str, Kind, Layout, bool)] = &[
     ("redis", Kind::Redis, Layout::Hosts, false),
     ("rediss", Kind::Redis, Layout::Hosts, true),
     ("redis+unix", Kind::Redis, Layout::Socket, false),
+    ("unix", Kind::Redis, Layout::Socket, false),
     ("redis+sentinel", Kind::Redis, Layout::Sentinels, false),
     ("rediss+sentinel", Kind::Redis, Layout::Sentinels, true),
     ("valkey", Kind::Redis, Layout::Hosts, false),
@@ -59,12 +56,21 @@ fn parse_parts(url: &str) -> Result<Target> {
                 .try_this(example)
                 .with_hint(did_you_mean(scheme, SCHEMES.iter().map(|scheme| scheme.0)))
         })?;
-    // The last `@` ends the login, so a password may hold `@` and `/` unescaped.
-    let (login, rest) = match rest.rsplit_once('@') {
-        Some((login, rest)) if !(layout == Layout::Socket && login.starts_with('/')) => {
-            (parse_login(login), rest)
+    // The last `@` before any parameters ends the login, so a password may hold `@` and `/` unescaped.
+    let (login, rest) = match rest[..parameters::start(rest).unwrap_or(rest.len())].rfind('@') {
+        Some(at) if !(layout == Layout::Socket && rest.starts_with('/')) => {
+            (parse_login(&rest[..at]), &rest[at + 1..])
         }
         _ => (Login::default(), rest),
+    };
+    let (rest, is_insecure) = match rest.rsplit_once('#') {
+        Some((before, "insecure")) => (before, true),
+        // A socket's name may have a `#` in it.
+        Some(_) if layout != Layout::Socket || rest.contains('?') => {
+            return Err(Error::usage("only `insecure` may follow a `#`")
+                .try_this("in a parameter's value, write # as %23"));
+        }
+        _ => (rest, false),
     };
     let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
     let (hosts, path) = rest.split_once('/').unwrap_or((rest, ""));
@@ -88,17 +94,14 @@ fn parse_parts(url: &str) -> Result<Target> {
         }
     };
     let mut target = Target { login, tls: tls.then(Tls::default), ..Target::new(kind, servers) };
-    let parameters = query
-        .split('&')
-        .filter(|pair| !pair.is_empty())
-        .map(|pair| pair.split_once('=').unwrap_or((pair, "")));
-    let mut seen = std::collections::HashSet::new();
-    for (name, value) in parameters.chain((!database.is_empty()).then_some(("db", database))) {
-        if !seen.insert(name) {
-            return Err(Error::usage("it gives the database or the hash twice"));
-        }
-        apply_parameter(&mut target, name, value)?;
-    }
+    let elsewhere = [
+        (!database.is_empty()).then_some(("db", database)),
+        is_insecure.then_some(("ssl_cert_reqs", "none")),
+    ];
+    parameters::apply(
+        &mut target,
+        parameters::pairs(query).chain(elsewhere.into_iter().flatten()),
+    )?;
     Ok(target)
 }
 
@@ -151,72 +154,10 @@ fn parse_pool(hosts: &str) -> Result<Servers> {
     })
 }
 
-fn apply_parameter(target: &mut Target, name: &str, value: &str) -> Result<()> {
-    match (target.kind, name) {
-        (kind, "db") if Conventions::of(kind).has_databases => {
-            let number = value.parse().map_err(|_| Error::usage("the database is not a number"))?;
-            *target = target.in_database(number);
-        }
-        (kind, "db") => return Err(Error::usage(format!("{kind} has no databases"))),
-        (Kind::Memcached, "hash") => {
-            let named = match value.to_ascii_lowercase().as_str() {
-                "ketama" => Placement::Ketama,
-                "modula" => Placement::Modula,
-                "rendezvous" => Placement::Rendezvous,
-                _ => return Err(Error::usage("the hash must be ketama, modula or rendezvous")),
-            };
-            if let Servers::Pool { members, placement } = &mut target.servers {
-                if named == Placement::Rendezvous && members.iter().any(|member| member.weight != 1)
-                {
-                    return Err(Error::usage("rendezvous hashing has no weights"));
-                }
-                *placement = Some(named);
-            }
-        }
-        _ => {
-            return Err(Error::usage(format!(
-                "`{name}` is not a parameter; Redis takes `db` and memcached `hash`"
-            )));
-        }
-    }
-    Ok(())
-}
-
-fn decoded(text: &str) -> Bytes {
-    percent_decode_str(text).collect()
-}
-
-impl Address {
-    /// `host`, `host:port` or `[v6]:port`.
-    pub fn parse(text: &str, default_port: u16) -> Result<Self> {
-        if text.parse::<Ipv6Addr>().is_ok() {
-            return Err(Error::usage("an IPv6 address needs brackets, as in [::1]:6379"));
-        }
-        let (host, port) = match text.rsplit_once(':').filter(|_| !text.ends_with(']')) {
-            Some((host, port)) => (host, port.parse().ok().filter(|port| *port != 0)),
-            None => (text, Some(default_port)),
-        };
-        let port = port.ok_or_else(|| Error::usage("the port must be a number from 1 to 65535"))?;
-        Self::tcp(host, port)
-    }
-
-    pub(super) fn tcp(host: &str, port: u16) -> Result<Self> {
-        let host = host.trim().trim_matches(['[', ']']);
-        // An IPv6 address may end in its zone, as in fe80::1%eth0.
-        let is_v6 = host.split('%').next().is_some_and(|ip| ip.parse::<Ipv6Addr>().is_ok());
-        match host {
-            "" => Err(Error::usage("the host is missing")),
-            _ if !is_v6 && host.contains([':', '/', '@', ' ']) => Err(Error::usage(
-                "the host must be a name or an IP address, with nothing else in it",
-            )),
-            _ => Ok(Self::Tcp { host: host.into(), port }),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::target::Placement;
 
     #[test]
     fn a_login_is_percent_decoded() {
@@ -253,7 +194,7 @@ mod tests {
             "redis://u:hunter2@h:x",
             "redi://u:hunter2@h",
             "redis://:hunter2@h/db",
-            "redis://h?password=hunter2",
+            "redis://h?password=hunter2&db=x",
             "redis://h?pw=hunter2",
             "redis://u:hunter2",
             "redis://u:hunter2:6379",

@@ -112,7 +112,9 @@ impl<M: Memcached> Driver for M {
                         our_pid == their_pid
                             && share_counters([self.node(our_address), other.node(their_address)])
                     }
-                    None => our_address.resolves_like(their_address),
+                    None => {
+                        self.target().route.meets(our_address, &other.target().route, their_address)
+                    }
                 }
             })
         }))

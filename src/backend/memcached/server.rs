@@ -2,16 +2,32 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::replies::{Repairs, Replies, read_stats};
 use super::settings::{Settings, Software};
 use super::wire::{self, Exptime, Op, PROBE_KEY, Response};
 use crate::backend::RawStats;
 use crate::backend::transport::link::Link;
+use crate::backend::transport::protocol::Protocol;
 use crate::model::{
-    Error, ErrorKind, Expiry, Item, Reply, Request, Result, ServerError, StoreMode,
+    Error, ErrorKind, Expiry, Item, Kind, Reply, Request, Result, ServerError, StoreMode,
 };
-use crate::target::Target;
+use crate::net::Connection;
+use crate::target::{Login, Secret, Target};
+
+const TEXT: Protocol = Protocol {
+    key_probe: b"get cachectl:probe\r\n",
+    server_probe: b"mn\r\n",
+    other_store: |reply| {
+        matches!(reply, [b'-', b'A'..=b'Z', ..] | [b'$' | b':', b'-' | b'0'..=b'9', ..])
+            .then_some(Kind::Redis)
+    },
+    explain_silence: Some(requires_sasl),
+    // memcached answers a pipeline in many small writes, and waking its reader for each takes a
+    // third of its time. This is less than it takes to make a reply.
+    nap_per_reply: Duration::from_nanos(500),
+};
 
 pub struct Server {
     pub(super) link: Link,
@@ -35,7 +51,7 @@ pub(super) enum Progress {
 impl Server {
     pub fn new(target: Target) -> Self {
         Self {
-            link: Link::new(target),
+            link: Link::new(target, &TEXT),
             pending: VecDeque::new(),
             held: Vec::new(),
             repairs: Repairs::default(),
@@ -179,24 +195,39 @@ pub(super) fn before_sending(error: Error) -> Error {
 
 /// The login is a `set`, which an open server would store, so it is sent only to one that asks for it.
 fn log_in(link: &mut Link) -> Result<()> {
-    let (Some(user), Some(password)) = (&link.target.login.user, &link.target.login.password)
-    else {
+    let Login { user: Some(user), password: Some(password) } = link.target.login.clone() else {
         return Ok(());
     };
-    let value = [user, &b" "[..], password.expose()].concat();
     link.expecting(1)?.send(|out| wire::encode(PROBE_KEY, Op::Touch(Exptime::NEVER), out));
     if !matches!(link.read(false, wire::read)?, Response::Error(error) if error.is(ServerError::LoginRequired))
     {
         return Ok(());
     }
-    let login =
-        Op::Store { mode: StoreMode::Set, value: &value, flags: 0, exptime: Exptime::NEVER };
-    link.expecting(1)?.send_secret("set login", |out| wire::encode(b"login", login, out));
-    match link.read(false, wire::read)? {
-        Response::Error(_) => Err(Error::unreachable(format!(
-            "cannot log in at {}: it rejects this user and password",
-            link.target.label()
-        ))),
-        _ => Ok(()),
+    let mut accepts = |password: &Secret| -> Result<bool> {
+        let value = [&user, &b" "[..], password.expose()].concat();
+        let login =
+            Op::Store { mode: StoreMode::Set, value: &value, flags: 0, exptime: Exptime::NEVER };
+        link.expecting(1)?.send_secret("set login", |out| wire::encode(b"login", login, out));
+        Ok(!matches!(link.read(false, wire::read)?, Response::Error(_)))
+    };
+    let password = password.latest();
+    if accepts(&password)? || password.renewed()?.as_ref().map_or(Ok(false), accepts)? {
+        return Ok(());
     }
+    Err(Error::unreachable(format!(
+        "cannot log in at {}: it rejects this user and password",
+        link.target.label()
+    )))
+}
+
+/// Only a server with SASL turned on lists its mechanisms in the binary protocol.
+fn requires_sasl(mut connection: Connection) -> Option<Error> {
+    connection.send(|out| out.extend([0x80, 0x20].into_iter().chain([0; 22])));
+    matches!(connection.take(8), Ok([0x81, 0x20, .., 0, 0])).then(|| {
+        Error::unreachable(format!(
+            "{} requires SASL, which only memcached's binary protocol has, and cachectl speaks text",
+            connection.address()
+        ))
+        .try_this("for a text login, start memcached with -Y in place of -S")
+    })
 }

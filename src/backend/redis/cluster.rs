@@ -1,11 +1,14 @@
 //! What a Redis Cluster says about itself, and how it divides commands among its nodes.
 
+use std::collections::{HashMap, HashSet};
+use std::net::IpAddr;
+
 use redis::cluster_routing::Slot;
 
 use super::Server;
 use crate::backend::{Member, Role};
 use crate::model::{Error, ErrorKind, Reply, Request, Result};
-use crate::target::Address;
+use crate::target::{Address, Route};
 use crate::words;
 
 pub const SLOTS: u16 = Member::ALL_SLOTS;
@@ -44,7 +47,7 @@ pub fn slot_number(key: &[u8]) -> u16 {
     (0..SLOTS).find(|number| Slot::new(*number) == Some(slot)).unwrap_or_default()
 }
 
-/// The one question that any user may ask, even one who is denied PING, INFO and CLUSTER.
+/// Any user may send HELLO, even one who is denied PING, INFO and CLUSTER.
 pub fn hello(server: &mut Server) -> Result<Reply> {
     server.call(&Request::query(words!["HELLO"]))
 }
@@ -65,19 +68,29 @@ pub fn is_member(server: &mut Server) -> Result<bool> {
 }
 
 pub fn members(server: &mut Server) -> Result<Vec<Member>> {
-    let listing = server.call(&Request::query(words!["CLUSTER", "NODES"])).map_err(|error| {
-        match error.kind() {
-            ErrorKind::Server => Error::incomplete(format!(
-                "this is a cluster, and its nodes cannot be listed: {error}"
-            ))
-            .try_this("allow this user `+cluster|nodes`, or name one node with --node"),
-            _ => error,
+    let [nodes, slots] = ["NODES", "SLOTS"].map(|name| Request::query(words!["CLUSTER", name]));
+    server.link.ensure_idle()?;
+    server.send(&nodes).and_then(|()| server.send(&slots))?;
+    let (listing, slots) = (server.receive(&nodes), server.receive(&slots));
+    let listing = listing.map_err(|error| match error.kind() {
+        ErrorKind::Server => {
+            Error::incomplete(format!("this is a cluster, and its nodes cannot be listed: {error}"))
+                .try_this("allow this user `+cluster|nodes`, or name one node with --node")
         }
+        _ => error,
     })?;
     let listing = String::from_utf8_lossy(listing.as_bytes().unwrap_or_default());
     let lines = listing.lines().map(Line::new);
     let lines = lines.filter(|line| !line.fields.is_empty() && !line.has_flag("handshake"));
-    let members: Option<Vec<_>> = lines.map(|line| line.member(server.link.address()?)).collect();
+    let lines: Vec<_> = lines.collect();
+    let slots = match slots {
+        Err(error) if error.kind() == ErrorKind::Server => Reply::Nil,
+        slots => slots?,
+    };
+    let members: Option<Vec<_>> = server.link.address().and_then(|asked| {
+        let endpoints = Endpoints::new(&slots, &lines, asked);
+        lines.iter().map(|line| line.member(&endpoints)).collect()
+    });
     // A node that is left out would take its keys out of every result.
     let mut members = members
         .filter(|members| members.iter().any(|member| member.role == Role::Primary))
@@ -87,7 +100,81 @@ pub fn members(server: &mut Server) -> Result<Vec<Member>> {
     members.sort_by_key(|member| {
         (member.role, member.slots.first().map(|slots| *slots.start()), member.address.clone())
     });
+    check_distinct(&members, &server.link.target.route)?;
     Ok(members)
+}
+
+/// Two primaries at one address would have one of them read twice, and the other never.
+fn check_distinct(members: &[Member], route: &Route) -> Result<()> {
+    let mut ends = HashSet::new();
+    let serving = members.iter().filter(|member| member.has_slots());
+    match serving.map(|member| route.end(&member.address)).find(|end| !ends.insert(end.clone())) {
+        Some(end) => Err(Error::incomplete(format!(
+            "two of the cluster's primaries lead to {end}"
+        ))
+        .try_this(
+            "each needs an address of its own; check what they announce, and any --map-address",
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Where clients are to connect, which CLUSTER SLOTS tells and CLUSTER NODES does not.
+pub struct Endpoints<'a> {
+    asked: &'a Address,
+    /// The host and port by node id. Nodes with no slots and some replicas are missing.
+    listed: HashMap<&'a [u8], (&'a str, i64)>,
+    /// For the missing ones.
+    preferred: EndpointType,
+}
+
+/// The values of `cluster-preferred-endpoint-type`.
+enum EndpointType {
+    Ip,
+    Hostname,
+    Unknown,
+}
+
+impl<'a> Endpoints<'a> {
+    /// `slots` is nil where that command is denied.
+    pub fn new(slots: &'a Reply, lines: &[Line], asked: &'a Address) -> Self {
+        let ranges = slots.items().unwrap_or_default().iter().filter_map(Reply::items);
+        let nodes = ranges.flatten().filter_map(|node| match node.items()? {
+            [host, port, id, ..] => {
+                let host = str::from_utf8(host.as_bytes().unwrap_or_default()).ok()?;
+                Some((id.as_bytes()?, (host, port.as_int()?)))
+            }
+            _ => None,
+        });
+        // `?` stands for a host name that the node was never given.
+        let listed: HashMap<_, _> = nodes.filter(|(_, (host, _))| *host != "?").collect();
+        let example =
+            lines.iter().find_map(|line| Some((line, listed.get(line.id()?.as_bytes())?.0)));
+        let preferred = match example {
+            Some((_, "")) => EndpointType::Unknown,
+            Some((line, host)) if line.hostname() == Some(host) => EndpointType::Hostname,
+            // SLOTS is denied. A user who connects by a name is likely to need names for all nodes.
+            None if asked.host().is_some_and(|host| host.parse::<IpAddr>().is_err()) => {
+                EndpointType::Hostname
+            }
+            _ => EndpointType::Ip,
+        };
+        Self { asked, listed, preferred }
+    }
+
+    /// As a redirect would give it.
+    fn of(&self, line: &Line) -> Option<String> {
+        if let Some((host, port)) = self.listed.get(line.id()?.as_bytes()) {
+            return Some(format!("{host}:{port}"));
+        }
+        let (ip, port) = line.fields.get(1)?.split(['@', ',']).next()?.rsplit_once(':')?;
+        let host = match self.preferred {
+            EndpointType::Ip => ip,
+            EndpointType::Hostname => line.hostname().unwrap_or(ip),
+            EndpointType::Unknown => "",
+        };
+        Some(format!("{host}:{port}"))
+    }
 }
 
 /// A line of CLUSTER NODES: `id ip:port[@bus][,hostname] flags primary ping pong epoch link slots...`.
@@ -117,16 +204,12 @@ impl<'a> Line<'a> {
         self.fields.first().copied()
     }
 
-    pub fn member(&self, asked: &Address) -> Option<Member> {
-        let mut names = self.fields.get(1)?.split(',');
-        let mut address = announced(names.next()?.split('@').next()?, asked)?;
-        // A user who connects by a host name is likely to need names for the other nodes too.
-        if let (Address::Tcp { host, .. }, Some(name)) = (&mut address, names.next())
-            && !name.is_empty()
-            && asked.host().is_some_and(|host| host.parse::<std::net::IpAddr>().is_err())
-        {
-            *host = name.into();
-        }
+    fn hostname(&self) -> Option<&str> {
+        self.fields.get(1)?.split(',').nth(1).filter(|name| !name.is_empty())
+    }
+
+    pub fn member(&self, endpoints: &Endpoints) -> Option<Member> {
+        let address = announced(&endpoints.of(self)?, endpoints.asked)?;
         let range = |field: &&str| {
             let (first, last) = field.split_once('-').unwrap_or((field, field));
             Some(first.parse().ok()?..=last.parse().ok()?)

@@ -148,7 +148,9 @@ impl Driver for Router {
                 // A replica has its primary's replication id.
                 let is_same = |id| Some(ours.get::<String>(id)? == theirs.get::<String>(id)?);
                 is_same("master_replid") == Some(true)
-                    || is_same("run_id").unwrap_or_else(|| our_address.resolves_like(their_address))
+                    || is_same("run_id").unwrap_or_else(|| {
+                        self.target().route.meets(our_address, &other.target().route, their_address)
+                    })
             })
         }))
     }

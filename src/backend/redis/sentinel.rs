@@ -5,10 +5,12 @@ use std::thread;
 use std::time::Duration;
 
 use super::server::login::log_in;
+use super::server::protocol::RESP;
 use super::server::wire::exchange;
 use crate::backend::transport::link::Link;
 use crate::backend::{Member, Role};
 use crate::model::{Error, ErrorKind, Reply, Request, Result, ServerError};
+use crate::net::ssh;
 use crate::syntax::quote_if_needed;
 use crate::target::{Address, Login, Servers, Target, Timeouts};
 use crate::words;
@@ -17,6 +19,8 @@ use crate::words;
 const HEAD_START: Duration = Duration::from_millis(200);
 /// While the primary works, silent sentinels may hold up a command for no longer than this.
 const RECHECK_TIMEOUT: Duration = Duration::from_millis(500);
+
+const LOGIN_HINT: &str = "give the sentinels' own password in CACHECTL_SENTINEL_PASSWORD, and their user as ?sentinel_username=";
 
 /// Offers each sentinel's primary to `accept` until one is accepted.
 pub fn find_primary<T>(
@@ -52,6 +56,8 @@ fn ask_in_turn<A: Send + 'static, T>(
     let Servers::Sentinels { sentinels, service } = &target.servers else {
         return Err(Error::usage(format!("{} has no sentinels", target.label())));
     };
+    // If this fails, no sentinel is at fault.
+    ssh::log_in(target)?;
     let (sender, answers) = mpsc::channel();
     let (mut unasked, mut failures) = (sentinels.iter(), Vec::new());
     while failures.len() < sentinels.len() {
@@ -63,44 +69,56 @@ fn ask_in_turn<A: Send + 'static, T>(
         }
         match answers.recv_timeout(HEAD_START).map(|answer| answer.and_then(&mut accept)) {
             Ok(Err(error)) if error.kind() != ErrorKind::Interrupted => {
-                failures.push(error.to_string());
+                failures.push(error);
             }
             Ok(result) => return result,
             Err(_) => {}
         }
     }
-    Err(Error::unreachable(format!("no sentinel leads to a primary: {}", failures.join("; "))))
+    let causes = Vec::from_iter(failures.iter().map(Error::message)).join("; ");
+    Err(Error::unreachable(format!("no sentinel leads to a primary: {causes}"))
+        .with_hint(failures.iter().find_map(Error::hint).map(String::from)))
 }
 
 pub struct Sentinel {
     address: Address,
     service: String,
     link: Link,
-    /// Sentinels often need no login where their servers do, so this is only used after NOAUTH.
+    /// The servers' login, for a sentinel that requires one and was given none of its own.
     unused_login: Option<Login>,
 }
 
 impl Sentinel {
     pub fn new(address: &Address, service: &str, target: &Target) -> Self {
-        let anonymous =
-            Target { login: Login::default(), database: 0, ..target.at(address.clone()) };
+        let has_own_login = target.sentinel_login.password.is_some();
         Self {
             address: address.clone(),
             service: service.into(),
-            link: Link::new(anonymous),
-            unused_login: Some(target.login.clone()).filter(|login| login.password.is_some()),
+            link: Link::new(target.at_sentinel(address.clone()), &RESP),
+            unused_login: Some(target.login.clone())
+                .filter(|login| login.password.is_some() && !has_own_login),
         }
     }
 
     pub fn ask(&mut self, question: &str) -> Result<Reply> {
         if self.link.is_closed() {
-            self.link.connect(&self.address, |link| log_in(link, None))?;
+            self.link.connect(&self.address, |link| {
+                log_in(link, None).map_err(|error| match error.kind() {
+                    ErrorKind::Server => error.try_this(LOGIN_HINT),
+                    _ => error,
+                })
+            })?;
         }
         let request = Request::query(words!["SENTINEL", question, self.service]);
         let result = exchange(&mut self.link, &[request])?.remove(0);
         let wants_login = result.as_ref().is_err_and(|error| error.is(ServerError::LoginRequired));
-        let Some(login) = self.unused_login.take_if(|_| wants_login) else { return result };
-        self.link = Link::new(Target { login, ..self.link.target.clone() });
+        if !wants_login {
+            return result;
+        }
+        let Some(login) = self.unused_login.take() else {
+            return result.map_err(|error| error.try_this(LOGIN_HINT));
+        };
+        self.link = Link::new(Target { login, ..self.link.target.clone() }, &RESP);
         self.ask(question)
     }
 

@@ -4,8 +4,9 @@ use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
 use super::diagnosis::{self, Diagnosis};
-use crate::model::{Effect, Error, ErrorKind, Kind, Request, Result};
-use crate::net::{Connection, Fault};
+use super::protocol::Protocol;
+use crate::model::{Effect, Error, ErrorKind, Request, Result};
+use crate::net::{Connection, Fault, ssh};
 use crate::target::{Address, Servers, Target};
 
 /// A connection that has been idle this long is checked before a request is sent on it.
@@ -13,13 +14,12 @@ const CHECK_AFTER_IDLE: Duration = Duration::from_millis(5);
 /// A new connection that is silent this long may speak another protocol.
 const DIAGNOSE_AFTER: Duration = Duration::from_secs(1);
 
-/// memcached answers a pipeline in many small writes, and waking its reader for each takes a third
-/// of its time. So behind this many replies, the reader sleeps for less than they take to make.
+/// With this many replies due, the reader sleeps before it waits.
 const DEEP: usize = 256;
-const NAP_PER_REPLY: Duration = Duration::from_nanos(500);
 
 pub struct Link {
     pub target: Target,
+    protocol: &'static Protocol,
     state: LinkState,
     /// When the last awaited reply came; `None` while some are awaited.
     idle_since: Option<Instant>,
@@ -38,9 +38,10 @@ enum LinkState {
 }
 
 impl Link {
-    pub fn new(target: Target) -> Self {
+    pub fn new(target: Target, protocol: &'static Protocol) -> Self {
         Self {
             target,
+            protocol,
             state: LinkState::Closed,
             idle_since: None,
             awaited: 0,
@@ -90,9 +91,11 @@ impl Link {
         address: &Address,
         greet: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
-        let connected = Connection::open(address, &self.target)
-            .map(|connection| self.state = LinkState::Open(Box::new(connection)))
-            .map_err(|fault| diagnosis::unreachable(&fault, address, &self.target));
+        let opened = ssh::log_in(&self.target).and_then(|()| {
+            Connection::open(address, &self.target)
+                .map_err(|fault| diagnosis::unreachable(&fault, address, &self.target))
+        });
+        let connected = opened.map(|connection| self.state = LinkState::Open(Box::new(connection)));
         connected.and_then(|()| greet(self)).map_err(|error| self.fail(not_sent(error)))
     }
 
@@ -148,18 +151,17 @@ impl Link {
             let start = Instant::now();
             connection.set_timeout(Some(DIAGNOSE_AFTER));
             if let Err(Fault::Silent(_)) = connection.peek() {
-                if let Some(error) = diagnosis::other_protocol(connection.address(), &self.target) {
+                if let Some(error) =
+                    diagnosis::other_protocol(connection.address(), &self.target, self.protocol)
+                {
                     return Err(self.fail(error));
                 }
                 timeout = timeout.map(|timeout| timeout.saturating_sub(start.elapsed()));
             }
         }
         connection.set_timeout(timeout);
-        if self.target.kind == Kind::Memcached {
-            connection.set_nap(
-                NAP_PER_REPLY * if self.awaited < DEEP { 0 } else { self.awaited.min(4096) as u32 },
-            );
-        }
+        let due = if self.awaited < DEEP { 0 } else { self.awaited.min(4096) as u32 };
+        connection.set_nap(self.protocol.nap_per_reply * due);
         let skipped = self.skip.take().map_or(Ok(()), |skip| skip(connection));
         match skipped.and_then(|()| read(connection)) {
             Ok(reply) => {
@@ -169,7 +171,7 @@ impl Link {
             }
             Err(fault) => {
                 let Diagnosis { error, is_proxy } =
-                    diagnosis::broken(&fault, connection, &self.target);
+                    diagnosis::broken(&fault, connection, &self.target, self.protocol);
                 self.is_proxy |= is_proxy;
                 Err(self.fail(error))
             }

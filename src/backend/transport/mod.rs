@@ -3,4 +3,5 @@
 mod diagnosis;
 pub mod link;
 pub mod merged_scan;
+pub mod protocol;
 pub mod split;

@@ -11,8 +11,8 @@ use rustls::pki_types::{ServerName, UnixTime};
 use rustls::{AlertDescription, CertificateError, ClientConnection};
 use socket2::Socket;
 
-use super::{Fault, interrupt, socket};
-use crate::target::{Address, Tls};
+use super::{Fault, interrupt, route};
+use crate::target::{Address, Route, Target, Tls};
 
 /// How long a server may be silent before a second connection asks what it speaks.
 const PROBE: Duration = Duration::from_millis(500);
@@ -24,16 +24,16 @@ impl Session {
         socket: &Socket,
         address: &Address,
         tls: &Tls,
-        timeout: Option<Duration>,
+        target: &Target,
     ) -> Result<Self, Fault> {
         let mut session = Self::send_client_hello(socket, address, tls)?;
         // A plain server takes the hello for the start of a line, and waits for the rest.
-        if !interrupt::has_input(socket, PROBE) && speaks_plain(address) {
+        if !interrupt::has_input(socket, PROBE) && speaks_plain(address, &target.route) {
             return Err(not_tls());
         }
         while session.0.is_handshaking() {
             session.write(socket, &[])?;
-            interrupt::wait(&mut [PollFd::new(socket, PollFlags::IN)], timeout)?;
+            interrupt::wait(&mut [PollFd::new(socket, PollFlags::IN)], target.timeouts.connect)?;
             if session.receive(socket)? == Some(0) {
                 return Err(not_tls());
             }
@@ -90,16 +90,16 @@ impl Session {
 }
 
 /// Whether the server answers a ClientHello with a TLS record.
-pub fn speaks_tls(address: &Address) -> bool {
-    let answer = first_byte(address, |socket| {
+pub fn speaks_tls(address: &Address, route: &Route) -> bool {
+    let answer = first_byte(address, route, |socket| {
         Session::send_client_hello(socket, address, &Tls { insecure: true, ..Tls::default() })
             .map(drop)
     });
     answer.is_some_and(is_tls_record)
 }
 
-fn speaks_plain(address: &Address) -> bool {
-    first_byte(address, |mut socket| Ok(socket.write_all(b"PING\r\n")?))
+fn speaks_plain(address: &Address, route: &Route) -> bool {
+    first_byte(address, route, |mut socket| Ok(socket.write_all(b"PING\r\n")?))
         .is_some_and(|byte| !is_tls_record(byte))
 }
 
@@ -108,11 +108,16 @@ fn is_tls_record(first_byte: u8) -> bool {
     matches!(first_byte, 0x15 | 0x16)
 }
 
-fn first_byte(address: &Address, greet: impl FnOnce(&Socket) -> Result<(), Fault>) -> Option<u8> {
-    let mut socket = socket::connect(address, Some(PROBE)).ok()?;
-    greet(&socket).ok()?;
+fn first_byte(
+    address: &Address,
+    route: &Route,
+    greet: impl FnOnce(&Socket) -> Result<(), Fault>,
+) -> Option<u8> {
+    let stream = route::connect(address, route, Some(PROBE)).ok()?;
+    let mut socket = &stream.socket;
+    greet(socket).ok()?;
     let mut byte = [0];
-    interrupt::has_input(&socket, PROBE).then(|| socket.read_exact(&mut byte))?.ok()?;
+    interrupt::has_input(socket, PROBE).then(|| socket.read_exact(&mut byte))?.ok()?;
     Some(byte[0])
 }
 

@@ -5,15 +5,19 @@ const PLACEHOLDER: &str = "://user:password@";
 
 /// One URL, or one word that may be a URL, with its login masked. When in doubt it masks too much.
 pub fn without_password(text: &str) -> String {
-    match (after_scheme(text), text.rfind('@')) {
-        (Some(start), Some(end)) if start < end => format!("{}***{}", &text[..start], &text[end..]),
-        (None, Some(end)) if text[..end].contains(':') && text[end..].contains(':') => {
+    match (text.split_once("password="), after_scheme(text), text.rfind('@')) {
+        // The `@` may end a login, or be a part of the parameter's value.
+        (Some((before, value)), Some(start), _) if value.contains('@') => {
+            format!("{}***", &text[..start.min(before.len())])
+        }
+        (Some((before, _)), Some(_), _) => format!("{}password=***", without_password(before)),
+        (_, Some(start), Some(end)) if start < end => {
+            format!("{}***{}", &text[..start], &text[end..])
+        }
+        (_, None, Some(end)) if text[..end].contains(':') && text[end..].contains(':') => {
             format!("***{}", &text[end..])
         }
-        (start, _) => match text.split_once("password=").filter(|_| start.is_some()) {
-            Some((before, _)) => format!("{before}password=***"),
-            None => text.into(),
-        },
+        _ => text.into(),
     }
 }
 

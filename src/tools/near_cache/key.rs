@@ -24,8 +24,10 @@ pub struct NearKeys {
 
 impl NearKeys {
     pub fn new(far: &Target, near: &Target) -> Self {
+        // Behind two ssh hosts, one address is two servers.
+        let ssh = far.route.ssh.as_ref().map(|ssh| format!("{ssh}\0")).unwrap_or_default();
         let hasher =
-            Md5::new_with_prefix(format!("{}\0{}\0", identity(&far.servers), far.database));
+            Md5::new_with_prefix(format!("{}\0{}\0{ssh}", identity(&far.servers), far.database));
         Self { hasher, far_prefix: far.prefix.clone(), near_prefix: near.prefix.clone() }
     }
 

@@ -1,5 +1,7 @@
 //! Caches as they run in production: behind TLS, profiles and proxies, and across many nodes.
 
+mod addresses;
+mod bastion;
 pub mod certificates;
 mod cluster;
 mod cluster_faults;
@@ -9,8 +11,11 @@ mod pools;
 mod profiles;
 mod resharding;
 pub mod sentinel;
+mod ssh;
 pub mod tls;
+mod tokens;
 mod twemproxy;
+mod urls;
 
 use crate::support::{Server, Terminal};
 

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use crate::backend::checkup::{Finding, NodeStatus, Severity};
 use crate::backend::redis::Server;
-use crate::backend::redis::cluster::{Line, SLOTS};
+use crate::backend::redis::cluster::{Endpoints, Line, SLOTS};
 use crate::backend::redis::node::parse_info;
 use crate::backend::{Member, Role};
 use crate::model::{Reply, Request};
@@ -40,15 +40,18 @@ struct OpenSlot {
 }
 
 impl View {
-    /// From the answers to CLUSTER NODES and CLUSTER INFO. It asks more only about open slots.
+    /// From the answers to CLUSTER NODES and CLUSTER INFO.
     pub fn read(server: &mut Server, nodes: &Reply, state: &Reply) -> Self {
         let listing = String::from_utf8_lossy(nodes.as_bytes().unwrap_or_default());
-        let asked = server.link.address().cloned();
-        let peer = |line: Line| {
-            let member = line.member(asked.as_ref()?)?;
+        let slots = server.call(&Request::query(words!["CLUSTER", "SLOTS"])).unwrap_or_default();
+        let (asked, lines) =
+            (server.link.address().cloned(), Vec::from_iter(listing.lines().map(Line::new)));
+        let endpoints = asked.as_ref().map(|asked| Endpoints::new(&slots, &lines, asked));
+        let peer = |line: &Line| {
+            let member = line.member(endpoints.as_ref()?)?;
             Some(Peer { id: line.id()?.into(), is_myself: line.has_flag("myself"), member })
         };
-        let mut peers: Vec<_> = listing.lines().map(Line::new).filter_map(peer).collect();
+        let mut peers: Vec<_> = lines.iter().filter_map(peer).collect();
         peers.sort_by(|one, other| one.id.cmp(&other.id));
         let marks = listing
             .split_ascii_whitespace()

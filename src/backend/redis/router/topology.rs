@@ -205,9 +205,10 @@ impl Topology {
         {
             return false;
         }
-        let connected = self.servers[0].link.address();
-        let is_replaced =
-            connected.is_some_and(|primary| sentinel::has_replaced(&self.target, primary));
+        // A new connection asks the sentinels anyway.
+        let link = &mut self.servers[0].link;
+        let is_replaced = link.is_alive()
+            && link.address().is_some_and(|primary| sentinel::has_replaced(&self.target, primary));
         self.deployment = Deployment::Sentinels { asked: Instant::now() };
         is_replaced
     }

@@ -36,17 +36,26 @@ pub fn log_in(link: &mut Link, offered: Option<&Login>) -> Result<()> {
 fn log_in_as(link: &mut Link, login: &Login) -> Result<()> {
     let database = link.target.database;
     let step = |words| Request::native(Effect::Session, Keys::None, words);
-    let auth = login.password.as_ref().map(|password| match &login.user {
-        Some(user) => words!["AUTH", user, password.expose()],
-        None => words!["AUTH", password.expose()],
-    });
-    let steps = [
-        auth.map(|words| (step(words), "log in".into())),
-        (database != 0)
-            .then(|| (step(words!["SELECT", database]), format!("select database {database}"))),
-    ];
-    let (requests, purposes): (Vec<Request>, Vec<String>) = steps.into_iter().flatten().unzip();
-    for (result, purpose) in exchange(link, &requests)?.into_iter().zip(purposes) {
+    let attempt = |link: &mut Link, password: Option<&Secret>| {
+        let auth = password.map(|password| match &login.user {
+            Some(user) => words!["AUTH", user, password.expose()],
+            None => words!["AUTH", password.expose()],
+        });
+        let select = (database != 0).then(|| words!["SELECT", database]);
+        exchange(link, &Vec::from_iter(auth.into_iter().chain(select).map(step)))
+    };
+    let password = login.password.as_ref().map(Secret::latest);
+    let mut results = attempt(link, password.as_ref())?;
+    // A token may have expired since its command ran.
+    if let (Some(password), Some(Err(error))) = (&password, results.first())
+        && error.kind() == ErrorKind::Server
+        && let Some(renewed) = password.renewed()?
+    {
+        results = attempt(link, Some(&renewed))?;
+    }
+    let purposes = password.map(|_| "log in".into()).into_iter();
+    let purposes = purposes.chain((database != 0).then(|| format!("select database {database}")));
+    for (result, purpose) in results.into_iter().zip(purposes) {
         result.map_err(|error| match error.kind() {
             ErrorKind::Server => {
                 error.reworded(|why| format!("cannot {purpose} at {}: {why}", link.target.label()))

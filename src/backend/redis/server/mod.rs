@@ -1,6 +1,7 @@
 //! One Redis server: logging in, sending and receiving.
 
 pub mod login;
+pub mod protocol;
 mod timeout;
 pub mod wire;
 
@@ -52,7 +53,7 @@ pub struct Server {
 
 impl Server {
     pub fn new(target: Target) -> Self {
-        Self { link: Link::new(target), command: Cmd::new(), is_known: false }
+        Self { link: Link::new(target, &protocol::RESP), command: Cmd::new(), is_known: false }
     }
 
     pub fn send(&mut self, request: &Request) -> Result<()> {

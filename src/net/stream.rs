@@ -1,0 +1,23 @@
+//! A non-blocking socket that leads to a server, directly or through ssh.
+
+use std::os::unix::net::UnixStream;
+
+use socket2::Socket;
+
+pub struct Stream {
+    pub socket: Socket,
+    /// ssh closes a channel when the control connection that asked for it is closed.
+    _control: Option<UnixStream>,
+}
+
+impl Stream {
+    pub fn channel(socket: Socket, control: UnixStream) -> Self {
+        Self { socket, _control: Some(control) }
+    }
+}
+
+impl From<Socket> for Stream {
+    fn from(socket: Socket) -> Self {
+        Self { socket, _control: None }
+    }
+}
