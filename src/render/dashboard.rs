@@ -12,7 +12,7 @@ const NAME_WIDTH: usize = 12;
 const VALUE_WIDTH: usize = 11;
 /// The status always takes this many lines, so that the gauges do not move.
 const STATUS_LINES: usize = 3;
-/// Its borders and heading, and the footer below it.
+/// Its borders, heading and note, and the footer below it.
 const TABLE_OVERHEAD: usize = 6;
 const HEIGHTS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
@@ -61,7 +61,8 @@ impl Dashboard {
                 grid::write(&table.columns, &table.cells, table.rows().len(), limits, &mut drawn);
             lines.extend(String::from_utf8_lossy(&drawn).lines().map(String::from));
         }
-        lines.extend([String::new(), escaped(&self.footer).dimmed().to_string()]);
+        lines.extend(self.table.is_none().then(String::new));
+        lines.push(escaped(&self.footer).dimmed().to_string());
         lines
     }
 }

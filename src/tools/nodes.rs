@@ -36,7 +36,7 @@ pub fn report(client: &Client) -> Result<Partial<Report>> {
         Column::new("health").with_priority(Priority::High),
         Column::new("latency_ms").titled("ms").with_priority(Priority::Low),
         Column::new("items").with_priority(Priority::Low),
-        Column::new("slots").only_in(shown_if(has_slots)),
+        Column::new("slots").with_priority(Priority::Low).only_in(shown_if(has_slots)),
         Column::new("weight").only_in(shown_if(is_pool)),
         Column::new("memory_bytes").titled("memory"),
         Column::new("follows").with_priority(Priority::High),

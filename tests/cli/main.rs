@@ -3,6 +3,7 @@
 mod support;
 
 mod deployments;
+mod diagnosing;
 mod docs;
 mod dumps;
 mod edges;

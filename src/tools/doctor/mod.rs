@@ -71,7 +71,8 @@ fn headline(checkup: &Checkup) -> String {
         |severity| {
             let count =
                 checkup.findings.iter().filter(|finding| finding.severity == severity).count();
-            (count > 0).then(|| format!("{count} {}", severity.name()))
+            let plural = if severity == Severity::Warning && count > 1 { "s" } else { "" };
+            (count > 0).then(|| format!("{count} {}{plural}", severity.name()))
         },
     );
     let counts = counts.collect::<Vec<_>>().join(", ");
