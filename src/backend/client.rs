@@ -214,6 +214,11 @@ impl Client {
         on_each(nodes, |mut node| node.count_items()).into_iter().map(|count| count.ok()?).sum()
     }
 
+    pub fn only_node_for(&mut self, request: &Request) -> Option<Address> {
+        guard::admit(self.target(), request).ok()?;
+        self.store.only_node_for(request)
+    }
+
     pub fn home_of(&mut self, key: &[u8]) -> Result<Option<Address>> {
         self.store.home_of(&self.stored(key))
     }

@@ -107,6 +107,11 @@ pub trait Driver: Backend {
         Err(Error::usage(format!("{} has no server to check", self.target())))
     }
 
+    /// The node that will answer `request` for itself alone, if the target has others as well.
+    fn only_node_for(&mut self, _request: &Request) -> Option<Address> {
+        None
+    }
+
     /// The matching keys, on connections of its own. A page may be empty. A pool lists a key once
     /// for each node that has a copy. When a node fails, the others are still listed.
     fn scan(&mut self, query: &Scan) -> Result<Pages>;

@@ -3,6 +3,7 @@
 mod bind;
 mod command;
 mod directives;
+mod memcached;
 mod options;
 mod redis;
 mod verbs;
@@ -23,7 +24,9 @@ use crate::model::Kind;
 
 /// Every family, in the order that help lists them.
 pub fn families() -> impl Iterator<Item = &'static Family> {
-    std::iter::once(&verbs::FAMILY).chain(redis::FAMILIES).chain([&directives::FAMILY])
+    std::iter::once(&verbs::FAMILY)
+        .chain(redis::FAMILIES)
+        .chain([&memcached::FAMILY, &directives::FAMILY])
 }
 
 pub fn all() -> impl Iterator<Item = &'static Command> {

@@ -56,6 +56,11 @@ pub struct Options {
 }
 
 impl Options {
+    /// `--node all`.
+    pub fn names_every_node(&self) -> bool {
+        self.node.as_deref() == Some("all")
+    }
+
     /// The `--encode` format, if the value that it replaces must be checked first.
     pub fn unforced_encoding(&self) -> Option<Encoding> {
         self.encoding.filter(|_| !self.force)
@@ -112,7 +117,7 @@ impl Opt {
         opt!("--yes", "Do not ask before destroying data", yes = true),
         opt!("--read-only", "Refuse every command that is not known to be a read", read_only = true),
         Self::new("--prefix", Some("PREFIX"), "Put this before every key, and stay within it", nest_prefix),
-        opt!("--node" "HOST:PORT", "Talk to this one node of a cluster or pool", node = |word| Some(text(word))),
+        opt!("--node" "HOST:PORT", "Talk to this one node of a cluster or pool, or with `all` to each node", node = |word| Some(text(word))),
         opt!("--timeout" "DURATION", "How long to wait for a connection (5s) and a reply (30s); 0 is for ever", timeout = |word| Some(parse_duration(&text(word))?)),
         opt!("--trace", "Show the bytes sent and received, on stderr", trace = true),
     ];

@@ -11,6 +11,7 @@ use crate::commands::{Options, queries};
 use crate::model::{Effect, Error, ErrorKind, Exit, Format, Reply, Request, Result, StoreMode};
 use crate::render::{Printer, Style, message};
 use crate::syntax::Word;
+use crate::target::Address;
 
 /// It borrows the session, which can therefore do nothing else while replies are due.
 pub struct Batch<'a> {
@@ -41,6 +42,11 @@ impl<'a> Batch<'a> {
 
     pub fn client(&self) -> &Client {
         &self.pipeline
+    }
+
+    /// See `Driver::only_node_for`.
+    pub(super) fn only_node_for(&mut self, request: &Request) -> Option<Address> {
+        self.pipeline.idle()?.only_node_for(request)
     }
 
     pub fn transaction(&mut self) -> &mut Transaction {

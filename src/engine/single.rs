@@ -11,7 +11,7 @@ use crate::model::{
     Effect, Error, ErrorKind, Exit, Reply, Request, Result, ServerError, StoreMode,
 };
 use crate::net::interrupt;
-use crate::render::OutputFile;
+use crate::render::{OutputFile, message};
 use crate::syntax::{format_count, quote_if_needed};
 use crate::tools::confirm;
 
@@ -39,11 +39,20 @@ pub fn run(mut batch: Batch, call: &Call) -> Result<Exit> {
         }
         return save(&mut batch, call, path, options.force);
     }
-    check_encoding(&mut batch, call)
-        .and_then(|()| ask_consent(&mut batch, call))
-        .map_err(|error| batch.transaction().refuse(error))?;
+    check(&mut batch, call).map_err(|error| batch.transaction().refuse(error))?;
+    let only_node = batch.only_node_for(&call.request);
     let ticket = batch.send(call.clone())?;
-    batch.finish(ticket).map(|(exit, _)| exit)
+    let (exit, _) = batch.finish(ticket)?;
+    if let Some(node) = only_node {
+        batch.out.flush()?;
+        message::note(&format!("This went to {node} alone; --node all sends it to every node."));
+    }
+    Ok(exit)
+}
+
+/// What must hold before a call is sent, the user's consent included.
+pub fn check(batch: &mut Batch, call: &Call) -> Result<()> {
+    check_encoding(batch, call).and_then(|()| ask_consent(batch, call))
 }
 
 /// An application cannot read its value once `--encode` has replaced it with another serialization.

@@ -50,6 +50,8 @@ pub enum Request {
     },
     /// memcached only: an `Item` with its value and token, or `Nil`.
     Gets(Bytes),
+    /// memcached only: `OK` for a command line that changes how the server runs.
+    Admin(String),
     /// Redis only.
     Native(Native),
 }
@@ -172,7 +174,7 @@ impl Request {
             Self::GetMany(keys) | Self::Delete(keys) | Self::Unlink(keys) | Self::Exists(keys) => {
                 keys.iter().collect()
             }
-            Self::Flush { .. } | Self::Ping => Vec::new(),
+            Self::Flush { .. } | Self::Ping | Self::Admin(_) => Vec::new(),
             Self::Native(Native { words, info }) => {
                 info.keys.positions(words)?.into_iter().filter_map(|at| words.get(at)).collect()
             }
@@ -203,7 +205,7 @@ impl Request {
                     add(words.get_mut(at)?);
                 }
             }
-            Self::Native(_) | Self::Flush { .. } => return None,
+            Self::Native(_) | Self::Flush { .. } | Self::Admin(_) => return None,
         }
         Some(request)
     }

@@ -159,6 +159,7 @@ fn no_line_makes_it_panic() {
             "client",
             "config",
             "acl",
+            "lru_crawler disable",
             // A hugely negative count crashes some versions of Redis.
             "srandmember",
             "hrandfield",

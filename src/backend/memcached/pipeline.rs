@@ -144,6 +144,7 @@ fn dispatch(server: &mut Server, request: &Request) -> Result<Progress> {
         Request::Store(store) => stores::send(server, store),
         Request::Count(count) => Counters::default().send(server, count),
         Request::Flush { .. } => server.transmit_line("flush_all"),
+        Request::Admin(line) => server.transmit_line(line),
         Request::Ping => server.transmit_line("version"),
         Request::Native(_) => Err(error::redis_only("this command")),
     }

@@ -4,7 +4,7 @@ use super::error;
 use super::wire::{self, Response};
 use crate::backend::RawStats;
 use crate::backend::transport::link::{Link, with_outcome};
-use crate::model::{Bytes, Count, Reply, Request, Result, StoreMode, parse};
+use crate::model::{Bytes, Count, Error, Reply, Request, Result, StoreMode, parse};
 use crate::net::{Connection, Fault};
 
 /// Side effects of our commands, to be undone once nothing is in flight.
@@ -91,6 +91,7 @@ impl Replies<'_> {
                 }
             },
             Request::Flush { .. } => self.read().map(|_| Reply::OK),
+            Request::Admin(_) => self.read_status(),
             Request::Ping => self.read().map(|_| Reply::text("PONG")),
             _ => {
                 let keys = request.keys().into_iter().flatten();
@@ -105,6 +106,18 @@ impl Replies<'_> {
             }
         };
         reply.map_err(|error| with_outcome(error, request))
+    }
+
+    /// Administrative commands have many refusals of their own, such as `BUSY` and `NOSPARE`.
+    fn read_status(&mut self) -> Result<Reply> {
+        match self.link.read(false, |connection| connection.line().map(<[u8]>::to_vec))?.as_slice()
+        {
+            b"OK" => Ok(Reply::OK),
+            b"ERROR" => Err(Error::server(
+                "ERROR: memcached rejects these arguments, or runs without this feature",
+            )),
+            line => Err(error::parse(line)),
+        }
     }
 
     fn read_for(&mut self, key: &[u8]) -> Result<Response> {

@@ -7,7 +7,7 @@ use redis::cluster_routing::Slot;
 
 use super::Server;
 use crate::backend::{Member, Role};
-use crate::model::{Error, ErrorKind, Reply, Request, Result};
+use crate::model::{Effect, Error, ErrorKind, Keys, Reply, Request, Result};
 use crate::target::{Address, Route};
 use crate::words;
 
@@ -35,6 +35,15 @@ pub fn spans_nodes(request: &Request) -> bool {
         Request::Native(native) => native.is_any(FOR_EVERY_PRIMARY),
         request => matches!(request, Request::Flush { .. }),
     }
+}
+
+/// Whether it has no key, and its answer or effect is that of the one node that gets it.
+pub fn is_answered_by_one_node(request: &Request) -> bool {
+    request.as_native().is_some_and(|native| {
+        matches!((native.info.keys, native.info.effect), (Keys::None, Effect::Read | Effect::Write))
+            && !native.is_any(FOR_EVERY_PRIMARY)
+            && !native.is_any(&["publish", "echo", "ping"])
+    })
 }
 
 pub fn first_slot(request: &Request) -> Option<Slot> {

@@ -65,6 +65,10 @@ impl Driver for Router {
         checkup::run(self.target(), members, window)
     }
 
+    fn only_node_for(&mut self, request: &Request) -> Option<Address> {
+        if cluster::is_answered_by_one_node(request) { self.cluster_seed() } else { None }
+    }
+
     fn scan(&mut self, query: &Scan) -> Result<Pages> {
         scan::start(self, query)
     }

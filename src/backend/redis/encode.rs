@@ -46,7 +46,7 @@ pub fn encode(request: &Request, command: &mut Cmd) -> Result<()> {
         }
         Request::Store(store) => encode_store(store, command)?,
         Request::Count(count) => encode_count(count, command)?,
-        Request::Peek { .. } | Request::Gets(_) => {
+        Request::Peek { .. } | Request::Gets(_) | Request::Admin(_) => {
             return Err(memcached_only("reading an item's token"));
         }
     };

@@ -26,7 +26,7 @@ use transaction::Transaction;
 use crate::backend::transport::split::one_node_failed;
 use crate::backend::{Backend, Member, ReplySizes, TransactionPhase};
 use crate::model::{Effect, Error, Reply, Request, Result};
-use crate::target::{Address, Target};
+use crate::target::{Address, Servers, Target};
 
 pub struct Router {
     dispatcher: Dispatcher,
@@ -41,6 +41,16 @@ impl Router {
             transaction: Transaction::default(),
             changes: SessionChanges::default(),
         }
+    }
+
+    /// The node that takes commands with no key, if this is a cluster.
+    pub fn cluster_seed(&mut self) -> Option<Address> {
+        let Servers::Seed(seed) = self.target().servers.clone() else { return None };
+        if self.transaction.phase() != TransactionPhase::None {
+            return None;
+        }
+        self.dispatcher.discover().ok()?;
+        self.dispatcher.topology.is_cluster().then_some(seed)
     }
 
     /// Says what an error means for the deployment as a whole.
