@@ -9,6 +9,7 @@ const ENVIRONMENT: Definitions = &[
     ("CACHECTL_URL", "the target, when the command line names none"),
     ("CACHECTL_PASSWORD", "the password, kept out of the process list"),
     ("REDISCLI_AUTH", "the password for Redis, when CACHECTL_PASSWORD is not set"),
+    ("CACHECTL_SENTINEL_PASSWORD", "the sentinels' own password"),
     ("CACHECTL_CONFIG", "the file that holds the profiles"),
     ("NO_COLOR", "turns colour off"),
 ];

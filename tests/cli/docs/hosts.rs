@@ -14,8 +14,7 @@ pub const PASSWORD: &str = "from-the-password-store";
 const SHARED_DATA: &str = include_str!("../../../src/sandbox/shared.txt");
 const REDIS_DATA: &str = include_str!("../../../src/sandbox/redis.txt");
 /// The starts of words that would pick a server with no URL, or fall back to the default one.
-const UNMAPPABLE: &str =
-    "-h -p -s --host --port --socket --node migrate replicaof CACHECTL_ env sudo";
+const UNMAPPABLE: &str = "-h -p -s --host --port --socket --node --ssh ssh --map-address map_address migrate replicaof CACHECTL_ env sudo";
 
 pub struct Hosts {
     /// Where the certificate of a TLS server's authority goes.
