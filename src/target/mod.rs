@@ -177,6 +177,11 @@ impl Target {
         Self { login: self.sentinel_login.clone(), database: 0, ..self.at(address) }
     }
 
+    /// Whether both name the same servers, and reach them the same way.
+    pub fn has_servers_of(&self, other: &Self) -> bool {
+        self.servers == other.servers && self.route == other.route
+    }
+
     /// `None` for an address that the user gave.
     pub fn announcer_of(&self, address: &Address) -> Option<Announcer> {
         match &self.servers {

@@ -37,7 +37,8 @@ impl ServerNames {
     pub fn follow(&mut self, session: &Session) {
         let is_same_target = |old: &Target| {
             let new = session.target();
-            (old.kind, &old.servers, &old.prefix) == (new.kind, &new.servers, &new.prefix)
+            old.has_servers_of(new)
+                && (old.kind, &old.prefix) == (new.kind, &new.prefix)
                 && old.login.user == new.login.user
                 && old.login.password.is_some() == new.login.password.is_some()
         };

@@ -36,7 +36,7 @@ impl Near {
     pub fn open(context: &Context, name: &str, ttl: Option<Duration>) -> Result<Self> {
         let backend = (context.open)(name)?;
         let (near, far) = (backend.target(), context.backend.target());
-        if (&near.servers, near.database, &near.prefix) == (&far.servers, far.database, &far.prefix)
+        if near.has_servers_of(far) && (near.database, &near.prefix) == (far.database, &far.prefix)
         {
             return Err(Error::usage(format!("--near names {far}, which is the far cache"))
                 .try_this("give the shared cache as the target, and the local one to --near"));

@@ -90,6 +90,13 @@ impl Bastion {
         self.read("log").matches(&format!("target {host} port {port}")).count()
     }
 
+    /// Whether every connection that sshd has made is closed again, at both ends.
+    pub fn is_idle(&self) -> bool {
+        let log = self.read("log");
+        log.matches("server_request_direct_tcpip").count()
+            == log.matches("free: direct-tcpip").count()
+    }
+
     /// The `ssh` processes that the program has started.
     pub fn clients(&self) -> Vec<Pid> {
         self.read("ids").lines().map(|id| Pid::from_raw(id.parse().unwrap()).unwrap()).collect()

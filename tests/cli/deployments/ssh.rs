@@ -10,7 +10,7 @@ use serde_json::json;
 use super::bastion::{Bastion, new_key};
 use super::certificates::Certificates;
 use super::{column, enter, held, lines, sentinel, tls};
-use crate::support::{Cluster, Server, both, free_port, wait_until};
+use crate::support::{Cluster, Server, Terminal, both, free_port, wait_until};
 
 /// It counts the connection that asks, too.
 fn connections_received(server: &Server) -> usize {
@@ -106,6 +106,9 @@ fn a_failure_names_its_hop_and_never_leads_to_a_direct_connection() {
     set(&bastion).fails(4, &format!("{place}: administratively prohibited"));
     let refused = bastion.to(&format!("redis://127.0.0.1:{closed}")).arg("ping").run();
     refused.fails(4, "(from the ssh host bastion): connect failed: Connection refused");
+    // A host is only ever data for ssh, whoever names it.
+    bastion.to("redis://-v:1").arg("ping").run().fails(4, "administratively prohibited");
+    assert_eq!(bastion.forwards("-v", 1), 1);
     let no_ssh = bastion.to(&server.url()).env("PATH", bastion.sshd.path("tmp")).arg("ping").run();
     no_ssh.fails(4, "cannot run ssh");
 
@@ -167,7 +170,7 @@ fn no_port_is_opened_and_no_signal_leaves_anything_behind() {
 fn the_repl_keeps_its_login_at_ctrl_c_and_logs_in_again_when_it_is_lost() {
     let (bastion, server) = (Bastion::start(), Server::redis());
     let mut repl = bastion.to(&server.url()).on_terminal(200, 60);
-    let block = |repl: &mut crate::support::Terminal| {
+    let block = |repl: &mut Terminal| {
         wait_until("no client is blocked", || server.raw("info\r\n").contains("blocked_clients:0"));
         repl.send("blpop jobs 0\r");
         wait_until("it blocks", || server.raw("info\r\n").contains("blocked_clients:1"));
@@ -178,7 +181,7 @@ fn the_repl_keeps_its_login_at_ctrl_c_and_logs_in_again_when_it_is_lost() {
     enter(&mut repl, "incr k", "2");
     // A connection that the server closes is made again.
     server.raw("client kill type normal\r\n");
-    std::thread::sleep(std::time::Duration::from_millis(500));
+    wait_until("ssh has closed it too", || bastion.is_idle());
     enter(&mut repl, "incr k", "3");
     assert_eq!(bastion.logins(), 1);
     block(&mut repl);
@@ -202,4 +205,34 @@ fn ssh_can_ask_for_a_passphrase_and_ctrl_c_ends_the_question() {
         terminal.wait_until(|screen| screen.contains(outcome));
         wait_until("nothing is left", || bastion.leftovers().is_empty());
     }
+}
+
+#[test]
+fn the_flag_holds_for_a_second_url_and_a_profiles_setting_does_not() {
+    let (bastion, pool) = (Bastion::start(), [Server::memcached(), Server::memcached()]);
+    let server = Server::redis_with(&["--requirepass", "sesame"]);
+    let url = server.url().replace("://", "://:sesame@");
+    let pool_url = format!("{},{}?hash=ketama", pool[0].url(), pool[1].address());
+    bastion.to(&url).stdin(format!("set k v\nconnect {pool_url}\nkeys\n")).run().ok();
+    assert!(pool.iter().all(|member| bastion.forwards("127.0.0.1", member.port) > 0));
+    assert_eq!(bastion.logins(), 1);
+
+    // Without ssh the same address may be another server, so it is not sent the password.
+    let profile = format!("[profiles.prod]\nurl = '{url}'\nssh = 'bastion'");
+    fs::write(bastion.sshd.path("config.toml"), profile).unwrap();
+    let script = format!("get k\nconnect {}\nget k\n", server.url());
+    bastion.cachectl().arg("@prod").stdin(script).run().fails(4, "requires a login");
+}
+
+#[test]
+fn a_feed_passes() {
+    let (bastion, server) = (Bastion::start(), Server::redis());
+    let monitor = bastion.to(&server.url()).arg("monitor").spawn();
+    wait_until("it listens", || server.raw("client list\r\n").contains("cmd=monitor"));
+    server.raw("set watched 1\r\n");
+    monitor.wait_for("watched");
+    monitor.signal(Signal::INT);
+    monitor.finish();
+    assert!(bastion.forwards("127.0.0.1", server.port) > 0);
+    assert_eq!(bastion.leftovers(), [""; 0]);
 }
