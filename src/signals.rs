@@ -2,7 +2,7 @@
 //! have been put in order.
 
 use std::fs::File;
-use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Once, OnceLock};
 
 use rustix::process::getpgrp;
@@ -11,10 +11,15 @@ use signal_hook::consts::{SIGHUP, SIGTERM};
 use signal_hook::low_level::{emulate_default_handler, register};
 
 const BRACKETED_PASTE_OFF: &[u8] = b"\x1b[?2004l";
+/// Back to the main screen, with a cursor, wrapping of lines, and no reports of the mouse or pastes.
+pub const LEAVE_FULL_SCREEN: &[u8] =
+    b"\x1b[0m\x1b[?2004l\x1b[?1006l\x1b[?1000l\x1b[?7h\x1b[?25h\x1b[?1049l";
 
 /// The terminal, with the modes that it had before the program changed any.
 static TERMINAL: OnceLock<(File, Termios)> = OnceLock::new();
-static IS_DEFERRED: AtomicBool = AtomicBool::new(false);
+static IS_FULL_SCREEN: AtomicBool = AtomicBool::new(false);
+/// How many calls of `defer` are running, on any thread.
+static DEFERRALS: AtomicUsize = AtomicUsize::new(0);
 /// The signal that has been deferred, or 0.
 static PENDING: AtomicI32 = AtomicI32::new(0);
 
@@ -34,7 +39,7 @@ pub fn catch() {
         for signal in [SIGTERM, SIGHUP] {
             let handler = move || {
                 PENDING.store(signal, SeqCst);
-                if !IS_DEFERRED.load(SeqCst) {
+                if DEFERRALS.load(SeqCst) == 0 {
                     terminate(signal);
                 }
             };
@@ -48,10 +53,9 @@ pub fn catch() {
 /// Runs `work`, and lets a signal that arrives meanwhile take effect only afterwards.
 pub fn defer<T>(work: impl FnOnce() -> T) -> T {
     catch();
-    let was_deferred = IS_DEFERRED.swap(true, SeqCst);
+    DEFERRALS.fetch_add(1, SeqCst);
     let result = work();
-    IS_DEFERRED.store(was_deferred, SeqCst);
-    if !was_deferred && is_pending() {
+    if DEFERRALS.fetch_sub(1, SeqCst) == 1 && is_pending() {
         terminate(PENDING.load(SeqCst));
     }
     result
@@ -61,14 +65,25 @@ pub fn is_pending() -> bool {
     PENDING.load(SeqCst) != 0
 }
 
+/// Says whether restoring the terminal has to leave the alternate screen.
+pub fn set_full_screen(is_full_screen: bool) {
+    IS_FULL_SCREEN.store(is_full_screen, SeqCst);
+}
+
 /// Restores the terminal, and ends the program as the signal would have.
 pub fn terminate(signal: i32) {
+    restore_terminal();
+    let _ = emulate_default_handler(signal);
+}
+
+pub fn restore_terminal() {
     // A job in the background would be stopped for touching the terminal.
     if let Some((terminal, modes)) = TERMINAL.get()
         && tcgetpgrp(terminal) == Ok(getpgrp())
     {
         let _ = tcsetattr(terminal, OptionalActions::Now, modes);
-        let _ = rustix::io::write(terminal, BRACKETED_PASTE_OFF);
+        let reset =
+            if IS_FULL_SCREEN.load(SeqCst) { LEAVE_FULL_SCREEN } else { BRACKETED_PASTE_OFF };
+        let _ = rustix::io::write(terminal, reset);
     }
-    let _ = emulate_default_handler(signal);
 }

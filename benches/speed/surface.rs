@@ -95,7 +95,7 @@ pub fn families() {
     }
 }
 
-fn filled(server: Server, keys: usize, files: &Files) -> Server {
+pub fn filled(server: Server, keys: usize, files: &Files) -> Server {
     server.cachectl("").stdin(&files.script("fill", (0..keys).map(set_line))).run();
     server
 }

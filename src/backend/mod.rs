@@ -44,6 +44,7 @@ pub use member::{Member, Role};
 pub use metric::Metric;
 pub use node::{Node, on_each};
 pub use pipeline::Pipeline;
+pub use redis::MemberPages;
 pub use reply_sizes::ReplySizes;
 pub use scan::{Details, Names, Pages, Scan};
 use settings::Setting;

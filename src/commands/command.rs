@@ -66,6 +66,8 @@ pub enum Directive {
     Timing,
     Trace,
     History,
+    Pager,
+    Browse,
     Clear,
     Exit,
     Sandbox,

@@ -16,6 +16,8 @@ pub const FAMILY: Family = Family {
     title: "Session",
     key_type: None,
     commands: &[
+        row(Directive::Browse, "browse", "[pattern]", "Look through the keys and values on a full screen")
+            .notes("The bottom line shows what can be pressed, and ? lists all keys. It needs a terminal, and takes the common options, such as --read-only."),
         row(Directive::Call, "call", "word [word ...]", "Send words to Redis with no option parsing")
             .only_on(crate::model::Kind::Redis)
             .notes("The guards still apply. The reply is shown as the server sent it.")
@@ -36,6 +38,8 @@ pub const FAMILY: Family = Family {
         row(Directive::Timing, "timing", "[ON|OFF]", "Show how long each command takes").examples(&["timing on"]),
         row(Directive::Trace, "trace", "[ON|OFF]", "Show the bytes sent and received, with secrets masked").examples(&["trace on"]),
         row(Directive::History, "history", "[text]", "List earlier lines of the REPL, or those that contain a text"),
+        row(Directive::Pager, "pager", "[ON|OFF]", "Page the REPL's results that are taller than the screen")
+            .notes("It is on at the start. The pager is $PAGER, or else `less -FRX`; an empty PAGER turns it off."),
         row(Directive::Clear, "clear", "", "Clear the screen"),
         row(Directive::Exit, "exit", "", "Leave the REPL, or end a script").aliases(&["quit"]).examples(&["exit"]),
         row(Directive::Sandbox, "sandbox", "[REDIS|MEMCACHED] [command ...]", "Start a throwaway server with sample data, and work on it")

@@ -15,5 +15,5 @@ mod transaction;
 pub use batch::{Batch, Ticket};
 pub use call::{Call, is_vital};
 pub use plan::{Plan, PlanStep, clap_error, needs_server};
-pub use session::{Flow, Session, Status};
+pub use session::{Flow, Session, Status, switch};
 pub use settings::Source;

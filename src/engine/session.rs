@@ -9,6 +9,7 @@ use super::settings::{Settings, Source, with_options};
 use super::{help, single};
 use crate::backend::Client;
 use crate::commands::{Directive, Options};
+use crate::decode::ValueView;
 use crate::model::{Bytes, Effect, Error, ErrorKind, Exit, Format, Reply, Result};
 use crate::net::interrupt;
 use crate::render::{Printer, message};
@@ -81,6 +82,34 @@ impl Session {
     /// A second client that is never traced, for what a prompt looks up while the user types.
     pub fn reopen_untraced(&self) -> Client {
         Client::open(Target { trace: false, ..self.target().clone() })
+    }
+
+    /// A client for a view that only looks, so that it leaves idle times alone.
+    pub fn reopen_without_touching(&self) -> Client {
+        Client::open(self.target().without_touching())
+    }
+
+    /// A session on the same server under the same guards, with a connection of its own. It is for
+    /// a full-screen view, so it is never traced, prints for people, and asks despite `--yes`.
+    pub fn fork(&self) -> Result<Self> {
+        self.fork_with(&Options::default())
+    }
+
+    pub fn fork_with(&self, options: &Options) -> Result<Self> {
+        Ok(Self {
+            out: Printer::nowhere()?,
+            remote: Remote::open(Target {
+                trace: false,
+                ..with_options(self.target().clone(), options)?
+            }),
+            settings: self.settings.for_view(options),
+            source: Source { stdin: Stdin::HoldsCommands, one_line: false, line: None },
+        })
+    }
+
+    /// How values are shown where a line does not say.
+    pub fn default_view(&self) -> Option<ValueView> {
+        self.settings.defaults.view
     }
 
     /// Sets the output style from the session's options and those of one line.
@@ -316,7 +345,7 @@ fn next_target(current: Target, mut next: Target) -> Target {
 }
 
 /// The new state of a setting, which with no word is the opposite of the old.
-fn switch(setting: &str, now: bool, word: Option<&str>) -> Result<bool> {
+pub fn switch(setting: &str, now: bool, word: Option<&str>) -> Result<bool> {
     match word.map(str::to_ascii_lowercase).as_deref() {
         Some("on") => Ok(true),
         Some("off") => Ok(false),

@@ -17,6 +17,7 @@ pub struct Source {
     pub line: Option<u64>,
 }
 
+#[derive(Clone)]
 pub struct Settings {
     pub flags: Flags,
     /// The options given before the command, as `format` and `trace` have changed them since.
@@ -47,9 +48,23 @@ impl Settings {
         let color = match line.color.or(defaults.color) {
             Some(ColorChoice::Always) => true,
             Some(ColorChoice::Never) => false,
-            Some(ColorChoice::Auto) | None => self.wants_color,
+            Some(ColorChoice::Auto) | None => self.wants_color && out.is_terminal(),
         };
         out.set_style(Style { format, view, color, null, one_line: source.one_line });
+    }
+
+    /// For the commands of a view that draws their output and asks their questions itself.
+    pub fn for_view(&self, options: &Options) -> Self {
+        let old = &self.defaults;
+        let defaults = Options {
+            color: options.color.or(old.color),
+            view: ValueView::merge(options.view, old.view),
+            timeout: options.timeout.or(old.timeout),
+            prefix: [&old.prefix[..], &options.prefix].concat(),
+            read_only: old.read_only || options.read_only,
+            ..Options::default()
+        };
+        Self { defaults, timing: false, ..self.clone() }
     }
 
     /// A second server, under the same guards. `--node` names a node of the first one only.

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::arguments::{self, Invocation, Launch, Parsed};
 use super::misplaced_flags::refuse_connection_flags;
-use super::{manual, repl, run_directive, script, tutorial};
-use crate::commands::Opt;
+use super::{browse, manual, repl, run_directive, script, tutorial};
+use crate::commands::{Directive, Opt};
 use crate::engine::{Flow, Session, needs_server};
 use crate::model::{Error, ErrorKind, Exit, Result};
 use crate::net::{interrupt, ssh};
@@ -67,6 +67,15 @@ fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
         .transpose()?;
     let mut session =
         Session::new(sandbox.as_ref().map_or(target, Sandbox::target), flags, options, out)?;
+    let is_browsing = command.first().is_none_or(|name| name.bytes.eq_ignore_ascii_case(b"browse"));
+    if let Some(sandbox) = &sandbox
+        && is_browsing
+        && !is_tutorial
+        && script_file.is_none()
+        && io::stdin().is_terminal()
+    {
+        sandbox.add_shop()?;
+    }
     if value_from_stdin {
         add_value(&mut command, Stdin::Free.read(Path::new("-"))?);
     }
@@ -74,6 +83,7 @@ fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
         Some(path) => script::run(&mut session, path.as_ref(), script),
         None if !command.is_empty() => match session.execute(Ok(command))? {
             Flow::Done(exit) => Ok(exit),
+            Flow::Front(Directive::Browse, words) => browse::run(&mut session, &words),
             Flow::Front(directive, words) => run_directive(&mut session, directive, &words)
                 .and_then(|exit| session.out.flush().map(|()| exit)),
         },

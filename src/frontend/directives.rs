@@ -8,6 +8,9 @@ use crate::render::Printer;
 pub fn run(out: &mut Printer, directive: Directive, words: &[Bytes]) -> Result<Exit> {
     match (directive, words) {
         (Directive::Run, _) => Err(Error::usage("a script cannot run another script")),
+        (Directive::Browse, _) => {
+            Err(Error::usage("`browse` needs a terminal, so it cannot be in a script"))
+        }
         (Directive::Completions, [shell]) => out
             .print_text(&manual::completions(&String::from_utf8_lossy(shell))?)
             .map(|()| Exit::Done),

@@ -1,6 +1,7 @@
-//! The three ways in: one command, a script and the REPL. Each reads words and calls the engine.
+//! The ways in: one command, a script, the REPL and the browser. Each reads words and calls the engine.
 
 mod arguments;
+mod browse;
 mod cli;
 mod directives;
 mod history;
@@ -18,8 +19,18 @@ use std::os::unix::ffi::OsStrExt;
 pub use cli::main;
 
 use crate::commands::Directive;
-use crate::engine::Session;
+use crate::engine::{Flow, Session};
 use crate::model::{Bytes, Exit, Result};
+use crate::syntax::Word;
+
+/// Carries out a line that is no part of a script, and flushes its output.
+fn run_line(session: &mut Session, words: Result<Vec<Word>>) -> Result<Exit> {
+    match session.execute(words)? {
+        Flow::Done(exit) => Ok(exit),
+        Flow::Front(directive, words) => run_directive(session, directive, &words)
+            .and_then(|exit| session.out.flush().map(|()| exit)),
+    }
+}
 
 /// Carries out a directive outside a script.
 fn run_directive(session: &mut Session, directive: Directive, words: &[Bytes]) -> Result<Exit> {

@@ -22,6 +22,7 @@ static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 thread_local! {
     static SHIELDED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+    static CANCELLED: std::cell::OnceCell<Arc<AtomicBool>> = const { std::cell::OnceCell::new() };
 }
 
 /// Makes Ctrl-C set the flag. A second one, before the first was dealt with, ends the program.
@@ -33,7 +34,17 @@ pub fn listen() -> io::Result<()> {
 }
 
 pub fn requested() -> bool {
-    (REQUESTED.load(SeqCst) || signals::is_pending()) && !SHIELDED.get()
+    (REQUESTED.load(SeqCst) || signals::is_pending() || is_cancelled()) && !SHIELDED.get()
+}
+
+/// Makes `flag` act as Ctrl-C, for this thread alone.
+pub fn also_when(flag: Arc<AtomicBool>) {
+    let _ = CANCELLED.with(|cancelled| cancelled.set(flag));
+}
+
+/// Whether the flag of `also_when` is set.
+pub fn is_cancelled() -> bool {
+    CANCELLED.with(|cancelled| cancelled.get().is_some_and(|flag| flag.load(SeqCst)))
 }
 
 pub fn check() -> Result<()> {

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use colored::{ColoredString, Colorize};
 
+use super::capture::Capture;
+use super::terminal;
 use crate::model::Error;
 use crate::syntax::{escape_controls, format_duration, mask_passwords};
 
@@ -34,17 +36,27 @@ pub fn question(text: &str) {
     write(&safe(text).bold(), " ");
 }
 
+/// The messages that `work` gives, which are not shown.
+pub fn captured(work: impl FnOnce()) -> String {
+    let capture = Capture::new(terminal::size(io::stderr()));
+    capture.during(work);
+    std::mem::take(&mut capture.lock().messages)
+}
+
 fn labelled(label: ColoredString, text: &str) {
     write(&label, &format!(" {}\n", safe(text)));
 }
 
 /// Any message may quote what the user typed or the server sent, so all of them pass through here.
-fn safe(text: &str) -> String {
+pub fn safe(text: &str) -> String {
     escape_controls(mask_passwords(text).as_bytes())
 }
 
 /// A failure is ignored, as there is nowhere left to report it.
 fn write(painted: &ColoredString, rest: &str) {
+    if let Some(capture) = Capture::current() {
+        return capture.add_message(&format!("{painted}{rest}"));
+    }
     let mut stderr = io::stderr();
     let text = if stderr.is_terminal() {
         format!("{painted}{rest}")

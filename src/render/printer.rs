@@ -5,8 +5,10 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::thread;
 
+use super::capture::Capture;
 use super::formats::{Encoder, Sink, encoder};
 use super::limits::Limits;
+use super::pager::Pager;
 use super::report::Report;
 use super::style::Style;
 use super::{message, terminal, values};
@@ -18,9 +20,29 @@ use crate::syntax::escape_controls;
 const SLOW_TO_FREE: usize = 100_000;
 
 pub struct Printer {
-    out: BufWriter<File>,
+    out: BufWriter<Destination>,
     is_terminal: bool,
     style: Style,
+    /// For a result that is taller than the terminal.
+    pub pager: Option<Pager>,
+}
+
+enum Destination {
+    File(File),
+    Capture(Capture),
+}
+
+impl Write for Destination {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self {
+            Self::File(file) => file.write(bytes),
+            Self::Capture(capture) => capture.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 impl Printer {
@@ -28,19 +50,29 @@ impl Printer {
         // Rust's own stdout would flush at every newline.
         let descriptor =
             io::stdout().as_fd().try_clone_to_owned().map_err(|error| write_failed(&error))?;
-        Ok(Self::new(descriptor.into()))
+        Ok(Self::to_file(descriptor.into()))
     }
 
     pub fn nowhere() -> Result<Self> {
-        File::create("/dev/null").map(Self::new).map_err(|error| write_failed(&error))
+        File::create("/dev/null").map(Self::to_file).map_err(|error| write_failed(&error))
     }
 
-    fn new(file: File) -> Self {
+    pub fn to_file(file: File) -> Self {
+        Self::new(file.is_terminal(), Destination::File(file))
+    }
+
+    /// It prints as it would to a terminal of the capture's size.
+    pub fn capturing(capture: Capture) -> Self {
+        Self::new(true, Destination::Capture(capture))
+    }
+
+    fn new(is_terminal: bool, destination: Destination) -> Self {
         let style =
             Style { format: Format::Plain, view: None, color: false, null: false, one_line: false };
         Self {
-            is_terminal: file.is_terminal(),
-            out: BufWriter::with_capacity(64 << 10, file),
+            is_terminal,
+            pager: None,
+            out: BufWriter::with_capacity(64 << 10, destination),
             style,
         }
     }
@@ -51,7 +83,14 @@ impl Printer {
 
     /// The terminal's columns; `None` off a terminal.
     pub fn width(&self) -> Option<u16> {
-        self.is_terminal.then(|| terminal::size(self.out.get_ref()).columns)
+        self.is_terminal.then(|| self.size().columns)
+    }
+
+    fn size(&self) -> terminal::Size {
+        match self.out.get_ref() {
+            Destination::File(file) => terminal::size(file),
+            Destination::Capture(capture) => capture.lock().size,
+        }
     }
 
     /// Whether a live view may take over the whole terminal.
@@ -137,7 +176,7 @@ impl Printer {
 
     /// Text that is written as it is. Anything in it from a server must be made safe first.
     pub fn print_text(&mut self, text: &str) -> Result<()> {
-        self.out.write_all(text.as_bytes()).map_err(|error| write_failed(&error))
+        self.write_or_page(text.as_bytes()).map_err(|error| write_failed(&error))
     }
 
     /// Raw bytes: exact in a pipe, and escaped on a terminal.
@@ -170,6 +209,21 @@ impl Printer {
         self.layout() == Layout::Page
     }
 
+    /// A command that repeats is not paged, since the pager would hold it up.
+    fn write_or_page(&mut self, text: &[u8]) -> io::Result<()> {
+        if let Some(pager) = &self.pager
+            && self.is_terminal
+            && !self.style.one_line
+            && Pager::is_needed(text, self.size())
+        {
+            self.out.flush()?;
+            if pager.show(text) {
+                return Ok(());
+            }
+        }
+        self.out.write_all(text)
+    }
+
     pub(super) fn emit(
         &mut self,
         write: impl FnOnce(&dyn Encoder, Sink) -> io::Result<()>,
@@ -179,7 +233,7 @@ impl Printer {
         let written = if self.is_terminal {
             let mut output = Vec::new();
             write(encoder, Sink { out: &mut output, style, limits })
-                .and_then(|()| self.out.write_all(&encoder.escape_for_terminal(output)))
+                .and_then(|()| self.write_or_page(&encoder.escape_for_terminal(output)))
         } else {
             write(encoder, Sink { out: &mut self.out, style, limits })
         };

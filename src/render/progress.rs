@@ -6,6 +6,9 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::capture::Capture;
+use crate::syntax::format_count;
+
 /// A job this short needs no bar.
 const QUIET_START: Duration = Duration::from_millis(200);
 
@@ -35,6 +38,11 @@ impl Progress {
 
     pub fn advance(&mut self, keys: u64) {
         self.done += keys;
+        if let Some(capture) = Capture::current() {
+            let count = || format_count(self.done);
+            let text = format!("{} {}", self.label, self.status.clone().unwrap_or_else(count));
+            return capture.change(|captured| captured.progress = Some(text));
+        }
         if self.bar.is_none() && self.started.is_some_and(|started| started.elapsed() > QUIET_START)
         {
             let template = match self.total {
@@ -85,6 +93,14 @@ impl Progress {
         match &self.bar {
             Some(bar) => bar.suspend(print),
             None => print(),
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if let Some(capture) = Capture::current() {
+            capture.change(|captured| captured.progress = None);
         }
     }
 }

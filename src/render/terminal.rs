@@ -2,6 +2,8 @@
 
 use std::os::fd::AsFd;
 
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
 #[derive(Clone, Copy, PartialEq)]
 pub struct Size {
     pub columns: u16,
@@ -26,4 +28,27 @@ pub fn wrap(text: &str, width: usize, lead: &str, indent: usize) -> String {
         .initial_indent(lead)
         .subsequent_indent(&indent);
     textwrap::fill(text, options)
+}
+
+/// The text, cut with an ellipsis where it is wider than `max_width`.
+pub fn fit(text: &str, max_width: usize) -> String {
+    if text.width() <= max_width {
+        return text.into();
+    }
+    let mut used = 0;
+    let kept = text.chars().take_while(|character| {
+        used += character.width().unwrap_or(0);
+        used < max_width
+    });
+    kept.chain((max_width > 0).then_some('…')).collect()
+}
+
+/// As `fit`, but cut in the middle, since keys often differ only at their ends.
+pub fn fit_middle(text: &str, max_width: usize) -> String {
+    if text.width() <= max_width {
+        return text.into();
+    }
+    let ends = text.char_indices().rev().map(|(at, _)| &text[at..]);
+    let end = ends.take_while(|end| end.width() <= max_width / 3).last().unwrap_or_default();
+    fit(text, max_width - end.width()) + end
 }

@@ -1,6 +1,7 @@
 //! A real server with sample data, which lasts as long as the program does.
 
 mod process;
+mod shop;
 
 use process::Process;
 
@@ -22,23 +23,28 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn start(kind: Kind) -> Result<Self> {
         let sandbox = Self { kind, process: Process::start(kind)? };
-        let mut session = Session::new(
-            sandbox.target(),
-            Flags::default(),
-            Options::default(),
-            Printer::nowhere()?,
-        )?;
         let own_data = match kind {
             Kind::Redis => REDIS_DATA,
             Kind::Memcached => "",
         };
-        for line in SHARED_DATA.lines().chain(own_data.lines()) {
+        sandbox.load(SHARED_DATA.lines().chain(own_data.lines())).map(|()| sandbox)
+    }
+
+    /// For the REPL and the browser. One-shots and scripts get only the keys that the manual shows.
+    pub fn add_shop(&self) -> Result<()> {
+        self.load(shop::lines(self.kind).iter().map(String::as_str))
+    }
+
+    fn load<'a>(&self, lines: impl Iterator<Item = &'a str>) -> Result<()> {
+        let mut session =
+            Session::new(self.target(), Flags::default(), Options::default(), Printer::nowhere()?)?;
+        for line in lines {
             let words = split(line.as_bytes())?;
             if !words.is_empty() {
                 session.execute(Ok(words))?;
             }
         }
-        Ok(sandbox)
+        Ok(())
     }
 
     pub fn target(&self) -> Target {

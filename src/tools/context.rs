@@ -9,7 +9,7 @@ use std::time::Duration;
 use crate::backend::Client;
 use crate::model::{Bytes, Error, Exit, Result};
 use crate::net::interrupt::{self, Interruptible};
-use crate::render::{Printer, message};
+use crate::render::{Capture, Printer, message};
 
 /// The largest value that any server takes.
 const LARGEST_VALUE: u64 = 1 << 30;
@@ -79,10 +79,17 @@ fn read_failed(path: &Path, error: &io::Error) -> Error {
     Error::local(format_args!("read {}", path.display()), error)
 }
 
-/// Gets the user's consent. `stake` completes "This will", and names the server.
+/// Gets the user's consent. `confirm_text` completes "This will", and names the server.
 pub fn confirm(yes: bool, stdin: Stdin, confirm_text: impl FnOnce() -> String) -> Result<()> {
     if yes {
         return Ok(());
+    }
+    let cancelled = || Error::refused("cancelled; nothing was changed");
+    if let Some(capture) = Capture::current() {
+        return capture
+            .ask(format!("This will {}.", confirm_text()))?
+            .then_some(())
+            .ok_or_else(cancelled);
     }
     if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
         return Err(Error::refused(format!("this would {}", confirm_text()))
@@ -103,6 +110,6 @@ pub fn confirm(yes: bool, stdin: Stdin, confirm_text: impl FnOnce() -> String) -
         .map_err(|error| read_failed(terminal, &error))?;
     match answer.trim_ascii().to_ascii_lowercase().as_slice() {
         b"y" | b"yes" => Ok(()),
-        _ => Err(Error::refused("cancelled; nothing was changed")),
+        _ => Err(cancelled()),
     }
 }

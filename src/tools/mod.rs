@@ -4,7 +4,7 @@
 mod analyze;
 mod bench;
 mod bulk;
-mod cells;
+pub mod cells;
 pub mod clients;
 mod context;
 mod decode;
@@ -32,7 +32,7 @@ mod monitor;
 mod near_cache;
 pub mod nodes;
 mod pace;
-mod prefixes;
+pub mod prefixes;
 mod profiles;
 
 mod records;

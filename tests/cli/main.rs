@@ -2,6 +2,7 @@
 
 mod support;
 
+mod browse;
 mod deployments;
 mod diagnosing;
 mod docs;

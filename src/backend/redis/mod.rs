@@ -32,5 +32,6 @@ mod staging_key;
 mod swap;
 
 pub use driver::open;
+pub use preview::MemberPages;
 use router::Router;
 use server::Server;

@@ -1,4 +1,4 @@
-//! Reads the first members of a collection, within a limit of bytes.
+//! Reads the members of a collection in pages, each within a limit of bytes.
 
 use super::cursor::Cursor;
 use crate::backend::Backend;
@@ -19,32 +19,81 @@ pub fn read(
     bytes: Option<u64>,
     wanted: usize,
 ) -> Result<Preview> {
-    let mut position = match (key_type, Cursor::new(key_type)) {
-        (KeyType::SortedSet, _) => Position::Rank,
-        (KeyType::Stream, _) => Position::After(None),
-        (_, Some(cursor)) => Position::Cursor(cursor),
-        (_, None) => Position::Index,
-    };
-    let is_small = bytes.is_some_and(|bytes| bytes <= LARGEST_FETCH);
-    let (mut members, mut fetched) = (Vec::new(), 0);
-    let mut page_length = if is_small { wanted } else { 1 };
-    while members.len() < wanted && (is_small || fetched < LARGEST_FETCH as usize) {
-        let count = page_length.min(wanted - members.len());
-        let reply = backend.call(position.request(key, members.len(), count))?;
-        let weight = reply.weight();
-        let (page, is_last) = position.advance(reply, count)?;
-        members.extend(page);
-        if is_last {
-            break;
-        }
-        fetched += weight;
-        page_length = (count * PAGE_BYTES / weight).clamp(1, LONGEST_PAGE.max(count));
-    }
+    let mut pages = MemberPages::new(key, key_type, bytes);
+    let mut members = pages.read_on(wanted, |request| backend.call(request))?;
     members.truncate(wanted);
     let count = members.len() as u64;
-    let mut content = arrange(key_type, members.into_iter().flatten().collect());
+    let mut content = arrange(key_type, 0, members);
     let has_cut_members = shorten_members(&mut content);
     Ok(Preview { content, count, has_cut_members })
+}
+
+/// A position in a collection that is read from its start.
+pub struct MemberPages {
+    key: Bytes,
+    key_type: KeyType,
+    is_small: bool,
+    /// `None` after the last member.
+    position: Option<Position>,
+    passed: usize,
+}
+
+impl MemberPages {
+    /// The collection takes about `bytes` in all.
+    pub fn new(key: &[u8], key_type: &KeyType, bytes: Option<u64>) -> Self {
+        let position = match (key_type, Cursor::new(key_type)) {
+            (KeyType::SortedSet, _) => Position::Rank,
+            (KeyType::Stream, _) => Position::After(None),
+            (_, Some(cursor)) => Position::Cursor(cursor),
+            (_, None) => Position::Index,
+        };
+        let is_small = bytes.is_some_and(|bytes| bytes <= LARGEST_FETCH);
+        Self {
+            key: key.into(),
+            key_type: key_type.clone(),
+            is_small,
+            position: Some(position),
+            passed: 0,
+        }
+    }
+
+    /// About `wanted` more members, or fewer if they are large.
+    pub fn next(
+        &mut self,
+        wanted: usize,
+        call: impl FnMut(Request) -> Result<Reply>,
+    ) -> Result<Reply> {
+        let first = self.passed;
+        self.read_on(wanted, call).map(|members| arrange(&self.key_type, first, members))
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.position.is_none()
+    }
+
+    fn read_on(
+        &mut self,
+        wanted: usize,
+        mut call: impl FnMut(Request) -> Result<Reply>,
+    ) -> Result<Vec<Member>> {
+        let (mut members, mut fetched) = (Vec::new(), 0);
+        let mut page_length = if self.is_small { wanted } else { 1 };
+        while members.len() < wanted
+            && (self.is_small || fetched < LARGEST_FETCH as usize)
+            && let Some(position) = &mut self.position
+        {
+            let count = page_length.min(wanted - members.len());
+            let reply = call(position.request(&self.key, self.passed, count))?;
+            let weight = reply.weight();
+            let (page, is_last) = position.advance(reply, count)?;
+            self.position.take_if(|_| is_last);
+            self.passed += page.len();
+            members.extend(page);
+            fetched += weight;
+            page_length = (count * PAGE_BYTES / weight.max(1)).clamp(1, LONGEST_PAGE.max(count));
+        }
+        Ok(members)
+    }
 }
 
 pub struct Preview {
@@ -106,10 +155,11 @@ fn grouped(items: Vec<Reply>, width: usize) -> Vec<Member> {
     (0..count).map(|_| items.by_ref().take(width).collect()).collect()
 }
 
-fn arrange(key_type: &KeyType, mut cells: Vec<Reply>) -> Reply {
+fn arrange(key_type: &KeyType, first: usize, members: Vec<Member>) -> Reply {
+    let mut cells: Vec<_> = members.into_iter().flatten().collect();
     match key_type {
         KeyType::Hash => fields(cells),
-        KeyType::List => Reply::Slice(0, cells.into()),
+        KeyType::List => Reply::Slice(first as i64, cells.into()),
         KeyType::SortedSet => {
             for score in cells.iter_mut().skip(1).step_by(2) {
                 *score = score.as_bytes().and_then(parse).map_or(score.clone(), Reply::Float);

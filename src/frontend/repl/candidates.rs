@@ -1,5 +1,7 @@
 //! Turns what Tab found into a listing and a replacement for the typed word.
 
+use std::collections::BTreeMap;
+
 use rustyline::completion::Pair;
 use unicode_width::UnicodeWidthStr;
 
@@ -7,6 +9,7 @@ use super::name_scan::ScanState;
 use super::terminal;
 use crate::model::Bytes;
 use crate::syntax::{Word, as_argument, escape_controls, format_count, quote};
+use crate::tools::prefixes::segments::{parts, segments, split_label};
 
 const MOST_LISTED: usize = 60;
 
@@ -96,35 +99,57 @@ fn as_typed_word(bytes: &[u8], kind: CandidateKind, stem: &Word) -> String {
     }
 }
 
-/// Too many names are folded at the first colon after their common prefix.
+/// Too many names are folded into their prefixes, as `analyze` does.
 fn listing(candidates: &[Candidate], shared: usize) -> Vec<String> {
-    let folds =
-        candidates.iter().filter(|candidate| candidate.kind != CandidateKind::Syntax).count()
-            > MOST_LISTED;
-    let end = |candidate: &Candidate| {
-        memchr::memchr(b':', &candidate.bytes[shared..]).filter(|_| folds).map(|at| shared + at + 1)
+    let shown = |candidate: &Candidate| match candidate.kind {
+        CandidateKind::Syntax => escape_controls(&candidate.bytes),
+        _ => as_argument(&candidate.bytes).into(),
     };
-    let groups = candidates.chunk_by(|one, next| {
-        end(one).is_some_and(|end| next.bytes.starts_with(&one.bytes[..end]))
-    });
-    let (mut listed, mut left) = (Vec::new(), candidates.len());
-    for group in groups.take(if folds { MOST_LISTED } else { usize::MAX }) {
-        let first = &group[0];
-        left -= group.len();
-        listed.push(match end(first).filter(|_| group.len() > 1) {
-            Some(end) => {
-                format!(
-                    "{}… ({})",
-                    as_argument(&first.bytes[..end]),
-                    format_count(group.len() as u64)
-                )
-            }
-            None if first.kind == CandidateKind::Syntax => escape_controls(&first.bytes),
-            None => as_argument(&first.bytes).into(),
-        });
+    if candidates.iter().filter(|candidate| candidate.kind != CandidateKind::Syntax).count()
+        <= MOST_LISTED
+    {
+        return candidates.iter().map(shown).collect();
     }
-    listed.extend((left > 0).then(|| format!("({} more)", format_count(left as u64))));
-    listed
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for candidate in candidates {
+        groups.entry(folded(&candidate.bytes, shared)).or_default().push(candidate);
+    }
+    let mut rows: Vec<_> = match groups.len() {
+        // They differ only in an id, which the user has to see in order to type on.
+        1 => candidates.iter().take(MOST_LISTED).map(|candidate| (shown(candidate), 1)).collect(),
+        _ => {
+            let row = |(label, group): (Bytes, Vec<_>)| match group[..] {
+                [only] => (shown(only), 1),
+                _ => (
+                    format!("{} ({})", as_argument(&label), format_count(group.len() as u64)),
+                    group.len(),
+                ),
+            };
+            groups.into_iter().take(MOST_LISTED).map(row).collect()
+        }
+    };
+    let left = candidates.len() - rows.iter().map(|(_, count)| count).sum::<usize>();
+    rows.extend((left > 0).then(|| (format!("({} more)", format_count(left as u64)), left)));
+    rows.into_iter().map(|(text, _)| text).collect()
+}
+
+/// The name up to its first part past `shared` that is not an id. Ids are `*`, and the rest is `…`.
+fn folded(name: &[u8], shared: usize) -> Bytes {
+    let (mut label, mut end) = (Bytes::new(), 0);
+    for (segment, (part, separator)) in segments(name).zip(parts(name)) {
+        let (start, length) = (end, label.len());
+        end += part.len() + separator.len();
+        if end <= shared {
+            label.extend(&name[start..end]);
+            continue;
+        }
+        segment.write_to(&mut label);
+        if split_label(&label[length..]).0 != b"*" {
+            break;
+        }
+    }
+    label.extend(if end < name.len() { "…" } else { "" }.bytes());
+    label
 }
 
 /// How many bytes the sorted candidates share, without splitting a character.

@@ -14,6 +14,7 @@ use unicode_width::UnicodeWidthStr;
 use super::candidates;
 use super::complete::complete;
 use super::line_analysis::{LineAnalysis, Role, words_of};
+use super::pipe;
 use super::server_names::ServerNames;
 use super::terminal;
 use crate::model::Kind;
@@ -42,6 +43,9 @@ impl LineHelper {
         if line.trim_start().starts_with('#') {
             return line.dimmed().to_string();
         }
+        if let Some((command, shell_line)) = self.as_pipe(line) {
+            return format!("{}{}{shell_line}", self.paint(command), "|".magenta());
+        }
         let analysis = LineAnalysis::of(&words_of(line), self.kind, &|name| {
             self.server_names.borrow_mut().docs(name)
         });
@@ -63,6 +67,14 @@ impl LineHelper {
         painted + &line[at..]
     }
 
+    /// The halves of a line that looks like a pipe. Only the engine can tell for sure.
+    fn as_pipe<'a>(&self, line: &'a str) -> Option<(&'a str, &'a str)> {
+        pipe::halves(line).filter(|(command, _)| {
+            let analysis = LineAnalysis::of(&words_of(command), self.kind, &|_| Vec::new());
+            !analysis.name.is_empty() && !analysis.writes
+        })
+    }
+
     /// How many rows the text takes below that of the prompt.
     fn further_rows(&self, text: &str) -> usize {
         let (shown, columns) = (" ".repeat(self.prompt_width) + text, terminal::columns());
@@ -78,7 +90,8 @@ impl LineHelper {
         };
         let remainder = LineAnalysis::of(&words_of(line), self.kind, &docs).remainder;
         let gap = if is_between_words { "" } else { " " };
-        (!remainder.is_empty()).then(|| format!("{gap}{}", escape_controls(remainder.as_bytes())))
+        (!remainder.is_empty() && self.as_pipe(line).is_none())
+            .then(|| format!("{gap}{}", escape_controls(remainder.as_bytes())))
     }
 }
 

@@ -8,6 +8,7 @@ mod history_filter;
 mod input;
 mod line_analysis;
 mod name_scan;
+mod pipe;
 mod prompt;
 mod server_names;
 mod signature;
@@ -16,16 +17,18 @@ mod terminal;
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
+pub use complete::complete;
 use input::Input;
 use line_analysis::{LineAnalysis, words_of};
-use prompt::Prompt;
+pub use prompt::Prompt;
+pub use server_names::ServerNames;
 
-use super::run_directive;
+use super::{browse, run_directive};
 use crate::commands::Directive;
-use crate::engine::{Flow, Session, Status, is_vital};
-use crate::model::{Error, ErrorKind, Exit, Result};
+use crate::engine::{Flow, Session, Status, is_vital, switch};
+use crate::model::{Bytes, Error, ErrorKind, Exit, Result};
 use crate::net::interrupt;
-use crate::render::message;
+use crate::render::{Pager, message};
 use crate::signals;
 use crate::syntax::{escape_controls, split};
 use crate::target::Origin;
@@ -38,7 +41,9 @@ pub fn run(session: &mut Session) -> Result<Exit> {
     match repl.session.check_connection() {
         Err(error) => report(&error),
         Ok(()) if repl.session.target().origin == Origin::Sandbox => {
-            message::note("A throwaway server with sample data. Try `keys` or `help`.");
+            message::note(
+                "A throwaway server with sample data. Try `browse`, `analyze` or `help`.",
+            );
         }
         Ok(()) => message::note("`help` lists the commands, Tab completes, Ctrl-D leaves."),
     }
@@ -58,6 +63,7 @@ pub struct Repl<'a> {
     input: Input,
     /// The lines of a pasted block that have yet to run.
     pasted: VecDeque<String>,
+    wants_pager: bool,
 }
 
 /// The command that a line ran, and how it ended.
@@ -76,7 +82,12 @@ impl<'a> Repl<'a> {
             signals::catch();
         }
         session.make_interactive();
-        Ok(Self { input: Input::new(session.target().kind)?, session, pasted: VecDeque::new() })
+        Ok(Self {
+            input: Input::new(session.target().kind)?,
+            session,
+            pasted: VecDeque::new(),
+            wants_pager: true,
+        })
     }
 
     /// The next line that holds a command, typed or pasted; `None` at the end of input.
@@ -108,15 +119,30 @@ impl<'a> Repl<'a> {
 
     /// Carries out a line and shows its error, if any. It breaks when the REPL is to end.
     pub fn run_line(&mut self, line: &str) -> ControlFlow<(), LineOutcome> {
+        let pipe = pipe::find(line, self.session);
+        let line = pipe.map_or(line, |(command, _)| command);
         let words = words_of(line);
         let analysis = LineAnalysis::of(&words, self.session.target().kind, &|_| Vec::new());
-        let result = match self.session.execute(split(line.as_bytes())) {
+        // A pager would hold up the rest of a pasted block.
+        self.session.out.pager =
+            Pager::from_environment().filter(|_| self.wants_pager && self.pasted.is_empty());
+        let flow = match pipe {
+            Some((_, shell_line)) => pipe::run(self.session, line, shell_line).map(Flow::Done),
+            None => self.session.execute(split(line.as_bytes())),
+        };
+        let result = match flow {
             Ok(Flow::Front(Directive::Exit, _)) => return ControlFlow::Break(()),
             Ok(Flow::Front(Directive::Clear, _)) => self.clear(),
+            Ok(Flow::Front(Directive::Pager, words)) => self.switch_pager(&words),
+            Ok(Flow::Front(Directive::Browse, words)) => {
+                self.forget_keys();
+                browse::run(self.session, &words)
+            }
             Ok(Flow::Front(directive, words)) => run_directive(self.session, directive, &words),
             Ok(Flow::Done(exit)) => Ok(exit),
             Err(error) => Err(error),
         };
+        self.session.out.pager = None;
         let (exit, was_refused) = match result
             .and_then(|exit| self.session.out.flush().map(|()| exit))
         {
@@ -155,6 +181,13 @@ impl<'a> Repl<'a> {
                 "The pasted block stopped here; its last {left} lines were not run."
             )),
         }
+    }
+
+    fn switch_pager(&mut self, words: &[Bytes]) -> Result<Exit> {
+        let word =
+            (!words.is_empty()).then(|| String::from_utf8_lossy(&words.join(&b' ')).into_owned());
+        self.wants_pager = switch("Paging", self.wants_pager, word.as_deref())?;
+        Ok(Exit::Done)
     }
 
     fn clear(&mut self) -> Result<Exit> {

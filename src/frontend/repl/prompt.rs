@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 use super::terminal;
 use crate::engine::{Session, Status};
 use crate::syntax::{as_argument, quote_if_needed};
-use crate::target::Origin;
+use crate::target::{Origin, Target};
 
 /// However narrow the terminal, this much of the server's name stays.
 const SHORTEST_LABEL: usize = 21;
@@ -18,10 +18,14 @@ pub struct Prompt {
 
 impl Prompt {
     pub fn of(session: &Session) -> Self {
-        let target = session.target();
+        Self::new(session.target(), session.status(), terminal::columns() / 2)
+    }
+
+    /// A long server name is cut to keep it within about `width`.
+    pub fn new(target: &Target, status: Status, width: usize) -> Self {
         let database =
             if target.database == 0 { String::new() } else { format!("[{}]", target.database) };
-        let (state, state_color) = match session.status() {
+        let (state, state_color) = match status {
             Status::Ready => (None, Color::Yellow),
             Status::InTransaction => (Some("transaction"), Color::Yellow),
             Status::Lost => (Some("disconnected"), Color::Red),
@@ -36,7 +40,7 @@ impl Prompt {
             .collect();
         let notes =
             if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
-        let max_width = (terminal::columns() / 2).saturating_sub(notes.width()).max(SHORTEST_LABEL);
+        let max_width = width.saturating_sub(notes.width()).max(SHORTEST_LABEL);
         let label = terminal::fit(&quote_if_needed(target.label().as_bytes()), max_width);
         let place = format!("{} {label}{database}", target.kind_name());
         let color = match target.origin {

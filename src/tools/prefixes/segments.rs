@@ -46,14 +46,19 @@ impl Segment<'_> {
     }
 }
 
-pub fn segments(key: &[u8]) -> impl Iterator<Item = Segment<'_>> {
+/// The parts as they stand in the key, each with its separator.
+pub fn parts(key: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
     // Beside other separators a dot belongs to a host name, a file name or a number.
     let splits_at_dots = memchr::memchr3(b':', b'|', b'/', key).is_none();
     let ends_segment =
         move |byte: &u8| matches!(byte, b':' | b'|' | b'/') || splits_at_dots && *byte == b'.';
     key.split_inclusive(ends_segment).map(move |segment| {
-        let (part, separator) =
-            segment.split_at(segment.len() - usize::from(segment.last().is_some_and(ends_segment)));
+        segment.split_at(segment.len() - usize::from(segment.last().is_some_and(ends_segment)))
+    })
+}
+
+pub fn segments(key: &[u8]) -> impl Iterator<Item = Segment<'_>> {
+    parts(key).map(|(part, separator)| {
         // Most parts are a short word, a number or a hash, which one look at each byte tells.
         match part.iter().fold(0, |classes, byte| classes | CLASSES[usize::from(*byte)]) {
             DIGIT => return Segment { name: b"", after_id: Some(b""), separator },

@@ -4,7 +4,7 @@
 //! recognised by their number: many siblings with few keys each are folded into one `*`.
 
 use std::cmp::Reverse;
-use std::ops::{AddAssign, RangeInclusive};
+use std::ops::{AddAssign, RangeInclusive, SubAssign};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
@@ -57,6 +57,14 @@ impl AddAssign for Tally {
     }
 }
 
+impl SubAssign for Tally {
+    fn sub_assign(&mut self, other: Self) {
+        self.keys = self.keys.saturating_sub(other.keys);
+        self.weight = self.weight.saturating_sub(other.weight);
+        self.marked = self.marked.saturating_sub(other.marked);
+    }
+}
+
 /// One line of the tree.
 pub struct Prefix {
     /// Such as `user:*` or `user:*:cart`.
@@ -66,7 +74,7 @@ pub struct Prefix {
     pub tally: Tally,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Prefixes {
     root: Node,
     nodes: usize,
@@ -75,7 +83,7 @@ pub struct Prefixes {
     label: Bytes,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Node {
     tally: Tally,
     children: HashMap<Bytes, Node, RandomState>,
@@ -98,6 +106,22 @@ impl Prefixes {
         }
         if self.nodes > MOST_NODES {
             self.shrink();
+        }
+    }
+
+    /// Takes back what `add` was given for this key.
+    pub fn remove(&mut self, key: &[u8], tally: Tally) {
+        let mut node = &mut self.root;
+        node.tally -= tally;
+        for segment in segments(key).take(DEEPEST.into()) {
+            self.label.clear();
+            segment.write_to(&mut self.label);
+            if node.children.get(&self.label).is_some_and(|child| child.tally.keys <= tally.keys) {
+                node.children.remove(&self.label);
+            }
+            let Some(child) = node.children.get_mut(&self.label) else { return };
+            node = child;
+            node.tally -= tally;
         }
     }
 

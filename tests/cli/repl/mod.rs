@@ -4,6 +4,7 @@ mod completion;
 mod hints;
 mod history;
 mod input;
+mod output;
 mod session;
 mod tutorial;
 

@@ -44,6 +44,7 @@ pub fn command(keyspace: &Keyspace, name: &[u8], arguments: &[Bytes]) -> Result<
         (b"hexists", [_]) => {
             only(key.fields(arguments, |field| Reply::Int(field.is_some().into()))?)
         }
+        (b"hscan", [cursor, options @ ..]) => key.scan(KeyType::Hash, cursor, options)?,
         (b"httl", _) => key.field_ttls(arguments, 1000)?,
         (b"hpttl", _) => key.field_ttls(arguments, 1)?,
 
@@ -53,6 +54,7 @@ pub fn command(keyspace: &Keyspace, name: &[u8], arguments: &[Bytes]) -> Result<
 
         (b"scard", []) => key.length(KeyType::Set)?,
         (b"smembers", []) => key.all_members()?,
+        (b"sscan", [cursor, options @ ..]) => key.scan(KeyType::Set, cursor, options)?,
         (b"sismember", [_]) => only(key.has_members(arguments)?),
         (b"smismember", [_, ..]) => Reply::List(key.has_members(arguments)?),
 
@@ -147,6 +149,28 @@ impl Collection<'_> {
             index += 1;
         })?;
         Ok(items)
+    }
+
+    /// Of a hash or a set. The cursor is the number of members before the page.
+    fn scan(&self, key_type: KeyType, cursor: &[u8], options: &[Bytes]) -> Result<Reply> {
+        let count = match options {
+            [] => 10,
+            [word, count] if word.eq_ignore_ascii_case(b"count") => ranges::integer(count)?,
+            _ => return Err(syntax_error()),
+        };
+        let start = ranges::integer(cursor)?;
+        let (wanted, mut index, mut items) =
+            (start..start.saturating_add(count.max(1)), 0, Vec::new());
+        let mut take = |cells: Vec<Bytes>| {
+            items.extend(cells.into_iter().filter(|_| wanted.contains(&index)).map(Reply::value));
+            index += 1;
+        };
+        match key_type {
+            KeyType::Hash => self.each_field(|field| take(vec![field.name, field.value]))?,
+            _ => self.each_item(key_type, |member| take(vec![member]))?,
+        }
+        let next = if wanted.end < index { wanted.end } else { 0 };
+        Ok(Reply::List(vec![Reply::value(next.to_string()), Reply::List(items)]))
     }
 
     fn all_members(&self) -> Result<Reply> {

@@ -1,0 +1,122 @@
+//! A value or a page of members, made ready to draw.
+
+use ratatui::style::Stylize;
+use ratatui::text::Line;
+
+use crate::decode::{ValueView, write_hex_dump};
+use crate::model::{Bytes, Reply, Value};
+use crate::render::{friendly, styled};
+use crate::syntax::escape_controls;
+
+/// Together they bound the time that wrapping a value takes at a key press.
+const MOST_LINES: usize = 10_000;
+const MOST_TEXT_BYTES: usize = 500_000;
+
+pub struct Document {
+    /// Such as `zlib → PHP serialize, 1.2 kB → 6.0 kB`.
+    pub headline: Option<String>,
+    pub lines: Vec<Line<'static>>,
+}
+
+impl Document {
+    /// A value that cannot be decoded is shown as it is, under the reason.
+    pub fn of(value: &Value, view: ValueView) -> Self {
+        let (mut text, mut headline) = (Vec::new(), None);
+        let hex = |text: &mut Vec<u8>| write_hex_dump(&value.bytes, text, MOST_LINES);
+        let plain = |text: &mut Vec<u8>| {
+            let start =
+                String::from_utf8_lossy(&value.bytes[..value.bytes.len().min(MOST_TEXT_BYTES + 1)]);
+            text.extend(escape_controls(start.replace("\r\n", "\n").as_bytes()).bytes());
+            Ok(false)
+        };
+        let written = match view {
+            ValueView::Hex => hex(&mut text),
+            ValueView::Decoded(decoding) => match decoding.decode(&value.bytes, value.flags) {
+                Ok(decoded) if decoded.is_plain_text() => plain(&mut text),
+                Ok(decoded) => {
+                    headline = Some(decoded.headline());
+                    decoded.write_tree(&mut text, MOST_LINES)
+                }
+                Err(reason) => {
+                    headline = Some(format!("not decoded: {reason}"));
+                    if str::from_utf8(&value.bytes).is_ok() {
+                        plain(&mut text)
+                    } else {
+                        hex(&mut text)
+                    }
+                }
+            },
+        };
+        let mut lines =
+            styled::lines(&String::from_utf8_lossy(&text[..text.len().min(MOST_TEXT_BYTES)]));
+        if written.unwrap_or(true) || text.len() > MOST_TEXT_BYTES || lines.len() > MOST_LINES {
+            lines.truncate(MOST_LINES);
+            lines.push("… the rest is not shown; `get KEY --out FILE` saves it all".dim().into());
+        }
+        Self { headline: headline.map(|text| escape_controls(text.as_bytes())), lines }
+    }
+}
+
+pub struct Member {
+    pub cells: Vec<String>,
+    /// What `edit` calls it, if it can be edited by itself.
+    pub field: Option<Bytes>,
+    pub content: Reply,
+}
+
+pub struct MemberPage {
+    pub titles: Vec<String>,
+    pub members: Vec<Member>,
+    pub is_last: bool,
+}
+
+impl MemberPage {
+    pub fn of(page: Reply, is_last: bool) -> Self {
+        let member = |row: &[Reply], field: Option<Bytes>| Member {
+            cells: row.iter().map(friendly).collect(),
+            field,
+            // The stored bytes, or else a stream entry's fields.
+            content: row
+                .iter()
+                .find(|cell| matches!(cell, Reply::Value(_)))
+                .or(row.last())
+                .cloned()
+                .unwrap_or_default(),
+        };
+        let (titles, members) = match &page {
+            Reply::Map(table) | Reply::Rows(table) => {
+                let field = |row: &[Reply]| {
+                    row[0].as_bytes().filter(|_| matches!(page, Reply::Map(_))).map(Bytes::from)
+                };
+                let titles = table.columns.iter().map(|column| column.title().into());
+                (titles.collect(), table.rows().map(|row| member(row, field(row))).collect())
+            }
+            Reply::Slice(first, items) => {
+                let members = items.iter().zip(*first..).map(|(item, index)| {
+                    member(&[Reply::Int(index), item.clone()], Some(index.to_string().into()))
+                });
+                (vec!["index".into(), "value".into()], members.collect())
+            }
+            _ => {
+                let items = page.items().unwrap_or_default().chunks(1);
+                (vec!["member".into()], items.map(|item| member(item, None)).collect())
+            }
+        };
+        Self { titles, members, is_last }
+    }
+}
+
+impl Member {
+    pub fn document(content: &Reply, view: ValueView) -> Document {
+        let fields = match content {
+            Reply::Value(value) => return Document::of(value, view),
+            fields => fields.items().unwrap_or_default().chunks_exact(2),
+        };
+        let lines = fields.flat_map(|field| {
+            let mut value = Self::document(&field[1], view).lines;
+            value.iter_mut().for_each(|line| line.spans.insert(0, "  ".into()));
+            [friendly(&field[0]).blue().into()].into_iter().chain(value)
+        });
+        Document { headline: None, lines: lines.take(MOST_LINES).collect() }
+    }
+}

@@ -1,0 +1,124 @@
+//! The first keys of a pattern in some order, in bounded memory.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+use std::time::Instant;
+
+use foldhash::HashSet;
+
+use crate::model::{KeyInfo, Ttl};
+use crate::syntax::Glob;
+use crate::tools::prefixes::tree::Tally;
+
+const MOST_KEYS: usize = 10_000;
+const MOST_NAME_BYTES: usize = 4 << 20;
+
+pub struct Entry {
+    pub info: KeyInfo,
+    seen: Instant,
+}
+
+impl Entry {
+    pub fn new(info: KeyInfo) -> Self {
+        Self { info, seen: Instant::now() }
+    }
+
+    /// What is left of the TTL that the server gave.
+    pub fn ttl_at(&self, now: Instant) -> Option<Ttl> {
+        self.info.ttl.map(|ttl| ttl.left().map(|left| left.saturating_sub(now - self.seen)).into())
+    }
+
+    /// The weight is its memory, and it is marked if it never expires.
+    pub fn tally(&self) -> Tally {
+        let marked = (self.info.ttl == Some(Ttl::Persistent)).into();
+        Tally { keys: 1, weight: self.info.bytes.unwrap_or(0), marked }
+    }
+}
+
+/// As in `keys --sort`, the largest and the soonest to expire come first.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Order {
+    #[default]
+    Name,
+    Type,
+    Size,
+    Ttl,
+}
+
+impl Order {
+    /// In the order of the columns.
+    pub const ALL: [Self; 4] = [Self::Name, Self::Type, Self::Size, Self::Ttl];
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Query {
+    pub pattern: Glob,
+    pub order: Order,
+    pub is_reversed: bool,
+}
+
+impl Query {
+    fn compare(&self, one: &Entry, other: &Entry, now: Instant) -> Ordering {
+        let ordering = match self.order {
+            Order::Name => Ordering::Equal,
+            Order::Type => one.info.key_type.cmp(&other.info.key_type),
+            Order::Size => other.info.bytes.cmp(&one.info.bytes),
+            Order::Ttl => one.ttl_at(now).cmp(&other.ttl_at(now)),
+        };
+        let ordering = ordering.then_with(|| one.info.key.cmp(&other.info.key));
+        if self.is_reversed { ordering.reverse() } else { ordering }
+    }
+}
+
+#[derive(Default)]
+pub struct KeyList {
+    pub query: Query,
+    /// How many keys have matched, those that were dropped included.
+    pub matched: u64,
+    entries: Vec<Arc<Entry>>,
+    name_bytes: usize,
+}
+
+impl KeyList {
+    pub fn new(query: Query) -> Self {
+        Self { query, ..Self::default() }
+    }
+
+    /// Adds the key if it matches.
+    pub fn offer(&mut self, entry: &Arc<Entry>) {
+        if !self.query.pattern.matches(&entry.info.key) {
+            return;
+        }
+        self.matched += 1;
+        self.name_bytes += entry.info.key.len();
+        self.entries.push(entry.clone());
+        if self.entries.len() > 2 * MOST_KEYS || self.name_bytes > 2 * MOST_NAME_BYTES {
+            self.first();
+        }
+    }
+
+    pub fn remove(&mut self, key: &[u8]) -> Option<Arc<Entry>> {
+        self.matched = self.matched.saturating_sub(self.query.pattern.matches(key).into());
+        self.entries.extract_if(.., |entry| entry.info.key == key).last()
+    }
+
+    /// Sorts the keys, and drops repeats and those past the limits.
+    pub fn first(&mut self) -> &[Arc<Entry>] {
+        let now = Instant::now();
+        self.entries.sort_by(|one, other| self.query.compare(one, other, now));
+        let (mut names, mut kept) = (HashSet::default(), Vec::new());
+        self.name_bytes = 0;
+        for entry in
+            self.entries.iter().filter(|entry| names.insert(&entry.info.key)).take(MOST_KEYS)
+        {
+            if self.name_bytes > MOST_NAME_BYTES {
+                break;
+            }
+            self.name_bytes += entry.info.key.len();
+            kept.push(entry.clone());
+        }
+        drop(names);
+        self.entries = kept;
+        &self.entries
+    }
+}
