@@ -102,7 +102,7 @@ impl Estimator {
     }
 
     /// A key whose value is no integer, and the name of that value's encoding.
-    #[inline]
+    #[inline(always)]
     pub(super) fn string(&self, key: Key, length: u64) -> (u64, &'static str) {
         // An embedded string always has a header of 3 bytes.
         let object = OBJECT + length + 4;

@@ -76,7 +76,7 @@ impl Options {
             return self.list(change, &keys, client, context.out);
         }
         let target = client.target().clone();
-        if target.read_only {
+        if target.read_only || target.is_file() {
             return Err(Error::refused(format!("{target} is read-only here"))
                 .try_this("--dry-run lists the keys that this would change"));
         }

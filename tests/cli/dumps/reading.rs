@@ -133,6 +133,7 @@ fn a_file_refuses_writes_and_what_needs_a_server() {
     {
         assert_eq!(on(&dump).line(line).run().code, 2, "{line}");
     }
+    on(&dump).line("delete --match '*'").run().fails(2, "read-only");
     assert_eq!(server.run("transfer a.rdb").code, 2);
     assert_eq!(fs::read(&dump).unwrap(), before);
 }
