@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::bulk::{Bulk, Change, Prefixed};
-use super::checkup::Checkup;
+use super::checkup::{Checkup, HashFit};
 use super::file::pass::{self, Databases, Readers};
 use super::file::snapshot;
 use super::filter::Filter;
@@ -150,6 +150,10 @@ impl Client {
         self.store.listen()
     }
 
+    pub(super) fn take_pushes(&mut self) -> Vec<Reply> {
+        self.store.take_pushes()
+    }
+
     pub fn call(&mut self, request: Request) -> Result<Reply> {
         self.send(request.into())?;
         self.receive()
@@ -189,6 +193,10 @@ impl Client {
         let checkup = self.store.checkup(self.deployment()?, window)?;
         crate::net::interrupt::check()?;
         Ok(checkup.with_common_rules(self.target()))
+    }
+
+    pub fn fit_hashes(&self) -> Result<Vec<HashFit>> {
+        self.store.fit_hashes()
     }
 
     /// The entries of a node's slow log that lie within the prefix, each with the time that it took.

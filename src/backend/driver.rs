@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::FileInfo;
 use super::ReplySizes;
-use super::checkup::Checkup;
+use super::checkup::{Checkup, HashFit};
 use super::records::{Batcher, Importer, Policy, ReadKeys};
 use super::{
     Bulk, Capabilities, Change, Description, Filter, Member, Names, Node, Pages, RawStats, Role,
@@ -46,6 +46,11 @@ pub trait Backend: Send {
     /// The next message of the feed that the last request began, however long it takes.
     fn listen(&mut self) -> Result<Reply> {
         Err(Error::usage(format!("{} has no such feed", self.target().kind)))
+    }
+
+    /// What the server has sent unasked before the replies so far: RESP3's pushes.
+    fn take_pushes(&mut self) -> Vec<Reply> {
+        Vec::new()
     }
 
     fn transaction_phase(&self) -> TransactionPhase {
@@ -110,6 +115,14 @@ pub trait Driver: Backend {
     /// The node that will answer `request` for itself alone, if the target has others as well.
     fn only_node_for(&mut self, _request: &Request) -> Option<Address> {
         None
+    }
+
+    /// How well each known hash explains where a sample of a pool's keys is.
+    fn fit_hashes(&self) -> Result<Vec<HashFit>> {
+        Err(Error::usage(format!(
+            "only a memcached pool has a hash to detect, and not {}",
+            self.target()
+        )))
     }
 
     /// The matching keys, on connections of its own. A page may be empty. A pool lists a key once

@@ -6,6 +6,7 @@ mod flags;
 mod location;
 mod login;
 mod parameters;
+mod placement;
 mod profile;
 mod route;
 mod url;
@@ -19,6 +20,7 @@ use conventions::Conventions;
 pub use flags::Flags;
 pub use location::{file_named_by, has_dump_ending, is_any_target, is_target, refuse_as_command};
 pub use login::{Login, Secret};
+pub use placement::Placement;
 pub use profile::{Profile, profiles};
 pub use route::{AddressMapping, Route, SshDestination};
 
@@ -61,6 +63,7 @@ pub enum Servers {
         sentinels: Vec<Address>,
         service: String,
     },
+    /// A lone member is a configuration endpoint, which lists the real ones.
     Pool {
         members: Vec<PoolMember>,
         placement: Option<Placement>,
@@ -73,14 +76,6 @@ pub enum Servers {
 pub struct PoolMember {
     pub address: Address,
     pub weight: u16,
-}
-
-/// How the application's client spreads keys over a pool.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Placement {
-    Ketama,
-    Modula,
-    Rendezvous,
 }
 
 /// What told of a server that the user did not name.
@@ -213,7 +208,8 @@ impl Target {
         };
         match &self.servers {
             Servers::Pool { members, .. }
-                if members.iter().all(|member| member.address != address) =>
+                if self.servers.configuration_endpoint().is_none()
+                    && members.iter().all(|member| member.address != address) =>
             {
                 Err(Error::usage(format!("{address} is not in the pool {}", self.servers)))
             }
@@ -243,6 +239,15 @@ impl fmt::Display for Target {
             write!(f, ", database {}", self.database)?;
         }
         Ok(())
+    }
+}
+
+impl Servers {
+    pub fn configuration_endpoint(&self) -> Option<&Address> {
+        match self {
+            Self::Pool { members, .. } if members.len() == 1 => Some(&members[0].address),
+            _ => None,
+        }
     }
 }
 

@@ -149,15 +149,10 @@ fn choose_hash(target: &mut Target, name: &str) -> Result<()> {
     if target.kind != Kind::Memcached {
         return Err(Error::usage("`hash` is not a parameter for Redis, but for a memcached pool"));
     }
-    let named = match name {
-        "ketama" => Placement::Ketama,
-        "modula" => Placement::Modula,
-        "rendezvous" => Placement::Rendezvous,
-        _ => return Err(Error::usage("the hash must be ketama, modula or rendezvous")),
-    };
+    let named = Placement::named(name)?;
     if let Servers::Pool { members, placement } = &mut target.servers {
-        if named == Placement::Rendezvous && members.iter().any(|member| member.weight != 1) {
-            return Err(Error::usage("rendezvous hashing has no weights"));
+        if !named.suits(members) {
+            return Err(Error::usage(format!("{name} hashing has no weights")));
         }
         *placement = Some(named);
     }

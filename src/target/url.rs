@@ -148,8 +148,12 @@ fn parse_pool(hosts: &str) -> Result<Servers> {
         }
         members.push(PoolMember { address, weight });
     }
+    // ElastiCache names the endpoint that lists a pool's nodes `NAME.ID.cfg.REGION...`.
+    let lists_nodes = |host: &str| host.to_ascii_lowercase().contains(".cfg.");
     Ok(match members.as_slice() {
-        [only] => Servers::Seed(only.address.clone()),
+        [only] if !only.address.host().is_some_and(lists_nodes) => {
+            Servers::Seed(only.address.clone())
+        }
         _ => Servers::Pool { members, placement: None },
     })
 }

@@ -7,8 +7,8 @@ use super::each_node::Partial;
 use super::{Context, Job, findings};
 use crate::backend::checkup::{Checkup, NodeState, NodeStatus, Severity};
 use crate::backend::{Client, Member, Role};
-use crate::model::{Column, Exit, Layout, Priority, Reply, Result};
-use crate::render::{Report, Section};
+use crate::model::{Column, Error, Exit, Layout, Priority, Reply, Result};
+use crate::render::{Report, Section, message};
 use crate::syntax::format_count;
 use crate::target::Target;
 
@@ -16,12 +16,49 @@ use crate::target::Target;
 ///
 /// Health follows the rules of `doctor`. The exit code is 4 if any node is down.
 #[derive(clap::Args)]
-pub struct Nodes {}
+pub struct Nodes {
+    /// Sample where a memcached pool's keys are, and list the names for ?hash= that fit
+    #[arg(long)]
+    detect_hash: bool,
+}
 
 impl Job for Nodes {
     fn run(self, context: &mut Context) -> Result<Exit> {
-        report(context.backend)?.print(context.out)
+        match self.detect_hash {
+            true => detect_hash(context),
+            false => report(context.backend)?.print(context.out),
+        }
     }
+}
+
+fn detect_hash(context: &mut Context) -> Result<Exit> {
+    let all = context.backend.fit_hashes()?;
+    let Some(best) =
+        all.iter().max_by_key(|hash| hash.in_place).filter(|best| best.is_conclusive())
+    else {
+        return Err(Error::incomplete("the pool has too few keys to tell its hash")
+            .try_this("run it again when the application has stored more"));
+    };
+    let rows = all
+        .iter()
+        .filter(|hash| hash.fits())
+        .map(|hash| [Reply::text(hash.name), count(hash.in_place), count(hash.sampled)]);
+    context.out.report(Report::list(Section::new(
+        "hashes",
+        &["hash", "in_place", "sampled"],
+        rows,
+    )))?;
+    if best.fits() {
+        return Ok(Exit::Done);
+    }
+    context.out.flush()?;
+    message::note(&format!(
+        "No hash fits. The closest is {}, with {} of {} keys. List the servers as the application does, with the same order, host names and weights.",
+        best.name,
+        format_count(best.in_place),
+        format_count(best.sampled)
+    ));
+    Ok(Exit::No)
 }
 
 pub fn report(client: &Client) -> Result<Partial<Report>> {

@@ -2,6 +2,7 @@
 //! statistics and applies its own rules; the rules that hold for every store are here.
 
 mod finding;
+mod hash_fit;
 mod rules;
 mod sampled;
 
@@ -9,6 +10,7 @@ use std::cmp::Reverse;
 use std::time::Duration;
 
 pub use finding::{Finding, Severity, Unchecked};
+pub use hash_fit::HashFit;
 pub use sampled::Sampled;
 pub(super) use sampled::{round_trip, sample};
 

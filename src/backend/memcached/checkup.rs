@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use super::{Server, statistics};
+use super::{Server, detection, statistics};
 use crate::backend::checkup::{
     Checkup, Finding, NodeStatus, Sampled, Severity, round_trip, sample,
 };
 use crate::backend::{Backend, Eviction, Health, Member, Node, RawStats, on_each};
 use crate::model::{Error, ErrorKind, Request, Result};
 use crate::syntax::{format_count, format_duration, format_size};
-use crate::target::Target;
+use crate::target::{Servers, Target};
 
 /// A class is starved if it evicts while another has this many times its pages.
 const PAGE_IMBALANCE: u64 = 8;
@@ -60,7 +60,28 @@ pub fn run(target: &Target, members: Vec<Member>, window: Duration) -> Result<Ch
         let node = NodeStatus::new(member, health.into(), latency);
         checkup.nodes.push(NodeStatus { settings: settings.map(statistics::settings), ..node });
     }
+    // Other tools ask for a checkup with no window, and must not start the crawler.
+    if !window.is_zero() {
+        check_hash(target, &mut checkup);
+    }
     Ok(checkup)
+}
+
+fn check_hash(target: &Target, checkup: &mut Checkup) {
+    let (Servers::Pool { placement: Some(named), .. }, [first, _, ..]) =
+        (&target.servers, &checkup.nodes[..])
+    else {
+        return;
+    };
+    let down = checkup.nodes.iter().find(|node| node.is_down());
+    let address = down.unwrap_or(first).member.address.clone();
+    let fits = match down.and_then(NodeStatus::error) {
+        Some(error) => Err(error.clone()),
+        None => detection::fit_hashes(target),
+    };
+    let fits = checkup.needs("wrong_hash", &address, fits).unwrap_or_default();
+    checkup
+        .add(fits.iter().find(|fit| fit.placement == *named).and_then(|fit| fit.wrong_hash(&fits)));
 }
 
 fn writes_refused(stats: &Sampled<RawStats>, eviction: Eviction) -> Option<Finding> {

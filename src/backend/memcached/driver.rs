@@ -5,10 +5,10 @@ use std::time::Duration;
 use super::bulk::MemcachedBulk;
 use super::capacity::ITEM_OVERHEAD;
 use super::checkup;
-use super::dump;
 use super::{Pool, Server, describe, export, import, key_reader, swap};
+use super::{detection, dump};
 use crate::backend::Member;
-use crate::backend::checkup::Checkup;
+use crate::backend::checkup::{Checkup, HashFit};
 use crate::backend::records::{Batcher, Importer, Policy, ReadKeys};
 use crate::backend::{Backend, Capabilities, Description, Driver, Node, Pages, Scan};
 use crate::backend::{Bulk, Change, Filter};
@@ -31,9 +31,7 @@ const CAPABILITIES: Capabilities = Capabilities {
 
 pub fn open(target: Target) -> Box<dyn Driver> {
     match &target.servers {
-        Servers::Pool { members, placement } => {
-            Box::new(Pool::new(target.clone(), members, *placement))
-        }
+        Servers::Pool { placement, .. } => Box::new(Pool::new(target.clone(), *placement)),
         _ => Box::new(Server::new(target)),
     }
 }
@@ -59,6 +57,10 @@ impl<M: Memcached> Driver for M {
 
     fn checkup(&self, members: Vec<Member>, window: Duration) -> Result<Checkup> {
         checkup::run(self.target(), members, window)
+    }
+
+    fn fit_hashes(&self) -> Result<Vec<HashFit>> {
+        detection::fit_hashes(self.target())
     }
 
     fn scan(&mut self, query: &Scan) -> Result<Pages> {

@@ -215,7 +215,7 @@ fn read_chunk(connection: &mut Connection) -> Result<(Bytes, Next), Fault> {
             b"END" => Next::End,
             line if line.starts_with(b"BUSY") || line.ends_with(b"try again later") => Next::Busy,
             line => Next::Refusal(error::parse(line).try_this(
-                "listing needs memcached 1.6.9 or later, started without -X and no_lru_crawler",
+                "listing needs memcached 1.6.9 or later, started without -X and no_lru_crawler; serverless caches cannot list keys",
             )),
         };
         return Ok((rows, next));

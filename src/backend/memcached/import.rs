@@ -9,7 +9,6 @@ use crate::backend::{Driver, RawStats};
 use crate::model::record::{Content, Record, Timestamp};
 use crate::model::{Error, Result};
 use crate::syntax::format_size;
-use crate::target::Servers;
 
 const LAST_EXPIRY: Duration = Duration::from_secs(i32::MAX as u64);
 
@@ -21,13 +20,11 @@ struct MemcachedImporter {
 }
 
 pub fn start(store: &mut dyn Driver, policy: Policy) -> Result<Box<dyn Importer>> {
-    if matches!(store.target().servers, Servers::Pool { placement: None, .. }) {
+    if store.home_of(b"any key")?.is_none() {
         return Err(Error::usage(
             "the URL does not say which node of the pool each key belongs on",
         )
-        .try_this(
-            "add ?hash=ketama, modula or rendezvous to the URL, as your application hashes",
-        ));
+        .try_this("add ?hash=NAME to the URL, for the hash of your application's client"));
     }
     let settings =
         if policy.dry_run { store.stats_of_primaries(Some("settings"))? } else { Vec::new() };

@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use super::counters::{self, Counters};
 use super::server::{Progress, Server};
-use super::wire::{Exptime, Op};
+use super::wire::{self, Exptime, Op};
 use super::{error, stores};
 use crate::backend::transport::link::{nothing_sent, with_outcome};
 use crate::backend::{Backend, Member, Role};
-use crate::model::{Bytes, Expiry, Reply, Request, Result};
+use crate::model::{Bytes, ErrorKind, Expiry, Reply, Request, Result};
 use crate::target::{Address, Target};
 
 impl Backend for Server {
@@ -124,7 +124,7 @@ fn dispatch(server: &mut Server, request: &Request) -> Result<Progress> {
         Request::GetMany(keys) => each(keys, Op::Get),
         Request::Gets(key) => each(one(key), Op::Gets),
         Request::Delete(keys) | Request::Unlink(keys) => each(keys, Op::Delete),
-        Request::Exists(keys) => each(keys, Op::Exists),
+        Request::Exists(keys) => exists(server, request, keys),
         Request::Ttl(key) | Request::TtlMillis(key) => each(one(key), metadata),
         Request::Peek { key, with_value } => each(one(key), Op::Peek { with_value: *with_value }),
         Request::Persist(key) => {
@@ -147,5 +147,27 @@ fn dispatch(server: &mut Server, request: &Request) -> Result<Progress> {
         Request::Admin(line) => server.transmit_line(line),
         Request::Ping => server.transmit_line("version"),
         Request::Native(_) => Err(error::redis_only("this command")),
+    }
+}
+
+/// Some services lack `me`. Until that is known the reply is awaited at once, so that a second
+/// attempt does not come after later requests.
+fn exists(server: &mut Server, request: &Request, keys: &[Bytes]) -> Result<Progress> {
+    let lacks_debug = server.has_meta_debug == Some(false);
+    let op = if lacks_debug { Op::Peek { with_value: false } } else { Op::Exists };
+    let progress = server.transmit(keys.iter().map(|key| (&key[..], op)))?;
+    if server.has_meta_debug.is_some() || !keys.iter().any(|key| wire::suits_meta_debug(key)) {
+        return Ok(progress);
+    }
+    server.drain();
+    match server.replies().collect(request, keys.len()) {
+        Err(error) if error.kind() == ErrorKind::Server => {
+            server.has_meta_debug = Some(false);
+            exists(server, request, keys)
+        }
+        reply => {
+            server.has_meta_debug = reply.is_ok().then_some(true);
+            Ok(Progress::Done(reply))
+        }
     }
 }

@@ -6,8 +6,10 @@
 use std::collections::VecDeque;
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::Server;
+use super::membership::Membership;
 use super::placement::Ring;
 use super::wire::{Op, check_key};
 use crate::backend::transport::link::nothing_sent;
@@ -17,9 +19,15 @@ use crate::model::{Count, Effect, Error, Reply, Request, Result, Store, StoreMod
 use crate::syntax::quote_if_needed;
 use crate::target::{Address, Placement, PoolMember, Target};
 
+/// How long the nodes that a configuration endpoint has listed are trusted.
+const RELIST_AFTER: Duration = Duration::from_secs(10);
+
 pub struct Pool {
     target: Target,
-    addresses: Vec<Address>,
+    placement: Option<Placement>,
+    membership: Membership,
+    /// `None` until the first use, and after a disconnection.
+    listed_at: Option<Instant>,
     servers: Vec<Server>,
     ring: Option<Ring>,
     /// For each request, a part per key.
@@ -33,17 +41,37 @@ struct Part {
 }
 
 impl Pool {
-    pub fn new(target: Target, members: &[PoolMember], placement: Option<Placement>) -> Self {
-        Self {
-            addresses: members.iter().map(|member| member.address.clone()).collect(),
-            servers: members
-                .iter()
-                .map(|member| Server::new(target.at(member.address.clone())))
-                .collect(),
-            ring: placement.map(|placement| Ring::new(placement, members)),
-            pending: VecDeque::new(),
-            target,
+    pub fn new(target: Target, placement: Option<Placement>) -> Self {
+        let (membership, listed_at, servers, ring, pending) = Default::default();
+        Self { target, placement, membership, listed_at, servers, ring, pending }
+    }
+
+    /// Lists the members, unless the list is younger than `max_age` or requests are in flight.
+    fn refresh(&mut self, max_age: Duration) -> Result<()> {
+        let is_fixed = self.target.servers.configuration_endpoint().is_none();
+        if self
+            .listed_at
+            .is_some_and(|at| is_fixed || !self.pending.is_empty() || at.elapsed() < max_age)
+        {
+            return Ok(());
         }
+        let membership = Membership::of(&self.target)?;
+        if membership != self.membership {
+            // Every hash puts every key on a lone member.
+            let placement =
+                self.placement.or((membership.members.len() == 1).then_some(Placement::Modula));
+            self.ring =
+                placement.map(|placement| membership.ring(placement, &self.target)).transpose()?;
+            let server = |member: &PoolMember| Server::new(self.target.at(member.address.clone()));
+            self.servers = membership.members.iter().map(server).collect();
+            self.membership = membership;
+        }
+        self.listed_at = Some(Instant::now());
+        Ok(())
+    }
+
+    fn address(&self, server: usize) -> &Address {
+        &self.membership.members[server].address
     }
 
     fn send_part(&mut self, request: Arc<Request>) -> Part {
@@ -100,7 +128,7 @@ impl Pool {
             return Ok(copies.swap_remove(0).1);
         }
         let holders: Vec<_> =
-            copies.iter().map(|(server, _)| self.addresses[*server].to_string()).collect();
+            copies.iter().map(|(server, _)| self.address(*server).to_string()).collect();
         let outcome = if request.effect() == Effect::Write { "; each was changed" } else { "" };
         Err(Error::incomplete(format!(
             "the copies of `{}` differ between {}{outcome}",
@@ -127,7 +155,7 @@ fn no_node_for_key(key: &[u8]) -> Error {
         quote_if_needed(key)
     ))
     .try_this(
-        "add ?hash=ketama, modula or rendezvous to the URL, as your application hashes, or pick one with --node",
+        "add ?hash=NAME to the URL (`nodes --detect-hash` finds the name), or pick one with --node",
     )
 }
 
@@ -181,6 +209,7 @@ impl Backend for Pool {
 
     fn send(&mut self, request: Arc<Request>) -> Result<()> {
         request.keys().into_iter().flatten().try_for_each(|key| check_key(key, Op::Get))?;
+        self.refresh(RELIST_AFTER)?;
         let parts = by_key(&request)
             .map_or_else(|| vec![request], |parts| parts.into_iter().map(Arc::new).collect());
         let parts = parts.into_iter().map(|part| self.send_part(part)).collect();
@@ -209,19 +238,20 @@ impl Backend for Pool {
     }
 
     fn members(&mut self) -> Result<Vec<Member>> {
-        Ok(self
-            .addresses
-            .iter()
-            .map(|address| Member::new(address.clone(), Role::Primary))
-            .collect())
+        self.refresh(Duration::ZERO)?;
+        let members = self.membership.members.iter();
+        Ok(members.map(|member| Member::new(member.address.clone(), Role::Primary)).collect())
     }
 
     fn home_of(&mut self, key: &[u8]) -> Result<Option<Address>> {
-        Ok(self.ring.as_ref().map(|ring| self.addresses[ring.member(key)].clone()))
+        // Callers compare the answer with `members`, so the list must not change here.
+        self.refresh(Duration::MAX)?;
+        Ok(self.ring.as_ref().map(|ring| self.address(ring.member(key)).clone()))
     }
 
     fn disconnect(&mut self) {
         self.servers.iter_mut().for_each(Server::disconnect);
         self.pending.clear();
+        self.listed_at = None;
     }
 }

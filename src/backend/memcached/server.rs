@@ -37,6 +37,8 @@ pub struct Server {
     pub(super) repairs: Repairs,
     /// Whether any command has been sent since the login.
     pub(super) is_used: bool,
+    /// Whether it has `me`, once that has been tried.
+    pub(super) has_meta_debug: Option<bool>,
     settings: Option<Settings>,
     software: Option<Software>,
 }
@@ -56,6 +58,7 @@ impl Server {
             held: Vec::new(),
             repairs: Repairs::default(),
             is_used: false,
+            has_meta_debug: None,
             settings: None,
             software: None,
         }

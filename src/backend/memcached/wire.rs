@@ -80,6 +80,10 @@ pub fn is_classic(key: &[u8]) -> bool {
     memchr::memchr3(b' ', b'\r', b'\n', key).is_none() && !key.contains(&0)
 }
 
+pub fn suits_meta_debug(key: &[u8]) -> bool {
+    meta::build_debug(key).is_ok()
+}
+
 /// A rejected header would make the server run the value as a command, so keys are checked here.
 pub fn check_key(key: &[u8], op: Op) -> Result<()> {
     let is_meta = matches!(
