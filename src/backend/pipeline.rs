@@ -48,6 +48,11 @@ impl<'a> Pipeline<'a> {
         self.client().listen()
     }
 
+    /// What the server has sent unasked before the replies so far.
+    pub fn take_pushes(&mut self) -> Vec<Reply> {
+        self.client().take_pushes()
+    }
+
     /// The socket that `receive` would have to wait for, if any.
     pub fn waiting_on(&self) -> Option<BorrowedFd<'_>> {
         Client::waiting_on(self)

@@ -10,7 +10,7 @@ use crate::backend::{Client, Pipeline, ReplySizes, guard};
 use crate::commands::{Options, queries};
 use crate::model::{Effect, Error, ErrorKind, Exit, Format, Reply, Request, Result, StoreMode};
 use crate::render::{Printer, Style, message};
-use crate::syntax::Word;
+use crate::syntax::{Word, as_argument};
 use crate::target::Address;
 
 /// It borrows the session, which can therefore do nothing else while replies are due.
@@ -149,6 +149,11 @@ impl<'a> Batch<'a> {
     /// Waits for the reply to the oldest ticket without printing it.
     pub(super) fn receive(&mut self, ticket: &Ticket) -> Result<Reply> {
         let result = self.pipeline.receive();
+        for push in self.pipeline.take_pushes() {
+            // A failure shows again when the reply is printed.
+            let _ = self.out.flush();
+            message::note(&format!("push: {}", push_text(&push)));
+        }
         let state = &mut *self.state;
         state.transaction.note_answered(
             &ticket.call,
@@ -231,6 +236,14 @@ impl<'a> Batch<'a> {
     /// As `ask`, for an answer that is needed.
     pub(super) fn require(&mut self, request: Request) -> Result<Reply> {
         self.state.side.ask_all(&self.pipeline, vec![request]).pop().unwrap_or(Ok(Reply::Nil))
+    }
+}
+
+fn push_text(push: &Reply) -> String {
+    match (push.items(), push.as_bytes(), push.as_int()) {
+        (Some(items), ..) => items.iter().map(push_text).collect::<Vec<_>>().join(" "),
+        (_, Some(bytes), _) => as_argument(bytes).into(),
+        (.., number) => number.map_or("(nil)".into(), |number| number.to_string()),
     }
 }
 

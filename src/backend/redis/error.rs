@@ -46,6 +46,10 @@ fn denial(detail: &str) -> ServerError {
 /// The errors that have no code of their own, by how they begin.
 const OPENINGS: &[(&str, ServerError)] = &[
     ("unknown command", ServerError::UnknownCommand),
+    // Upstash's words for the same.
+    ("Command is not available", ServerError::UnknownCommand),
+    // Redis Enterprise puts `ERR` before the code.
+    ("CROSSSLOT ", ServerError::CrossSlot),
     ("wrong number of arguments", ServerError::WrongArity),
     ("syntax error", ServerError::Syntax),
     ("no such key", ServerError::NoSuchKey),

@@ -7,10 +7,7 @@ use crate::target::Address;
 
 pub fn health(info: &RawStats, database: u32) -> Health {
     Health {
-        software: match info.get::<String>("valkey_version") {
-            Some(version) => format!("Valkey {version}"),
-            None => format!("Redis {}", info.text("redis_version").unwrap_or_default()),
-        },
+        software: software(info),
         is_replica: is_replica(info),
         uptime: Duration::from_secs(info.count("uptime_in_seconds")),
         operations: info.count("total_commands_processed"),
@@ -29,6 +26,15 @@ pub fn health(info: &RawStats, database: u32) -> Health {
         bytes_out: info.count("total_net_output_bytes"),
         ..Health::default()
     }
+}
+
+/// Relatives report a `redis_version` too, for clients that test it.
+fn software(info: &RawStats) -> String {
+    let named = |name: &str| {
+        Some(format!("{name} {}", info.text(&format!("{}_version", name.to_lowercase()))?))
+    };
+    let names = ["Dragonfly", "Kvrocks", "Upstash", "Valkey", "Redis"];
+    names.into_iter().find_map(named).unwrap_or_else(|| "Redis".into())
 }
 
 pub fn eviction(info: &RawStats) -> Eviction {

@@ -32,7 +32,8 @@ fn parse(line: &[u8]) -> Option<Operation> {
     Some(Operation {
         time: Duration::try_from_secs_f64(time.parse().ok()?).ok()?,
         client: Some(client.into()),
-        database: database.parse().ok()?,
+        // Kvrocks has no databases, and puts a namespace here.
+        database: database.parse().unwrap_or(0),
         words: split(&words.as_bytes()[2..]).ok()?.into_iter().map(|word| word.bytes).collect(),
         effect: None,
         outcome: None,

@@ -16,12 +16,13 @@ const MOST_SKIPPED: u32 = 100_000;
 /// A length is only a claim until the items arrive.
 const MOST_RESERVED: usize = 1 << 16;
 
-/// What one reply has used of its limits.
+/// What one reply has used of its limits, and the pushes that came before it.
 #[derive(Default)]
 struct Used {
     bytes: u64,
     skipped: u32,
     first_skipped_at: Option<Instant>,
+    pushes: Vec<Reply>,
 }
 
 impl Used {
@@ -48,6 +49,12 @@ impl Used {
 /// An error reply is `Reply::Error`. RESP3 is understood too, since a user may send `hello 3`.
 pub fn read(connection: &mut Connection) -> Result<Reply, Fault> {
     read_nested(connection, 0, &mut Used::default())
+}
+
+/// As `read`, with the pushes that came before the reply.
+pub fn read_with_pushes(connection: &mut Connection) -> Result<(Reply, Vec<Reply>), Fault> {
+    let mut used = Used::default();
+    read_nested(connection, 0, &mut used).map(|reply| (reply, used.pushes))
 }
 
 fn read_nested(connection: &mut Connection, depth: usize, used: &mut Used) -> Result<Reply, Fault> {
@@ -97,6 +104,7 @@ fn read_nested(connection: &mut Connection, depth: usize, used: &mut Used) -> Re
                     b'%' => Reply::map(["name", "value"], items),
                     b'>' | b'|' => {
                         used.skip(connection)?;
+                        used.pushes.extend((tag == b'>').then_some(Reply::List(items)));
                         continue;
                     }
                     _ => Reply::List(items),

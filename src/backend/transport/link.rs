@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::diagnosis::{self, Diagnosis};
 use super::protocol::Protocol;
-use crate::model::{Effect, Error, ErrorKind, Request, Result};
+use crate::model::{Effect, Error, ErrorKind, Reply, Request, Result};
 use crate::net::{Connection, Fault, ssh};
 use crate::target::{Address, Servers, Target};
 
@@ -20,6 +20,8 @@ const DEEP: usize = 256;
 pub struct Link {
     pub target: Target,
     protocol: &'static Protocol,
+    /// What the server has sent unasked, until it is taken.
+    pub pushes: Vec<Reply>,
     state: LinkState,
     /// When the last awaited reply came; `None` while some are awaited.
     idle_since: Option<Instant>,
@@ -42,6 +44,7 @@ impl Link {
         Self {
             target,
             protocol,
+            pushes: Vec::new(),
             state: LinkState::Closed,
             idle_since: None,
             awaited: 0,

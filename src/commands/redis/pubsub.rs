@@ -5,10 +5,10 @@ use super::shapes::{map, name, text, unchanged};
 use crate::commands::{Command, Family};
 use crate::model::{Effect, Keys, Reply, Request};
 
-const UNTIL: &str = "It prints each message as it arrives, until Ctrl-C.";
+const UNTIL: &str = "It prints each message as it arrives, until Ctrl-C. At the prompt, type further subscription commands meanwhile.";
 const SHARDED: &str =
     "A cluster routes such a channel like a key, so --prefix applies to it. Needs Redis 7.";
-const ENDED: &str = "Ctrl-C ends a subscription here, so this is never needed.";
+const ENDED: &str = "At the prompt, type it while subscribed. Ctrl-C ends every subscription.";
 
 pub const FAMILY: Family = Family {
     title: "Pub/sub",

@@ -20,6 +20,7 @@ use crate::backend::transport::link::nothing_sent;
 use crate::backend::transport::split::by_key;
 use crate::backend::{Member, Role};
 use crate::model::{Error, Reply, Request, Result};
+use crate::target::Servers;
 
 /// From here on, one round trip to learn the topology is cheaper than going on without it.
 const LONG_PIPELINE: usize = 128;
@@ -31,6 +32,8 @@ pub struct Dispatcher {
     settled: usize,
     fence: Fence,
     redirects: Redirects,
+    /// The server has answered CROSSSLOT, so later requests are split before they are sent.
+    refuses_cross_slot: bool,
 }
 
 /// The requests in flight that a later one has to wait for, since they may be sent again.
@@ -58,13 +61,13 @@ impl Fence {
 impl Dispatcher {
     pub fn new(topology: Topology) -> Self {
         let (pending, fence, redirects) = Default::default();
-        Self { topology, pending, settled: 0, fence, redirects }
+        Self { topology, pending, settled: 0, fence, redirects, refuses_cross_slot: false }
     }
 
     /// Sends a request to whichever nodes it concerns.
     pub fn route(&mut self, request: Arc<Request>) -> Result<()> {
         if self.topology.is_single() {
-            return self.send_to(NodeId::SEED, request, Route::Fixed);
+            return self.route_to_single(request);
         }
         if self.pending.is_empty() {
             self.fence = Fence::default();
@@ -79,6 +82,20 @@ impl Dispatcher {
             self.discover()?;
         }
         if self.topology.is_single() { self.route(request) } else { self.route_by_key(request) }
+    }
+
+    fn route_to_single(&mut self, request: Arc<Request>) -> Result<()> {
+        if self.refuses_cross_slot
+            && request.keys().is_some_and(|keys| {
+                keys.windows(2).any(|pair| Slot::for_key(pair[0]) != Slot::for_key(pair[1]))
+            })
+            && let Some(state) = self.split(&request)
+        {
+            self.pending.push_back(Pending { request, route: Route::Single, state });
+            return Ok(());
+        }
+        let may_be_proxy = matches!(self.topology.target().servers, Servers::Seed(_));
+        self.send_to(NodeId::SEED, request, if may_be_proxy { Route::Single } else { Route::Fixed })
     }
 
     fn route_by_key(&mut self, request: Arc<Request>) -> Result<()> {
@@ -196,8 +213,10 @@ impl Dispatcher {
         self.fence = Fence::default();
         let mut batch = self.pending.split_off(self.settled);
         batch.iter_mut().for_each(|pending| pending.collect(&mut self.topology));
-        if batch.iter().any(Pending::needs_resend) {
+        if batch.iter().any(Pending::shows_cluster) {
             self.topology.note_cluster();
+        }
+        if batch.iter().any(Pending::needs_resend) {
             fail_overtaken(batch.iter_mut().flat_map(Pending::leaves));
             batch.iter_mut().flat_map(Pending::leaves).for_each(|leaf| self.resend(leaf));
         }
@@ -209,12 +228,12 @@ impl Dispatcher {
         let (true, PendingState::Done(Err(error))) = (leaf.needs_resend(), &leaf.state) else {
             return;
         };
-        // It went out whole, before the server was known to be a cluster.
+        // It went out whole, before the server was known to have slots.
         if Refusal::of(error) == Some(Refusal::CrossSlot)
             && self.topology.discover().is_ok()
             && let Some(parts) = self.split(&leaf.request)
         {
-            leaf.state = parts;
+            (leaf.state, self.refuses_cross_slot) = (parts, true);
             leaf.collect(&mut self.topology);
             return leaf.leaves().iter_mut().for_each(|part| self.resend(part));
         }

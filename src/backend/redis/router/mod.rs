@@ -17,10 +17,10 @@ use std::sync::Arc;
 
 use dispatcher::Dispatcher;
 use pending::Route;
-use redirect::Refusal;
+use redirect::{COMMON_TAG, Refusal};
 use reply_sizes::Sizer;
 use session::SessionChanges;
-use topology::Topology;
+use topology::{NodeId, Topology};
 use transaction::Transaction;
 
 use crate::backend::transport::split::one_node_failed;
@@ -32,6 +32,8 @@ pub struct Router {
     dispatcher: Dispatcher,
     transaction: Transaction,
     changes: SessionChanges,
+    /// The node that has begun a subscription. It gets every later request.
+    feed: Option<NodeId>,
 }
 
 impl Router {
@@ -40,6 +42,7 @@ impl Router {
             dispatcher: Dispatcher::new(Topology::new(target)),
             transaction: Transaction::default(),
             changes: SessionChanges::default(),
+            feed: None,
         }
     }
 
@@ -56,7 +59,11 @@ impl Router {
     /// Says what an error means for the deployment as a whole.
     fn explain(&mut self, error: Error, route: Route) -> Error {
         let topology = &mut self.dispatcher.topology;
+        let names_node = matches!(topology.target().servers, Servers::Node(_));
         let hint = match (Refusal::of(&error), route) {
+            (Some(Refusal::CrossSlot), _) if !topology.is_cluster() && !names_node => {
+                Some(COMMON_TAG)
+            }
             (Some(refusal), _) if !topology.is_cluster() => Some(refusal.without_cluster()),
             (Some(refusal), Route::Transaction) => {
                 topology.mark_map_stale();
@@ -78,6 +85,9 @@ impl Backend for Router {
     }
 
     fn send(&mut self, request: Arc<Request>) -> Result<()> {
+        if let Some(node) = self.feed {
+            return self.dispatcher.send_to(node, request, Route::Fixed);
+        }
         if self.transaction.phase() != TransactionPhase::None
             || request.effect() == Effect::Transaction
         {
@@ -98,6 +108,9 @@ impl Backend for Router {
             self.transaction.note_failure(&request, &error);
             self.explain(error, route)
         })?;
+        if request.effect() == Effect::Feed {
+            self.feed = Some(self.dispatcher.topology.last_answered());
+        }
         for change in self.changes.made_by(&request, &reply) {
             self.dispatcher.topology.change_session(|target| session::apply(&change, target));
         }
@@ -105,12 +118,20 @@ impl Backend for Router {
     }
 
     fn waiting_on(&self) -> Option<BorrowedFd<'_>> {
-        self.dispatcher.waiting_on()
+        match self.feed {
+            Some(node) => self.dispatcher.topology.waiting_on(node),
+            None => self.dispatcher.waiting_on(),
+        }
     }
 
     fn listen(&mut self) -> Result<Reply> {
         let topology = &mut self.dispatcher.topology;
         topology.server(topology.last_answered()).listen()
+    }
+
+    fn take_pushes(&mut self) -> Vec<Reply> {
+        let topology = &mut self.dispatcher.topology;
+        std::mem::take(&mut topology.server(topology.last_answered()).link.pushes)
     }
 
     fn transaction_phase(&self) -> TransactionPhase {
@@ -132,6 +153,6 @@ impl Backend for Router {
 
     fn disconnect(&mut self) {
         self.dispatcher.disconnect();
-        self.transaction = Transaction::default();
+        (self.transaction, self.feed) = (Transaction::default(), None);
     }
 }

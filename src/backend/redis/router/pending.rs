@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::redirect::Refusal;
 use super::topology::{NodeId, Topology};
 use crate::backend::transport::link::nothing_sent;
-use crate::backend::transport::split::merged;
-use crate::model::{Bytes, Error, Reply, Request, Result};
+use crate::backend::transport::split::{by_key, merged};
+use crate::model::{Bytes, Error, Reply, Request, Result, ServerError};
 
 pub struct Pending {
     pub request: Arc<Request>,
@@ -22,6 +22,8 @@ pub enum Route {
     ByKey,
     /// To that very node.
     Fixed,
+    /// To the only server, which may be a proxy that takes no keys of several slots in one command.
+    Single,
     /// To the node of its transaction.
     Transaction,
 }
@@ -72,12 +74,22 @@ impl Pending {
     /// Whether it has not run, and has yet to be sent again.
     pub fn needs_resend(&self) -> bool {
         match &self.state {
-            PendingState::Done(Err(error)) => {
-                self.route == Route::ByKey && Refusal::of(error).is_some()
-            }
+            PendingState::Done(Err(error)) => match self.route {
+                Route::ByKey => Refusal::of(error).is_some(),
+                Route::Single => {
+                    error.is(ServerError::CrossSlot) && by_key(&self.request).is_some()
+                }
+                Route::Fixed | Route::Transaction => false,
+            },
             PendingState::Split(parts) => parts.iter().any(Self::needs_resend),
             _ => false,
         }
+    }
+
+    /// Whether a node has rejected it as only a cluster's node does. A proxy says CROSSSLOT too.
+    pub fn shows_cluster(&self) -> bool {
+        self.needs_resend()
+            && !matches!(&self.state, PendingState::Done(Err(error)) if error.is(ServerError::CrossSlot))
     }
 
     pub fn leaves(&mut self) -> &mut [Self] {

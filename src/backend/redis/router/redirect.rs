@@ -17,6 +17,8 @@ const USUAL_REDIRECTS: usize = 3;
 const TIMEOUT: Duration = Duration::from_secs(3);
 const PAUSE: Duration = Duration::from_millis(10);
 
+pub const COMMON_TAG: &str = "give the keys a common hash tag, as in {user1}:a and {user1}:b";
+
 /// Why a node has not run a command.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Refusal<'a> {
@@ -84,8 +86,7 @@ impl Redirects {
             && let Some(refusal) = Refusal::of(error)
         {
             if refusal == Refusal::CrossSlot {
-                let hint = "give the keys a common hash tag, as in {user1}:a and {user1}:b";
-                return Err(error.clone().try_this(hint));
+                return Err(error.clone().try_this(COMMON_TAG));
             }
             redirects += 1;
             if refusal == Refusal::Later || redirects > USUAL_REDIRECTS {

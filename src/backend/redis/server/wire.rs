@@ -10,6 +10,9 @@ use crate::model::{Bytes, ErrorKind, Reply, Request, Result, ServerError};
 use crate::net::Fault;
 use crate::syntax::{holds_secret, quote_if_needed, reveals_secret};
 
+/// Only the session takes pushes, so on a tool's connection they would pile up.
+const MOST_KEPT_PUSHES: usize = 100_000;
+
 fn secret_words(request: &Request) -> Option<&[Bytes]> {
     request.as_native().map(|native| &native.words[..]).filter(|words| holds_secret(words))
 }
@@ -34,7 +37,11 @@ pub fn transmit(link: &mut Link, command: &Cmd, request: &Request) -> Result<()>
 }
 
 pub fn receive(link: &mut Link, request: &Request) -> Result<Reply> {
-    let reply = link.read_within(reply_timeout(request, link.target.timeouts), resp::read)?;
+    let timeout = reply_timeout(request, link.target.timeouts);
+    let (reply, pushes) = link.read_within(timeout, resp::read_with_pushes)?;
+    if link.pushes.len() < MOST_KEPT_PUSHES {
+        link.pushes.extend(pushes);
+    }
     // The real reply to a queued command is still to come.
     if link.target.trace && reply.as_bytes() != Some(b"QUEUED") {
         link.trace_replies_again();
