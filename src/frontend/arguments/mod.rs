@@ -1,5 +1,7 @@
 //! The command line up to the command's name.
 
+mod redis_cli;
+
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 
@@ -69,7 +71,7 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Parsed> {
             is_any_target(first.as_encoded_bytes()) && !first.as_encoded_bytes().starts_with(b"-")
         })
         .then(|| arguments.remove(0));
-    let (mut launch, mut script_file) = (None, None);
+    let (mut launch, mut script_file, mut has_redis_cli_flags) = (None, None, false);
     loop {
         let switch =
             |name: &'static str| clap::Arg::new(name).long(name).action(clap::ArgAction::SetTrue);
@@ -82,16 +84,24 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Parsed> {
             switch("version").short('V').short_alias('v'),
             command,
         ]);
+        let parser = if has_redis_cli_flags { parser.args(redis_cli::arguments()) } else { parser };
         let matches = match parser.try_get_matches_from(&arguments) {
+            // They are added only now, so that other command lines do not pay for them.
+            Err(_) if !has_redis_cli_flags => {
+                has_redis_cli_flags = true;
+                continue;
+            }
             Err(_) if arguments.last().is_some_and(|last| last == "-h") => return Ok(Parsed::Help),
             matches => matches.map_err(|error| {
-                clap_error(&error, "cachectl --help").with_hint(redis_cli_hint(&error))
+                clap_error(&error, "cachectl --help").with_hint(redis_cli::hint(&error))
             })?,
         };
         let start = arguments.len() - matches.get_raw("command").map_or(0, |words| words.len());
         let word = |offset: usize| {
             arguments.get(start + offset).map(|word| word.as_encoded_bytes().to_ascii_lowercase())
         };
+        // After `--eval FILE`, any name may be a key's.
+        let names_command = redis_cli::given(&matches, "--eval").is_none();
         let kind = word(1).and_then(|name| Kind::named(&name));
         let taken = match word(0).as_deref() {
             _ if matches.get_flag("help") => return Ok(Parsed::Help),
@@ -104,12 +114,12 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Parsed> {
                 target = Some(arguments[start].clone());
                 1
             }
-            Some(name @ (b"sandbox" | b"tutorial")) if launch.is_none() => {
+            Some(name @ (b"sandbox" | b"tutorial")) if names_command && launch.is_none() => {
                 let start = if name == b"sandbox" { Launch::Sandbox } else { Launch::Tutorial };
                 launch = Some(start(kind.unwrap_or(Kind::Redis)));
                 1 + usize::from(kind.is_some())
             }
-            Some(b"run") if script_file.is_none() => {
+            Some(b"run") if names_command && script_file.is_none() => {
                 script_file = Some(None);
                 1
             }
@@ -129,26 +139,14 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Parsed> {
                 let mut invocation = invocation(&matches, target)?;
                 (invocation.launch, invocation.script_file, invocation.command) =
                     (launch, script_file.flatten(), command);
+                if has_redis_cli_flags {
+                    redis_cli::apply(&matches, &mut invocation)?;
+                }
                 return Ok(Parsed::Invocation(invocation));
             }
         };
         arguments.drain(start..start + taken);
     }
-}
-
-/// Our command for a flag of redis-cli that we do not have.
-fn redis_cli_hint(error: &clap::Error) -> Option<String> {
-    let ours = match error.get(clap::error::ContextKind::InvalidArg)?.to_string().as_str() {
-        "--scan" | "--pattern" => "keys PATTERN",
-        "--bigkeys" | "--memkeys" | "--keystats" => "analyze",
-        "--hotkeys" => "hot",
-        "--stat" | "--latency" => "top",
-        "--pipe" => "run FILE",
-        "--rdb" => "export FILE",
-        "-r" | "-i" => "every INTERVAL [COUNT] COMMAND",
-        _ => return None,
-    };
-    Some(format!("use `cachectl {ours}`"))
 }
 
 fn invocation(matches: &clap::ArgMatches, target: Option<OsString>) -> Result<Box<Invocation>> {
