@@ -9,6 +9,7 @@ use foldhash::quality::RandomState;
 
 use super::reader::{Key, Reader};
 use crate::backend::records::Batcher;
+use crate::backend::redis::is_staging_key;
 use crate::backend::transport::merged_scan::in_background;
 use crate::backend::{Details, Pages, Scan};
 use crate::model::record::Timestamp;
@@ -107,7 +108,8 @@ pub fn export(
             Databases::Numbered(all) => all.contains(&metadata.database),
         };
         // `import` counts the expired keys of an archive, which somebody chose to put there.
-        let is_gone = metadata.has_expired() && !key.is_in_archive();
+        let is_gone =
+            !key.is_in_archive() && (metadata.has_expired() || is_staging_key(key.name()));
         if !is_selected || is_gone || !pattern.matches(key.name()) {
             key.skip()?;
         } else {

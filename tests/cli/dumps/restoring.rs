@@ -50,7 +50,8 @@ fn big_keys_come_in_parts_and_arrive_whole() {
 #[test]
 fn databases_and_prefixes_are_kept_apart() {
     let (source, copy) = (Server::redis(), Server::redis());
-    source.script("set a:1 x\nset b:1 y").ok();
+    // The staging key of an import that was under way is never copied.
+    source.script("set a:1 x\nset b:1 y\nset a:2:cachectl-draft:12345678ABCD x").ok();
     let one = save(&source, "one.rdb");
     source.script("select 2\nset c z").ok();
     let two = save(&source, "two.rdb");
