@@ -4,6 +4,7 @@
 
 mod data;
 mod delay;
+mod follow;
 mod measure;
 mod peers;
 #[path = "../../tests/cli/support/port.rs"]
@@ -23,6 +24,7 @@ const SECTIONS: &[Section] = &[
     ("keyspace", &[peers::keyspace]),
     ("load", &[peers::load_test]),
     ("decoding", &[peers::decoding]),
+    ("follow", &[follow::catching_up]),
     ("families", &[surface::families]),
     ("tools", &[surface::tools]),
     ("scale", &[surface::scale]),

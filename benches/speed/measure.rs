@@ -151,7 +151,7 @@ fn wait_for_prompt(terminal: &mut File, on_new_line: bool) {
 }
 
 /// The exit code and the peak memory of a process that has ended or is about to.
-fn reap(child: Child) -> (i32, u64) {
+pub fn reap(child: Child) -> (i32, u64) {
     // SAFETY: both out-parameters are plain data, for which zeroes are valid.
     let (status, usage) = unsafe {
         let (mut status, mut usage) = (0, mem::zeroed::<libc::rusage>());

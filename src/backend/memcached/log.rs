@@ -14,15 +14,21 @@ const MOST_AT_ONCE: usize = 1000;
 /// How long entries are gathered, and an entry waits for the next one that may belong with it.
 const GAP: Duration = Duration::from_millis(20);
 
+/// Turns on the log of all traffic.
 pub fn start(server: &mut Server) -> Result<()> {
-    let mut watch = |line| {
-        server.transmit_line(line)?;
+    start_with(server, "fetchers mutations evictions")
+}
+
+/// Turns on these `kinds` of entries, and deletions.
+pub fn start_with(server: &mut Server, kinds: &str) -> Result<()> {
+    let mut watch = |line: String| {
+        server.transmit_line(&line)?;
         server.link.read(false, |connection| connection.line().map(<[u8]>::to_vec))
     };
-    let mut answer = watch("watch fetchers mutations evictions deletions")?;
+    let mut answer = watch(format!("watch {kinds} deletions"))?;
     // Older servers keep no log of deletions.
     if answer == b"ERROR" {
-        answer = watch("watch fetchers mutations evictions")?;
+        answer = watch(format!("watch {kinds}"))?;
     }
     if answer == b"OK" {
         return Ok(());

@@ -12,6 +12,8 @@ use crate::model::{Bytes, Expiry, Reply, Request, Result, ServerError, Store, St
 #[derive(Clone, Copy, Default)]
 pub struct Policy {
     pub replace: bool,
+    /// If a key has expired on its way, the one that it would have replaced is deleted.
+    pub delete_expired: bool,
     pub drop_flags: bool,
     pub drop_field_ttls: bool,
     pub allow_eviction: bool,
@@ -32,6 +34,8 @@ pub enum Outcome {
     Existing,
     Expired,
     Deleted,
+    /// There was no such key to delete.
+    Absent,
 }
 
 pub struct Destination {
@@ -81,6 +85,13 @@ impl Destination {
         self.send(Request::Exists(vec![take(key)]))
     }
 
+    pub(super) fn send_deletion(&mut self, key: Bytes) -> Result<()> {
+        match self.policy.dry_run {
+            true => self.count(Ok(Outcome::Deleted), || key),
+            false => self.send(Request::Unlink(vec![key])),
+        }
+    }
+
     pub fn send_string(
         &mut self,
         key: Bytes,
@@ -102,6 +113,7 @@ impl Destination {
             && let Some(request) = self.in_flight.pop_front()
         {
             let outcome = self.store.receive().map(|reply| match (&*request, reply) {
+                (Request::Unlink(_), Reply::Int(0)) => Outcome::Absent,
                 (Request::Unlink(_), _) => Outcome::Deleted,
                 (Request::Exists(_), Reply::Int(1..)) if !self.policy.replace => Outcome::Existing,
                 (_, Reply::Nil) => Outcome::Existing,
@@ -123,6 +135,7 @@ impl Destination {
             Ok(Outcome::Existing) => self.tally.existing += 1,
             Err(error) if error.is(ServerError::KeyExists) => self.tally.existing += 1,
             Ok(Outcome::Expired) => self.tally.expired += 1,
+            Ok(Outcome::Absent) => {}
             Ok(Outcome::Deleted) => self.tally.deleted += 1,
             Err(error) => {
                 self.left_out.push(LeftOut { reason: reason_for_one_key(error)?, key: key() })

@@ -8,7 +8,7 @@ use super::importer::{Importer, Progress};
 use crate::backend::guard::strip_key;
 use crate::backend::{Capabilities, Driver};
 use crate::model::record::{Content, LeftOut, Record, Timestamp};
-use crate::model::{Bytes, Error, Request, Result};
+use crate::model::{Bytes, Error, Result};
 use crate::syntax::format_keys;
 
 /// It has connections of its own, and can stay open for any number of batches. Writes and
@@ -63,10 +63,7 @@ impl Writer {
     /// As `write`, for keys that the source no longer has. No key may be half written.
     pub fn delete(&mut self, keys: Vec<Bytes>) -> Result<()> {
         self.pipelined(keys, |Self { destination, prefix, .. }, key| {
-            if destination.policy.dry_run {
-                return destination.count(Ok(Outcome::Deleted), || key);
-            }
-            destination.send(Request::Unlink(vec![[&prefix[..], &key].concat()]))
+            destination.send_deletion([&prefix[..], &key].concat())
         })
     }
 
@@ -78,7 +75,8 @@ impl Writer {
         self.check_evictions()
     }
 
-    /// Waits for every reply, and removes a key that is half written.
+    /// Waits for every reply, and removes a key that is half written. Writing can go on, unless it
+    /// follows an error.
     pub fn stop(&mut self) -> Result<()> {
         let received = self.destination.receive(0);
         self.importer.discard_parts(&mut self.destination);
@@ -96,6 +94,12 @@ impl Writer {
             strip_key(&mut left_out.key, &self.prefix);
         }
         keys
+    }
+
+    /// Whether evictions have ended the job.
+    pub fn is_full(&self) -> bool {
+        !self.destination.policy.allow_eviction
+            && self.evictions.as_ref().is_some_and(|watch| watch.evicted > 0)
     }
 
     /// How many keys the destination has evicted meanwhile. `None` if it gives no statistics.
@@ -138,6 +142,9 @@ impl Writer {
         };
         self.skips_parts = true;
         self.importer.discard_parts(&mut self.destination);
+        if self.destination.policy.delete_expired && matches!(outcome, Ok(Outcome::Expired)) {
+            return self.destination.send_deletion(record.key);
+        }
         self.destination.count(outcome, || record.key)
     }
 
@@ -145,10 +152,10 @@ impl Writer {
         let Some(watch) = &mut self.evictions else { return Ok(()) };
         self.destination.receive(0)?;
         watch.update()?;
-        if watch.evicted == 0 || self.destination.policy.allow_eviction {
+        let evicted = format_keys(watch.evicted);
+        if !self.is_full() {
             return Ok(());
         }
-        let evicted = format_keys(watch.evicted);
         Err(Error::incomplete(format!("the destination is full, and has evicted {evicted}"))
             .try_this("give it more memory, or add --allow-eviction to let it drop keys"))
     }

@@ -20,7 +20,7 @@ pub struct Primaries {
 }
 
 /// A server's `INFO`, which is empty for a user who is denied it.
-struct Info(RawStats);
+pub struct Info(pub RawStats);
 
 impl Primaries {
     pub fn read(store: &mut dyn Driver) -> Result<Self> {
@@ -90,7 +90,7 @@ impl Info {
     }
 
     /// Whether this is the same process in the same role, and was not promoted in between.
-    fn continues(&self, before: &Self) -> bool {
+    pub fn continues(&self, before: &Self) -> bool {
         let is_same = |name| before.field(name).is_none_or(|old| self.field(name) == Some(old));
         let was_never_promoted = self.0.get("second_repl_offset") == Some(-1);
         is_same("run_id")
@@ -98,9 +98,12 @@ impl Info {
             && (was_never_promoted || is_same("second_repl_offset"))
     }
 
-    fn was_promoted_from(&self, primary: &Self) -> bool {
+    pub fn is_primary(&self) -> bool {
         self.field("role").is_some_and(|role| role == "master")
-            && self.field("master_replid2") == primary.field("master_replid")
+    }
+
+    fn was_promoted_from(&self, primary: &Self) -> bool {
+        self.is_primary() && self.field("master_replid2") == primary.field("master_replid")
     }
 
     /// The replicas that are online, each as `ip=...,port=...` with the offset it has acknowledged.

@@ -44,9 +44,10 @@ pub enum Operation {
 }
 
 impl Options {
-    fn writer(&self, destination: &Client) -> Result<Writer> {
+    pub fn policy(&self) -> Policy {
         let Self { replace, drop_flags, drop_field_ttls, allow_eviction, dry_run, .. } = *self;
-        destination.writer(Policy { replace, drop_flags, drop_field_ttls, allow_eviction, dry_run })
+        let delete_expired = false;
+        Policy { replace, delete_expired, drop_flags, drop_field_ttls, allow_eviction, dry_run }
     }
 
     pub fn copy(
@@ -56,7 +57,7 @@ impl Options {
         destination: &Client,
         out: &mut Printer,
     ) -> Result<Exit> {
-        let mut writer = self.writer(destination)?;
+        let mut writer = destination.writer(self.policy())?;
         if let Databases::All(all) = &source.header.databases {
             databases::check_destination(destination, all)?;
         }
@@ -80,19 +81,7 @@ impl Options {
 
         let counts = [(operation.verb(), written), ("existing", existing), ("expired", expired)];
         let exit = summary.print(out, &counts)?;
-        if self.dry_run {
-            message::note("this was a dry run: nothing was changed");
-        }
-        match writer.evicted() {
-            Some(0) => {}
-            Some(evicted) => message::warning(&format!(
-                "the destination is full, and evicted {} meanwhile; `diff` shows which are missing",
-                format_keys(evicted)
-            )),
-            None => message::warning(
-                "the destination gives no statistics, so it was not checked for evictions",
-            ),
-        }
+        note_side_effects(self.policy(), writer.evicted());
         if existing > 0 {
             message::note("existing keys are left alone; --replace overwrites them");
         }
@@ -100,6 +89,23 @@ impl Options {
             message::note("expired keys are skipped; --fresh-ttl restarts their TTLs");
         }
         Ok(exit.max(source.keys.report_missing()?))
+    }
+}
+
+/// `evicted` is as `Writer::evicted` gives it.
+pub fn note_side_effects(policy: Policy, evicted: Option<u64>) {
+    if policy.dry_run {
+        message::note("this was a dry run: nothing was changed");
+    }
+    match evicted {
+        Some(0) => {}
+        Some(evicted) => message::warning(&format!(
+            "the destination is full, and evicted {} meanwhile; `diff` shows which are missing",
+            format_keys(evicted)
+        )),
+        None => message::warning(
+            "the destination gives no statistics, so it was not checked for evictions",
+        ),
     }
 }
 

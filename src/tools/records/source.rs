@@ -24,7 +24,7 @@ const KEYS_BY_NAME: usize = 10_000;
 #[command(about = None, long_about = None)]
 pub struct Selection {
     #[command(flatten)]
-    keys: KeyOptions,
+    pub keys: KeyOptions,
     /// Every database; each key keeps its database's number
     #[arg(long)]
     pub all_databases: bool,

@@ -17,7 +17,7 @@ use crate::tools::selection::MOST_SHOWN;
 pub struct Tracker {
     pub progress: Progress,
     /// Of the latest batch, under `--all-databases`.
-    database: Option<u32>,
+    pub database: Option<u32>,
     left_out: u64,
     passed_over: BTreeSet<String>,
 }
@@ -74,6 +74,11 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// For a job that tries keys again, so that not every key that was listed is still left out.
+    pub fn with_left_out(self, left_out: u64) -> Self {
+        Self { left_out, ..self }
+    }
+
     /// Prints it as the command's result.
     pub fn print(self, out: &mut Printer, counts: &[(&'static str, u64)]) -> Result<Exit> {
         let counts = counts.iter().copied().chain([("left_out", self.left_out)]);

@@ -1,6 +1,9 @@
 //! Reading records from a Redis that is in use: no harm to it, and no copy of a state it never had.
 
 mod bounds;
+mod follow;
+mod follow_under_load;
+mod mirror;
 mod named_keys;
 mod races;
 mod streams;

@@ -25,17 +25,22 @@ const FLIPPING: usize = 40;
 const RESTING: usize = 3000;
 const ABSENT: &str = "none of 0, digest 0, TTL 0";
 
-type Connection = Box<dyn ConnectionLike + Send>;
+pub type Connection = Box<dyn ConnectionLike + Send>;
 
-fn connect(server: &Server) -> Connection {
+pub fn connect(server: &Server) -> Connection {
     Box::new(redis::Client::open(server.url()).unwrap().get_connection().unwrap())
 }
 
-fn key(number: usize) -> String {
+pub fn key(number: usize) -> String {
     format!("k:{{{number}}}")
 }
 
-fn change(to: &mut Connection, key: &str, change: &str, serial: u64) -> redis::RedisResult<String> {
+pub fn change(
+    to: &mut Connection,
+    key: &str,
+    change: &str,
+    serial: u64,
+) -> redis::RedisResult<String> {
     let scratch = (change == "rename").then(|| format!("scratch:{key}"));
     let mut command = redis::cmd("EVAL");
     command.arg(CHANGE).arg(1 + usize::from(scratch.is_some())).arg(key).arg(scratch);
@@ -43,7 +48,7 @@ fn change(to: &mut Connection, key: &str, change: &str, serial: u64) -> redis::R
 }
 
 /// Changes the source, and is the oracle of the states that its keys have had.
-struct Writer {
+pub struct Writer {
     source: Connection,
     random: Rng,
     serial: u64,
@@ -51,10 +56,9 @@ struct Writer {
 }
 
 impl Writer {
-    fn new(source: Connection) -> Self {
-        let seed = env::var("CACHECTL_SOAK_SEED").map_or(1, |seed| seed.parse().unwrap());
+    pub fn new(source: Connection) -> Self {
         let mut writer =
-            Self { source, random: Rng::with_seed(seed), serial: 0, states: HashSet::new() };
+            Self { source, random: Rng::with_seed(seed()), serial: 0, states: HashSet::new() };
         writer.serial = writer.random.u64(..1_000_000);
         for number in 0..RESTING {
             let set = redis::Cmd::set(format!("k:resting:{{{}}}:{number}", number % 100), number);
@@ -80,7 +84,7 @@ impl Writer {
         }
     }
 
-    fn step(&mut self) {
+    pub fn step(&mut self) {
         let changes =
             ["shift", "shift", "shift", "rename", "recreate", "expire", "persist", "delete"];
         let number = self.random.usize(..KEYS);
@@ -190,10 +194,20 @@ impl Trial {
     }
 }
 
-fn run(arguments: &[&str]) -> i32 {
+pub fn seed() -> u64 {
+    env::var("CACHECTL_SOAK_SEED").map_or(1, |seed| seed.parse().unwrap())
+}
+
+pub fn program() -> Command {
     let program =
         env::var_os("CACHECTL_SOAK_BINARY").unwrap_or(env!("CARGO_BIN_EXE_cachectl").into());
-    let output = Command::new(program).env_clear().args(arguments).output().unwrap();
+    let mut command = Command::new(program);
+    command.env_clear();
+    command
+}
+
+fn run(arguments: &[&str]) -> i32 {
+    let output = program().args(arguments).output().unwrap();
     if !output.status.success() {
         eprint!("{}", String::from_utf8_lossy(&output.stderr));
     }
@@ -201,7 +215,7 @@ fn run(arguments: &[&str]) -> i32 {
 }
 
 /// At least `least` rounds, and more for as long as the soak lasts.
-fn rounds(least: usize) -> impl Iterator<Item = usize> {
+pub fn rounds(least: usize) -> impl Iterator<Item = usize> {
     let duration = env::var("CACHECTL_SOAK_DURATION");
     let end = Instant::now()
         + duration.map_or(Duration::ZERO, |text| humantime::parse_duration(&text).unwrap());
@@ -258,7 +272,7 @@ fn resharding_failover_and_eviction_give_a_right_copy_or_a_failure() {
 }
 
 /// Moves the key's slot to the other of nodes 1 and 2, if one of them has it.
-fn move_slot(cluster: &Cluster, key: &str) {
+pub fn move_slot(cluster: &Cluster, key: &str) {
     let has_slot = |node: &Server| !node.raw(format!("type {key}\r\n")).starts_with('-');
     if let Some(from) = (1..=2).find(|node| has_slot(&cluster.nodes[*node])) {
         let migration = cluster.migration(key, from, 3 - from);
@@ -269,7 +283,7 @@ fn move_slot(cluster: &Cluster, key: &str) {
 }
 
 /// Swaps the roles of a primary and its replica.
-fn fail_over(pair: [&Server; 2]) {
+pub fn fail_over(pair: [&Server; 2]) {
     let follows =
         |node: &&Server| node.raw("info replication\r\n").contains("master_link_status:up");
     let replica = pair.into_iter().find(follows).unwrap();

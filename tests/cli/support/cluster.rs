@@ -55,7 +55,11 @@ impl Cluster {
 
     /// Gives a primary a replica, which becomes the last node.
     pub fn add_replica(&mut self, primary: usize, options: &[&str]) {
-        let (replica, primary) = (Self::node(options), &self.nodes[primary]);
+        self.join_as_replica(primary, Self::node(options));
+    }
+
+    pub fn join_as_replica(&mut self, primary: usize, replica: Server) {
+        let primary = &self.nodes[primary];
         primary.raw("config set repl-diskless-sync-delay 0\r\n");
         for node in &self.nodes {
             replica.raw(format!("cluster meet 127.0.0.1 {}\r\n", node.port));

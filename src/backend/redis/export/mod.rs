@@ -4,6 +4,7 @@
 //! `batch` reads small keys, thousands to a round trip, and hands the others to `single`.
 
 mod batch;
+mod changes;
 mod connection;
 mod field_ttls;
 mod nodes;
@@ -21,7 +22,7 @@ use batch::BatchReader;
 
 use super::replication::Primaries;
 use super::{Router, staging_key};
-use crate::backend::records::{Batcher, ReadKeys};
+use crate::backend::records::{Batcher, Listeners, ReadKeys};
 use crate::backend::{Driver, Scan};
 use crate::model::{Bytes, Result};
 use crate::syntax::Glob;
@@ -47,6 +48,10 @@ impl NamedKeys {
 }
 
 impl ReadKeys for NamedKeys {
+    fn listen(&mut self) -> Result<Listeners> {
+        changes::listen(&self.target)
+    }
+
     fn read(&mut self, keys: Vec<Bytes>, out: &mut Batcher) -> Result<Vec<Bytes>> {
         let mut reader = self.reader.take().map_or_else(|| self.connect(), Ok)?;
         for key in keys {

@@ -8,10 +8,22 @@ use crate::words;
 /// What differs between Redis's versions, and between its users.
 #[derive(Clone, Copy)]
 pub struct Features {
-    pub field_ttls: bool,
+    pub field_ttls: Option<FieldExpiry>,
     pub stream_counters: bool,
     pub scripts: bool,
 }
+
+/// The command that gives a hash field a TTL.
+#[derive(Clone, Copy)]
+pub struct FieldExpiry {
+    pub command: &'static str,
+    pub millis_per_unit: u128,
+}
+
+const FIELD_EXPIRIES: [FieldExpiry; 2] = [
+    FieldExpiry { command: "HPEXPIRE", millis_per_unit: 1 },
+    FieldExpiry { command: "HEXPIRE", millis_per_unit: 1000 },
+];
 
 impl Features {
     /// Asks about `key`, which the user is likely to have access to.
@@ -24,8 +36,16 @@ impl Features {
             !refusal.is_some_and(|why| why.is(ServerError::UnknownCommand))
         };
         let script = Request::native(Effect::Read, Keys::at(3), words!["EVAL", "return 1", 1, key]);
+        let mut field_ttls = None;
+        for expiry in FIELD_EXPIRIES {
+            // With no fields it is an error that changes nothing.
+            if is_known(refusal(Request::read(words![expiry.command, key]))?) {
+                field_ttls = Some(expiry);
+                break;
+            }
+        }
         Ok(Self {
-            field_ttls: is_known(refusal(Request::read(words!["HPTTL", key, "FIELDS", 1, "f"]))?),
+            field_ttls,
             // Redis 7 added both, and PEXPIRETIME can be tried without writing.
             stream_counters: is_known(refusal(Request::read(words!["PEXPIRETIME", key]))?),
             scripts: refusal(script)?.is_none(),

@@ -77,7 +77,7 @@ impl RedisImporter {
                 )))
             }
             Content::Hash(fields) if fields.iter().any(|field| field.expires_at.is_some()) => {
-                if self.features(&record.key, destination)?.field_ttls {
+                if self.features(&record.key, destination)?.field_ttls.is_some() {
                     return Ok(());
                 }
                 if !drop_field_ttls {

@@ -51,7 +51,7 @@ impl Steps {
         let mut steps = Self::default();
         match content {
             Content::String { value, .. } => steps.add("SET", [value]),
-            Content::Hash(fields) => steps.hash(fields),
+            Content::Hash(fields) => steps.hash(fields, features),
             Content::List(items) => steps.add("RPUSH", items),
             Content::Set(members) => steps.add("SADD", members),
             Content::SortedSet(members) => {
@@ -74,10 +74,11 @@ impl Steps {
         }
     }
 
-    fn hash(&mut self, fields: Vec<Field>) {
+    fn hash(&mut self, fields: Vec<Field>, features: Features) {
         let expire = |field: &Field| {
-            let millis = millis_until(field.expires_at?);
-            Some(Step::new("HPEXPIRE", words![millis, "FIELDS", 1, field.name]))
+            let expiry = features.field_ttls?;
+            let ttl = millis_until(field.expires_at?).div_ceil(expiry.millis_per_unit);
+            Some(Step::new(expiry.command, words![ttl, "FIELDS", 1, field.name]))
         };
         let expiries: Vec<_> = fields.iter().filter_map(expire).collect();
         self.add("HSET", fields.into_iter().flat_map(|field| [field.name, field.value]));

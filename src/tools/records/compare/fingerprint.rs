@@ -1,4 +1,4 @@
-//! Reduces each key to what `diff` compares, and returns the keys in order.
+//! Reduces each key to what is compared, and returns the keys in order.
 
 use std::hash::{BuildHasher, RandomState};
 use std::io;
@@ -9,9 +9,10 @@ use crate::backend::records::Batch;
 use crate::model::record::{Content, Record, StreamState, Timestamp};
 use crate::model::{Bytes, KeyType};
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct KeyId {
-    pub database: u32,
+    /// Only under `--all-databases`.
+    pub database: Option<u32>,
     pub name: Bytes,
 }
 
@@ -30,6 +31,7 @@ pub enum Facet {
     Field(u64),
 }
 
+#[derive(PartialEq, Hash)]
 pub struct Value {
     pub key_type: KeyType,
     pub digest: u64,
@@ -66,7 +68,7 @@ impl Collector {
         Self { hasher, sorter: Sorter::default(), digest: 0, length: 0, counters: None }
     }
 
-    pub fn add(&mut self, database: u32, batch: Batch, now: Timestamp) -> io::Result<()> {
+    pub fn add(&mut self, database: Option<u32>, batch: Batch, now: Timestamp) -> io::Result<()> {
         batch.records.into_iter().try_for_each(|record| self.add_record(database, record, now))?;
         let mut unreadable = batch.left_out.iter();
         unreadable.try_for_each(|left| {
@@ -79,7 +81,12 @@ impl Collector {
         all.pop().map(|_| all)
     }
 
-    fn add_record(&mut self, database: u32, mut record: Record, now: Timestamp) -> io::Result<()> {
+    fn add_record(
+        &mut self,
+        database: Option<u32>,
+        mut record: Record,
+        now: Timestamp,
+    ) -> io::Result<()> {
         if record.part == 0 {
             (self.digest, self.length) = (0, 0);
             self.counters = match &record.content {
@@ -132,9 +139,14 @@ impl Fingerprints {
     }
 }
 
-/// Bytes that sort by database, key and facet: the database, the key with a 1 after each 0, two
+/// Bytes that sort by database, key and facet: the database plus 1, the key with a 1 after each 0, two
 /// zeros, the facet's tag, five numbers and the type's name.
-fn encode(database: u32, key: &[u8], expires_at: Option<Timestamp>, facet: &Facet) -> Bytes {
+fn encode(
+    database: Option<u32>,
+    key: &[u8],
+    expires_at: Option<Timestamp>,
+    facet: &Facet,
+) -> Bytes {
     let (tag, numbers, name) = match facet {
         Facet::Unreadable => (0, [0; 4], ""),
         Facet::Key(value) => {
@@ -144,7 +156,7 @@ fn encode(database: u32, key: &[u8], expires_at: Option<Timestamp>, facet: &Face
         Facet::Field(name) => (2, [*name, 0, 0, 0], ""),
     };
     let mut entry = Vec::with_capacity(key.len() + 47 + name.len());
-    entry.extend(database.to_be_bytes());
+    entry.extend(database.map_or(0, |number| number + 1).to_be_bytes());
     for run in key.split_inclusive(|byte| *byte == 0) {
         entry.extend_from_slice(run);
         entry.extend(run.ends_with(&[0]).then_some(1));
@@ -184,7 +196,7 @@ fn decode(entry: &[u8]) -> Option<Fingerprint> {
         _ => Facet::Field(number(0)),
     };
     Some(Fingerprint {
-        key: KeyId { database: u32::from_be_bytes(*database), name: key },
+        key: KeyId { database: u32::from_be_bytes(*database).checked_sub(1), name: key },
         expires_at: Some(Timestamp(number(4))).filter(|time| time.0 > 0),
         facet,
     })

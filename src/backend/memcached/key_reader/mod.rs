@@ -1,10 +1,12 @@
 //! Reads memcached's items by name, from every node that may have them.
 
+mod changes;
+
 use std::sync::Arc;
 
 use super::export::COPIES_DIFFER;
 use crate::backend::Driver;
-use crate::backend::records::{Batcher, ReadKeys};
+use crate::backend::records::{Batcher, Listeners, ReadKeys};
 use crate::model::record::{Content, Record, Timestamp};
 use crate::model::{Bytes, ErrorKind, Reply, Request, Result};
 use crate::target::Address;
@@ -16,6 +18,10 @@ pub struct Reader {
 }
 
 impl ReadKeys for Reader {
+    fn listen(&mut self) -> Result<Listeners> {
+        changes::listen(&mut *self.pool)
+    }
+
     fn read(&mut self, keys: Vec<Bytes>, out: &mut Batcher) -> Result<Vec<Bytes>> {
         if self.nodes.is_empty() {
             for address in self.pool.primaries()? {

@@ -1,0 +1,96 @@
+//! Compares the keys of two sides in bounded memory, for `diff` and for a `transfer` that reconciles.
+
+mod comparison;
+mod fingerprint;
+mod sorter;
+
+use std::hash::RandomState;
+use std::time::Duration;
+
+pub use comparison::{Comparison, Difference, Finding, Verdict, Version};
+use fingerprint::Collector;
+pub use fingerprint::KeyId;
+use sorter::spool_failed;
+
+use super::source::Source;
+use crate::backend::records::Batch;
+use crate::model::Result;
+use crate::model::record::Timestamp;
+
+/// The position of each side in the arrays here.
+pub const HERE: usize = 0;
+pub const THERE: usize = 1;
+
+#[derive(Clone)]
+pub struct Rules {
+    /// How far apart two expiries may be.
+    pub tolerance: Duration,
+    /// The time at which keys count as expired, if it is not the present.
+    pub as_of: Option<Timestamp>,
+    /// Digests are comparable only under the same rules.
+    hasher: RandomState,
+}
+
+/// What has been read of both sides so far.
+pub struct Sides {
+    rules: Rules,
+    collectors: [Collector; 2],
+}
+
+impl Rules {
+    pub fn new(tolerance: Duration) -> Self {
+        Self { tolerance, as_of: None, hasher: RandomState::new() }
+    }
+
+    fn now(&self) -> Timestamp {
+        self.as_of.unwrap_or_else(Timestamp::now)
+    }
+}
+
+impl Sides {
+    pub fn new(rules: &Rules) -> Self {
+        let collectors = [(); 2].map(|()| Collector::new(rules.hasher.clone()));
+        Self { rules: rules.clone(), collectors }
+    }
+
+    /// Takes from both sources in turn, so that they are seen at about the same time. It fails
+    /// unless both are read to their ends.
+    pub fn read(
+        &mut self,
+        sources: &mut [Source; 2],
+        mut inspect: impl FnMut(usize, &mut Batch) -> Result<()>,
+    ) -> Result<()> {
+        let mut has_more = true;
+        while std::mem::take(&mut has_more) {
+            for (side, source) in sources.iter_mut().enumerate() {
+                if let Some((database, mut batch)) = source.next_batch()? {
+                    inspect(side, &mut batch)?;
+                    self.add(side, database, batch)?;
+                    has_more = true;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn add(&mut self, side: usize, database: Option<u32>, batch: Batch) -> Result<()> {
+        self.collectors[side].add(database, batch, self.rules.now()).map_err(spool_failed)
+    }
+
+    pub fn compare(self) -> Result<Comparison> {
+        let [here, there] = self.collectors.map(|side| side.finish().map_err(spool_failed));
+        Ok(Comparison::new([here?, there?], self.rules.now(), self.rules.tolerance))
+    }
+}
+
+/// The names of each run of keys that are in the same database.
+pub fn by_database(keys: impl IntoIterator<Item = KeyId>) -> Vec<(Option<u32>, Vec<Vec<u8>>)> {
+    let mut runs: Vec<(_, Vec<_>)> = Vec::new();
+    for KeyId { database, name } in keys {
+        match runs.last_mut() {
+            Some((last, names)) if *last == database => names.push(name),
+            _ => runs.push((database, vec![name])),
+        }
+    }
+    runs
+}
