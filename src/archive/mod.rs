@@ -13,4 +13,5 @@ mod writer;
 pub use compression::{Compression, Encoder, decompressed};
 pub use header::{Databases, Header};
 pub use reader::Reader;
+pub use scalars::Blob;
 pub use writer::Writer;

@@ -5,7 +5,8 @@ use std::num::NonZeroU64;
 use std::time::Duration;
 
 use crate::backend::Observed;
-use crate::model::{Column, Error, Exit, Layout, Reply, Result};
+use crate::decode::{Decoding, JsonAllowance, ValueView};
+use crate::model::{Bytes, Column, Error, Exit, Layout, Reply, Result};
 use crate::render::{Feed, message};
 use crate::syntax::{as_argument, format_count, parse_duration};
 use crate::target::Address;
@@ -13,10 +14,14 @@ use crate::tools::cells;
 use crate::tools::traffic::Traffic;
 use crate::tools::{Context, Job};
 
+/// A word of letters and digits up to this long is a field, an option or a number.
+const LONGEST_PLAIN_WORD: usize = 20;
+
 /// Print what clients do as it happens, on every node, until Ctrl-C
 ///
 /// It slows a busy server. memcached logs no values, and logs any use of a key other than a store
-/// as `get`. Under --prefix only the commands within the prefix are shown.
+/// as `get`. Under --prefix only the commands within the prefix are shown. --decode shows the
+/// values that are written to Redis decoded.
 #[derive(clap::Args)]
 pub struct Monitor {
     /// Only operations on a key that matches this glob
@@ -35,6 +40,10 @@ impl Job for Monitor {
         let mut traffic = Traffic::start(context.backend, self.pattern, self.duration)?;
 
         message::note(&format!("Watching {}; Ctrl-C stops.", context.backend.target()));
+        let decoding = match context.out.style().view {
+            Some(ValueView::Decoded(decoding)) => Some(decoding),
+            _ => None,
+        };
         let shown_if = |is_shown| if is_shown { Layout::ALL } else { &[] };
         let columns = [
             Column::new("time"),
@@ -44,6 +53,11 @@ impl Job for Monitor {
             Column::new("outcome").only_in(shown_if(traffic.has_outcomes)),
             Column::new("keys").only_in(&[Layout::Document]),
             Column::new("command"),
+            Column::new("values").only_in(if decoding.is_some() {
+                &[Layout::Document]
+            } else {
+                &[]
+            }),
         ];
         let mut feed = Feed::new(context.out, &columns);
         let (mut left, mut reported) = (self.count.map_or(u64::MAX, u64::from), 0);
@@ -52,7 +66,7 @@ impl Job for Monitor {
         {
             for observed in batch.into_iter().take(left.try_into().unwrap_or(usize::MAX)) {
                 let node = &traffic.nodes()[observed.node];
-                feed.push(&mut row(observed, node))?;
+                feed.push(&mut row(observed, node, decoding))?;
                 left -= 1;
             }
             if traffic.skipped() > reported {
@@ -64,10 +78,20 @@ impl Job for Monitor {
     }
 }
 
-fn row(observed: Observed, node: &Address) -> [Reply; 7] {
+fn row(observed: Observed, node: &Address, decoding: Option<Decoding>) -> [Reply; 8] {
     let keys = Reply::List(observed.keys().map(|key| Reply::text(&**key)).collect());
+    let (mut words, mut values) = (Vec::new(), Vec::new());
+    for word in &observed.operation.words {
+        let may_be_value = observed.is_write && observed.keys().all(|key| key != word);
+        match decoding.filter(|_| may_be_value).and_then(|decoding| decoded(word, decoding)) {
+            Some(json) => {
+                words.push(String::from_utf8_lossy(&json).into_owned());
+                values.push(Reply::Json(json));
+            }
+            None => words.push(as_argument(word).into_owned()),
+        }
+    }
     let operation = observed.operation;
-    let words: Vec<_> = operation.words.iter().map(|word| as_argument(word)).collect();
     [
         cells::timestamp(operation.time),
         Reply::text(node.to_string()),
@@ -76,7 +100,19 @@ fn row(observed: Observed, node: &Address) -> [Reply; 7] {
         operation.outcome.map_or(Reply::Nil, Reply::text),
         keys,
         Reply::text(words.join(" ")),
+        Reply::List(values),
     ]
+}
+
+/// The argument as JSON, if it is encoded. One that cannot be decoded must not end the stream.
+fn decoded(word: &[u8], decoding: Decoding) -> Option<Bytes> {
+    // In a named format nearly anything decodes: `5` is the number 53 in MessagePack.
+    if word.len() <= LONGEST_PLAIN_WORD && word.iter().all(u8::is_ascii_alphanumeric) {
+        return None;
+    }
+    let decoded = decoding.decode(word, None).ok();
+    let decoded = decoded.filter(|decoded| !decoded.is_plain_text() && !decoded.is_opaque())?;
+    JsonAllowance::new(word.len()).json_of(&decoded)
 }
 
 pub fn skipped(count: u64) -> Error {

@@ -1,23 +1,36 @@
 //! `analyze`: what fills a cache, from one pass over its keys.
 
+mod idle;
+mod origin;
+mod prefix_rows;
 mod report;
+mod since;
+mod surroundings;
 mod totals;
 
 use std::ffi::OsString;
 use std::num::NonZeroU64;
+use std::path::PathBuf;
 
 use crate::backend::{Client, Details};
-use crate::model::{Exit, Result};
-use crate::syntax::Glob;
+use crate::model::{Exit, KeyInfo, Result};
+use crate::syntax::{Glob, as_argument};
 use crate::tools::listing::filters::{Filters, glob};
-use crate::tools::listing::key_scan::{KeyScan, known_count};
+use crate::tools::listing::key_scan::{KeyScan, count_keys};
 use crate::tools::prefixes::tree::DEEPEST;
 use crate::tools::snapshot::Snapshot;
 use crate::tools::{Context, Job};
-use report::Report;
+use idle::{IdleTimes, MOST_ASKED};
+use origin::Origin;
+use report::{Report, Setting};
+use since::Baseline;
+use surroundings::Surroundings;
 use totals::Totals;
 
-/// Report what fills the cache: types, prefixes, the biggest keys, sizes and expiries
+/// A sample of idle times ends after this many pages, however few of their keys match.
+const MOST_IDLE_PAGES: usize = 200;
+
+/// Report what fills the cache: types, prefixes, the biggest keys, sizes, expiries and idle times
 ///
 /// It reads no values, and no key's idle time changes.
 #[derive(clap::Args)]
@@ -33,6 +46,9 @@ pub struct Analyze {
     /// Measure only this many keys, and estimate the totals from them
     #[arg(long, value_name = "N", conflicts_with = "snapshot")]
     sample: Option<NonZeroU64>,
+    /// Show what grew and shrank since this dump, archive or saved `analyze --json`
+    #[arg(long, value_name = "EARLIER", conflicts_with = "sample")]
+    since: Option<PathBuf>,
     #[command(flatten)]
     filters: Filters,
     #[command(flatten)]
@@ -42,45 +58,95 @@ pub struct Analyze {
 impl Job for Analyze {
     fn run(mut self, context: &mut Context) -> Result<Exit> {
         let pattern = glob(self.pattern.take());
-        let mut totals = Totals::new(self.top as usize);
+        let selection = self.selection(&pattern, &context.backend.target().prefix);
+        let read = |path| {
+            Baseline::read(context, path, (&pattern, &selection), |file| {
+                self.scan(file, &pattern, false).map(KeyScan::unpaced)
+            })
+        };
+        let mut baseline = self.since.as_deref().map(read).transpose()?;
+
         let mut client = self.snapshot.client(context.backend)?;
+        let (mut totals, mut idle) = (Totals::new(self.top as usize), IdleTimes::default());
         totals.estimates_sizes = client.estimates_sizes();
-        let is_whole = self.measure(&mut client, &pattern, &mut totals)?;
-        let population = (!is_whole).then(|| self.population(&mut client, &pattern)).transpose()?;
-        Report::new(totals, population, self.depth).print(context.out)?;
+        let asks_idle = self.asks_all_idle_times(&mut client);
+        let scan = self.scan(&mut client, &pattern, asks_idle)?;
+        let most = self.sample.map_or(u64::MAX, u64::from);
+        let measured = measure(scan, (most, usize::MAX), |info| {
+            baseline.iter_mut().for_each(|baseline| baseline.add(&info));
+            idle.add(&info);
+            totals.add(info);
+        })?;
+        totals.hits_added = measured.hits;
+        if !asks_idle && !idle.has_any() && idle.total.keys > 0 {
+            idle = IdleTimes::default();
+            let scan = self.scan(&mut client, &pattern, true)?;
+            totals.hits_added +=
+                measure(scan, (MOST_ASKED, MOST_IDLE_PAGES), |info| idle.add(&info))?.hits;
+        }
+
+        let population =
+            (!measured.is_whole).then(|| count_keys(&mut client, &pattern, &self.filters));
+        let setting = Setting {
+            origin: Origin::of(&mut client)?,
+            surroundings: Surroundings::of(context.backend)?,
+            is_whole_database: selection == "*",
+            selection,
+            growth: baseline.map(|baseline| baseline.compare(&mut totals, &client, self.depth)),
+        };
+        Report::new(totals, idle, setting, population.transpose()?, self.depth)
+            .print(context.out)?;
         Ok(Exit::Done)
     }
 }
 
 impl Analyze {
-    /// Whether it measured every key, which a sample may not.
-    fn measure(&self, client: &mut Client, pattern: &Glob, totals: &mut Totals) -> Result<bool> {
-        let details = Details { key_type: true, ttl: true, bytes: true, idle: false };
-        let mut scan =
-            KeyScan::start(client, "Analyzing", pattern, &self.filters, details)?.with_copies();
-        let mut left = self.sample.map_or(u64::MAX, u64::from);
-        if self.sample.is_some() {
-            scan.progress.expect(left);
-        }
-        while let Some(batch) = scan.next_batch().map_err(|error| scan.stopped(error))? {
-            for info in batch {
-                if left == 0 {
-                    totals.hits_added = scan.hits();
-                    return Ok(false);
-                }
-                left -= 1;
-                totals.add(info);
-            }
-        }
-        totals.hits_added = scan.hits();
-        Ok(true)
+    fn scan(&self, client: &mut Client, pattern: &Glob, idle: bool) -> Result<KeyScan> {
+        let details = Details { key_type: true, ttl: true, bytes: true, idle };
+        KeyScan::start(client, "Analyzing", pattern, &self.filters, details)
+            .map(KeyScan::with_copies)
     }
 
-    /// How many keys the sample stands for.
-    fn population(&self, client: &mut Client, pattern: &Glob) -> Result<u64> {
-        match known_count(client, pattern, &self.filters) {
-            Some(all) => Ok(all),
-            None => KeyScan::counting(client, pattern, &self.filters)?.with_copies().count(None),
-        }
+    /// If not, and the scan does not tell them anyway, a second scan takes a sample.
+    fn asks_all_idle_times(&self, client: &mut Client) -> bool {
+        client.estimates_sizes()
+            || self.sample.map(u64::from).is_some_and(|keys| keys <= MOST_ASKED)
+            || client.count_items().is_some_and(|keys| keys <= MOST_ASKED)
     }
+
+    /// The arguments that say which keys are in the report.
+    fn selection(&self, pattern: &Glob, prefix: &[u8]) -> String {
+        let prefix = (!prefix.is_empty()).then(|| format!("--prefix {}", as_argument(prefix)));
+        let words = [as_argument(pattern.as_bytes()).into_owned()].into_iter();
+        words.chain(self.filters.words()).chain(prefix).collect::<Vec<_>>().join(" ")
+    }
+}
+
+struct Measured {
+    /// The scan ended within the limits.
+    is_whole: bool,
+    hits: u64,
+}
+
+fn measure(
+    mut scan: KeyScan,
+    (most_keys, most_pages): (u64, usize),
+    mut add: impl FnMut(KeyInfo),
+) -> Result<Measured> {
+    if most_keys < u64::MAX {
+        scan.progress.expect(most_keys);
+    }
+    let mut left = most_keys;
+    for _ in 0..most_pages {
+        let Some(batch) = scan.next_batch().map_err(|error| scan.stopped(error))? else {
+            return Ok(Measured { is_whole: true, hits: scan.hits() });
+        };
+        let Some(after) = left.checked_sub(batch.len() as u64) else {
+            batch.into_iter().take(left as usize).for_each(add);
+            break;
+        };
+        left = after;
+        batch.into_iter().for_each(&mut add);
+    }
+    Ok(Measured { is_whole: false, hits: scan.hits() })
 }

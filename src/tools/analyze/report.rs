@@ -2,17 +2,33 @@
 
 use std::cmp::Reverse;
 
+use super::idle::{self, IdleTimes};
+use super::origin::Origin;
+use super::prefix_rows::without_repeats;
+use super::since::Growth;
+use super::surroundings::Surroundings;
 use super::totals::{Big, EXPIRIES, SIZES, Totals};
 use crate::model::{Column, Layout, Reply, Result};
 use crate::render::report::{self, Section, Shape};
 use crate::render::{Printer, friendly, message};
 use crate::syntax::{format_count, format_keys};
 use crate::tools::cells::{self, count, share, size};
+use crate::tools::prefixes::tree::{DEEPEST, Prefix, Tally};
 
-use crate::tools::prefixes::tree::{Prefix, Tally};
+/// What a report says besides the totals of its keys.
+pub struct Setting {
+    pub origin: Origin,
+    /// The pattern, filters and prefix.
+    pub selection: String,
+    pub is_whole_database: bool,
+    pub surroundings: Surroundings,
+    pub growth: Option<Growth>,
+}
 
 pub struct Report {
     totals: Totals,
+    idle: IdleTimes,
+    setting: Setting,
     prefixes: Vec<Prefix>,
     biggest: Vec<Big>,
     /// All that match, measured or not.
@@ -36,13 +52,23 @@ impl Cells {
 
 impl Report {
     /// `population` is the number of keys that the totals are a sample of, if it is one.
-    pub fn new(mut totals: Totals, population: Option<u64>, depth: u8) -> Self {
+    pub fn new(
+        mut totals: Totals,
+        idle: IdleTimes,
+        setting: Setting,
+        population: Option<u64>,
+        depth: u8,
+    ) -> Self {
+        let mut prefixes = without_repeats(&totals.prefixes.heaviest(totals.top, DEEPEST));
+        prefixes.retain(|prefix| prefix.depth <= depth);
         Self {
             keys: population.unwrap_or(0).max(totals.prefixes.total().keys),
             is_sample: population.is_some(),
-            prefixes: totals.prefixes.heaviest(totals.top, depth),
+            prefixes,
             biggest: totals.take_biggest(),
             totals,
+            idle,
+            setting,
         }
     }
 
@@ -66,14 +92,16 @@ impl Report {
     }
 
     fn figures(&self, tally: Tally) -> Cells {
-        let total = self.total();
-        let scaled = |amount: u64| match self.is_sample {
+        self.scaled(tally, self.total())
+    }
+
+    /// `total` is what was measured.
+    fn scaled(&self, tally: Tally, total: Tally) -> Cells {
+        let scaled = |amount: u64| match total.keys != self.keys {
             true => (amount as f64 * self.keys as f64 / total.keys as f64).round() as u64,
             false => amount,
         };
-        let is_known =
-            |ranges: &[Tally]| total.keys == 0 || ranges.iter().any(|range| range.keys > 0);
-        let (has_sizes, has_ttls) = (is_known(&self.totals.sizes), is_known(&self.totals.expiries));
+        let (has_sizes, has_ttls) = (self.totals.has_sizes(), self.totals.has_ttls());
         Cells {
             keys: count(scaled(tally.keys)),
             bytes: if has_sizes { size(scaled(tally.weight)) } else { Reply::Nil },
@@ -95,13 +123,19 @@ impl Report {
     }
 
     fn build(&self) -> report::Report {
+        let Setting { origin, selection, is_whole_database, surroundings, growth } = &self.setting;
         let total = self.figures(self.total());
+        let all_keys = total.bytes.as_int().filter(|_| *is_whole_database).map(i64::unsigned_abs);
         let is_estimate = self.is_sample || self.totals.estimates_sizes;
         let kind = Reply::text(if is_estimate { "estimate" } else { "exact" });
         let types = self.types().into_iter().map(|(name, tally)| self.figures(tally).row(name));
         let mut report = report::Report::default()
             .headline(self.headline())
+            .note(origin.to_string())
             .figures([
+                ("source", Reply::text(&*origin.source)),
+                ("time", origin.time()),
+                ("selection", Reply::text(&**selection)),
                 ("keys", total.keys),
                 ("bytes", total.bytes),
                 ("no_ttl", total.no_ttl),
@@ -125,7 +159,7 @@ impl Report {
             .section(self.biggest())
             .only_in(&[Layout::Page, Layout::Document])
             .section(
-                self.histogram("sizes", "size", SIZES.map(|(name, _)| name), &self.totals.sizes)
+                self.histogram("sizes", "size", &SIZES, &self.totals.sizes, self.total())
                     .each_called("size")
                     .titled("Sizes"),
             )
@@ -133,14 +167,22 @@ impl Report {
                 self.histogram(
                     "expiries",
                     "expires in",
-                    EXPIRIES.map(|(name, _)| name),
+                    &EXPIRIES,
                     &self.totals.expiries,
+                    self.total(),
                 )
                 .each_called("expiry")
                 .titled("Expiry"),
             )
+            .section(self.idle_times())
+            .figures([("idle_measured", count(self.idle.total.keys))])
+            .only_in(Layout::DATA)
             .section(self.biggest_as_tallies())
             .only_in(&[Layout::Flat]);
+        report = surroundings.add_to(report, all_keys);
+        if let Some(growth) = growth {
+            report = growth.add_to(report);
+        }
         report.caveat = is_estimate.then(|| self.headline());
         report
     }
@@ -185,17 +227,26 @@ impl Report {
         Section::new("biggest", &columns("key"), rows)
     }
 
+    /// It has no rows if no idle time is known.
+    fn idle_times(&self) -> Section {
+        let tallies = if self.idle.has_any() { &self.idle.ranges[..] } else { &[] };
+        let is_sample = self.idle.total.keys != self.keys;
+        self.histogram("idle", "idle for", &idle::RANGES, tallies, self.idle.total)
+            .titled(if is_sample { "Idle times, estimated from a sample" } else { "Idle times" })
+    }
+
     fn histogram(
         &self,
         name: &'static str,
         range_title: &'static str,
-        ranges: impl IntoIterator<Item = &'static str>,
+        ranges: &[(&str, u64)],
         tallies: &[Tally],
+        total: Tally,
     ) -> Section {
         let rows = ranges
-            .into_iter()
+            .iter()
             .zip(tallies)
-            .map(|(range, tally)| self.figures(*tally).row(Reply::text(range)));
+            .map(|((range, _), tally)| self.scaled(*tally, total).row(Reply::text(*range)));
         let [range, keys, bytes, share, no_ttl] = columns("range");
         let columns = [
             range.titled(range_title),

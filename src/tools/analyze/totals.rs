@@ -7,8 +7,8 @@ use crate::model::{Bytes, KeyInfo, KeyType, Ttl};
 use crate::tools::listing::denied::Denied;
 use crate::tools::prefixes::tree::{Prefixes, Tally};
 
-const HOUR: u64 = 3600;
-const DAY: u64 = 24 * HOUR;
+pub const HOUR: u64 = 3600;
+pub const DAY: u64 = 24 * HOUR;
 
 /// Each range's name, and the amount that it stays below.
 pub const SIZES: [(&str, u64); 9] = [
@@ -64,12 +64,8 @@ impl Totals {
 
     pub fn add(&mut self, info: KeyInfo) {
         self.denied.notice(&info);
+        let tally = tally_of(&info);
         let KeyInfo { key, key_type, ttl, bytes, .. } = info;
-        let tally = Tally {
-            keys: 1,
-            weight: bytes.unwrap_or(0),
-            marked: (ttl == Some(Ttl::Persistent)).into(),
-        };
         self.prefixes.add(&key, tally);
         if let Some(key_type) = &key_type {
             *self.types.entry(key_type.clone()).or_default() += tally;
@@ -90,11 +86,25 @@ impl Totals {
         }
     }
 
+    /// False if the server denied them all.
+    pub fn has_sizes(&self) -> bool {
+        self.prefixes.total().keys == 0 || self.sizes.iter().any(|range| range.keys > 0)
+    }
+
+    pub fn has_ttls(&self) -> bool {
+        self.prefixes.total().keys == 0 || self.expiries.iter().any(|range| range.keys > 0)
+    }
+
     pub fn take_biggest(&mut self) -> Vec<Big> {
         std::mem::take(&mut self.biggest).into_sorted_vec().into_iter().map(|big| big.0).collect()
     }
 }
 
-fn range(ranges: &[(&str, u64)], amount: u64) -> usize {
+pub fn tally_of(info: &KeyInfo) -> Tally {
+    let marked = (info.ttl == Some(Ttl::Persistent)).into();
+    Tally { keys: 1, weight: info.bytes.unwrap_or(0), marked }
+}
+
+pub fn range(ranges: &[(&str, u64)], amount: u64) -> usize {
     ranges.iter().position(|(_, end)| amount < *end).unwrap_or(ranges.len() - 1)
 }

@@ -51,6 +51,17 @@ pub fn glob(pattern: Option<OsString>) -> Glob {
 }
 
 impl Filters {
+    /// The options that narrow the keys, in one spelling.
+    pub fn words(&self) -> impl Iterator<Item = String> {
+        let words = [
+            self.key_type.as_ref().map(|key_type| format!("--type {}", key_type.name())),
+            self.no_ttl.then(|| "--no-ttl".into()),
+            self.min_size.map(|bytes| format!("--min-size {bytes}")),
+            self.idle.map(|idle| format!("--idle {}", idle.as_secs_f64())),
+        ];
+        words.into_iter().flatten()
+    }
+
     pub fn filter(&self) -> Filter {
         Filter {
             key_type: self.key_type.clone(),

@@ -88,11 +88,6 @@ impl KeyScan {
         })
     }
 
-    /// A scan that is only for `count`, and so keeps to no rate.
-    pub fn counting(client: &mut Client, pattern: &Glob, filters: &Filters) -> Result<Self> {
-        Self::start(client, "Counting", pattern, filters, Details::default()).map(Self::unpaced)
-    }
-
     /// Ignores `--rate`.
     pub fn unpaced(mut self) -> Self {
         self.pace = Pace::new(None);
@@ -195,11 +190,20 @@ fn existing(mut client: Client, list: &KeyList) -> Pages {
 }
 
 /// How many keys a scan would find, where the servers can say without one.
-pub fn known_count(client: &mut Client, pattern: &Glob, filters: &Filters) -> Option<u64> {
+fn known_count(client: &mut Client, pattern: &Glob, filters: &Filters) -> Option<u64> {
     let takes_all = pattern.matches_everything()
         && filters.filter().takes_all()
         && client.target().prefix.is_empty();
     takes_all.then(|| client.count_items()).flatten()
+}
+
+/// As `known_count`, and otherwise by a scan. Each copy in a pool counts.
+pub fn count_keys(client: &mut Client, pattern: &Glob, filters: &Filters) -> Result<u64> {
+    if let Some(count) = known_count(client, pattern, filters) {
+        return Ok(count);
+    }
+    let scan = KeyScan::start(client, "Counting", pattern, filters, Details::default())?;
+    scan.unpaced().with_copies().count(None)
 }
 
 /// `work` reads like "deleting 5 keys".

@@ -12,7 +12,7 @@ pub use key_list::{KeyList, KeyListBuilder};
 
 use crate::model::{Exit, Result};
 use crate::render::message;
-use crate::syntax::{Glob, format_keys, quote_if_needed};
+use crate::syntax::{Glob, as_argument, format_keys, quote_if_needed};
 use crate::tools::Stdin;
 
 /// On a terminal, more lines would only push the first off the screen.
@@ -79,7 +79,7 @@ impl KeySelection {
             let key = key?;
             count += 1;
             if count <= most {
-                message::warning(&format!("not found: {}", quote_if_needed(&key)));
+                message::warning(&format!("not found: {}", as_argument(&key)));
             }
         }
         if count > most {

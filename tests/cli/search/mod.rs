@@ -1,7 +1,9 @@
-//! `grep`, and selecting keys with `--match` and `--keys-from`.
+//! Searching values, selecting keys, and seeing what has changed.
 
 mod grep;
+mod growth;
 mod selection;
+mod watching;
 
 fn sorted(text: &str) -> Vec<&str> {
     let mut lines: Vec<_> = text.lines().collect();

@@ -1,0 +1,115 @@
+//! `analyze --since`: the earlier state, and what has changed since.
+
+mod both_sides;
+mod changes;
+mod patterns;
+mod saved;
+
+use std::path::Path;
+
+pub use changes::Growth;
+
+use super::origin::Origin;
+use super::totals::Totals;
+use crate::backend::{Client, FileFormat};
+use crate::model::{Error, KeyInfo, Result};
+use crate::syntax::{Glob, quote_if_needed};
+use crate::target::file_named_by;
+use crate::tools::Context;
+use crate::tools::listing::key_scan::KeyScan;
+use crate::tools::prefixes::tree::DEEPEST;
+use both_sides::{BothSides, Side};
+use changes::Earlier;
+use saved::Saved;
+
+pub enum Baseline {
+    File {
+        earlier: Earlier,
+        prefixes: BothSides,
+    },
+    /// `unmatched` has the rows whose pattern no key has matched so far.
+    Report {
+        saved: Saved,
+        unmatched: Vec<(usize, Glob)>,
+    },
+}
+
+impl Baseline {
+    /// `scan` starts the scan of a dump or an archive. `pattern` and `selection` say what it takes.
+    pub fn read(
+        context: &Context,
+        path: &Path,
+        (pattern, selection): (&Glob, &str),
+        scan: impl FnOnce(&mut Client) -> Result<KeyScan>,
+    ) -> Result<Self> {
+        let named = file_named_by(path.as_os_str().as_encoded_bytes());
+        if named.is_none()
+            && let Some(saved) = Saved::read(path, context.stdin)?
+        {
+            saved.check_selection(selection)?;
+            let unmatched =
+                saved.rows.iter().map(|row| patterns::glob(&row.pattern)).enumerate().collect();
+            return Ok(Self::Report { saved, unmatched });
+        }
+        let mut file = open_file(context, named.as_deref().unwrap_or(path), pattern)?;
+        let mut prefixes = BothSides::default();
+        scan(&mut file)?.with_copies().each_batch(None, |batch, _| {
+            batch.iter().for_each(|info| prefixes.add(info, Side::Earlier));
+            Ok(())
+        })?;
+        let (origin, total) = (Some(Origin::of(&mut file)?), prefixes.total());
+        let earlier =
+            Earlier { origin, total, has_sizes: true, estimates_sizes: true, is_sample: false };
+        Ok(Self::File { earlier, prefixes })
+    }
+
+    /// Takes a key that exists now.
+    pub fn add(&mut self, info: &KeyInfo) {
+        match self {
+            Self::File { prefixes, .. } => prefixes.add(info, Side::Now),
+            Self::Report { unmatched, .. } => {
+                unmatched.retain(|(_, glob)| !glob.matches(&info.key))
+            }
+        }
+    }
+
+    pub fn compare(self, totals: &mut Totals, client: &Client, depth: u8) -> Growth {
+        let (earlier, mut changes, is_pruned) = match self {
+            Self::File { earlier, mut prefixes } => {
+                (earlier, prefixes.changes(), prefixes.were_pruned())
+            }
+            Self::Report { saved, unmatched } => {
+                let gone: Vec<_> = unmatched.into_iter().map(|(row, _)| row).collect();
+                let changes = saved.changes(&totals.prefixes.heaviest(usize::MAX, DEEPEST), &gone);
+                (saved.earlier, changes, saved.is_pruned)
+            }
+        };
+        changes.retain(|change| change.depth <= depth);
+        totals.prefixes.were_pruned |= is_pruned;
+        // The sizes of a file are worked out for Redis, so they say nothing of another server.
+        let are_comparable =
+            !earlier.estimates_sizes || client.estimates_sizes() || client.capabilities().snapshots;
+        let has_sizes = earlier.has_sizes && totals.has_sizes() && are_comparable;
+        Growth::new(earlier, totals, changes, has_sizes)
+    }
+}
+
+/// A client for the same database and prefix of a dump or an archive.
+fn open_file(context: &Context, path: &Path, pattern: &Glob) -> Result<Client> {
+    let mut file = (context.open)(&format!("file:{}", path.display()))?;
+    let target = context.backend.target();
+    let hint = "--since takes an RDB file, an archive, or the output of `analyze --json`";
+    let info = file.file_info().map_err(|error| error.try_this(hint))?;
+    let info = info.ok_or_else(|| Error::usage(hint))?;
+    if let FileFormat::Archive { prefix, .. } = &info.format
+        && !patterns::is_within(&pattern.behind(&target.prefix), prefix)
+    {
+        let prefix = quote_if_needed(prefix);
+        return Err(Error::usage(format!(
+            "the archive has only the keys that start with `{prefix}`"
+        ))
+        .try_this("give the same --prefix"));
+    }
+    let database = if info.databases.is_some() { target.database } else { 0 };
+    Ok(file.in_database(database).with_prefix(&target.prefix))
+}

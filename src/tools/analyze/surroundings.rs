@@ -1,0 +1,89 @@
+//! What the servers hold besides the keys of the report.
+
+use crate::backend::{Client, FileFormat, on_each};
+use crate::model::{Layout, Reply, Result};
+use crate::render::report::{Report, Section};
+use crate::syntax::{Glob, format_size};
+use crate::tools::cells::{count, size};
+use crate::tools::listing::filters::Filters;
+use crate::tools::listing::key_scan::count_keys;
+
+/// What is denied, or lies outside the prefix, is `None`.
+#[derive(Default)]
+pub struct Surroundings {
+    /// Each with its number of keys, which an archive does not record.
+    other_databases: Option<Vec<(u32, Option<u64>)>>,
+    used_memory: Option<u64>,
+}
+
+impl Surroundings {
+    pub fn of(client: &mut Client) -> Result<Self> {
+        if !client.target().prefix.is_empty() {
+            return Ok(Self::default());
+        }
+        let (used_memory, left_out) = match client.file_info()?.map(|file| file.format) {
+            Some(FileFormat::Dump { used_memory, .. }) => (used_memory, Vec::new()),
+            Some(FileFormat::Archive { other_databases, .. }) => (None, other_databases),
+            None => (used_memory(client), Vec::new()),
+        };
+        let other_databases = client.other_databases().ok().map(|numbers| {
+            let counted = numbers.into_iter().map(|number| {
+                let mut other = client.in_database(number);
+                (number, count_keys(&mut other, &Glob::default(), &Filters::default()).ok())
+            });
+            counted.chain(left_out.into_iter().map(|number| (number, None))).collect()
+        });
+        Ok(Self { other_databases, used_memory })
+    }
+
+    /// `all_keys` is the memory of the database's keys, if the report has them all.
+    pub fn add_to(&self, mut report: Report, all_keys: Option<u64>) -> Report {
+        // Estimates can add up to more than the server had.
+        let rest = self.used_memory.zip(all_keys).and_then(|(used, keys)| used.checked_sub(keys));
+        let is_only_database = self.other_databases.as_ref().is_some_and(Vec::is_empty);
+        let bytes = |amount: Option<u64>| amount.map_or(Reply::Nil, size);
+        let figures = [
+            ("used_memory", bytes(self.used_memory)),
+            ("bytes_elsewhere", bytes(rest)),
+            ("bytes_outside_keys", bytes(rest.filter(|_| is_only_database))),
+        ];
+        let rows = figures.clone().map(|(name, bytes)| [Reply::text(name), bytes]);
+        report = report
+            .figures(figures)
+            .only_in(&[Layout::Document])
+            .section(Section::new(
+                "memory",
+                &["name", "bytes"],
+                rows.into_iter().filter(|row| row[1] != Reply::Nil),
+            ))
+            .only_in(&[Layout::Flat]);
+        if let Some(used) = self.used_memory {
+            let place = if is_only_database {
+                "outside keys"
+            } else {
+                "in other databases or outside keys"
+            };
+            let rest = rest.map(|rest| format!(", of which {} is {place}", format_size(rest)));
+            report = report.headline(format!(
+                "Used memory: {}{}",
+                format_size(used),
+                rest.unwrap_or_default()
+            ));
+        }
+        let Some(databases) = &self.other_databases else {
+            return report.figures([("other_databases", Reply::Nil)]).only_in(&[Layout::Document]);
+        };
+        let rows = databases
+            .iter()
+            .map(|(number, keys)| [Reply::Int((*number).into()), keys.map_or(Reply::Nil, count)]);
+        let section = Section::new("other_databases", &["database", "keys"], rows);
+        report.section(section.each_called("database").titled("Other databases"))
+    }
+}
+
+fn used_memory(client: &mut Client) -> Option<u64> {
+    let addresses = client.primaries().ok()?;
+    let nodes = addresses.iter().map(|address| client.node(address));
+    let used = on_each(nodes, |mut node| node.health()).into_iter();
+    used.map(|health| health.ok().map(|health| health.memory)).sum()
+}

@@ -1,0 +1,167 @@
+//! `analyze --since`, and what a report says besides its keys.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::support::{Server, cachectl};
+
+/// By default a server waits 5 seconds before it streams a dump.
+fn redis() -> Server {
+    Server::redis_with(&["--repl-diskless-sync-delay", "0"])
+}
+
+fn fill(server: &Server, key: &str, numbers: std::ops::Range<usize>) {
+    let line = |number: usize| {
+        format!("set {} {}\n", key.replace('#', &number.to_string()), "v".repeat(100))
+    };
+    server.script(numbers.map(line).collect::<String>()).ok();
+}
+
+fn save_report(server: &Server, options: &str) -> PathBuf {
+    let path = server.path("report.json");
+    std::fs::write(&path, server.run(&format!("analyze --json {options}")).ok()).unwrap();
+    path
+}
+
+fn since(server: &Server, earlier: &Path, options: &str) -> Value {
+    server.cachectl().line(&format!("analyze --json {options} --since")).arg(earlier).run().json()
+}
+
+/// Each prefix with its difference in keys.
+fn changes(report: &Value) -> Value {
+    report["changes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| json!([row["prefix"], row["keys"]]))
+        .collect()
+}
+
+#[test]
+fn growth_is_the_same_against_every_kind_of_earlier_state() {
+    for server in [redis(), Server::memcached()] {
+        for (key, count) in
+            [("user:#:cart", 100), ("user:#:name", 50), ("old:#", 30), ("same:#", 200)]
+        {
+            fill(&server, key, 0..count);
+        }
+        let mut earlier = vec![save_report(&server, ""), server.path("keys.jsonl")];
+        if server.is_redis() {
+            earlier.push(server.path("keys.rdb"));
+        }
+        for path in &earlier[1..] {
+            server.cachectl().arg("export").arg(path).run().ok();
+        }
+        let mut old: Value = serde_json::from_slice(&std::fs::read(&earlier[0]).unwrap()).unwrap();
+        let fields_of_first_release =
+            ["keys", "bytes", "estimate", "measured", "prefixes", "prefixes_pruned"];
+        old.as_object_mut().unwrap().retain(|name, _| fields_of_first_release.contains(&&**name));
+        earlier.push(server.path("old.json"));
+        std::fs::write(server.path("old.json"), format!("\u{feff}{old:#}")).unwrap();
+
+        fill(&server, "user:#:cart", 100..160);
+        fill(&server, "new:#", 0..300);
+        server.run("delete --match old:* --yes").ok();
+        for path in earlier {
+            let report = since(&server, &path, "");
+            let mut rows = changes(&report);
+            rows.as_array_mut().unwrap().retain(|row| row[1] != 0);
+            rows.as_array_mut().unwrap()[1..3].sort_by_key(Value::to_string);
+            let expected =
+                json!([["new:*", 300], ["user:*", 60], ["user:*:cart", 60], ["old:*", -30]]);
+            assert_eq!((&rows, &report["since"]["keys"]), (&expected, &json!(330)), "{path:?}");
+            let is_comparable = server.is_redis() || path.extension().unwrap() == "json";
+            assert_eq!(
+                report["changes"][0]["bytes"].as_u64() > Some(30_000),
+                is_comparable,
+                "{path:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn what_a_saved_report_left_out_is_unknown_and_not_zero() {
+    let server = redis();
+    fill(&server, "large:#", 0..100);
+    fill(&server, "small:#", 0..10);
+    let (saved, archive) = (save_report(&server, "--top 1"), server.path("keys.jsonl"));
+    server.cachectl().arg("export").arg(&archive).run().ok();
+    server.run("delete --match large:?? --yes").ok();
+    fill(&server, "small:#", 10..200);
+
+    let report = since(&server, &saved, "--top 1");
+    assert_eq!(changes(&report), json!([["small:*", null], ["large:*", -90]]));
+    let grown = &report["changes"][0];
+    assert!(grown["bytes"].is_null() && grown["bytes_at_least"].as_u64() > Some(19_000), "{grown}");
+    assert_eq!(
+        changes(&since(&server, &archive, "--top 1")),
+        json!([["small:*", 190], ["large:*", -90]])
+    );
+    server.cachectl().line("analyze small:* --since").arg(&saved).run().fails(2, "is of `*`");
+    std::fs::write(&saved, r#"{"keys": 1, "measured": 1"#).unwrap();
+    server.cachectl().line("analyze --since").arg(&saved).run().fails(2, "not the output of");
+}
+
+#[test]
+fn names_that_are_folded_on_one_side_only_are_no_false_change() {
+    let server = Server::memcached();
+    let name = |number: u8| {
+        format!("set feed_{}{} v\n", (b'g' + number / 20) as char, (b'g' + number % 20) as char)
+    };
+    server.script((0..3).map(name).collect::<String>()).ok();
+    let (saved, archive) = (save_report(&server, ""), server.path("keys.jsonl"));
+    server.cachectl().arg("export").arg(&archive).run().ok();
+    server.script((3..250).map(name).collect::<String>()).ok();
+    assert_eq!(changes(&since(&server, &archive, "")), json!([["feed_*", 247]]));
+    let report = since(&server, &saved, "");
+    assert!(
+        report["changes"].as_array().unwrap().iter().all(|row| row["keys"].is_null()),
+        "{report}"
+    );
+}
+
+#[test]
+fn a_report_has_its_origin_other_databases_and_the_memory_outside_keys() {
+    let server = redis();
+    fill(&server, "app:v1:user:#", 0..20);
+    fill(&server, "app:v1:cart:#", 0..10);
+    let report = server.run("analyze --json").json();
+    let rows = report["prefixes"].as_array().unwrap().iter();
+    let rows: Value = rows.map(|row| json!([row["prefix"], row["depth"]])).collect();
+    assert_eq!(rows, json!([["app:*", 1], ["app:v1:user:*", 2], ["app:v1:cart:*", 2]]));
+    assert!(report["source"].as_str().unwrap().contains(&server.address()));
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
+    assert!(report["time"].as_u64().unwrap().abs_diff(now) < 60);
+    let number = |name: &str| report[name].as_u64().unwrap();
+    assert_eq!(number("bytes") + number("bytes_outside_keys"), number("used_memory"));
+    assert_eq!(
+        (&report["idle"][0]["range"], &report["idle"][0]["keys"]),
+        (&json!("< 1m"), &json!(30))
+    );
+
+    server.raw("select 3\r\nmset a 1 b 2\r\n");
+    let dump = server.path("keys.rdb");
+    server.cachectl().arg("export").arg(&dump).run().ok();
+    let of_dump = cachectl().arg(&dump).line("analyze --json").run().json();
+    assert_eq!(of_dump["idle"], json!([]));
+    for report in [server.run("analyze --json").json(), of_dump] {
+        assert_eq!(report["other_databases"], json!([{"database": 3, "keys": 2}]));
+        assert!(report["bytes_outside_keys"].is_null() && report["bytes_elsewhere"].is_u64());
+    }
+    let confined = server.run("analyze --json --prefix app:").json();
+    assert!(confined["other_databases"].is_null() && confined["used_memory"].is_null());
+}
+
+#[test]
+fn idle_times_of_a_large_redis_come_from_a_sample() {
+    let server = redis();
+    let fill = "for i = 1, 12000 do redis.call('set', 'k:' .. i, 'v') end return 1";
+    server.cachectl().arg("eval").arg(fill).arg("0").run().ok();
+    let report = server.run("analyze --json").json();
+    assert_eq!(
+        (&report["idle_measured"], &report["idle"][0]["keys"]),
+        (&json!(10_000), &json!(12_000))
+    );
+}
