@@ -14,6 +14,7 @@ const VALUE_WIDTH: usize = 11;
 const STATUS_LINES: usize = 3;
 /// Its borders, heading and note, and the footer below it.
 const TABLE_OVERHEAD: usize = 6;
+const TALLEST_SPARKLINE: usize = 4;
 const HEIGHTS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 pub struct Dashboard {
@@ -48,9 +49,12 @@ impl Dashboard {
         // Sparklines that touch are hard to tell apart.
         let has_gaps = self.table.is_none()
             && usize::from(size.rows) >= lines.len() + 2 * self.gauges.len() + 2;
+        let room =
+            usize::from(size.rows).saturating_sub(lines.len() + 2) / self.gauges.len().max(1);
+        let height = if has_gaps { (room - 1).min(TALLEST_SPARKLINE) } else { 1 };
         for (index, gauge) in self.gauges.iter().enumerate() {
             lines.extend((has_gaps || index == 0).then(String::new));
-            lines.push(gauge.line(width));
+            lines.extend(gauge.lines(width, height));
         }
         if let Some(table) = &self.table {
             let rows = usize::from(size.rows).saturating_sub(lines.len() + TABLE_OVERHEAD).max(1);
@@ -68,23 +72,30 @@ impl Dashboard {
 }
 
 impl Gauge {
-    fn line(&self, width: usize) -> String {
+    /// The name and the latest value stand beside the sparkline's last row.
+    fn lines(&self, width: usize, height: usize) -> impl Iterator<Item = String> {
         let shown = width.saturating_sub(NAME_WIDTH + VALUE_WIDTH + 3);
         let recent = &self.history[self.history.len().saturating_sub(shown)..];
         let latest = self.latest.as_ref().map_or("-".into(), friendly);
-        format!(
-            "{:NAME_WIDTH$}{:>VALUE_WIDTH$}  {}",
-            self.name,
-            latest.bold(),
-            sparkline(recent).cyan()
-        )
+        (0..height).rev().map(move |row| {
+            let (name, latest) = if row == 0 { (self.name, &*latest) } else { ("", "") };
+            format!(
+                "{name:NAME_WIDTH$}{:>VALUE_WIDTH$}  {}",
+                latest.bold(),
+                sparkline(recent, row, height).cyan()
+            )
+        })
     }
 }
 
 /// One column for each value, on a scale from zero to the highest, with a gap for an unknown one.
-fn sparkline(values: &[Option<f64>]) -> String {
+/// `row` counts from the bottom.
+fn sparkline(values: &[Option<f64>], row: usize, height: usize) -> String {
     let highest =
         values.iter().flatten().fold(f64::MIN_POSITIVE, |highest, value| value.max(highest));
-    let column = |value: f64| HEIGHTS[((value / highest * 7.0).round() as usize).min(7)];
-    values.iter().map(|value| value.map_or(' ', column)).collect()
+    let column = |value: f64| {
+        let level = (value / highest * (HEIGHTS.len() * height - 1) as f64).round() as usize;
+        level.checked_sub(HEIGHTS.len() * row).map(|level| HEIGHTS[level.min(HEIGHTS.len() - 1)])
+    };
+    values.iter().map(|value| value.and_then(column).unwrap_or(' ')).collect()
 }

@@ -12,7 +12,7 @@ use ratatui::style::Color;
 use rustix::process::{Signal, kill_current_process_group};
 use rustix::termios::{self, LocalModes, OptionalActions, SpecialCodeIndex, Termios};
 
-use super::keyboard::{self, Input, Key};
+use super::keyboard::{Input, Key, Keyboard};
 use super::terminal::{self, Size};
 use crate::model::{Error, Result};
 use crate::net::interrupt;
@@ -36,7 +36,8 @@ pub enum Mouse {
 /// The terminal is restored when this is dropped, at SIGTERM and SIGHUP, and after a panic.
 pub struct FullScreen {
     /// The settings to restore, if stdin is a terminal.
-    keyboard: Option<Termios>,
+    usual_modes: Option<Termios>,
+    keyboard: Keyboard,
     mouse: Mouse,
     has_color: bool,
     /// What the terminal shows. It is empty when that is unknown.
@@ -56,9 +57,15 @@ impl FullScreen {
         signals::save_terminal();
         // The session decides on colour, where crossterm would go by NO_COLOR alone.
         ratatui::crossterm::style::force_color_output(true);
-        let keyboard = io::stdin().is_terminal().then(|| termios::tcgetattr(io::stdin()));
-        let keyboard = keyboard.transpose().map_err(failed)?;
-        let mut screen = Self { keyboard, mouse, has_color, shown: Buffer::default() };
+        let modes = io::stdin().is_terminal().then(|| termios::tcgetattr(io::stdin()));
+        let usual_modes = modes.transpose().map_err(failed)?;
+        let mut screen = Self {
+            usual_modes,
+            keyboard: Keyboard::default(),
+            mouse,
+            has_color,
+            shown: Buffer::default(),
+        };
         screen.take_over().map(|()| screen)
     }
 
@@ -99,10 +106,10 @@ impl FullScreen {
 
     /// The next input within `timeout`. Ctrl-Z and Ctrl-L are handled here, and Ctrl-C is an error.
     pub fn read(&mut self, timeout: Duration) -> Result<Option<Input>> {
-        if self.keyboard.is_none() {
+        if self.usual_modes.is_none() {
             return interrupt::sleep(timeout).map(|()| None);
         }
-        match keyboard::read(timeout)? {
+        match self.keyboard.read(timeout)? {
             Some(Input::Key(Key::Ctrl('z'))) => {
                 self.step_aside(|| kill_current_process_group(Signal::TSTP))?.map_err(failed)?
             }
@@ -130,7 +137,7 @@ impl FullScreen {
     }
 
     fn take_over(&mut self) -> Result<()> {
-        if let Some(mut keys) = self.keyboard.clone() {
+        if let Some(mut keys) = self.usual_modes.clone() {
             keys.local_modes -= LocalModes::ICANON | LocalModes::ECHO | LocalModes::IEXTEN;
             keys.special_codes[SpecialCodeIndex::VMIN] = 1;
             // As signals, Ctrl-Z and Ctrl-\ would leave the terminal as it is now.
@@ -150,7 +157,7 @@ impl FullScreen {
     fn restore(&self) {
         let _ = write(signals::LEAVE_FULL_SCREEN);
         signals::set_full_screen(false);
-        if let Some(usual) = &self.keyboard {
+        if let Some(usual) = &self.usual_modes {
             let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, usual);
         }
     }

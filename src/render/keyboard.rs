@@ -47,11 +47,31 @@ pub enum Key {
     End,
 }
 
-/// `None` if nothing that has a meaning comes within `timeout`.
-pub fn read(timeout: Duration) -> Result<Option<Input>> {
-    let Some(first) = byte(timeout)? else { return Ok(None) };
+#[derive(Default)]
+pub struct Keyboard {
+    /// What came right behind the Esc key.
+    pending: Option<u8>,
+}
+
+impl Keyboard {
+    /// `None` if nothing that has a meaning comes within `timeout`.
+    pub fn read(&mut self, timeout: Duration) -> Result<Option<Input>> {
+        match self.pending.take().map_or_else(|| byte(timeout), |first| Ok(Some(first)))? {
+            None => Ok(None),
+            Some(b'\x1b') => match byte(SEQUENCE_TIMEOUT)? {
+                Some(b'[' | b'O') => sequence(),
+                next => {
+                    self.pending = next;
+                    Ok(Some(Input::Key(Key::Esc)))
+                }
+            },
+            Some(first) => plain_key(first),
+        }
+    }
+}
+
+fn plain_key(first: u8) -> Result<Option<Input>> {
     let key = match first {
-        b'\x1b' => return sequence(),
         b'\r' | b'\n' => Key::Enter,
         b'\t' => Key::Tab,
         b'\x7f' | b'\x08' => Key::Backspace,
@@ -80,11 +100,8 @@ fn byte(timeout: Duration) -> Result<Option<u8>> {
     }
 }
 
-/// What follows an escape byte. With Alt held, a key comes behind one, and counts as Esc.
+/// The rest of an escape sequence, after its first two bytes.
 fn sequence() -> Result<Option<Input>> {
-    if !matches!(byte(SEQUENCE_TIMEOUT)?, Some(b'[' | b'O')) {
-        return Ok(Some(Input::Key(Key::Esc)));
-    }
     let mut parameters = String::new();
     let last = loop {
         match byte(REST_TIMEOUT)? {

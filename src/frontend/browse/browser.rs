@@ -17,7 +17,7 @@ use crate::model::{Error, ErrorKind, Result};
 use crate::render::full_screen::FullScreen;
 use crate::render::keyboard::{Input, Key};
 use crate::render::{message, styled};
-use crate::syntax::{Glob, quote_if_needed};
+use crate::syntax::{Glob, line_holds_secret, quote_if_needed};
 
 /// How often it looks for the results of other threads. A key press does not wait for this.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
@@ -239,7 +239,7 @@ impl Browser {
                 self.run_command(&format!("select {number}"))?;
             }
             Purpose::Command => {
-                self.commands.push(text.into());
+                self.commands.extend((!line_holds_secret(text, false)).then(|| text.into()));
                 self.run_command(text)?;
             }
         }

@@ -34,9 +34,11 @@ pub fn run_command(
         Some(PlanStep::Directive(Directive::Browse, _)) => {
             return Err(Error::usage("the browser is open already").try_this("/ filters its keys"));
         }
-        Some(PlanStep::Tool { tool, .. }) if tool.name == "edit" => {
-            state.notice = run_on_terminal(&mut state.session, words, screen)?;
-            state.keyspace.refresh(&state.session)?;
+        Some(step) if needs_terminal(step) => {
+            let stand_in = state.session.fork()?;
+            let mut session = std::mem::replace(&mut state.session, stand_in);
+            state.notice = run_on_terminal(&mut session, words, screen)?;
+            follow_session(state, session, step.may_write())?;
         }
         _ => {
             let may_write = step.is_some_and(|step| {
@@ -48,7 +50,15 @@ pub fn run_command(
     Ok(ControlFlow::Continue(()))
 }
 
-/// For a command that starts an editor. Returns what it printed.
+/// It starts an editor, or may ask for a password.
+fn needs_terminal(step: &PlanStep) -> bool {
+    match step {
+        PlanStep::Tool { tool, .. } => tool.name == "edit",
+        step => matches!(step, PlanStep::Directive(Directive::Connect, _)),
+    }
+}
+
+/// Leaves the terminal to the command meanwhile, and returns what it printed.
 pub fn run_on_terminal(
     session: &mut Session,
     words: Vec<Word>,

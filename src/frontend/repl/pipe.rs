@@ -53,6 +53,10 @@ pub fn run(session: &mut Session, command: &str, shell_line: &str) -> Result<Exi
     session.out = terminal;
     session.use_style(None);
     shell::wait(&mut child).map_err(failed)?;
+    // The prompt would erase a last line that has no newline. A row of spaces wraps only after one.
+    if let Some(columns) = session.out.width() {
+        session.out.print_text(&format!("{}\r", " ".repeat(columns.into())))?;
+    }
     match result {
         Err(error) if error.kind() == ErrorKind::ClosedPipe => Ok(Exit::Done),
         result => result,

@@ -1,21 +1,18 @@
 //! Runs the user's editor on a private file, which is kept if its text could not be stored.
 
+use std::env;
 use std::ffi::OsString;
 use std::fs::{self, File, Permissions};
 use std::io::{self, IsTerminal, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Stdio};
-use std::time::Duration;
-use std::{env, thread};
+use std::process::{ExitStatus, Stdio};
 
 use super::change::Change;
 use super::draft::Draft;
 use crate::backend::Client;
 use crate::model::{Error, ErrorKind, Result};
-use crate::net::interrupt;
-
-const POLL_INTERVAL: Duration = Duration::from_millis(20);
+use crate::render::shell;
 
 pub enum Outcome {
     /// It was stored, or there was nothing to store.
@@ -88,23 +85,7 @@ fn run(mut editor: OsString, path: &Path) -> io::Result<ExitStatus> {
         false => File::open("/dev/tty").map_or(Stdio::null(), Stdio::from),
     };
     let stdout = if io::stdout().is_terminal() { Stdio::inherit() } else { io::stderr().into() };
-    // Ctrl-C is the editor's to handle. A shell that traps it waits for the editor.
-    let mut script = OsString::from("trap : INT; ");
-    script.push(editor);
-    let mut child = Command::new("sh")
-        .arg("-c")
-        .arg(script)
-        .arg("sh")
-        .arg(path)
-        .stdin(stdin)
-        .stdout(stdout)
-        .spawn()?;
-    loop {
-        let status = child.try_wait()?;
-        interrupt::clear();
-        match status {
-            Some(status) => return Ok(status),
-            None => thread::sleep(POLL_INTERVAL),
-        }
-    }
+    shell::wait(
+        &mut shell::command(&editor).arg("sh").arg(path).stdin(stdin).stdout(stdout).spawn()?,
+    )
 }

@@ -26,6 +26,17 @@ fn prefixes_are_folded_and_keys_can_be_sorted_and_filtered() {
 }
 
 #[test]
+fn numbers_in_names_sort_by_their_value() {
+    let server = Server::redis();
+    server.script("set n:10 v\nset n:9 v\nset n:9a v\nset n:100 v").ok();
+    let screen = Browser::of(&server).shows_row("n:100 string");
+    assert!(
+        ["n:9 ", "n:9a ", "n:10 ", "n:100 "].map(|key| screen.find(key).unwrap()).is_sorted(),
+        "{screen}"
+    );
+}
+
+#[test]
 fn a_count_is_marked_while_it_is_partial() {
     let server = Server::redis();
     fill(&server);

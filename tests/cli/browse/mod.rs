@@ -53,12 +53,12 @@ fn is_scanned(screen: &str) -> bool {
 /// Thirty sessions, which are the largest prefix, and a few other keys.
 fn fill(server: &Server) {
     let sessions = (0..30_u128)
-        .map(|number| format!("set sess:{:032x} '{SESSION}' --ttl 1h\n", number << 120 | 0xabc));
+        .map(|number| format!("set sess:{:032x} '{SESSION}' --ttl 1h\n", (0xa0 + number) << 120));
     let carts =
         (1..=3).map(|number| format!("set user:{number}:cart {}\n", "x".repeat(number * 100)));
     server.script(sessions.chain(carts).collect::<String>() + "set greeting hello").ok();
 }
 
 fn first_session() -> String {
-    format!("sess:{:032x}", 0xabc)
+    format!("sess:{:032x}", 0xa0_u128 << 120)
 }

@@ -4,6 +4,7 @@ use ratatui::style::Stylize;
 use ratatui::text::Line;
 
 use crate::decode::{ValueView, write_hex_dump};
+use crate::frontend::browse::widgets::page::Page;
 use crate::model::{Bytes, Reply, Value};
 use crate::render::{friendly, styled};
 use crate::syntax::escape_controls;
@@ -12,49 +13,65 @@ use crate::syntax::escape_controls;
 const MOST_LINES: usize = 10_000;
 const MOST_TEXT_BYTES: usize = 500_000;
 
+/// Offsets in the lines that are shown need five of the dump's eight digits. Without the others it
+/// fits a pane of 80 columns.
+const UNUSED_DIGITS: usize = 3;
+
+#[derive(Default)]
 pub struct Document {
     /// Such as `zlib → PHP serialize, 1.2 kB → 6.0 kB`.
     pub headline: Option<String>,
-    pub lines: Vec<Line<'static>>,
+    pub page: Page,
 }
 
 impl Document {
     /// A value that cannot be decoded is shown as it is, under the reason.
     pub fn of(value: &Value, view: ValueView) -> Self {
-        let (mut text, mut headline) = (Vec::new(), None);
-        let hex = |text: &mut Vec<u8>| write_hex_dump(&value.bytes, text, MOST_LINES);
-        let plain = |text: &mut Vec<u8>| {
-            let start =
-                String::from_utf8_lossy(&value.bytes[..value.bytes.len().min(MOST_TEXT_BYTES + 1)]);
-            text.extend(escape_controls(start.replace("\r\n", "\n").as_bytes()).bytes());
-            Ok(false)
+        let ValueView::Decoded(decoding) = view else {
+            return Self { headline: None, page: hex(&value.bytes) };
         };
-        let written = match view {
-            ValueView::Hex => hex(&mut text),
-            ValueView::Decoded(decoding) => match decoding.decode(&value.bytes, value.flags) {
-                Ok(decoded) if decoded.is_plain_text() => plain(&mut text),
-                Ok(decoded) => {
-                    headline = Some(decoded.headline());
-                    decoded.write_tree(&mut text, MOST_LINES)
-                }
-                Err(reason) => {
-                    headline = Some(format!("not decoded: {reason}"));
-                    if str::from_utf8(&value.bytes).is_ok() {
-                        plain(&mut text)
-                    } else {
-                        hex(&mut text)
-                    }
-                }
-            },
+        let (headline, page) = match decoding.decode(&value.bytes, value.flags) {
+            Ok(decoded) if decoded.is_plain_text() => (None, plain(&value.bytes)),
+            Ok(decoded) if decoded.is_opaque() => (Some(decoded.headline()), hex(&value.bytes)),
+            Ok(decoded) => {
+                let mut text = Vec::new();
+                let was_cut = decoded.write_tree(&mut text, MOST_LINES).unwrap_or(true);
+                (Some(decoded.headline()), Page::new(lines(&text, was_cut)))
+            }
+            Err(reason) => {
+                let page = if str::from_utf8(&value.bytes).is_ok() { plain } else { hex };
+                (Some(format!("not decoded: {reason}")), page(&value.bytes))
+            }
         };
-        let mut lines =
-            styled::lines(&String::from_utf8_lossy(&text[..text.len().min(MOST_TEXT_BYTES)]));
-        if written.unwrap_or(true) || text.len() > MOST_TEXT_BYTES || lines.len() > MOST_LINES {
-            lines.truncate(MOST_LINES);
-            lines.push("… the rest is not shown; `get KEY --out FILE` saves it all".dim().into());
-        }
-        Self { headline: headline.map(|text| escape_controls(text.as_bytes())), lines }
+        Self { headline: headline.map(|text| escape_controls(text.as_bytes())), page }
     }
+
+    pub fn from_lines(lines: Vec<Line<'static>>) -> Self {
+        Self { headline: None, page: Page::new(lines) }
+    }
+}
+
+fn plain(bytes: &[u8]) -> Page {
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(MOST_TEXT_BYTES)]);
+    let text = escape_controls(start.replace("\r\n", "\n").as_bytes());
+    Page::new(lines(text.as_bytes(), bytes.len() > MOST_TEXT_BYTES))
+}
+
+fn hex(bytes: &[u8]) -> Page {
+    let mut dump = Vec::new();
+    let was_cut = write_hex_dump(bytes, &mut dump, MOST_LINES).unwrap_or(true);
+    let rows = dump.split_inclusive(|byte| *byte == b'\n').flat_map(|row| &row[UNUSED_DIGITS..]);
+    Page::unwrapped(lines(&rows.copied().collect::<Vec<_>>(), was_cut))
+}
+
+fn lines(text: &[u8], was_cut: bool) -> Vec<Line<'static>> {
+    let mut lines =
+        styled::lines(&String::from_utf8_lossy(&text[..text.len().min(MOST_TEXT_BYTES)]));
+    if was_cut || text.len() > MOST_TEXT_BYTES || lines.len() > MOST_LINES {
+        lines.truncate(MOST_LINES);
+        lines.push("… the rest is not shown; `get KEY --out FILE` saves it all".dim().into());
+    }
+    lines
 }
 
 pub struct Member {
@@ -113,10 +130,10 @@ impl Member {
             fields => fields.items().unwrap_or_default().chunks_exact(2),
         };
         let lines = fields.flat_map(|field| {
-            let mut value = Self::document(&field[1], view).lines;
+            let mut value = Self::document(&field[1], view).page.into_lines();
             value.iter_mut().for_each(|line| line.spans.insert(0, "  ".into()));
             [friendly(&field[0]).blue().into()].into_iter().chain(value)
         });
-        Document { headline: None, lines: lines.take(MOST_LINES).collect() }
+        Document::from_lines(lines.take(MOST_LINES).collect())
     }
 }

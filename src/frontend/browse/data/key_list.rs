@@ -65,9 +65,20 @@ impl Query {
             Order::Size => other.info.bytes.cmp(&one.info.bytes),
             Order::Ttl => one.ttl_at(now).cmp(&other.ttl_at(now)),
         };
-        let ordering = ordering.then_with(|| one.info.key.cmp(&other.info.key));
+        let ordering = ordering.then_with(|| compare_names(&one.info.key, &other.info.key));
         if self.is_reversed { ordering.reverse() } else { ordering }
     }
+}
+
+/// By their bytes, except that a shorter number comes first: `user:9` before `user:10`.
+fn compare_names(one: &[u8], other: &[u8]) -> Ordering {
+    let shared = one.iter().zip(other).take_while(|(one, other)| one == other).count();
+    let start =
+        shared - one[..shared].iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+    let digits = [one, other]
+        .map(|name| name[start..].iter().take_while(|byte| byte.is_ascii_digit()).count());
+    let by_length = if digits.contains(&0) { Ordering::Equal } else { digits[0].cmp(&digits[1]) };
+    by_length.then_with(|| one[shared..].cmp(&other[shared..]))
 }
 
 #[derive(Default)]

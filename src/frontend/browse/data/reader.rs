@@ -166,9 +166,7 @@ impl Connection {
     fn load(&mut self, key: &[u8], extent: Extent, view: ValueView) -> Result<Option<Box<Loaded>>> {
         let Some(found) = self.client.describe(key, 0)? else { return Ok(None) };
         let Description { info, length, preview, is_cut, .. } = found;
-        let note = |text: String| {
-            Body::Value(Document { headline: None, lines: vec![text.into()] }, extent)
-        };
+        let note = |text: String| Body::Value(Document::from_lines(vec![text.into()]), extent);
         let body = match (&info.key_type, preview) {
             (Some(KeyType::String), Reply::Value(value)) if !is_cut => {
                 Body::Value(Document::of(&value, view), Extent::Whole)

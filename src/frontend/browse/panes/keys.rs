@@ -21,6 +21,8 @@ use crate::tools::cells;
 
 /// The columns beside the name, with their gaps.
 const DETAILS_WIDTH: u16 = 24;
+/// The rows this close to the selection decide how names are shortened.
+const NEARBY: usize = 100;
 
 #[derive(Default)]
 pub struct KeysPane {
@@ -66,7 +68,7 @@ impl KeysPane {
         self.chosen = self.selected().map(Bytes::from).or(self.chosen.take());
     }
 
-    pub fn draw(&mut self, area: Rect, screen: &mut Buffer, title: &str, focus: Focus) {
+    pub fn draw(&mut self, area: Rect, screen: &mut Buffer, prefix: Option<&[u8]>, focus: Focus) {
         let Keys { entries, matched, state, .. } = &self.keys;
         let total = match state {
             ScanState::Complete => format_keys(*matched),
@@ -76,7 +78,7 @@ impl KeysPane {
             true => format!("the first {} of {total}", format_count(entries.len() as u64)),
             false => total,
         };
-        let area = frame(area, screen, title, &footer, focus);
+        let area = frame(area, screen, &prefix.map_or("all keys".into(), name), &footer, focus);
         if entries.is_empty() {
             let text = if *state == ScanState::Running { "Scanning…" } else { "No keys." };
             return text.dim().render(area, screen);
@@ -96,10 +98,20 @@ impl KeysPane {
             Column::number(title("TTL", Order::Ttl), 7),
         ];
         let (now, name_width) = (Instant::now(), area.width.saturating_sub(DETAILS_WIDTH).into());
+        // Where names do not fit, the start that they have from the prefix is left out.
+        let near = entries.iter().skip(self.list.selected.saturating_sub(NEARBY)).take(2 * NEARBY);
+        let is_narrow = near.map(|entry| entry.info.key.len()).max() > Some(name_width);
+        let start = prefix
+            .and_then(|prefix| prefix.split(|byte| *byte == b'*').next())
+            .filter(|start| is_narrow && start.len() > 1);
+        let short_name = |key: &[u8]| match start.and_then(|start| key.strip_prefix(start)) {
+            Some(rest @ [_, ..]) => format!("…{}", name(rest)),
+            _ => name(key),
+        };
         self.list.draw((area, screen), &columns, entries.len(), focus, |row| {
             let info = &entries[row].info;
             vec![
-                fit_middle(&name(&info.key), name_width).into(),
+                fit_middle(&short_name(&info.key), name_width).into(),
                 type_label(info.key_type.as_ref()),
                 info.bytes.map_or("?".dim(), |bytes| format_size(bytes).into()),
                 ttl_label(entries[row].ttl_at(now)),

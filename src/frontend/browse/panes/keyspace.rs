@@ -14,14 +14,15 @@ use crate::frontend::browse::data::key_list::{Order, Query};
 use crate::frontend::browse::data::reader::{Extent, Notification, Reader, ServerFacts};
 use crate::frontend::browse::widgets::list::{Hit, Motion};
 use crate::frontend::browse::widgets::page::Page;
-use crate::frontend::browse::widgets::{Focus, frame, name};
+use crate::frontend::browse::widgets::{Focus, frame};
 use crate::model::{Bytes, Error, ErrorKind, Result};
 use crate::syntax::Glob;
 
 /// From this width on, the three panes stand side by side.
 const WIDE: u16 = 150;
 /// A hex dump with the pane's borders.
-const ROOMY_VALUE: u16 = 82;
+const ROOMY_VALUE: u16 = 79;
+const NARROWEST_KEYS: u16 = 44;
 const WHEEL_ROWS: isize = 3;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -236,18 +237,22 @@ impl Keyspace {
         let tree_width = if self.matches.is_some() {
             0
         } else {
-            (area.width * 3 / 10).clamp(34, 46).min(area.width / 2)
+            (area.width * 3 / 10).clamp(36, 44).min(area.width / 2)
         };
         let [tree, rest] =
             Layout::horizontal([Constraint::Length(tree_width), Constraint::Fill(1)]).areas(area);
         let [keys, value] = match self.focus {
             Pane::Value if rest.width < ROOMY_VALUE => return [Rect::ZERO, Rect::ZERO, area],
-            Pane::Value => [Rect::ZERO, rest],
-            _ if area.width >= WIDE => Layout::horizontal([Constraint::Fill(1); 2]).areas(rest),
+            Pane::Value if rest.width < NARROWEST_KEYS + ROOMY_VALUE => [Rect::ZERO, rest],
+            _ if area.width >= WIDE => {
+                let keys =
+                    rest.width.saturating_sub(ROOMY_VALUE).clamp(NARROWEST_KEYS, rest.width / 2);
+                Layout::horizontal([Constraint::Length(keys), Constraint::Fill(1)]).areas(rest)
+            }
             Pane::Tree => {
                 Layout::vertical([Constraint::Fill(1), Constraint::Length(6)]).areas(rest)
             }
-            Pane::Keys => Layout::vertical([Constraint::Fill(1); 2]).areas(rest),
+            _ => Layout::vertical([Constraint::Fill(1); 2]).areas(rest),
         };
         [tree, keys, value]
     }
@@ -256,14 +261,13 @@ impl Keyspace {
         let [tree, keys, value] = self.arrange(area);
         self.areas = [(Pane::Tree, tree), (Pane::Keys, keys), (Pane::Value, value)];
         let focus = |pane| if self.focus == pane { Focus::Here } else { Focus::Elsewhere };
-        let title = self.tree.chosen().map_or("all keys".into(), name);
         if !tree.is_empty() {
             self.tree.draw(tree, screen, focus(Pane::Tree));
         }
         match &mut self.matches {
             _ if keys.is_empty() => {}
             Some(matches) => matches.draw(keys, screen, focus(Pane::Keys)),
-            None => self.keys.draw(keys, screen, &title, focus(Pane::Keys)),
+            None => self.keys.draw(keys, screen, self.tree.chosen(), focus(Pane::Keys)),
         }
         if self.focus == Pane::Tree {
             let inner = frame(value, screen, "Summary", "", Focus::Elsewhere);

@@ -15,7 +15,6 @@ use crate::frontend::browse::data::content::{Document, Member, MemberPage};
 use crate::frontend::browse::data::key_list::Entry;
 use crate::frontend::browse::data::reader::{Answer, Body, Extent, Loaded, Reader, Want};
 use crate::frontend::browse::widgets::list::{Column, Hit, List, Motion};
-use crate::frontend::browse::widgets::page::Page;
 use crate::frontend::browse::widgets::{Focus, frame, name, type_label};
 use crate::model::{Bytes, Error, Ttl};
 use crate::render::{message, styled};
@@ -38,14 +37,8 @@ pub struct ValuePane {
 }
 
 enum Content {
-    Text(Text, Extent),
+    Text(Document, Extent),
     Members(Box<Members>),
-}
-
-#[derive(Default)]
-struct Text {
-    headline: Option<String>,
-    page: Page,
 }
 
 struct Members {
@@ -53,7 +46,7 @@ struct Members {
     length: Option<u64>,
     dropped: usize,
     list: List,
-    opened: Option<Text>,
+    opened: Option<Document>,
 }
 
 impl ValuePane {
@@ -78,7 +71,7 @@ impl ValuePane {
         let is_same = self.key.as_deref() == key;
         if !is_same {
             (self.key, self.entry) = (key.map(Bytes::from), None);
-            self.content = Content::Text(Text::default(), Extent::Preview);
+            self.content = Content::Text(Document::default(), Extent::Preview);
         }
         let lacks_rest =
             extent == Extent::Whole && matches!(self.content, Content::Text(_, Extent::Preview));
@@ -126,7 +119,7 @@ impl ValuePane {
             }
             (Answer::Page(Ok(page)), Content::Members(members)) => members.extend(page),
             (Answer::Member(document), Content::Members(members)) => {
-                members.opened = Some(document.into())
+                members.opened = Some(document)
             }
             (Answer::Page(_) | Answer::Member(_), Content::Text(..)) => {}
         }
@@ -136,11 +129,12 @@ impl ValuePane {
     fn take(&mut self, Loaded { info, length, body }: Loaded) {
         self.entry = Some(Entry::new(info));
         self.content = match (body, std::mem::replace(&mut self.content, note(Vec::new()))) {
-            (Body::Value(Document { headline, lines }, extent), Content::Text(mut text, _)) => {
-                text.page.replace(lines);
-                Content::Text(Text { headline, ..text }, extent)
+            (Body::Value(mut document, extent), old) => {
+                if let Content::Text(old, _) = old {
+                    document.page.scroll_as(&old.page);
+                }
+                Content::Text(document, extent)
             }
-            (Body::Value(document, extent), _) => Content::Text(document.into(), extent),
             (Body::Members(page), old) => {
                 let mut list =
                     if let Content::Members(old) = old { old.list } else { List::default() };
@@ -213,7 +207,7 @@ impl ValuePane {
         let inner = frame(area, screen, &title, "", focus);
         let body = Rect { y: inner.y + 1, height: inner.height.saturating_sub(1), ..inner };
         let (headline, footer) = match &mut self.content {
-            Content::Text(text, _) => text.draw(body, screen),
+            Content::Text(text, _) => draw_document(text, body, screen),
             Content::Members(members) => members.draw(body, screen, focus),
         };
         self.facts(headline).render(Rect { height: inner.height.min(1), ..inner }, screen);
@@ -232,18 +226,14 @@ impl ValuePane {
     }
 }
 
-impl From<Document> for Text {
-    fn from(Document { headline, lines }: Document) -> Self {
-        Self { headline, page: Page::new(lines) }
-    }
-}
-
-impl Text {
-    /// Returns its headline and footer.
-    fn draw(&mut self, area: Rect, screen: &mut Buffer) -> (Option<String>, String) {
-        self.page.draw(area, screen);
-        (self.headline.clone(), self.page.position())
-    }
+/// Returns its headline and footer.
+fn draw_document(
+    document: &mut Document,
+    area: Rect,
+    screen: &mut Buffer,
+) -> (Option<String>, String) {
+    document.page.draw(area, screen);
+    (document.headline.clone(), document.page.position())
 }
 
 impl Members {
@@ -264,7 +254,7 @@ impl Members {
     /// Returns its headline and footer.
     fn draw(&mut self, area: Rect, screen: &mut Buffer, focus: Focus) -> (Option<String>, String) {
         if let Some(text) = &mut self.opened {
-            return text.draw(area, screen);
+            return draw_document(text, area, screen);
         }
         let MemberPage { titles, members, .. } = &self.page;
         let near = members.iter().skip(self.list.selected.saturating_sub(100)).take(200);
@@ -289,7 +279,7 @@ impl Members {
 }
 
 fn note(lines: Vec<Line<'static>>) -> Content {
-    Content::Text(Text { headline: None, page: Page::new(lines) }, Extent::Whole)
+    Content::Text(Document::from_lines(lines), Extent::Whole)
 }
 
 fn failure(error: &Error) -> Content {

@@ -14,6 +14,7 @@ const WIDTH: u16 = 70;
 const MARGINS: u16 = 6;
 
 pub fn draw(area: Rect, screen: &mut Buffer, title: &str, color: Color, lines: Vec<Line>) {
+    screen.set_style(area, Style::new().dim().not_bold().not_reversed());
     let text = Text::from(lines);
     let (width, height) = (text.width() as u16 + MARGINS, text.height() as u16 + 4);
     let area = area.centered(Constraint::Length(width), Constraint::Length(height));

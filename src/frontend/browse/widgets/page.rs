@@ -13,6 +13,8 @@ pub struct Page {
     lines: Vec<Line<'static>>,
     /// Empty until it is laid out for `area`.
     rows: Vec<Line<'static>>,
+    /// Long lines are cut, as suits columns.
+    is_unwrapped: bool,
     first: usize,
     area: Rect,
 }
@@ -20,6 +22,18 @@ pub struct Page {
 impl Page {
     pub fn new(lines: Vec<Line<'static>>) -> Self {
         Self { lines, ..Self::default() }
+    }
+
+    pub fn unwrapped(lines: Vec<Line<'static>>) -> Self {
+        Self { is_unwrapped: true, ..Self::new(lines) }
+    }
+
+    pub fn into_lines(self) -> Vec<Line<'static>> {
+        self.lines
+    }
+
+    pub fn scroll_as(&mut self, other: &Self) {
+        self.first = other.first;
     }
 
     /// Keeps the position.
@@ -42,8 +56,8 @@ impl Page {
 
     pub fn draw(&mut self, area: Rect, screen: &mut Buffer) {
         if self.rows.is_empty() || area.width != self.area.width {
-            self.rows =
-                self.lines.iter().flat_map(|line| styled::wrap(line, area.width.into())).collect();
+            let width = if self.is_unwrapped { usize::MAX } else { area.width.into() };
+            self.rows = self.lines.iter().flat_map(|line| styled::wrap(line, width)).collect();
         }
         self.area = area;
         self.first = self.first.min(self.rows.len().saturating_sub(area.height.into()));
