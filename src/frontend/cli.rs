@@ -14,7 +14,7 @@ use crate::render::{Printer, message};
 use crate::sandbox::Sandbox;
 use crate::syntax::Word;
 use crate::target::Target;
-use crate::tools::Stdin;
+use crate::tools::{self, Stdin};
 
 pub fn main() -> Exit {
     let result = run();
@@ -39,8 +39,16 @@ fn run() -> Result<Exit> {
 }
 
 fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
-    let Invocation { flags, options, script, value_from_stdin, launch, script_file, mut command } =
-        invocation;
+    let Invocation {
+        flags,
+        options,
+        script,
+        value_from_stdin,
+        resp3,
+        launch,
+        script_file,
+        mut command,
+    } = invocation;
     if launch.is_some() && flags.names_a_server() {
         return Err(Error::usage(
             "the sandbox brings its own server, so it takes no target, database or login",
@@ -76,6 +84,14 @@ fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
     {
         sandbox.add_shop()?;
     }
+    // A tool prints the same whatever the protocol.
+    if resp3
+        && command
+            .first()
+            .is_none_or(|name| tools::find(&name.bytes).is_none() && needs_server(&name.bytes))
+    {
+        use_resp3(&mut session)?;
+    }
     if value_from_stdin {
         add_value(&mut command, Stdin::Free.read(Path::new("-"))?);
     }
@@ -91,6 +107,15 @@ fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
         None if io::stdin().is_terminal() => repl::run(&mut session),
         None => script::run(&mut session, Path::new("-"), script),
     }
+}
+
+/// Runs `hello 3` without printing its reply.
+fn use_resp3(session: &mut Session) -> Result<()> {
+    let out = std::mem::replace(&mut session.out, Printer::nowhere()?);
+    let result = session.execute(Ok(["hello", "3"].map(Word::bare).into()));
+    session.out = out;
+    session.use_style(None);
+    result.map(drop)
 }
 
 /// The value goes last, but before any options that follow the key.

@@ -22,7 +22,3 @@ pub fn memory() -> Request {
 pub fn discard() -> Request {
     Request::native(Effect::Transaction, Keys::None, words!["DISCARD"])
 }
-
-pub fn use_resp3() -> Request {
-    Request::native(Effect::Session, Keys::None, words!["HELLO", 3])
-}

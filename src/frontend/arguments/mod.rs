@@ -39,6 +39,8 @@ pub struct Invocation {
     pub options: Options,
     pub script: script::Settings,
     pub value_from_stdin: bool,
+    /// redis-cli's `-3`.
+    pub resp3: bool,
     pub launch: Option<Launch>,
     /// The file after `run`.
     pub script_file: Option<OsString>,
@@ -165,6 +167,7 @@ fn invocation(matches: &clap::ArgMatches, target: Option<OsString>) -> Result<Bo
         options: Opt::from_matches(matches)?,
         script,
         value_from_stdin,
+        resp3: false,
         launch: None,
         script_file: None,
         command: Vec::new(),

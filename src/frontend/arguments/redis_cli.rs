@@ -38,6 +38,7 @@ const FLAGS: &[(&str, Meaning)] = &[
     ("--latency", Command("top")),
     ("-e", Modifier),
     ("-2", Modifier),
+    ("-3", Modifier),
     ("-r COUNT", Modifier),
     ("-i SECONDS", Modifier),
     ("--no-raw", Modifier),
@@ -115,6 +116,7 @@ pub fn given<'a>(matches: &'a ArgMatches, flag: &str) -> Option<&'a OsStr> {
 /// Rewrites the invocation in cachectl's own terms.
 pub fn apply(matches: &ArgMatches, invocation: &mut Invocation) -> Result<()> {
     let given = |flag| given(matches, flag);
+    invocation.resp3 = given("-3").is_some();
     if given("--no-raw").is_some() {
         invocation.options.format.get_or_insert(Format::Table);
     }
