@@ -19,6 +19,7 @@ mod moving_data;
 mod output;
 mod patterns;
 mod redis_commands;
+mod relatives;
 mod repl;
 mod sandbox;
 mod scans;

@@ -4,7 +4,7 @@ mod completeness;
 mod distance;
 mod filters;
 mod harmless;
-mod relay;
+pub mod relay;
 
 use crate::support::{Cachectl, Server};
 
