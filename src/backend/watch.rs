@@ -47,6 +47,13 @@ impl Observed {
         })
     }
 
+    /// It asks about a key without using it, as cachectl does before it reads many.
+    pub fn is_introspection(&self) -> bool {
+        self.operation.words.first().is_some_and(|name| {
+            name.eq_ignore_ascii_case(b"memory") || name.eq_ignore_ascii_case(b"object")
+        })
+    }
+
     pub fn keys(&self) -> impl Iterator<Item = &Bytes> {
         self.key_positions.iter().map(|at| &self.operation.words[*at])
     }

@@ -297,7 +297,7 @@ fn tally(
     mut on_progress: impl FnMut(u64),
 ) -> Result<()> {
     while let Some(mut batch) = traffic.next_batch()? {
-        batch.retain(|seen| seen.operation.database == database);
+        batch.retain(|seen| seen.operation.database == database && !seen.is_introspection());
         on_progress(batch.len() as u64);
         for mut observed in batch {
             let Some(name) = observed.operation.client.take() else { continue };

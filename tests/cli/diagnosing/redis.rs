@@ -15,6 +15,7 @@ fn a_healthy_server_and_one_that_evicts_have_no_warning() {
 #[test]
 fn a_failed_save_is_the_cause_of_refused_writes() {
     let server = Server::redis_with(&["--save", "3600 1"]);
+    wait_for_answer(&server, "ping", "PONG");
     fs::create_dir(server.path("dump.rdb")).unwrap();
     server.script("set k v\nbgsave\n").ok();
     wait_for_answer(&server, "info persistence", "rdb_last_bgsave_status:err");
@@ -40,7 +41,7 @@ fn the_other_causes_of_refused_writes_are_named() {
 
 #[test]
 fn the_clients_that_cause_trouble_are_named() {
-    let server = Server::redis_with(&["--client-output-buffer-limit", "pubsub 0 0 0"]);
+    let server = Server::redis();
     let _workers =
         [(); 5].map(|()| connection(&server, "client setname worker\r\nblpop jobs 0\r\n"));
     let _reader = connection(&server, "client setname laggard\r\nsubscribe news\r\n");
@@ -89,16 +90,20 @@ fn errors_count_only_while_they_happen() {
 #[test]
 fn memory_that_the_process_wastes_or_lacks_is_found() {
     let server = Server::redis();
-    // A string that Lua holds is in RAM, but not among the used memory.
-    let _script = server.raw("eval \"local s = string.rep('x', 5e7) return 1\" 0\r\n");
+    let each = |step: &str| server.raw(format!("eval \"for i = 1, 6e4 do {step} end\" 0\r\n"));
+    each("redis.call('setrange', i, 950, 'x')");
+    each("if i % 4 > 0 then redis.call('del', i) end");
     wait_until("it shows", || {
         find(&doctor(&server)["findings"], "kind", "fragmentation").is_some()
     });
 
-    let server = Server::redis();
-    // The buffer for an argument that never comes is allocated but not in RAM, as after a swap.
-    let _writer = connection(&server, "*3\r\n$3\r\nset\r\n$1\r\nk\r\n$300000000\r\n");
-    wait_until("it shows", || find(&doctor(&server)["findings"], "kind", "swapping").is_some());
+    // Redis 6 trims an unused buffer at its next periodic task.
+    let server = Server::redis_with(&["--hz", "1"]);
+    wait_until("it shows", || {
+        // The buffer for an argument that never comes is allocated but not in RAM, as after a swap.
+        let _writer = connection(&server, "*3\r\n$3\r\nset\r\n$1\r\nk\r\n$300000000\r\n");
+        find(&doctor(&server)["findings"], "kind", "swapping").is_some()
+    });
 }
 
 #[test]
@@ -108,6 +113,7 @@ fn stalls_other_than_commands_are_found() {
     server.run("bgsave").ok();
     assert!(find(&doctor(&server)["findings"], "kind", "slow_fork").is_some());
     server.raw("eval \"for i = 1, 1e5 do redis.call('sadd', 'big', 'm' .. i) end\" 0\r\n");
+    server.raw("config set lazyfree-lazy-eviction no\r\n");
     server.raw("config set maxmemory-policy allkeys-lru\r\nconfig set maxmemory 2mb\r\nping\r\n");
     assert!(find(&doctor(&server)["findings"], "kind", "latency_spike").is_some());
 }
@@ -119,10 +125,19 @@ fn a_server_that_runs_no_commands_says_why() {
     wait_until("it is busy", || server.run("ping").code == 3);
     apply_fix(&server, finding(&doctor(&server), "server_busy", "critical", "BUSY"));
 
-    let slowly = ["--key-load-delay", "100000", "--loading-process-events-interval-bytes", "1024"];
-    let mut server = Server::redis_with(&[&slowly[..], &["--rdbcompression", "no"]].concat());
+    // A loading server answers each time that it has read this much, which is 2 MB in Redis 6.
+    let interval = "--loading-process-events-interval-bytes";
+    let (options, keys, size) =
+        match server.raw(format!("config get {}\r\n", &interval[2..])).as_str() {
+            "*0\r\n" => (&[][..], 30, 2_200_000),
+            _ => (&[interval, "1024"][..], 300, 1100),
+        };
+    let mut server = Server::redis_with(
+        &[&["--key-load-delay", "300000", "--rdbcompression", "no"], options].concat(),
+    );
     server.raw(
-        (0..1000).map(|key| format!("setrange k{key} 1100 x\r\n")).collect::<String>() + "save\r\n",
+        (0..keys).map(|key| format!("setrange k{key} {size} x\r\n")).collect::<String>()
+            + "save\r\n",
     );
     server.restart();
     finding(&doctor(&server), "loading", "critical", "loading");

@@ -161,14 +161,17 @@ fn fragmentation(info: &RawStats) -> Option<Finding> {
     })
 }
 
+/// Redis 6 allocates its whole replication backlog at once, and the unused part takes no RAM.
+fn written_memory(info: &RawStats) -> u64 {
+    let unused =
+        info.count("mem_replication_backlog").saturating_sub(info.count("repl_backlog_histlen"));
+    info.count("used_memory").saturating_sub(unused)
+}
+
 fn swapping(samples: &Sampled<RawStats>) -> Option<Finding> {
     // The server measures its RSS only now and then, so one sample can lag behind a fast load.
-    let used = samples
-        .before
-        .as_ref()
-        .unwrap_or(&samples.now)
-        .count("used_memory")
-        .min(samples.now.count("used_memory"));
+    let used = written_memory(samples.before.as_ref().unwrap_or(&samples.now))
+        .min(written_memory(&samples.now));
     let resident = samples.now.get::<u64>("used_memory_rss").filter(|resident| *resident > 0)?;
     (used.saturating_sub(resident) > NOTABLE_GAP.max(used / 4)).then(|| {
         let message = format!(
