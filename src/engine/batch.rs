@@ -2,7 +2,7 @@
 
 use super::call::Call;
 use super::explain;
-use super::plan::{self, Plan};
+use super::plan::Plan;
 use super::remote::{Availability, Remote, RemoteState};
 use super::settings::{Settings, Source};
 use super::transaction::{Expected, Transaction};
@@ -54,7 +54,7 @@ impl<'a> Batch<'a> {
     }
 
     pub fn plan(&self, words: Vec<Word>) -> Result<Plan> {
-        plan::plan(words, self.client().target().kind, self.source.stdin)
+        self.settings.plan(words, self.client().target().kind, self.source.stdin)
     }
 
     pub fn set_style(&mut self, options: Option<&Options>) {

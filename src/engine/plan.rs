@@ -69,7 +69,7 @@ pub fn plan(words: Vec<Word>, kind: Kind, stdin: Stdin) -> Result<Plan> {
         refuse_as_command(&name)?;
     }
     let step = match (find_tool(&name, command, words.as_slice()), command) {
-        (Some(tool), _) => plan_tool(tool, words)?,
+        (Some(tool), _) => plan_tool(tool, words.skip(tool.subcommand().is_some().into()))?,
         (None, Some(command)) if !command.runs_on(kind) => {
             return Err(explain::wrong_backend(command, kind));
         }
@@ -154,7 +154,10 @@ fn native(command: &Command, words: Vec<Bytes>) -> Result<Request> {
 }
 
 fn find_tool(name: &[u8], command: Option<&Command>, arguments: &[Word]) -> Option<&'static Tool> {
-    tools::find(name).or_else(|| {
+    // A command in the registry is no such tool, which spares most lines the search.
+    let subcommand =
+        || tools::find_subcommand(name, &arguments.first().filter(|_| command.is_none())?.bytes);
+    tools::find(name).or_else(subcommand).or_else(|| {
         let options = arguments
             .iter()
             .filter(|word| word.is_long_option())

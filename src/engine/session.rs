@@ -3,10 +3,10 @@
 use std::time::Instant;
 
 use super::batch::Batch;
-use super::plan::{self, Plan, PlanStep};
+use super::plan::{Plan, PlanStep};
 use super::remote::{Availability, Remote};
 use super::settings::{Settings, Source, with_options};
-use super::{help, single};
+use super::{every_node, help, single};
 use crate::backend::Client;
 use crate::commands::{Directive, Options};
 use crate::decode::ValueView;
@@ -118,7 +118,7 @@ impl Session {
     }
 
     pub fn plan(&self, words: Vec<Word>) -> Result<Plan> {
-        plan::plan(words, self.target().kind, self.source.stdin)
+        self.settings.plan(words, self.target().kind, self.source.stdin)
     }
 
     /// For sending calls without waiting for each reply.
@@ -184,7 +184,12 @@ impl Session {
                 self.remote.state.ensure_open()?;
                 let mut own = self.own_connection(call.options.as_deref())?;
                 let remote = own.as_mut().unwrap_or(&mut self.remote);
-                single::run(Batch::new(remote, &mut self.out, &self.settings, source), call)
+                match call.options.as_ref().is_some_and(|options| options.names_every_node()) {
+                    true => every_node::run(remote, &mut self.out, &self.settings, source, call),
+                    false => {
+                        single::run(Batch::new(remote, &mut self.out, &self.settings, source), call)
+                    }
+                }
             }
         };
         exit.map(Flow::Done)
@@ -300,7 +305,7 @@ impl Session {
         let misused = || Error::usage("`every` repeats a command that reads or writes, or a tool");
         let (interval, command) = words.split_first().ok_or_else(misused)?;
         let interval = parse_duration(&String::from_utf8_lossy(&interval.bytes))?;
-        let plan = plan::plan(command.to_vec(), self.target().kind, source.stdin)?;
+        let plan = self.settings.plan(command.to_vec(), self.target().kind, source.stdin)?;
         match &plan.step {
             PlanStep::Call(call)
                 if matches!(call.request.effect(), Effect::Read | Effect::Write) => {}

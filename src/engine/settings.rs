@@ -1,9 +1,12 @@
 //! What holds for every line of a run, and where a line comes from.
 
+use super::plan::{self, Plan, PlanStep};
 use crate::commands::{ColorChoice, Options};
 use crate::decode::ValueView;
+use crate::model::Kind;
 use crate::model::{Format, Result};
 use crate::render::{Printer, Style};
+use crate::syntax::Word;
 use crate::target::{Flags, Target, Timeouts};
 use crate::tools::Stdin;
 
@@ -33,6 +36,18 @@ impl Settings {
             && unset("NO_COLOR")
             && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
         Self { flags, defaults, timing: false, wants_color }
+    }
+
+    /// A `--node all` before the command holds for each line that names no node of its own.
+    pub fn plan(&self, words: Vec<Word>, kind: Kind, stdin: Stdin) -> Result<Plan> {
+        let mut plan = plan::plan(words, kind, stdin)?;
+        if let PlanStep::Call(call) = &mut plan.step
+            && self.defaults.names_every_node()
+        {
+            let node = &mut call.options.get_or_insert_default().node;
+            *node = node.take().or_else(|| self.defaults.node.clone());
+        }
+        Ok(plan)
     }
 
     /// Sets the output style from the defaults and the options of one line.
@@ -82,5 +97,6 @@ pub fn with_options(mut target: Target, options: &Options) -> Result<Target> {
     target.prefix.extend(&options.prefix);
     target.trace |= options.trace;
     target.timeouts = options.timeout.map_or(target.timeouts, Timeouts::both);
-    options.node.as_ref().map_or(Ok(target.clone()), |node| target.narrowed(node))
+    let node = options.node.as_ref().filter(|_| !options.names_every_node());
+    node.map_or(Ok(target.clone()), |node| target.narrowed(node))
 }

@@ -6,6 +6,7 @@ mod bench;
 mod bulk;
 pub mod cells;
 pub mod clients;
+mod config_diff;
 mod context;
 mod decode;
 mod delete_near;
@@ -142,6 +143,7 @@ Group {
     title: "Deployments",
     tools: &[
         Tool::new::<nodes::Nodes>("nodes", &["nodes"]),
+        Tool::new::<config_diff::ConfigDiff>("config diff", &["config diff @staging"]),
         Tool::new::<locate::Locate>("locate", &["locate greeting"]),
         Tool::new::<profiles::Profiles>("profiles", &["profiles"]).offline(),
     ],
@@ -164,6 +166,16 @@ pub fn find(name: &[u8]) -> Option<&'static Tool> {
     GROUPS.iter().find_map(|group| {
         group.tools.iter().find(|tool| {
             name.eq_ignore_ascii_case(tool.name.as_bytes()) && tool.triggers.is_empty()
+        })
+    })
+}
+
+/// The tool that has two words as its name, such as `config diff`.
+pub fn find_subcommand(first: &[u8], second: &[u8]) -> Option<&'static Tool> {
+    all().find(|tool| {
+        tool.subcommand().is_some_and(|own| {
+            second.eq_ignore_ascii_case(own.as_bytes())
+                && first.eq_ignore_ascii_case(tool.first_word().as_bytes())
         })
     })
 }

@@ -62,6 +62,14 @@ impl Tool {
         Self { needs_server: false, ..self }
     }
 
+    pub fn first_word(&self) -> &'static str {
+        self.name.split(' ').next().unwrap_or_default()
+    }
+
+    pub fn subcommand(&self) -> Option<&'static str> {
+        Some(self.name.split_once(' ')?.1)
+    }
+
     /// Its own arguments.
     pub fn own_command(&self) -> clap::Command {
         (self.arguments)(clap::Command::new(self.name))

@@ -94,7 +94,10 @@ impl From<&Tool> for Entry {
     fn from(tool: &Tool) -> Self {
         let mut command = tool.own_command().disable_help_flag(true);
         let usage = command.render_usage().to_string();
-        let usage = usage.split_whitespace().skip_while(|word| *word != tool.name).skip(1);
+        let usage = usage
+            .split_whitespace()
+            .skip_while(|word| *word != tool.first_word())
+            .skip(tool.name.split(' ').count());
         let about =
             command.get_long_about().or(command.get_about()).unwrap_or_default().to_string();
         let mut paragraphs = paragraphs(&about);

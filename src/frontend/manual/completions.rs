@@ -51,13 +51,11 @@ fn table() -> Table {
     // Tools come first, since they hide the Redis commands of their names.
     for tool in tools::all() {
         let command = tool.own_command();
-        if tool.triggers.is_empty() {
-            table.add(
-                START,
-                tool.name,
-                tool.name,
-                &command.get_about().unwrap_or_default().to_string(),
-            );
+        let about = command.get_about().unwrap_or_default().to_string();
+        match tool.subcommand() {
+            Some(subcommand) => table.add(tool.first_word(), subcommand, tool.name, &about),
+            None if tool.triggers.is_empty() => table.add(START, tool.name, tool.name, &about),
+            None => {}
         }
         table.add_arguments(tool.name, command);
     }

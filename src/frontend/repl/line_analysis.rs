@@ -68,7 +68,7 @@ pub fn names_of(
 ) -> impl Iterator<Item = &'static str> {
     let names =
         commands.flat_map(|command| command.aliases.iter().copied().chain([command.first_word()]));
-    names.chain(tools::all().map(|tool| tool.name))
+    names.chain(tools::all().map(tools::Tool::first_word))
 }
 
 impl LineAnalysis {

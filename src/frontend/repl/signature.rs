@@ -27,7 +27,8 @@ impl Signature {
     /// The signature of the command that `words` start with, if this backend has it.
     pub fn find(words: &[Word], kind: Kind) -> Option<Self> {
         let (name, arguments) = words.split_first()?;
-        if let Some(tool) = tools::find(&name.bytes) {
+        let subcommand = || tools::find_subcommand(&name.bytes, &arguments.first()?.bytes);
+        if let Some(tool) = tools::find(&name.bytes).or_else(subcommand) {
             return Some(Self::of_tool(tool));
         }
         let command = commands::find(&name.bytes, arguments.first().map(|word| &word.bytes[..]))
@@ -65,6 +66,7 @@ impl Signature {
         }
         let names = commands::available(kind)
             .map(|command| command.name)
+            .chain(tools::all().map(|tool| tool.name))
             .chain(docs.iter().map(|entry| &entry.name[..]));
         let ours =
             names.filter_map(|name| name.split_once(' ')).filter(|(first, _)| is(&words[0], first));
@@ -97,7 +99,7 @@ impl Signature {
         let forms = forms.cloned().chain([options_of(Opt::COMMON)]);
         Self {
             name: tool.name,
-            name_length: 1,
+            name_length: tool.name.split(' ').count(),
             usage: grammar::parse(&usage_of(&command)),
             options: forms.flat_map(OptionInfo::all_of).collect(),
             key_type: None,
