@@ -1,4 +1,6 @@
 //! A real sshd on loopback, with its own keys, and an `ssh` that knows only it.
+//!
+//! It logs in the user who runs the tests, so sshd must not find that account locked.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};

@@ -236,3 +236,15 @@ fn a_feed_passes() {
     assert!(bastion.forwards("127.0.0.1", server.port) > 0);
     assert_eq!(bastion.leftovers(), [""; 0]);
 }
+
+#[test]
+fn the_browser_lets_ssh_ask_first_and_needs_one_login() {
+    let (bastion, server) = (Bastion::start(), Server::redis());
+    server.raw("set greeting hello\r\n");
+    new_key(&bastion.sshd.path("user"), "open sesame");
+    let mut terminal = bastion.to(&server.url()).arg("browse").on_terminal(120, 30);
+    terminal.wait_until(|screen| screen.trim().starts_with("Enter passphrase"));
+    terminal.send("open sesame\r");
+    terminal.wait_until(|screen| screen.contains("greeting") && screen.contains("via bastion"));
+    assert_eq!(bastion.logins(), 1);
+}
