@@ -1,5 +1,6 @@
 //! A key with its value and TTL, as it is copied between servers and archives.
 
+pub mod buffers;
 mod digest;
 mod weight;
 
