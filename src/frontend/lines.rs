@@ -77,7 +77,7 @@ impl Lines {
             return Err(Error::usage(
                 "the script is in Redis's wire protocol, whose values would be run as commands",
             )
-            .try_this("write a command per line, as at the prompt"));
+            .try_this("`import` takes such a file; a script has a command on each line"));
         }
         // Any line may have a BOM, where files were joined.
         let line = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line);
@@ -94,7 +94,7 @@ impl Lines {
                 "line {} is in memcached's wire protocol, as in a `memcached-tool dump`, whose values would be run as commands",
                 self.number
             ))
-            .try_this("copy a server's data with `export` and `import`; such a dump can only be piped to memcached itself"));
+            .try_this("`import` takes such a dump"));
         }
         Ok(Next::Line(self.number, line))
     }

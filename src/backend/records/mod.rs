@@ -12,6 +12,7 @@ mod writer;
 pub use batcher::{BATCH_WEIGHT, Batch, Batcher};
 pub(super) use destination::{Destination, Outcome};
 pub use destination::{Policy, Tally};
+pub use failure::reason_for_one_key;
 pub use feed::{ChangeFeed, Changes};
 pub(super) use feed::{Inbox, Listener, Listeners};
 pub(super) use importer::{Importer, Progress};

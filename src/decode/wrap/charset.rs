@@ -14,6 +14,12 @@ const CONVINCING: i64 = 16;
 #[derive(Clone, Copy, Debug)]
 pub struct Charset(&'static Encoding);
 
+impl From<Charset> for &'static Encoding {
+    fn from(charset: Charset) -> Self {
+        charset.0
+    }
+}
+
 impl FromStr for Charset {
     type Err = String;
 

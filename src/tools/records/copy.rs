@@ -22,7 +22,7 @@ pub struct Options {
     replace: bool,
     /// Restart each TTL as it stood when the keys were read
     #[arg(long)]
-    fresh_ttl: bool,
+    pub fresh_ttl: bool,
     /// Store values in Redis without their memcached flags
     #[arg(long)]
     drop_flags: bool,

@@ -5,5 +5,6 @@ pub mod copy;
 pub mod databases;
 pub mod ends;
 pub mod lookup;
+pub mod sorter;
 pub mod source;
 pub mod summary;

@@ -99,10 +99,15 @@ impl Source {
     /// The keys of a dump or an archive that belong in the target. `-` is stdin.
     pub fn file(context: &Context, path: &Path, scope: &Scope) -> Result<Self> {
         let name = if path == Path::new("-") { "stdin".into() } else { path.to_string_lossy() };
-        let mut file = match file_named_by(path.as_os_str().as_encoded_bytes()) {
+        let file = match file_named_by(path.as_os_str().as_encoded_bytes()) {
             Some(named) if named != path => (context.open)(&name)?,
             _ => Client::open_file(context.stdin.open(path)?.0, &name)?,
         };
+        Self::opened(context, file, scope)
+    }
+
+    /// As `file`, for one that is open already.
+    pub fn opened(context: &Context, mut file: Client, scope: &Scope) -> Result<Self> {
         let info = file.file_info()?.ok_or_else(|| Error::usage("this needs a file"))?;
         let (target, wants_all) = (context.backend.target(), scope.all_databases);
         // A dump is a whole server, so its keys are under the same prefix as the target's.

@@ -4,10 +4,10 @@ use std::io;
 use std::time::Duration;
 
 use super::fingerprint::{Facet, Fingerprints, KeyId, Value};
-use super::sorter::spool_failed;
 use crate::model::record::Timestamp;
 use crate::model::{KeyType, Reply, Result, Unit};
 use crate::net::interrupt;
+use crate::tools::records::sorter::spool_failed;
 
 /// The name of a difference, and what each side has.
 pub type Difference = (&'static str, [Reply; 2]);

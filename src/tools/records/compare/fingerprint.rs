@@ -4,10 +4,10 @@ use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::num::NonZeroU64;
 
-use super::sorter::{Sorted, Sorter};
 use crate::backend::records::Batch;
 use crate::model::record::{Content, Record, StreamState, Timestamp};
 use crate::model::{Bytes, KeyType};
+use crate::tools::records::sorter::{Sorted, Sorter};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct KeyId {

@@ -2,7 +2,6 @@
 
 mod comparison;
 mod fingerprint;
-mod sorter;
 
 use std::hash::RandomState;
 use std::time::Duration;
@@ -10,8 +9,8 @@ use std::time::Duration;
 pub use comparison::{Comparison, Difference, Finding, Verdict, Version};
 use fingerprint::Collector;
 pub use fingerprint::KeyId;
-use sorter::spool_failed;
 
+use super::sorter::spool_failed;
 use super::source::Source;
 use crate::backend::records::Batch;
 use crate::model::Result;

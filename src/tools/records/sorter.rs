@@ -107,7 +107,7 @@ impl Read for Run {
 }
 
 pub fn spool_failed(error: io::Error) -> Error {
-    Error::local("keep the comparison in a temporary file", &error)
+    Error::local("keep the keys in a temporary file", &error)
         .try_this("TMPDIR names another folder for it")
 }
 
