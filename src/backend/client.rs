@@ -13,6 +13,7 @@ use super::file::pass::{self, Databases, Readers};
 use super::file::snapshot;
 use super::filter::Filter;
 use super::records::{Batcher, KeyReader, Policy, Writer};
+use super::rename::Renamer;
 use super::{Capabilities, Description, Driver, Member, Names, Node, Pages, Role, Scan, Watch};
 use super::{FileInfo, file, guard, memcached, on_each, redis};
 use super::{HotKey, Observed};
@@ -263,6 +264,12 @@ impl Client {
         guard::admit(self.target(), &change.request(Bytes::new()))?;
         let bulk = self.store.bulk(filter, change)?;
         Ok(Box::new(Prefixed { prefix: self.target().prefix.clone(), bulk }))
+    }
+
+    pub fn renamer(&mut self, filter: Filter) -> Result<Renamer> {
+        guard::admit(self.target(), &Request::Persist(Bytes::new()))
+            .map_err(|error| error.try_this("--dry-run lists the keys that this would change"))?;
+        Ok(Renamer { store: self.store.renamer(filter)?, prefix: self.target().prefix.clone() })
     }
 
     pub fn scan_may_repeat(&self) -> bool {

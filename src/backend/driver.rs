@@ -11,6 +11,7 @@ use super::FileInfo;
 use super::ReplySizes;
 use super::checkup::{Checkup, HashFit};
 use super::records::{Batcher, Importer, Policy, ReadKeys};
+use super::rename::RenameKeys;
 use super::{
     Bulk, Capabilities, Change, Description, Filter, Member, Names, Node, Pages, RawStats, Role,
     Scan, on_each,
@@ -131,6 +132,11 @@ pub trait Driver: Backend {
 
     /// Makes `change` to the keys that it is given, but only while they pass `filter`.
     fn bulk(&mut self, _filter: Filter, _change: Change) -> Result<Box<dyn Bulk>> {
+        Err(Error::refused(format!("{} cannot be changed", self.target())))
+    }
+
+    /// Renames the keys that it is given, but only while they pass `filter`.
+    fn renamer(&mut self, _filter: Filter) -> Result<Box<dyn RenameKeys>> {
         Err(Error::refused(format!("{} cannot be changed", self.target())))
     }
 

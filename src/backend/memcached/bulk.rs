@@ -9,7 +9,7 @@ use crate::model::{Bytes, Expiry, Item, Reply, Request, Result, StoreMode};
 use crate::net::interrupt;
 
 /// The values that are read in one round trip.
-const MOST_BYTES: u64 = 1 << 20;
+pub const MOST_BYTES: u64 = 1 << 20;
 
 pub struct MemcachedBulk {
     servers: Vec<Server>,
@@ -53,6 +53,14 @@ impl Bulk for MemcachedBulk {
     }
 }
 
+/// For an item that passed the filter when it was listed.
+pub fn judge(filter: &Filter, key: &[u8], item: &Item) -> Result<Verdict> {
+    let info = key_info(key, item);
+    // Reading the item since then has made its idle time unknown.
+    let lacks_idle = filter.min_idle.is_some() && info.idle.is_none();
+    if lacks_idle { Ok(Verdict::UnknownIdle) } else { filter.judge(&info) }
+}
+
 /// One batch on one server, where each copy is judged by itself.
 struct Batch<'a> {
     server: &'a mut Server,
@@ -87,10 +95,7 @@ impl Batch<'_> {
         let mut passing = Vec::new();
         for (&index, reply) in indexes.iter().zip(replies) {
             let Reply::Item(item) = reply? else { continue };
-            let info = key_info(&self.keys[index], &item);
-            // Reading the item since it was listed has made its idle time unknown.
-            let lacks_idle = self.filter.min_idle.is_some() && info.idle.is_none();
-            match if lacks_idle { Verdict::UnknownIdle } else { self.filter.judge(&info)? } {
+            match judge(self.filter, &self.keys[index], &item)? {
                 Verdict::Passes => passing.push((index, item)),
                 Verdict::Fails => {}
                 Verdict::UnknownIdle => self.note(index, Outcome::UnknownIdle),

@@ -5,11 +5,13 @@ use std::time::Duration;
 use super::bulk::MemcachedBulk;
 use super::capacity::ITEM_OVERHEAD;
 use super::checkup;
+use super::rename::MemcachedRenamer;
 use super::{Pool, Server, describe, export, import, key_reader, swap};
 use super::{detection, dump};
 use crate::backend::Member;
 use crate::backend::checkup::{Checkup, HashFit};
 use crate::backend::records::{Batcher, Importer, Policy, ReadKeys};
+use crate::backend::rename::RenameKeys;
 use crate::backend::{Backend, Capabilities, Description, Driver, Node, Pages, Scan};
 use crate::backend::{Bulk, Change, Filter};
 use crate::model::{Contents, Location, Result};
@@ -69,6 +71,10 @@ impl<M: Memcached> Driver for M {
 
     fn bulk(&mut self, filter: Filter, change: Change) -> Result<Box<dyn Bulk>> {
         Ok(Box::new(MemcachedBulk::new(self, filter, change)?))
+    }
+
+    fn renamer(&mut self, filter: Filter) -> Result<Box<dyn RenameKeys>> {
+        Ok(Box::new(MemcachedRenamer::new(self, filter)?))
     }
 
     fn scan_may_repeat(&self) -> bool {

@@ -18,6 +18,7 @@ mod node;
 mod pipeline;
 mod placement;
 mod pool;
+mod rename;
 mod replies;
 mod server;
 mod settings;

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
+use super::Router;
 use super::denied::{is_denied, unless_denied};
-use super::scan::details::Question;
-use super::{Router, Server, saves};
+use super::filter_check::FilterCheck;
 use crate::backend::bulk::ATTEMPTS;
-use crate::backend::{Backend, Bulk, Change, Filter, Tally, Verdict, on_each};
-use crate::model::{Bytes, Effect, KeyInfo, Keys, Reply, Request, Result, ServerError};
+use crate::backend::{Backend, Bulk, Change, Filter, Tally, Verdict};
+use crate::model::{Bytes, Effect, Keys, Reply, Request, Result, ServerError};
 use crate::net::interrupt;
 use crate::words;
 
@@ -16,13 +16,11 @@ const KEYS_PER_REQUEST: usize = 100;
 
 pub struct RedisBulk {
     backend: Box<dyn Backend>,
-    filter: Filter,
+    check: FilterCheck,
     change: Change,
     method: Method,
     /// One where the server refuses keys of several slots in one request.
     keys_per_request: usize,
-    /// The primaries, if their background saves matter to the filter.
-    saving: Vec<Server>,
 }
 
 /// Each is used once the one before has been denied.
@@ -36,30 +34,18 @@ enum Method {
 
 impl RedisBulk {
     pub fn new(store: &mut dyn Backend, filter: Filter, change: Change) -> Result<Self> {
-        let heeds_saves = filter.min_idle.is_some() && !filter.ignores_saves;
-        let primaries = if heeds_saves { store.primaries()? } else { Vec::new() };
-        let target = store.target();
         Ok(Self {
-            backend: Box::new(Router::new(target.clone())),
-            filter,
+            backend: Box::new(Router::new(store.target().clone())),
+            check: FilterCheck::new(store, filter)?,
             change,
             method: Method::Script,
             keys_per_request: KEYS_PER_REQUEST,
-            saving: primaries.into_iter().map(|address| Server::new(target.at(address))).collect(),
         })
-    }
-
-    /// Whether a background save, which may have begun since the keys were listed, hides their uses.
-    fn has_recent_save(&mut self) -> Result<bool> {
-        let ended =
-            on_each(&mut self.saving, |server| saves::last_ended(server.call(&saves::request())));
-        let ended: Vec<_> = ended.into_iter().collect::<Result<_>>()?;
-        Ok(ended.into_iter().flatten().any(|ended_ago| Some(ended_ago) < self.filter.min_idle))
     }
 
     /// Returns the keys that the server would not run the script for.
     fn run_scripts(&mut self, keys: Vec<Bytes>, tally: &mut Tally) -> Result<Vec<Bytes>> {
-        let (source, arguments) = script(&self.filter, self.change);
+        let (source, arguments) = script(&self.check, self.change);
         let groups = keys.chunks(self.keys_per_request);
         let requests = groups.clone().map(|group| {
             let words = [&words!["EVAL", source, group.len()], group, &arguments].concat();
@@ -110,8 +96,8 @@ impl RedisBulk {
     fn try_transaction(&mut self, keys: &[Bytes], tally: &mut Tally) -> Result<bool> {
         self.control(Keys::ALL, [&words!["WATCH"], keys].concat())?;
         let (mut changes, mut unknown_idle) = (Vec::new(), 0);
-        for info in self.look_up(keys)? {
-            match self.filter.judge(&info)? {
+        for info in self.check.look_up(&mut *self.backend, keys)? {
+            match self.check.filter.judge(&info)? {
                 Verdict::Passes => changes.push(self.change.request(info.key)),
                 Verdict::Fails => {}
                 Verdict::UnknownIdle => unknown_idle += 1,
@@ -156,30 +142,12 @@ impl RedisBulk {
         self.method = Method::Plain;
         self.backend.disconnect();
     }
-
-    /// What the filter needs to know of the keys that still exist.
-    fn look_up(&mut self, keys: &[Bytes]) -> Result<Vec<KeyInfo>> {
-        let questions = Question::all(self.filter.details());
-        let requests =
-            keys.iter().flat_map(|key| questions.iter().map(|question| question.request(key)));
-        let mut answers = self.backend.call_all(requests).into_iter();
-        let mut found = Vec::new();
-        for key in keys {
-            let (mut info, mut exists) = (KeyInfo { key: key.clone(), ..KeyInfo::default() }, true);
-            for (question, answer) in questions.iter().zip(&mut answers) {
-                exists &= unless_denied(answer)?
-                    .is_none_or(|answer| question.record(&answer, &mut info).is_some());
-            }
-            found.extend(exists.then_some(info));
-        }
-        Ok(found)
-    }
 }
 
 impl Bulk for RedisBulk {
     fn apply(&mut self, mut keys: Vec<Bytes>, tally: &mut Tally) -> Result<()> {
         while !keys.is_empty() {
-            if self.has_recent_save()? {
+            if self.check.has_recent_save()? {
                 tally.unknown_idle += keys.len() as u64;
                 break;
             }
@@ -198,30 +166,17 @@ impl Bulk for RedisBulk {
     }
 }
 
-/// The filter and the change in Lua, and its arguments. The values are not part of the source, as
-/// the server keeps every script that it has seen.
-fn script(filter: &Filter, change: Change) -> (String, Vec<Bytes>) {
-    let tests = [
-        (filter.key_type.is_some(), "call('TYPE', key).ok:lower() == ARGV[1]"),
-        (filter.no_ttl, "call('PTTL', key) == -1"),
-        (filter.min_size.is_some(), "(call('MEMORY', 'USAGE', key) or -1) >= tonumber(ARGV[2])"),
-        (filter.min_idle.is_some(), "(call('OBJECT', 'IDLETIME', key) or -1) >= tonumber(ARGV[3])"),
-        (filter.min_idle.is_some(), "call('OBJECT', 'REFCOUNT', key) == 1"),
-    ];
-    let tests: String = tests
-        .iter()
-        .filter(|(is_used, _)| *is_used)
-        .flat_map(|(_, test)| [" and ", test])
-        .collect();
+/// The filter and the change in Lua, and its arguments.
+fn script(check: &FilterCheck, change: Change) -> (String, Vec<Bytes>) {
+    let (condition, mut arguments) = check.in_lua();
     let (command, ttl) = match change {
         Change::Delete => ("'UNLINK', key", Duration::ZERO),
         Change::Expire(ttl) => ("'PEXPIRE', key, ARGV[4]", ttl),
     };
     let source = format!(
         "local call, changed = redis.call, 0 for _, key in ipairs(KEYS) do \
-         if true{tests} then changed = changed + call({command}) end end return changed"
+         if {condition} then changed = changed + call({command}) end end return changed"
     );
-    let key_type = filter.key_type.as_ref().map_or("", |key_type| key_type.name()).to_lowercase();
-    let (size, idle) = (filter.min_size.unwrap_or(0), filter.min_reported_idle().as_secs());
-    (source, words![key_type, size, idle, ttl.as_nanos().div_ceil(1_000_000)])
+    arguments.extend(words![ttl.as_nanos().div_ceil(1_000_000)]);
+    (source, arguments)
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::bulk::RedisBulk;
 use super::checkup;
+use super::rename::RedisRenamer;
 use super::replication::Primaries;
 use super::scan;
 use super::snapshot;
@@ -13,6 +14,7 @@ use crate::backend::Dumps;
 use crate::backend::Member;
 use crate::backend::checkup::Checkup;
 use crate::backend::records::{Batcher, Importer, Policy, ReadKeys};
+use crate::backend::rename::RenameKeys;
 use crate::backend::{
     Backend, Capabilities, Description, Driver, Names, Node, Pages, RawStats, Scan, on_each,
 };
@@ -75,6 +77,10 @@ impl Driver for Router {
 
     fn bulk(&mut self, filter: Filter, change: Change) -> Result<Box<dyn Bulk>> {
         Ok(Box::new(RedisBulk::new(self, filter, change)?))
+    }
+
+    fn renamer(&mut self, filter: Filter) -> Result<Box<dyn RenameKeys>> {
+        Ok(Box::new(RedisRenamer::new(self, filter)?))
     }
 
     fn scan_may_repeat(&self) -> bool {
