@@ -37,6 +37,7 @@ pub mod prefixes;
 mod profiles;
 
 mod records;
+mod rename;
 mod selection;
 mod snapshot;
 mod stats;
@@ -70,6 +71,12 @@ Group {
         Tool::new::<bulk::Expire>("expire", &["expire --match 'stock:*' --no-ttl 1d --yes"])
             .triggered_by(&["--match", "--keys-from"])
             .writing(),
+        Tool::new::<rename::Rename>(
+            "rename",
+            &["rename --match 'session:*' 'sess:*' --dry-run", "rename --match 'stock:*' 'v2:stock:*' --yes"],
+        )
+        .triggered_by(&["--match", "--keys-from"])
+        .writing(),
         ],
 },
 Group {

@@ -13,6 +13,7 @@ mod engine;
 mod faults;
 mod guards;
 mod live;
+mod loading;
 mod logins;
 mod manual;
 mod moving_data;
