@@ -2,6 +2,7 @@
 
 mod batch;
 mod call;
+mod changes;
 mod every_node;
 mod explain;
 mod feeds;

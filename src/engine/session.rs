@@ -1,8 +1,9 @@
 //! One run of the program: its connection, its settings, and how a line is carried out.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::batch::Batch;
+use super::changes::{self, Changes};
 use super::plan::{Plan, PlanStep};
 use super::remote::{Availability, Remote};
 use super::settings::{Settings, Source, with_options};
@@ -12,7 +13,7 @@ use crate::commands::{Directive, Options};
 use crate::decode::ValueView;
 use crate::model::{Bytes, Effect, Error, ErrorKind, Exit, Format, Reply, Result};
 use crate::net::interrupt;
-use crate::render::{Printer, message};
+use crate::render::{Printer, Style, message};
 use crate::syntax::{Word, parse_duration};
 use crate::target::{Flags, Origin, Target};
 use crate::tools::{Context, Stdin, Tool};
@@ -302,22 +303,51 @@ impl Session {
 
     fn every(&mut self, words: &[Word], source: Source) -> Result<Exit> {
         self.remote.state.transaction.exclude("`every`")?;
-        let misused = || Error::usage("`every` repeats a command that reads or writes, or a tool");
+        let mut words = words.to_vec();
+        let only_changes = changes::take_option(&mut words);
         let (interval, command) = words.split_first().ok_or_else(misused)?;
         let interval = parse_duration(&String::from_utf8_lossy(&interval.bytes))?;
-        let plan = self.settings.plan(command.to_vec(), self.target().kind, source.stdin)?;
+        let mut plan = self.settings.plan(command.to_vec(), self.target().kind, source.stdin)?;
         match &plan.step {
             PlanStep::Call(call)
                 if matches!(call.request.effect(), Effect::Read | Effect::Write) => {}
             PlanStep::Tool { .. } => {}
             _ => return Err(misused()),
         }
-        let (mut worst, mut due) = (Exit::Done, Instant::now());
+        if !only_changes {
+            return self.repeat_at(interval, &plan, source, None);
+        }
+        self.settings.set_style(&mut self.out, Some(&changes::make_plain(&mut plan.step)), source);
+        // The runs have applied `--decode` or `--hex` already.
+        self.out.set_style(Style { view: None, ..self.out.style() });
+        let mut out = std::mem::replace(&mut self.out, Printer::nowhere()?);
+        let result = Changes::new(&mut out).and_then(|(changes, printer)| {
+            self.out = printer;
+            self.repeat_at(interval, &plan, source, Some(changes))
+        });
+        self.out = out;
+        result
+    }
+
+    fn repeat_at(
+        &mut self,
+        interval: Duration,
+        plan: &Plan,
+        source: Source,
+        mut changes: Option<Changes>,
+    ) -> Result<Exit> {
+        let (mut worst, mut due, mut last_error) = (Exit::Done, Instant::now(), None);
         for run in 1..=plan.times.unwrap_or(u64::MAX) {
             interrupt::sleep(due.saturating_duration_since(Instant::now()))?;
             due = Instant::now() + interval;
             let result = self.perform(&plan.step, Source { one_line: true, ..source });
-            self.out.flush().map_err(|error| plan.cut_short(run, error))?;
+            let shown = self.out.flush().and_then(|()| match &mut changes {
+                Some(changes) if result.is_ok() => changes.show(),
+                Some(changes) => changes.discard(),
+                None => Ok(()),
+            });
+            shown.map_err(|error| plan.cut_short(run, error))?;
+            let before = std::mem::replace(&mut last_error, result.as_ref().err().cloned());
             worst = worst.max(match result {
                 Ok(Flow::Done(exit)) => exit,
                 Ok(Flow::Front(..)) => return Err(misused()),
@@ -326,7 +356,9 @@ impl Session {
                     if error.kind() == ErrorKind::Server || error.exit() == Exit::Incomplete =>
                 {
                     let error = self.recover(error);
-                    message::error(&error, source.line);
+                    if changes.is_none() || before != last_error {
+                        message::error(&error, source.line);
+                    }
                     error.exit()
                 }
                 Err(error) => return Err(plan.cut_short(run, error)),
@@ -334,6 +366,10 @@ impl Session {
         }
         Ok(worst)
     }
+}
+
+fn misused() -> Error {
+    Error::usage("`every` repeats a command that reads or writes, or a tool")
 }
 
 /// The target after `connect`. A URL keeps the session's guards, and on the same server its login.
