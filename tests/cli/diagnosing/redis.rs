@@ -14,8 +14,8 @@ fn a_healthy_server_and_one_that_evicts_have_no_warning() {
 
 #[test]
 fn a_failed_save_is_the_cause_of_refused_writes() {
-    let server = Server::redis_with(&["--save", "3600 1"]);
-    wait_for_answer(&server, "ping", "PONG");
+    let server = Server::redis();
+    server.run("config set save '3600 1'").ok();
     fs::create_dir(server.path("dump.rdb")).unwrap();
     server.script("set k v\nbgsave\n").ok();
     wait_for_answer(&server, "info persistence", "rdb_last_bgsave_status:err");
