@@ -70,6 +70,12 @@ fn add(events: &mut Vec<Event>, mut operation: Operation, is_empty: bool) {
                 && last.words[1] == operation.words[1]
         })
     };
+    // A deletion is logged with no client, right behind the lookup of the client that asked for it.
+    if operation.words[0] == b"delete" && operation.client.is_none() {
+        let lookup = last(events)
+            .filter(|last| last.words[0] == b"get" && last.words[1] == operation.words[1]);
+        operation.client = lookup.and_then(|lookup| lookup.client.clone());
+    }
     // The server logs a lookup of its own before each change.
     if operation.words[0] != b"get" && follows(events, &operation, b"get") {
         events.pop();

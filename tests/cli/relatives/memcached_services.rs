@@ -5,6 +5,8 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
+use serde_json::json;
+
 use crate::support::{Cachectl, Server, cachectl};
 
 enum Change {
@@ -120,4 +122,31 @@ fn a_serverless_cache_lacks_me_and_the_sections_of_stats() {
     }
     assert_eq!(run("doctor --for 10ms --json").json()["status"], "incomplete");
     run("keys").fails(4, "serverless");
+}
+
+#[test]
+fn memcached_1_6_40_misses_base64_keys_with_me_and_logs_deletions_with_no_client() {
+    let server = Server::memcached();
+    let address = mock(&server, |words| match words {
+        ["me", key, "b"] => Change::Rewrite(format!("me {key}")),
+        ["watch", ..] => Change::Answer(
+            "OK\r\n\
+             ts=1700000000.1 gid=1 type=item_get key=a status=found clsid=1 cfd=24 size=1\n\
+             ts=1700000000.2 gid=2 type=deleted key=a cmd=delete clsid=1 size=1\n\
+             ts=1700000000.3 gid=3 type=item_get key=last status=found clsid=1 cfd=25 size=1\n"
+                .into(),
+        ),
+        _ => Change::None,
+    });
+    server.run("set 'a b' v").ok();
+    assert_eq!(at(&address).line("exists 'a b'").run().ok(), "1\n");
+    let monitor = at(&address).line("monitor --json").spawn();
+    monitor.wait_for("last");
+    monitor.signal(rustix::process::Signal::INT);
+    let entry = |line: &str| {
+        let entry: serde_json::Value = line.parse().unwrap();
+        json!([entry["command"], entry["client"]])
+    };
+    let entries: Vec<_> = monitor.finish().text().lines().map(entry).collect();
+    assert_eq!(entries, [json!(["delete a", "fd 24"]), json!(["get last", "fd 25"])]);
 }

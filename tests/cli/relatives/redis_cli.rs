@@ -63,6 +63,13 @@ fn modes_are_our_tools() {
 }
 
 #[test]
+fn pipe_loads_the_wire_protocol() {
+    let server = Server::redis();
+    server.cachectl().arg("--pipe").stdin("*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$1\r\nv\r\n").run().ok();
+    assert_eq!(server.run("get k").ok(), "v");
+}
+
+#[test]
 fn other_flags_and_misuses_say_what_to_do() {
     for (line, cause) in [
         ("-t 5 ping", "--timeout"),

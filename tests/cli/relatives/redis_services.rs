@@ -69,6 +69,27 @@ fn bulk_deletes_adapt_to_a_proxys_crossslot() {
 }
 
 #[test]
+fn dragonfly_takes_a_stream_without_its_counters() {
+    let dragonfly: Hook = |name, arguments| match (name, arguments) {
+        ("XSETID", [_, _, _, ..]) => {
+            Some("-ERR wrong number of arguments for 'xsetid' command\r\n".into())
+        }
+        // A script would hide its commands from the mock.
+        ("EVAL" | "RESTORE", _) => Some("-ERR unknown command\r\n".into()),
+        ("INFO", []) => {
+            Some(bulk_string("redis_version:7.4.0\r\ndragonfly_version:df-v1.30.0\r\n"))
+        }
+        _ => None,
+    };
+    let (source, server) = (Server::redis(), Server::redis());
+    source.raw("xadd s 1-1 a 1\r\nxadd s 2-1 a 2\r\nxdel s 2-1\r\nxgroup create s g 0\r\n");
+    mock(&server, dragonfly).line("import -").stdin(source.run("export -").ok()).run().ok();
+    assert_eq!(server.raw("xrange s - +\r\n"), source.raw("xrange s - +\r\n"));
+    assert!(server.raw("xadd s 2-1 a 3\r\n").starts_with("-ERR"));
+    assert!(mock(&server, dragonfly).line("stats").run().ok().contains("Dragonfly df-v1.30.0"));
+}
+
+#[test]
 fn kvrocks_has_a_stale_keyspace_and_namespaces() {
     let kvrocks: Hook = |name, _| match name {
         "INFO" => Some(bulk_string(

@@ -35,6 +35,8 @@ impl Features {
         let is_known = |refusal: Option<Error>| {
             !refusal.is_some_and(|why| why.is(ServerError::UnknownCommand))
         };
+        // The ID is invalid, so nothing is written. Redis 6 and Dragonfly object to the option.
+        let set_counter = Request::read(words!["XSETID", key, "none", "ENTRIESADDED", 0]);
         let script = Request::native(Effect::Read, Keys::at(3), words!["EVAL", "return 1", 1, key]);
         let mut field_ttls = None;
         for expiry in FIELD_EXPIRIES {
@@ -46,8 +48,11 @@ impl Features {
         }
         Ok(Self {
             field_ttls,
-            // Redis 7 added both, and PEXPIRETIME can be tried without writing.
-            stream_counters: is_known(refusal(Request::read(words!["PEXPIRETIME", key]))?),
+            stream_counters: !refusal(set_counter)?.is_some_and(|why| {
+                [ServerError::WrongArity, ServerError::Syntax, ServerError::UnknownCommand]
+                    .into_iter()
+                    .any(|class| why.is(class))
+            }),
             scripts: refusal(script)?.is_none(),
         })
     }
