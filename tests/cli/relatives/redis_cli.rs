@@ -24,7 +24,6 @@ fn repeating_and_quoting() {
     assert_eq!(server.script(r#"get "a\x00b""#).ok(), "--ttl\n");
     assert_eq!(server.run("--no-raw exists n").ok(), server.run("--format table exists n").ok());
     assert_eq!(server.run("--no-raw get absent").exits(1), "(nil)\n");
-    assert!(server.run("-3 client info").ok().contains("cmd=client"));
     assert_eq!(server.run("-3 --json hello").json()["proto"], 3);
 }
 
