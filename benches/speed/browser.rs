@@ -13,7 +13,13 @@ use crate::surface::filled;
 const PAUSE: Duration = Duration::from_millis(100);
 
 pub fn scanning() {
-    header(&["`browse` on 10,000,000 keys", "First screen", "Key press, median", "99th percentile", "Memory"]);
+    header(&[
+        "`browse` on 10,000,000 keys",
+        "First screen",
+        "Key press, median",
+        "99th percentile",
+        "Memory",
+    ]);
     let files = Files::new();
     for start in [Server::redis, Server::memcached] {
         let server = filled(start(), 10 * KEYS, &files);
@@ -26,7 +32,7 @@ pub fn scanning() {
         user.press("", "q quit");
         let first_screen = started.elapsed();
 
-        // It goes in and out of the keys until the scan ends, which redraws both lists.
+        // Going in and out of the keys redraws both lists.
         let mut presses = Vec::new();
         while user.parser.screen().contents().contains("scanning") {
             for (keys, shown) in [("\r", "Esc back"), ("h", "Enter keys")] {

@@ -2,6 +2,7 @@
 //!
 //! The arguments pick sections; with none, it runs `peers`. The tables are Markdown.
 
+mod browser;
 mod data;
 mod delay;
 mod follow;
@@ -28,6 +29,7 @@ const SECTIONS: &[Section] = &[
     ("families", &[surface::families]),
     ("tools", &[surface::tools]),
     ("scale", &[surface::scale]),
+    ("browse", &[browser::scanning]),
     ("delay", &[surface::delay]),
 ];
 

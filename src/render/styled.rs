@@ -2,7 +2,7 @@
 
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::{Line, Span};
-use unicode_width::UnicodeWidthChar;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::syntax::{escape, is_unsafe};
 
@@ -50,7 +50,8 @@ fn with_code(style: Style, code: usize) -> Style {
     }
 }
 
-/// Breaks a line at `width` columns. The further rows keep its indentation.
+/// Breaks a line at `width` columns, after a space if there is one in the row's second half. The
+/// further rows keep its indentation.
 pub fn wrap(line: &Line<'static>, width: usize) -> Vec<Line<'static>> {
     if line.width() <= width {
         return vec![line.clone()];
@@ -59,18 +60,31 @@ pub fn wrap(line: &Line<'static>, width: usize) -> Vec<Line<'static>> {
     let indent = characters.take_while(|character| *character == ' ').count().min(width / 2);
     let (mut rows, mut row, mut used) = (Vec::new(), Line::default(), 0);
     for span in &line.spans {
-        let mut start = 0;
-        for (at, character) in span.content.char_indices() {
-            let columns = character.width().unwrap_or(0);
-            if used + columns > width && used > indent {
-                row.push_span(Span::styled(span.content[start..at].to_owned(), span.style));
-                rows.push(std::mem::replace(&mut row, " ".repeat(indent).into()));
-                (start, used) = (at, indent);
-            }
-            used += columns;
+        let mut rest = &*span.content;
+        while let Some(end) = row_end(rest, used, width) {
+            row.push_span(Span::styled(rest[..end].to_owned(), span.style));
+            rows.push(std::mem::replace(&mut row, " ".repeat(indent).into()));
+            (rest, used) = (&rest[end..], indent);
         }
-        row.push_span(Span::styled(span.content[start..].to_owned(), span.style));
+        used += rest.width();
+        row.push_span(Span::styled(rest.to_owned(), span.style));
     }
     rows.push(row);
     rows
+}
+
+/// Where `text` is to be broken in a row that has `used` columns already; `None` if it fits.
+fn row_end(text: &str, mut used: usize, width: usize) -> Option<usize> {
+    let (is_half_full, mut after_space) = (used > width / 2, None);
+    for (at, character) in text.char_indices() {
+        used += character.width().unwrap_or(0);
+        // A fresh row takes one character, however narrow it is.
+        if used > width && (at > 0 || is_half_full) {
+            return after_space.or(Some(at));
+        }
+        if character == ' ' && used > width / 2 {
+            after_space = Some(at + 1);
+        }
+    }
+    None
 }

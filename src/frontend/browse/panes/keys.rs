@@ -18,6 +18,8 @@ use crate::render::friendly;
 use crate::render::terminal::fit_middle;
 use crate::syntax::{format_count, format_keys, format_size};
 use crate::tools::cells;
+use crate::tools::prefixes::segments::parts;
+use crate::tools::prefixes::tree::DEEPEST;
 
 /// The columns beside the name, with their gaps.
 const DETAILS_WIDTH: u16 = 24;
@@ -98,14 +100,13 @@ impl KeysPane {
             Column::number(title("TTL", Order::Ttl), 7),
         ];
         let (now, name_width) = (Instant::now(), area.width.saturating_sub(DETAILS_WIDTH).into());
-        // Where names do not fit, the start that they have from the prefix is left out.
-        let near = entries.iter().skip(self.list.selected.saturating_sub(NEARBY)).take(2 * NEARBY);
-        let is_narrow = near.map(|entry| entry.info.key.len()).max() > Some(name_width);
-        let start = prefix
-            .and_then(|prefix| prefix.split(|byte| *byte == b'*').next())
-            .filter(|start| is_narrow && start.len() > 1);
-        let short_name = |key: &[u8]| match start.and_then(|start| key.strip_prefix(start)) {
-            Some(rest @ [_, ..]) => format!("…{}", name(rest)),
+        let near = &entries[self.list.selected.min(entries.len()).saturating_sub(NEARBY)..];
+        let near: Vec<_> = near.iter().take(2 * NEARBY).map(|entry| &entry.info.key[..]).collect();
+        // Where a prefix's names do not fit, the parts that they all start with are left out.
+        let is_narrow = prefix.is_some() && near.iter().any(|key| key.len() > name_width);
+        let start = if is_narrow { shared_parts(&near) } else { b"" };
+        let short_name = |key: &[u8]| match key.strip_prefix(start) {
+            Some(rest @ [_, ..]) if start.len() > 1 => format!("…{}", name(rest)),
             _ => name(key),
         };
         self.list.draw((area, screen), &columns, entries.len(), focus, |row| {
@@ -118,6 +119,17 @@ impl KeysPane {
             ]
         });
     }
+}
+
+fn shared_parts<'a>(keys: &[&'a [u8]]) -> &'a [u8] {
+    let Some(&first) = keys.first() else { return b"" };
+    let ends = parts(first).take(DEEPEST.into()).scan(0, |end, (part, separator)| {
+        *end += part.len() + separator.len();
+        (!separator.is_empty()).then_some(&first[..*end])
+    });
+    ends.take_while(|start| keys.iter().all(|key| key.starts_with(start)))
+        .last()
+        .unwrap_or_default()
 }
 
 pub fn ttl_label(ttl: Option<Ttl>) -> Span<'static> {

@@ -244,15 +244,16 @@ impl Keyspace {
         let [keys, value] = match self.focus {
             Pane::Value if rest.width < ROOMY_VALUE => return [Rect::ZERO, Rect::ZERO, area],
             Pane::Value if rest.width < NARROWEST_KEYS + ROOMY_VALUE => [Rect::ZERO, rest],
-            _ if area.width >= WIDE => {
-                let keys =
-                    rest.width.saturating_sub(ROOMY_VALUE).clamp(NARROWEST_KEYS, rest.width / 2);
-                Layout::horizontal([Constraint::Length(keys), Constraint::Fill(1)]).areas(rest)
-            }
+            Pane::Value => Layout::horizontal([
+                Constraint::Fill(1),
+                Constraint::Length(ROOMY_VALUE.max(rest.width / 2)),
+            ])
+            .areas(rest),
+            _ if area.width >= WIDE => Layout::horizontal([Constraint::Fill(1); 2]).areas(rest),
             Pane::Tree => {
                 Layout::vertical([Constraint::Fill(1), Constraint::Length(6)]).areas(rest)
             }
-            _ => Layout::vertical([Constraint::Fill(1); 2]).areas(rest),
+            Pane::Keys => Layout::vertical([Constraint::Fill(1); 2]).areas(rest),
         };
         [tree, keys, value]
     }
