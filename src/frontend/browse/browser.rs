@@ -113,9 +113,7 @@ impl Browser {
             (Key::Char('q'), _) => self.is_finished = true,
             (Key::Char('?'), _) => state.overlay = Some(Overlay::Help),
             (Key::Char(':'), _) => self.ask(Purpose::Command),
-            (Key::Char('b'), _) => {
-                self.ask(Purpose::Database(self.state.keyspace.facts.databases.clone()))
-            }
+            (Key::Char('b'), _) => self.ask(Purpose::Database),
             (Key::Tab, _) => self.open_tab((open + 1) % count)?,
             (Key::BackTab, _) => self.open_tab((open + count - 1) % count)?,
             (Key::Char(digit @ '1'..='9'), _) => self.open_tab(digit as usize - '1' as usize)?,
@@ -232,7 +230,7 @@ impl Browser {
                 let line = subject.set_ttl(text)?;
                 tasks::start(&mut self.state, line, TaskKind::SetTtl(subject), &self.screen)?;
             }
-            Purpose::Database(_) => {
+            Purpose::Database => {
                 let number: u32 = text
                     .parse()
                     .map_err(|_| Error::usage("a database has a number, such as 0 or 3"))?;

@@ -89,7 +89,7 @@ pub fn line(state: &State, width: usize) -> Line<'static> {
         .flat_map(|(key, effect)| [format!(" {key}").cyan().bold(), format!(" {effect} ").into()]);
     let mut line = Line::from_iter(spans);
     if let Some(Overlay::Prompt(prompt)) = &state.overlay {
-        line.push_span(format!("  {}", prompt.advice()).dim());
+        line.push_span(format!("  {}", prompt.advice(&state.keyspace.facts.databases)).dim());
     }
     line
 }

@@ -14,7 +14,7 @@ pub enum Purpose {
     Filter,
     Search,
     Ttl(Subject),
-    Database(Vec<u32>),
+    Database,
     Command,
 }
 
@@ -46,20 +46,21 @@ impl Prompt {
             Purpose::Filter => "Filter keys: ".into(),
             Purpose::Search => "Search values: ".into(),
             Purpose::Ttl(subject) => format!("TTL of {}: ", fit_middle(&subject.name(), 40)),
-            Purpose::Database(_) => "Database: ".into(),
+            Purpose::Database => "Database: ".into(),
             Purpose::Command => ": ".into(),
         }
     }
 
-    pub fn advice(&self) -> String {
+    /// `others` are the other databases that are known to have keys.
+    pub fn advice(&self, others: &[u32]) -> String {
         match &self.purpose {
             _ if self.candidates.len() > 1 => self.candidates.join("  "),
             Purpose::Filter => "part of a name, or a glob such as user:*:cart".into(),
             Purpose::Search => "a regular expression; values are decoded first".into(),
             Purpose::Ttl(Subject::Key(_)) => "such as 90s, 15m or 7d, or none".into(),
             Purpose::Ttl(Subject::Pattern(_)) => "such as 90s, 15m or 7d".into(),
-            Purpose::Database(others) if others.is_empty() => "a number; no other has keys".into(),
-            Purpose::Database(others) => {
+            Purpose::Database if others.is_empty() => "a number, such as 0 or 3".into(),
+            Purpose::Database => {
                 format!(
                     "others with keys: {}",
                     others.iter().map(u32::to_string).collect::<Vec<_>>().join(", ")

@@ -237,7 +237,7 @@ impl Keyspace {
         let tree_width = if self.matches.is_some() {
             0
         } else {
-            (area.width * 3 / 10).clamp(36, 44).min(area.width / 2)
+            (area.width / 8 * 3).clamp(36, 44).min(area.width / 2)
         };
         let [tree, rest] =
             Layout::horizontal([Constraint::Length(tree_width), Constraint::Fill(1)]).areas(area);
