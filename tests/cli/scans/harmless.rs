@@ -50,11 +50,11 @@ fn analyze_says_how_many_hits_it_added() {
         assert_eq!(reported, statistic(&server, "keyspace_hits") - before, "{line}");
         reported
     };
-    // With no TTL anywhere, only types can cost hits.
-    assert!(hits_of("analyze --json") < 6100);
+    // With no TTL anywhere, only types cost a hit, and the idle times of up to 10,000 keys two.
+    assert!(hits_of("analyze --json") < 3 * 6000 + 100);
     server.raw(
         (0..3000).map(|n| format!("sadd set:{n} m\r\nexpire set:{n} 900\r\n")).collect::<String>(),
     );
-    assert!(hits_of("analyze --json") < 2 * 9000 + 100);
+    assert!(hits_of("analyze --json") < 4 * 9000 + 100);
     hits_of("analyze --type set --json");
 }
