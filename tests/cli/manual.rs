@@ -130,7 +130,7 @@ fn help(topic: &str) -> String {
 
 #[test]
 fn help_lists_what_the_backend_has() {
-    let lists = |text: &str, name: &str| text.split_whitespace().any(|word| word == name);
+    let lists = |text: &str, name: &str| text.split([' ', ',', '\n']).any(|word| word == name);
     let (redis, memcached) =
         (help(""), cachectl().line("memcached+unix:///no/server help").run().ok());
     assert!(
@@ -141,6 +141,19 @@ fn help_lists_what_the_backend_has() {
         lists(&memcached, "gets") && lists(&memcached, "nodes") && !lists(&memcached, "hgetall"),
         "{memcached}"
     );
+}
+
+#[test]
+fn help_names_each_tool_once_under_a_question() {
+    let text = help("");
+    let parts: Vec<_> = text.split("\n\n").collect();
+    let rows = parts[0].lines().skip(1).map(|row| row.split_once('?').expect(row).1);
+    let tools: Vec<_> = rows.flat_map(|names| names.split(',')).map(str::trim).collect();
+    for name in tools::all().map(|tool| tool.name).chain(["browse"]) {
+        let listed = tools.iter().copied().chain(parts[1].split_whitespace());
+        assert!(tools.contains(&name), "{name}: {text}");
+        assert_eq!(listed.filter(|word| *word == name).count(), 1, "{name}: {text}");
+    }
 }
 
 #[test]
@@ -168,6 +181,7 @@ fn help_explains_commands_tools_and_families_without_a_server() {
         ("@set", "sinterstore"),
         ("@generic", "renamenx"),
         ("@string", "`help both-backends`"),
+        ("what is wrong", "slow logs"),
         ("options", "--read-only"),
     ] {
         let text = help(topic);

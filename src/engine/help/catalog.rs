@@ -1,14 +1,22 @@
 //! Commands and tools in one form, for `help`, the man page and the command reference.
 
 use super::parameter::{Parameter, options_of, paragraphs, parameters};
-use crate::commands::{self, Command};
+use crate::commands::{self, Action, Command, Directive};
 use crate::model::Kind;
 use crate::tools::{self, Tool};
 
 /// A family of commands, or a group of tools.
 pub struct Section {
     pub title: &'static str,
+    pub contents: Contents,
     pub entries: Vec<Entry>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Contents {
+    /// The title is the question that they answer.
+    Tools,
+    Commands,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -28,15 +36,20 @@ pub struct Entry {
 
 /// Everything that can be typed: the shared verbs, the tools, then the other families.
 pub fn sections() -> Vec<Section> {
+    let is_browser = |row: &&Command| matches!(row.action, Action::Directive(Directive::Browse));
     let mut families = commands::families().map(|family| {
         // A tool hides the Redis command of its name, which only `call` reaches.
         let visible =
             family.commands.iter().filter(|row| tools::find(row.name.as_bytes()).is_none());
-        Section { title: family.title, entries: visible.map(Entry::from).collect() }
+        let entries = visible.filter(|row| !is_browser(row)).map(Entry::from).collect();
+        Section { title: family.title, contents: Contents::Commands, entries }
     });
+    // To its users the browser is a tool, so it leads the first group.
+    let mut browser = commands::all().find(is_browser).map(Entry::from);
     let groups = tools::GROUPS.iter().map(|group| Section {
         title: group.title,
-        entries: group.tools.iter().map(Entry::from).collect(),
+        contents: Contents::Tools,
+        entries: browser.take().into_iter().chain(group.tools.iter().map(Entry::from)).collect(),
     });
     families.next().into_iter().chain(groups).chain(families).collect()
 }
@@ -48,7 +61,7 @@ impl Section {
 
     /// The title as a topic of `help`.
     pub fn topic(&self) -> String {
-        self.title.to_lowercase().replace(' ', "-").replace(['/', ','], "")
+        self.title.to_lowercase().replace(' ', "-").replace(['/', ',', '?'], "")
     }
 }
 

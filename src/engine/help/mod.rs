@@ -69,9 +69,11 @@ fn index(page: &mut Page, kind: Kind) {
     for section in &mut sections {
         section.entries.retain(|entry| entry.only_on.is_none_or(|only| only == kind));
     }
-    page.heading(&format!("Commands for {kind}"));
-    page.index(sections.iter().filter(|section| !section.entries.is_empty()));
-    page.paragraph("`help COMMAND` explains one, `help FAMILY` lists a family with summaries, and `help options` lists the options of every command.");
+    page.index(
+        &format!("Commands for {kind}"),
+        sections.iter().filter(|section| !section.entries.is_empty()),
+    );
+    page.paragraph("`help COMMAND` explains one. `help session` or `help what is wrong` sums up a row, and `help options` lists the options of every command.");
     if Command::UNKNOWN.runs_on(kind) {
         page.paragraph(
             "Any other command goes to the server as it is, and `help` asks the server about it.",

@@ -1,7 +1,10 @@
 //! Lays help out for a terminal.
 
+use std::collections::HashSet;
+
 use colored::Colorize;
 
+use super::catalog::Contents;
 use super::{Entry, Parameter, Section};
 use crate::model::Kind;
 use crate::render::terminal;
@@ -67,13 +70,20 @@ impl Page {
         }
     }
 
-    /// The names in each section, with subcommands under their first word.
-    pub fn index<'a>(&mut self, sections: impl IntoIterator<Item = &'a Section>) {
-        self.columns(sections.into_iter().map(|section| {
-            let mut names: Vec<_> = section.entries.iter().map(Entry::first_word).collect();
-            names.dedup();
-            (section.title, names.join(" "))
-        }));
+    /// The tools, then the other commands under `title`, with subcommands under their first word.
+    /// A name that several sections have is listed in the first.
+    pub fn index<'a>(&mut self, title: &str, sections: impl IntoIterator<Item = &'a Section>) {
+        let (tools, families): (Vec<_>, Vec<_>) =
+            sections.into_iter().partition(|section| section.contents == Contents::Tools);
+        let mut listed = HashSet::new();
+        let mut row = |section: &'a Section, name: fn(&Entry) -> &str, separator: &str| {
+            let names = section.entries.iter().map(name).filter(|name| listed.insert(*name));
+            (section.title, names.collect::<Vec<_>>().join(separator))
+        };
+        self.heading("Tools");
+        self.columns(tools.into_iter().map(|group| row(group, |tool| &tool.name, ", ")));
+        self.heading(title);
+        self.columns(families.into_iter().map(|family| row(family, Entry::first_word, " ")));
     }
 
     pub fn summaries(&mut self, title: &str, entries: &[Entry]) {

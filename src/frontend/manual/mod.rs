@@ -42,8 +42,7 @@ pub fn overview() -> String {
     page.heading("Usage");
     page.columns(FORMS.iter().copied());
     page.paragraph(TARGETS);
-    page.heading("Commands");
-    page.index(sections().iter().filter(|section| !section.is_only_on(Kind::Redis)));
+    page.index("Commands", sections().iter().filter(|section| !section.is_only_on(Kind::Redis)));
     page.paragraph("Every Redis command works too. `cachectl help` lists them by family, and `cachectl help COMMAND` explains one.");
     for (heading, options) in global_options() {
         page.parameters(&heading, &options);
