@@ -11,7 +11,8 @@
 //! | A `text` block | Nothing: it is no example |
 //!
 //! The target is Redis, or memcached under a heading that names only memcached. Each URL and
-//! profile becomes a loopback server, tools that run for long are hurried, and `cargo` does nothing.
+//! profile becomes a loopback server, tools that run for long are hurried, and `cargo build`
+//! supplies the program under test.
 
 mod hosts;
 mod page;

@@ -18,17 +18,28 @@ const END: &str = "¶";
 const COLUMNS: u16 = 100;
 
 /// The reader's own programs, and those that would build, install or reach a server by themselves.
-const STAND_INS: [(&str, &str); 9] = [
+const STAND_INS: [(&str, &str); 8] = [
     ("make-report", "echo 3 orders"),
     ("load-user", "echo user-$1"),
     ("cleanup", "true"),
-    ("bin/cargo", "true"),
     ("bin/rustc", "echo host: any"),
     ("scripts/install-tools", "true"),
     ("bin/redis-cli", "exit 2"),
     ("bin/redis-benchmark", "exit 2"),
     ("bin/memcached-tool", "exit 2"),
 ];
+
+/// A build puts the program under test where cargo would put its own. Nothing else has an effect.
+const CARGO: &str = r#"[ "$1" = build ] || exit 0
+profile=debug target=
+while [ $# -gt 0 ]; do
+  case $1 in
+    --release) profile=release ;;
+    --target) target=$2 ;;
+  esac
+  shift
+done
+mkdir -p "target/$target/$profile" && cp "$HOME/bin/built" "target/$target/$profile/cachectl""#;
 
 /// The option that makes each long-running tool end soon.
 const HURRY: [(&str, &str, &str); 5] = [
@@ -54,7 +65,8 @@ impl Shell {
         let shell = Self { hosts: Hosts::new(folder.path().join("ca.pem")), folder };
         STAND_INS.iter().for_each(|(name, script)| shell.add_program(name, script));
         shell.add_program("bin/pass", &format!("echo {PASSWORD}"));
-        shell.add_program("target/release/cachectl", &format!("exec '{PROGRAM}' \"$@\""));
+        shell.add_program("bin/cargo", CARGO);
+        shell.add_program("bin/built", &format!("exec '{PROGRAM}' \"$@\""));
         shell
     }
 
