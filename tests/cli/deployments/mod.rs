@@ -7,6 +7,7 @@ mod cluster;
 mod cluster_faults;
 mod cluster_transactions;
 mod cuts;
+mod old_files;
 mod pools;
 mod profiles;
 mod resharding;
