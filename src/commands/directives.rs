@@ -44,7 +44,8 @@ pub const FAMILY: Family = Family {
         row(Directive::Exit, "exit", "", "Leave the REPL, or end a script").aliases(&["quit"]).examples(&["exit"]),
         row(Directive::Sandbox, "sandbox", "[REDIS|MEMCACHED] [command ...]", "Start a throwaway server with sample data, and work on it")
             .notes("It opens the REPL, or runs the script on stdin or the one command. The server and its files go when it ends."),
-        row(Directive::Tutorial, "tutorial", "[REDIS|MEMCACHED]", "Learn caching in short lessons, on a throwaway server"),
+        row(Directive::Tutorial, "tutorial", "[REDIS|MEMCACHED|OPERATIONS]", "Learn caching in short lessons, on a throwaway server")
+            .notes("`tutorial operations` causes real faults on a Redis, for you to find and fix."),
         row(Directive::Completions, "completions", "<BASH|ZSH|FISH|POWERSHELL|NUSHELL>", "Print the completion script for a shell")
             .examples(&["completions bash"]),
     ],

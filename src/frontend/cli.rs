@@ -56,8 +56,8 @@ fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
     }
     let is_tutorial = matches!(launch, Some(Launch::Tutorial(_)));
     if is_tutorial && (script_file.is_some() || !command.is_empty()) {
-        return Err(Error::usage("the tutorial takes only the name of a backend")
-            .try_this("usage: tutorial [redis|memcached]"));
+        return Err(Error::usage("the tutorial takes only the name of a course")
+            .try_this("usage: tutorial [redis|memcached|operations]"));
     }
     refuse_connection_flags(&command)?;
     if value_from_stdin && command.is_empty() {
@@ -70,9 +70,7 @@ fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
         _ => flags.target()?,
     };
     interrupt::listen().map_err(|error| Error::local("catch Ctrl-C", &error))?;
-    let sandbox = launch
-        .map(|(Launch::Sandbox(kind) | Launch::Tutorial(kind))| Sandbox::start(kind))
-        .transpose()?;
+    let sandbox = launch.map(|launch| Sandbox::start(launch.kind())).transpose()?;
     let mut session =
         Session::new(sandbox.as_ref().map_or(target, Sandbox::target), flags, options, out)?;
     let is_browsing = command.first().is_none_or(|name| name.bytes.eq_ignore_ascii_case(b"browse"));
@@ -92,6 +90,9 @@ fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
     {
         use_resp3(&mut session)?;
     }
+    if let Some(Launch::Tutorial(course)) = launch {
+        return tutorial::run(&mut session, course);
+    }
     if value_from_stdin {
         add_value(&mut command, Stdin::Free.read(Path::new("-"))?);
     }
@@ -103,7 +104,6 @@ fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
             Flow::Front(directive, words) => run_directive(&mut session, directive, &words)
                 .and_then(|exit| session.out.flush().map(|()| exit)),
         },
-        None if is_tutorial => tutorial::run(&mut session),
         None if io::stdin().is_terminal() => repl::run(&mut session),
         None => script::run(&mut session, Path::new("-"), script),
     }

@@ -8,6 +8,7 @@ use std::num::NonZeroUsize;
 use clap::{Args, FromArgMatches};
 
 use super::script;
+use super::tutorial::Course;
 use crate::commands::{Opt, Options};
 use crate::engine::clap_error;
 use crate::model::{Error, Kind, Result};
@@ -51,7 +52,16 @@ pub struct Invocation {
 #[derive(Clone, Copy)]
 pub enum Launch {
     Sandbox(Kind),
-    Tutorial(Kind),
+    Tutorial(Course),
+}
+
+impl Launch {
+    pub fn kind(self) -> Kind {
+        match self {
+            Self::Sandbox(kind) => kind,
+            Self::Tutorial(course) => course.kind(),
+        }
+    }
 }
 
 /// The options that stand before a command. It has no subcommands, as building them would cost
@@ -104,7 +114,6 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Parsed> {
         };
         // After `--eval FILE`, any name may be a key's.
         let names_command = redis_cli::given(&matches, "--eval").is_none();
-        let kind = word(1).and_then(|name| Kind::named(&name));
         let taken = match word(0).as_deref() {
             _ if matches.get_flag("help") => return Ok(Parsed::Help),
             _ if matches.get_flag("version") => return Ok(Parsed::Version),
@@ -116,10 +125,15 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Parsed> {
                 target = Some(arguments[start].clone());
                 1
             }
-            Some(name @ (b"sandbox" | b"tutorial")) if names_command && launch.is_none() => {
-                let start = if name == b"sandbox" { Launch::Sandbox } else { Launch::Tutorial };
-                launch = Some(start(kind.unwrap_or(Kind::Redis)));
+            Some(b"sandbox") if names_command && launch.is_none() => {
+                let kind = word(1).and_then(|name| Kind::named(&name));
+                launch = Some(Launch::Sandbox(kind.unwrap_or(Kind::Redis)));
                 1 + usize::from(kind.is_some())
+            }
+            Some(b"tutorial") if names_command && launch.is_none() => {
+                let course = word(1).and_then(|name| Course::named(&name));
+                launch = Some(Launch::Tutorial(course.unwrap_or(Course::Basics(Kind::Redis))));
+                1 + usize::from(course.is_some())
             }
             Some(b"run") if names_command && script_file.is_none() => {
                 script_file = Some(None);

@@ -6,6 +6,7 @@ use super::task::{Lesson, Task};
 pub const LESSONS: &[Lesson] = &[
     Lesson {
         title: "Storing values",
+        fault: None,
         tasks: &[
             Task {
                 setup: &["delete special"],
@@ -59,6 +60,7 @@ pub const LESSONS: &[Lesson] = &[
     },
     Lesson {
         title: "Expiry",
+        fault: None,
         tasks: &[
             Task {
                 setup: &["delete session:new"],
@@ -104,6 +106,7 @@ pub const LESSONS: &[Lesson] = &[
     },
     Lesson {
         title: "Counters",
+        fault: None,
         tasks: &[
             Task {
                 setup: &["set visits 41"],
@@ -133,6 +136,7 @@ pub const LESSONS: &[Lesson] = &[
     },
     Lesson {
         title: "Key prefixes",
+        fault: None,
         tasks: &[
             Task {
                 setup: &["delete price:mug"],
@@ -183,6 +187,7 @@ pub const LESSONS: &[Lesson] = &[
     },
     Lesson {
         title: "Cache-aside",
+        fault: None,
         tasks: &[
             Task {
                 setup: &["delete product:7"],

@@ -1,33 +1,37 @@
 //! Lessons in the sandbox: each sets tasks at the REPL, and checks them against the server.
 
 mod caching;
+mod checker;
+mod course;
+mod faults;
+mod operations;
 mod redis_types;
 mod task;
 
 use std::ops::ControlFlow;
 
-use task::{Checker, Goal, Lesson, Task};
+use checker::Checker;
+pub use course::Course;
+use faults::Application;
+use task::{Goal, Lesson, Task};
 
 use super::repl::{LineOutcome, Repl};
 use crate::engine::help::Page;
 use crate::engine::{Session, Status};
-use crate::model::{Error, ErrorKind, Exit, Kind, Result};
+use crate::model::{Error, ErrorKind, Exit, Result};
 use crate::render::message;
 use crate::target::Origin;
 
 const CONTROLS: &str = "Type `hint` for a nudge, `answer` for a solution, `skip` to move on, `task` to start a task again, `lessons` for the list and `exit` to leave.";
 
-pub fn run(session: &mut Session) -> Result<Exit> {
-    let kind = session.target().kind;
-    let own_lessons = match kind {
-        Kind::Redis => redis_types::LESSONS,
-        Kind::Memcached => &[],
-    };
+pub fn run(session: &mut Session, course: Course) -> Result<Exit> {
+    let kind = course.kind();
     let mut tutorial = Tutorial {
-        lessons: caching::LESSONS.iter().chain(own_lessons).collect(),
+        lessons: course.lessons(),
         lesson: 0,
         task: 0,
         checker: Checker(session.reopen_untraced()),
+        application: Application::default(),
         repl: Repl::start(session)?,
     };
     tutorial.say(|page| {
@@ -52,6 +56,7 @@ pub fn run(session: &mut Session) -> Result<Exit> {
 struct Tutorial<'a> {
     repl: Repl<'a>,
     checker: Checker,
+    application: Application,
     lessons: Vec<&'static Lesson>,
     /// Past the last one when all are done.
     lesson: usize,
@@ -70,12 +75,17 @@ impl Tutorial<'_> {
                 self.say(|page| page.paragraph(&format!("Hint: {}", task.hint)))?
             }
             (["answer", ..], Some(task)) => {
-                self.say(|page| page.verbatim(&format!("Type: {}", task.answer)))?
+                let answer = faults::complete_answer(task.answer, &mut self.checker)?;
+                self.say(|page| page.verbatim(&format!("Type: {answer}")))?
             }
+            (["found", name @ ..], Some(task)) => self.check_name(task, &name.join(" "))?,
             (["skip" | "next", ..], Some(_)) => self.advance()?,
             (["task" | "hint" | "answer" | "skip" | "next", ..], _) => self.set_task()?,
             (
-                ["help" | "?", "task" | "hint" | "answer" | "skip" | "next" | "lesson" | "lessons"],
+                [
+                    "help" | "?",
+                    "task" | "hint" | "answer" | "skip" | "next" | "lesson" | "lessons" | "found",
+                ],
                 _,
             ) => self.say(|page| page.paragraph(CONTROLS))?,
             (["lesson"] | ["lessons", ..], _) => self.list_lessons()?,
@@ -119,9 +129,11 @@ impl Tutorial<'_> {
                 other => other,
             });
         let Some(unmet) = unmet_goals.find_map(Result::transpose).transpose()? else {
-            self.say(|page| page.heading("✓ Well done."))?;
-            return self.advance();
+            return self.pass();
         };
+        if let Some(fault) = self.lessons[self.lesson].fault {
+            self.application.carry_on(fault, &mut self.checker, session)?;
+        }
         // Looking around is not an attempt.
         let is_expected_command = task
             .goals
@@ -133,6 +145,25 @@ impl Tutorial<'_> {
             _ => "The lessons use database 0: `select 0`",
         };
         self.say(|page| page.paragraph(&format!("Not yet: {unmet}. {advice}.")))
+    }
+
+    fn check_name(&mut self, task: &Task, name: &str) -> Result<()> {
+        // A prefix may be typed as a pattern.
+        let name = name.trim_matches(['\'', '"', ':', '*']);
+        match task.goals {
+            [Goal::Names(wanted)] if name == *wanted => self.pass(),
+            [Goal::Names(_)] => {
+                self.say(|page| page.paragraph("Not yet: that is not the cause. `hint` helps."))
+            }
+            _ => self.say(|page| {
+                page.paragraph(&format!("There is nothing to name. Task: {}", task.instruction))
+            }),
+        }
+    }
+
+    fn pass(&mut self) -> Result<()> {
+        self.say(|page| page.heading("✓ Well done."))?;
+        self.advance()
     }
 
     fn advance(&mut self) -> Result<()> {
@@ -150,11 +181,12 @@ impl Tutorial<'_> {
                 page.paragraph("The server is yours until `exit`. `help` lists the commands, and `cachectl sandbox` opens a fresh one.");
             });
         };
-        for line in task.setup {
-            self.checker.ask(self.repl.session, line)?;
+        let Lesson { title, fault, tasks } = self.lessons[self.lesson];
+        if let Some(fault) = fault {
+            self.application.cause(*fault, &mut self.checker, self.repl.session)?;
         }
+        self.checker.ask_all(self.repl.session, task.setup)?;
         self.repl.forget_keys();
-        let Lesson { title, tasks, .. } = self.lessons[self.lesson];
         let heading = format!(
             "\nLesson {} of {}: {title} ({}/{})",
             self.lesson + 1,

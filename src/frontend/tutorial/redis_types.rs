@@ -6,6 +6,7 @@ use super::task::{Lesson, Task};
 pub const LESSONS: &[Lesson] = &[
     Lesson {
         title: "Hashes",
+        fault: None,
         tasks: &[
             Task {
                 setup: &["delete user:9"],
@@ -35,6 +36,7 @@ pub const LESSONS: &[Lesson] = &[
     },
     Lesson {
         title: "Lists",
+        fault: None,
         tasks: &[
             Task {
                 setup: &["delete jobs"],
@@ -64,6 +66,7 @@ pub const LESSONS: &[Lesson] = &[
     },
     Lesson {
         title: "Sets",
+        fault: None,
         tasks: &[
             Task {
                 setup: &["delete tags:mug"],
@@ -89,6 +92,7 @@ pub const LESSONS: &[Lesson] = &[
     },
     Lesson {
         title: "Sorted sets",
+        fault: None,
         tasks: &[
             Task {
                 setup: &["delete scores", "zadd scores 30 red 50 blue"],
@@ -118,6 +122,7 @@ pub const LESSONS: &[Lesson] = &[
     },
     Lesson {
         title: "Streams",
+        fault: None,
         tasks: &[
             Task {
                 setup: &["delete sales"],
@@ -139,6 +144,7 @@ pub const LESSONS: &[Lesson] = &[
     },
     Lesson {
         title: "Bitmaps, estimates and places",
+        fault: None,
         tasks: &[
             Task {
                 setup: &["delete seen"],

@@ -15,7 +15,7 @@ fn play(backend: &str) -> String {
         );
         assert!(repl.run("hint").starts_with("Hint: "));
         let answer = repl.run("answer").trim().strip_prefix("Type: ").unwrap().to_owned();
-        let said = if answer.starts_with("delete --match") {
+        let said = if answer.contains("--match") {
             repl.terminal.send(&format!("\x0c{answer}\r"));
             repl.terminal.wait_for("[y/N]");
             repl.press("y\r")
@@ -97,7 +97,7 @@ fn the_tutorials_own_words_are_understood_as_a_beginner_types_them() {
 
 #[test]
 fn the_tutorial_takes_no_command() {
-    cachectl().line("tutorial mysql").run().fails(2, "tutorial [redis|memcached]");
+    cachectl().line("tutorial mysql").run().fails(2, "tutorial [redis|memcached|operations]");
 }
 
 #[test]
@@ -105,4 +105,64 @@ fn a_learner_who_stops_the_server_is_told_the_way_out() {
     let mut repl = tutorial("redis");
     repl.run("shutdown nosave --yes");
     assert!(repl.run("task").contains("start the tutorial again"));
+}
+
+#[test]
+fn every_operations_lesson_can_be_played_through() {
+    assert!(play("operations").ends_with("Lesson 4 of 4: A stale value (3/3)"));
+}
+
+#[track_caller]
+fn expect(repl: &mut Repl, steps: &[(&str, &str)]) {
+    for (line, expected) in steps {
+        let said = repl.run(line);
+        assert!(said.contains(expected), "{line}: {said}");
+    }
+}
+
+#[test]
+fn the_tools_show_each_fault() {
+    let mut repl = tutorial("operations");
+    expect(
+        &mut repl,
+        &[
+            ("keys suggestions:* --no-ttl --count --raw", "1000"),
+            ("keys suggestions:* --no-ttl --count --raw", "1050"),
+            ("analyze", "suggestions:"),
+            ("found thumbnail:", "Not yet"),
+            ("found 'suggestions:*'", "Well done"),
+            ("lesson 2", "Latency"),
+            ("doctor", "slow_commands"),
+            ("slow", "searches"),
+            ("lesson 3", "no key explains"),
+            ("clients --min-memory 8mb", "mailer"),
+            ("doctor", "fix: client kill id"),
+            ("lesson 4", "stale"),
+            ("grep old.example", "checkout:5e1c09d7"),
+        ],
+    );
+}
+
+#[test]
+fn a_fix_that_does_harm_or_half_the_job_does_not_pass() {
+    let mut repl = tutorial("operations");
+    expect(
+        &mut repl,
+        &[
+            ("skip", "(2/2)"),
+            ("expire --match suggestions:1* 1d --yes", "889 of the keys suggestions:* do not"),
+            ("delete --match suggestions:* --yes", "are gone"),
+            ("expire --match * 1d --yes", "should never expire"),
+            ("task", "(2/2)"),
+            ("expire --match suggestions:* 1d --yes", "Well done"),
+            ("lesson 3", "(1/2)"),
+            ("skip", "(2/2)"),
+            ("client kill type pubsub", "price-watcher should stay connected"),
+            ("lesson 4", "(1/3)"),
+            ("skip", "(2/3)"),
+            ("set checkout:5e1c09d7 user-42@example.org --keep-ttl", "the same PHP array"),
+            ("skip", "(3/3)"),
+            ("delete --match html:4* --yes", "html:41:account is absent"),
+        ],
+    );
 }
