@@ -20,42 +20,66 @@ any|--color=|=auto,always,never|
 =auto,always,never|always||
 =auto,always,never|never||
 any|--decode||Decode compressed and serialized values; as JSON in a pipe
-any|--decode=|=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|json||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|msgpack||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|php||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|php-session||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|igbinary||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|pickle||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|java||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|protobuf||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|protostuff||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|picture||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|text||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|number||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|boolean||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|java-byte||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|java-int||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|java-long||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|java-float||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|java-double||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|java-date||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|gzip||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|zlib||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|deflate||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|zstd||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|lz4||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|fastlz||
-=json,msgpack,php,php-session,igbinary,pickle,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf|lzf||
+any|--decode=|=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|json||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|msgpack||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|php||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|php-session||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|igbinary||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|pickle||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|marshal||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|cbor||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|bson||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|java||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|protobuf||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|protostuff||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|picture||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|text||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|number||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|boolean||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|java-byte||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|java-int||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|java-long||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|java-float||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|java-double||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|java-date||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|gzip||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|zlib||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|deflate||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|zstd||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|lz4||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|fastlz||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|lzf||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|snappy||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|brotli||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|base64||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|utf-16||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|flask-caching||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|magento||
+=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|rails||
+any|--deep||Decode, also the strings inside a value
+any|--charset|=latin1,windows-1251,gbk,big5,shift_jis,euc-kr,utf-16le|Decode, reading text that is not UTF-8 in this character set
+any|--charset=|=latin1,windows-1251,gbk,big5,shift_jis,euc-kr,utf-16le|
+=latin1,windows-1251,gbk,big5,shift_jis,euc-kr,utf-16le|latin1||
+=latin1,windows-1251,gbk,big5,shift_jis,euc-kr,utf-16le|windows-1251||
+=latin1,windows-1251,gbk,big5,shift_jis,euc-kr,utf-16le|gbk||
+=latin1,windows-1251,gbk,big5,shift_jis,euc-kr,utf-16le|big5||
+=latin1,windows-1251,gbk,big5,shift_jis,euc-kr,utf-16le|shift_jis||
+=latin1,windows-1251,gbk,big5,shift_jis,euc-kr,utf-16le|euc-kr||
+=latin1,windows-1251,gbk,big5,shift_jis,euc-kr,utf-16le|utf-16le||
+any|--proto|=<file>|Decode protobuf with this .proto file or descriptor set
+any|--proto=|=<file>|
+=<file>|<file>||
+any|--message|=|The message type in --proto that values have
 any|--hex||Show values in hexadecimal
 any|--yes||Do not ask before destroying data
 any|--read-only||Refuse every command that is not known to be a read
 any|--prefix|=|Put this before every key, and stay within it
-any|--node|=|Talk to this one node of a cluster or pool
+any|--node|=|Talk to this one node of a cluster or pool, or with `all` to each node
 any|--timeout|=|How long to wait for a connection (5s) and a reply (30s); 0 is for ever
 any|--trace||Show the bytes sent and received, on stderr
-start|-u|=|The server’s URL or @profile [env: CACHECTL_URL]
-start|--url|=|The server’s URL or @profile [env: CACHECTL_URL]
+start|-u|=|A server’s URL, a @profile or a dump [env: CACHECTL_URL]
+start|--url|=|A server’s URL, a @profile or a dump [env: CACHECTL_URL]
 start|-h|=|Redis host; a bare -h prints help
 start|--host|=|Redis host; a bare -h prints help
 start|-p|=|Redis port
@@ -63,13 +87,14 @@ start|--port|=|Redis port
 start|-s|=<file>|Redis Unix socket
 start|--socket|=<file>|Redis Unix socket
 start|--socket=|=<file>|
-=<file>|<file>||
 start|-n|=|Redis database number
 start|--db|=|Redis database number
 start|--user|=|User to log in as
 start|-a|=|Password; CACHECTL_PASSWORD keeps it out of the process list
 start|--pass|=|Password; CACHECTL_PASSWORD keeps it out of the process list
 start|--askpass||Ask for the password
+start|--ssh|=|Connect through this ssh host, as in ops@bastion
+start|--map-address|=|Reach the address FROM at TO; may be repeated
 start|--tls||Use TLS
 start|--cacert|=<file>|Trust these certificates instead of the system’s
 start|--cacert=|=<file>|
@@ -90,7 +115,8 @@ keys|--long||Add each key’s type, TTL and size
 keys|--type|=|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
 keys|--no-ttl||Only keys that never expire
 keys|--min-size|=|Only keys that take at least this much memory, such as 10kb
-keys|--idle|=|Only keys that have not been used for this long, such as 7d
+keys|--idle|=|Only keys that are known to be unused for this long, such as 7d
+keys|--ignore-saves||Trust Redis’s idle times, although it records no reads during a background save
 keys|--rate|=|Handle at most this many keys a second
 keys|--sort|=name,size,ttl,idle|Put the keys in order; the largest, the soonest to expire or the longest idle come first
 keys|--sort=|=name,size,ttl,idle|
@@ -98,77 +124,186 @@ keys|--sort=|=name,size,ttl,idle|
 =name,size,ttl,idle|size||
 =name,size,ttl,idle|ttl||
 =name,size,ttl,idle|idle||
-keys|-r||Sort the other way round
-keys|--reverse||Sort the other way round
+keys|-r||Sort in the opposite order
+keys|--reverse||Sort in the opposite order
 keys|--limit|=|Stop after this many keys
 keys|-c||Print only how many there are
 keys|--count||Print only how many there are
+keys|--snapshot||Read one moment’s state from a dump that each primary streams; the server forks for it
 start|inspect|inspect|Show a key’s type, size, length, TTL and idle time, and a preview of its content
 inspect|--limit|=|How many members of a collection to preview
-start|analyze|analyze|Report what fills the cache: types, prefixes, the biggest keys, sizes and expiries
+start|grep|grep|Search the values of all keys, after decompressing and decoding them
+grep|-i||Match letters in either case
+grep|--ignore-case||Match letters in either case
+grep|-F||Take the pattern as literal text
+grep|--fixed-strings||Take the pattern as literal text
+grep|-w||Match only whole words
+grep|--word-regexp||Match only whole words
+grep|-l||Print only the keys that have a match
+grep|--keys-with-matches||Print only the keys that have a match
+grep|-c||Print each key that has a match with the number of its matching lines
+grep|--count||Print each key that has a match with the number of its matching lines
+grep|--match|=|Only the keys that match a glob, as in ’session:*’; may be repeated
+grep|--keys-from|=<file>|Only the keys in this file, one on each line as `keys` prints them; - is stdin
+grep|--keys-from=|=<file>|
+grep|--type|=|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
+grep|--no-ttl||Only keys that never expire
+grep|--min-size|=|Only keys that take at least this much memory, such as 10kb
+grep|--idle|=|Only keys that are known to be unused for this long, such as 7d
+grep|--ignore-saves||Trust Redis’s idle times, although it records no reads during a background save
+grep|--rate|=|Handle at most this many keys a second
+grep|--snapshot||Read one moment’s state from a dump that each primary streams; the server forks for it
+start|analyze|analyze|Report what fills the cache: types, prefixes, the biggest keys, sizes, expiries and idle times
 analyze|--top|=|How many of the biggest keys to show, and how many prefixes on each level
 analyze|--depth|=|How many levels of prefixes to show
 analyze|--sample|=|Measure only this many keys, and estimate the totals from them
+analyze|--since|=<file>|Show what grew and shrank since this dump, archive or saved `analyze --json`
+analyze|--since=|=<file>|
 analyze|--type|=|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
 analyze|--no-ttl||Only keys that never expire
 analyze|--min-size|=|Only keys that take at least this much memory, such as 10kb
-analyze|--idle|=|Only keys that have not been used for this long, such as 7d
+analyze|--idle|=|Only keys that are known to be unused for this long, such as 7d
+analyze|--ignore-saves||Trust Redis’s idle times, although it records no reads during a background save
 analyze|--rate|=|Handle at most this many keys a second
-delete|--match|=|The keys to change, as a glob: *, ?, [a-z], [^a], and   to escape
+analyze|--snapshot||Read one moment’s state from a dump that each primary streams; the server forks for it
+delete|--match|=|Only the keys that match a glob, as in ’session:*’; may be repeated
+delete|--keys-from|=<file>|Only the keys in this file, one on each line as `keys` prints them; - is stdin
+delete|--keys-from=|=<file>|
 delete|--type|=|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
 delete|--no-ttl||Only keys that never expire
 delete|--min-size|=|Only keys that take at least this much memory, such as 10kb
-delete|--idle|=|Only keys that have not been used for this long, such as 7d
+delete|--idle|=|Only keys that are known to be unused for this long, such as 7d
+delete|--ignore-saves||Trust Redis’s idle times, although it records no reads during a background save
 delete|--rate|=|Handle at most this many keys a second
 delete|--dry-run||List the keys, and change nothing
-expire|--match|=|The keys to change, as a glob: *, ?, [a-z], [^a], and   to escape
+expire|--match|=|Only the keys that match a glob, as in ’session:*’; may be repeated
+expire|--keys-from|=<file>|Only the keys in this file, one on each line as `keys` prints them; - is stdin
+expire|--keys-from=|=<file>|
 expire|--type|=|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
 expire|--no-ttl||Only keys that never expire
 expire|--min-size|=|Only keys that take at least this much memory, such as 10kb
-expire|--idle|=|Only keys that have not been used for this long, such as 7d
+expire|--idle|=|Only keys that are known to be unused for this long, such as 7d
+expire|--ignore-saves||Trust Redis’s idle times, although it records no reads during a background save
 expire|--rate|=|Handle at most this many keys a second
 expire|--dry-run||List the keys, and change nothing
-start|stats|stats|Sum up the server’s health, or show a section of its own figures
+rename|--keys-from|=<file>|Only the keys in this file, one on each line as `keys` prints them; - is stdin
+rename|--keys-from=|=<file>|
+rename|--type|=|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
+rename|--no-ttl||Only keys that never expire
+rename|--min-size|=|Only keys that take at least this much memory, such as 10kb
+rename|--idle|=|Only keys that are known to be unused for this long, such as 7d
+rename|--ignore-saves||Trust Redis’s idle times, although it records no reads during a background save
+rename|--rate|=|Handle at most this many keys a second
+rename|--replace||Overwrite keys that have the new names
+rename|--dry-run||List the keys with their new names, and change nothing
+rename|--match|=|The keys to rename, as a glob such as ’sess:*’
+start|doctor|doctor|Say what is wrong with the deployment, who causes it and how to fix it
+doctor|--for|=|How long to sample
+doctor|--fail-on|=warning,critical|The least severity that makes the exit code 1
+doctor|--fail-on=|=warning,critical|
+=warning,critical|warning||
+=warning,critical|critical||
+doctor|--require|=|A condition on a field of `stats` or `top`, such as ’hit_ratio>=0.9’; repeatable
+start|stats|stats|Sum up the server’s health, or show a section of its own statistics
+start|slow|slow|Sum up the slow logs of all nodes by command and key pattern
+slow|--since|=|Only the commands of the last so long
+slow|--limit|=|Only the first N groups
+start|clients|clients|List the connections of all nodes, or add them up by name, host, user or command
+clients|--sort|=memory,idle,age|The largest first
+clients|--sort=|=memory,idle,age|
+=memory,idle,age|memory||
+=memory,idle,age|idle||
+=memory,idle,age|age||
+clients|--by|=name,host,user,command|One row for each value of this field
+clients|--by=|=name,host,user,command|
+=name,host,user,command|name||
+=name,host,user,command|host||
+=name,host,user,command|user||
+=name,host,user,command|command||
+clients|--name|=|Only clients whose name matches this glob
+clients|--address|=|Only clients whose address matches this glob
+clients|--login|=|Only clients logged in as a user that matches this glob
+clients|--command|=|Only clients whose last command matches this glob
+clients|--state|=normal,blocked,subscribed,monitor,replication|Only clients in this state
+clients|--state=|=normal,blocked,subscribed,monitor,replication|
+=normal,blocked,subscribed,monitor,replication|normal||
+=normal,blocked,subscribed,monitor,replication|blocked||
+=normal,blocked,subscribed,monitor,replication|subscribed||
+=normal,blocked,subscribed,monitor,replication|monitor||
+=normal,blocked,subscribed,monitor,replication|replication||
+clients|--idle|=|Only clients that have been idle at least this long
+clients|--min-memory|=|Only clients that take at least this much memory
+clients|--limit|=|Only the first N rows
+start|metrics|metrics|Print every node’s statistics in Prometheus’s text format
+metrics|--out|=<file>|Replace this file in one step, as a textfile collector needs
+metrics|--out=|=<file>|
 start|top|top|Watch operations, hit ratio, memory, evictions, network and latency live
 top|-i|=|The time between samples
 top|--interval|=|The time between samples
 top|-c|=|Stop after this many intervals
 top|--count|=|Stop after this many intervals
+top|--by-node||Where it prints rows, print one for each node instead of their sum
 start|monitor|monitor|Print what clients do as it happens, on every node, until Ctrl-C
 monitor|--match|=|Only operations on a key that matches this glob
 monitor|--count|=|Stop after this many operations
 monitor|--for|=|Stop after this long
-start|hot|hot|Watch the traffic for a while, and report the busiest keys and prefixes
+start|hot|hot|Watch the traffic for a while, and report the busiest keys, prefixes and clients
 hot|--for|=|How long to watch
 hot|--match|=|Only the keys that match this glob
 hot|--top|=|How many keys to show, and how many prefixes on each level
 hot|--depth|=|How many levels of prefixes to show
 start|export|export|Save keys in an archive, with their types, flags and expiry
 export|<file>||
-export|--match|=|Only the keys that match, as in ’session:*’
+export|--match|=|Only the keys that match a glob, as in ’session:*’; may be repeated
+export|--keys-from|=<file>|Only the keys in this file, one on each line as `keys` prints them; - is stdin
+export|--keys-from=|=<file>|
+export|--all-databases||Every database; each key keeps its database’s number
 export|--rate|=|At most this many keys per second
+export|--snapshot||Read one moment’s state from a dump that each primary streams; the server forks for it
 export|--force||Replace the file if it exists
-start|import|import|Restore the keys of an archive
+start|import|import|Load an archive, an RDB file, CSV, a memcached dump or Redis’s wire protocol
 import|<file>||
-import|--match|=|Only the keys that match, as in ’session:*’
+import|--key|=|For CSV: each row’s key, in which {NAME} is its cell in that column
+import|--value|=|For CSV: store this string, such as ’{email}’, and not a hash of the row
+import|--ttl|=|For CSV: expire after this long, such as 90s, 15m or 45d; 0 is never
+import|--match|=|Only the keys that match a glob, as in ’session:*’; may be repeated
+import|--keys-from|=<file>|Only the keys in this file, one on each line as `keys` prints them; - is stdin
+import|--keys-from=|=<file>|
+import|--all-databases||Every database; each key keeps its database’s number
 import|--rate|=|At most this many keys per second
 import|--replace||Overwrite keys that exist
 import|--fresh-ttl||Restart each TTL as it stood when the keys were read
 import|--drop-flags||Store values in Redis without their memcached flags
 import|--drop-field-ttls||Store hashes without their fields’ TTLs where the server has none
+import|--allow-eviction||Go on when the destination is full and evicts keys
 import|--dry-run||Count what would happen, and change nothing
 start|transfer|transfer|Copy keys to another server, of the same kind or not
-transfer|--match|=|Only the keys that match, as in ’session:*’
+transfer|--match|=|Only the keys that match a glob, as in ’session:*’; may be repeated
+transfer|--keys-from|=<file>|Only the keys in this file, one on each line as `keys` prints them; - is stdin
+transfer|--keys-from=|=<file>|
+transfer|--all-databases||Every database; each key keeps its database’s number
 transfer|--rate|=|At most this many keys per second
 transfer|--replace||Overwrite keys that exist
 transfer|--fresh-ttl||Restart each TTL as it stood when the keys were read
 transfer|--drop-flags||Store values in Redis without their memcached flags
 transfer|--drop-field-ttls||Store hashes without their fields’ TTLs where the server has none
+transfer|--allow-eviction||Go on when the destination is full and evicts keys
 transfer|--dry-run||Count what would happen, and change nothing
-start|diff|diff|Compare the keys here with another server’s, or with an archive
-diff|--match|=|Only the keys that match, as in ’session:*’
+transfer|--follow||Go on copying what changes, until Ctrl-C; implies --replace
+transfer|--until-idle|=|Stop following once the source has been quiet this long
+transfer|--delete||Make it a mirror: delete the keys that the source lacks; implies --replace
+transfer|--snapshot||Read one moment’s state from a dump that each primary streams; the server forks for it
+start|diff|diff|Compare the keys here with another server’s, or with a dump or an archive
+diff|--match|=|Only the keys that match a glob, as in ’session:*’; may be repeated
+diff|--keys-from|=<file>|Only the keys in this file, one on each line as `keys` prints them; - is stdin
+diff|--keys-from=|=<file>|
+diff|--all-databases||Every database; each key keeps its database’s number
 diff|--rate|=|At most this many keys per second
+diff|--snapshot||Read one moment’s state from a dump that each primary streams; the server forks for it
 diff|--ttl-tolerance|=|How far apart two expiries may be and still count as equal
+diff|--by|=prefix|Count the differences for each prefix, in place of listing the keys
+diff|--by=|=prefix|
+=prefix|prefix||
 start|fetch|fetch|Print a cached value, or run a command and cache its output
 fetch|--ttl|=|Keep the output this long, such as 90s or 15m; 0 is for ever
 fetch|--refresh-before|=|With less than this left, one caller reloads while the others get the old value
@@ -198,18 +333,23 @@ bench|--ramp||Double the clients until throughput stops rising, and name the kne
 bench|--against|=|Run the same load on a second cache, given as a URL or @profile
 bench|--near|=|Compare the target alone with this cache in front of it
 bench|--near-ttl|=|Keep a near copy at most this long [default: 1m]
-bench|--threads|=|Threads that drive the clients, for a server that outruns one
-start|nodes|nodes|List the nodes with their role, health, latency and items
+bench|--threads|=|Threads that run the clients, for a server that outruns one
+start|nodes|nodes|List the nodes with their role, health, memory and replication
+nodes|--detect-hash||Sample where a memcached pool’s keys are, and list the names for ?hash= that fit
+config|diff|config diff|Show the settings that differ between the nodes, or from those of another target
+config diff|--all||Also the settings that each node has for itself, such as its port and files
 start|locate|locate|Say which node a key belongs on, and which nodes have it
 start|profiles|profiles|List the profiles in the config file
 profiles|--names||Only their names, one per line
 start|decode|decode|Show a compressed or serialized value from a file as data
 decode|<file>||
 decode|--flags|=|The memcached flags that the value was stored with
+start|edit|edit|Change a value in your editor, and store it in the same serialization
+edit|--set|=|Set the value at a JSON pointer, with no editor; may be repeated
 start|get|get|Read a value, or several as a map
 get|--out|=<file>|Save the value’s bytes in a new file
 get|--out=|=<file>|
-get|--force||Replace the file if it exists
+get|--force||Replace an existing file, or with --encode a value of another serialization
 start|set|set|Store a value
 set|--file|=<file>|Take the value from a file; - is stdin
 set|--file=|=<file>|
@@ -221,6 +361,7 @@ set|--encode=|=json,msgpack,php|
 =json,msgpack,php|json||
 =json,msgpack,php|msgpack||
 =json,msgpack,php|php||
+set|--force||Replace an existing file, or with --encode a value of another serialization
 start|add|add|Store a value only if the key is absent
 add|--file|=<file>|Take the value from a file; - is stdin
 add|--file=|=<file>|
@@ -229,6 +370,7 @@ add|--keep-ttl||Keep the expiry that the key has
 add|--flags|=|memcached’s client flags
 add|--encode|=json,msgpack,php|Check the value as JSON and store it as json, msgpack or php
 add|--encode=|=json,msgpack,php|
+add|--force||Replace an existing file, or with --encode a value of another serialization
 start|replace|replace|Store a value only if the key is present
 replace|--file|=<file>|Take the value from a file; - is stdin
 replace|--file=|=<file>|
@@ -237,6 +379,7 @@ replace|--keep-ttl||Keep the expiry that the key has
 replace|--flags|=|memcached’s client flags
 replace|--encode|=json,msgpack,php|Check the value as JSON and store it as json, msgpack or php
 replace|--encode=|=json,msgpack,php|
+replace|--force||Replace an existing file, or with --encode a value of another serialization
 start|append|append|Add bytes to the end of a value
 append|--file|=<file>|Take the value from a file; - is stdin
 append|--file=|=<file>|
@@ -270,6 +413,7 @@ cas|--keep-ttl||Keep the expiry that the key has
 cas|--flags|=|memcached’s client flags
 cas|--encode|=json,msgpack,php|Check the value as JSON and store it as json, msgpack or php
 cas|--encode=|=json,msgpack,php|
+cas|--force||Replace an existing file, or with --encode a value of another serialization
 start|setex|setex|Store a value that expires after some seconds
 setex|--file|=<file>|Take the value from a file; - is stdin
 setex|--file=|=<file>|
@@ -295,7 +439,7 @@ start|getrange|getrange|Read some bytes of a value
 start|substr|getrange|Read some bytes of a value
 getrange|--out|=<file>|Save the value’s bytes in a new file
 getrange|--out=|=<file>|
-getrange|--force||Replace the file if it exists
+getrange|--force||Replace an existing file, or with --encode a value of another serialization
 start|setrange|setrange|Overwrite some bytes of a value
 setrange|--file|=<file>|Take the value from a file; - is stdin
 setrange|--file=|=<file>|
@@ -316,7 +460,7 @@ hset|--file=|=<file>|
 start|hget|hget|Read one field
 hget|--out|=<file>|Save the value’s bytes in a new file
 hget|--out=|=<file>|
-hget|--force||Replace the file if it exists
+hget|--force||Replace an existing file, or with --encode a value of another serialization
 start|hgetall|hgetall|Read every field with its value
 start|hmget|hmget|Read some fields, as a map
 start|hdel|hdel|Remove fields, and count those that were there
@@ -366,7 +510,7 @@ start|llen|llen|Count the elements
 start|lindex|lindex|Read the element at an index
 lindex|--out|=<file>|Save the value’s bytes in a new file
 lindex|--out=|=<file>|
-lindex|--force||Replace the file if it exists
+lindex|--force||Replace an existing file, or with --encode a value of another serialization
 start|lpos|lpos|Find the index of an element
 start|lset|lset|Replace the element at an index
 lset|--file|=<file>|Take the value from a file; - is stdin
@@ -460,7 +604,7 @@ start|sort_ro|sort_ro|Sort a list, set or sorted set
 start|dump|dump|Serialize a value for `restore`
 dump|--out|=<file>|Save the value’s bytes in a new file
 dump|--out=|=<file>|
-dump|--force||Replace the file if it exists
+dump|--force||Replace an existing file, or with --encode a value of another serialization
 start|restore|restore|Create a key from what `dump` gave
 restore|--file|=<file>|Take the value from a file; - is stdin
 restore|--file=|=<file>|
@@ -565,7 +709,7 @@ function|flush|function flush|Remove every library
 function|dump|function dump|Serialize every library for `function restore`
 function dump|--out|=<file>|Save the value’s bytes in a new file
 function dump|--out=|=<file>|
-function dump|--force||Replace the file if it exists
+function dump|--force||Replace an existing file, or with --encode a value of another serialization
 function|restore|function restore|Load the libraries that `function dump` gave
 function restore|--file|=<file>|Take the value from a file; - is stdin
 function restore|--file=|=<file>|
@@ -648,6 +792,22 @@ cluster|myid|cluster myid|Show the node’s id
 cluster|keyslot|cluster keyslot|Show which slot a key belongs to
 cluster|countkeysinslot|cluster countkeysinslot|Count the node’s keys in a slot
 cluster|getkeysinslot|cluster getkeysinslot|List the node’s keys in a slot
+start|slabs|slabs|
+slabs|reassign|slabs reassign|Move one page of memory between slab classes
+slabs|automove|slabs automove|Let the server move pages between slab classes
+start|cache_memlimit|cache_memlimit|Change the memory limit until the next restart
+start|lru|lru|
+lru|tune|lru tune|Size the segments of the LRU
+lru|mode|lru mode|Choose between a plain and a segmented LRU
+lru|temp_ttl|lru temp_ttl|Never evict items with at most this TTL; -1 turns that off
+start|lru_crawler|lru_crawler|
+lru_crawler|enable|lru_crawler enable|Start the thread that reclaims expired items
+lru_crawler|disable|lru_crawler disable|Stop the thread that reclaims expired items
+lru_crawler|sleep|lru_crawler sleep|Set the crawler’s pause between items
+lru_crawler|tocrawl|lru_crawler tocrawl|Limit the items that one crawl checks in each class; 0 is all
+lru_crawler|crawl|lru_crawler crawl|Reclaim expired items now
+start|verbosity|verbosity|Set how much the server writes to its log
+start|browse|browse|Look through the keys and values on a full screen
 start|call|start|Send words to Redis with no option parsing
 start|every|start|Repeat a command until Ctrl-C
 start|run|run|Run the commands in a file, pipelined
@@ -667,6 +827,9 @@ start|trace|trace|Show the bytes sent and received, with secrets masked
 trace|on||
 trace|off||
 start|history|history|List earlier lines of the REPL, or those that contain a text
+start|pager|pager|Page the REPL’s results that are taller than the screen
+pager|on||
+pager|off||
 start|clear|clear|Clear the screen
 start|exit|exit|Leave the REPL, or end a script
 start|quit|exit|Leave the REPL, or end a script
@@ -704,8 +867,15 @@ help|cas||
 help|inspecting||
 help|keys||
 help|inspect||
+help|grep||
 help|analyze||
+help|rename||
+help|diagnosing||
+help|doctor||
 help|stats||
+help|slow||
+help|clients||
+help|metrics||
 help|top||
 help|monitor||
 help|hot||
@@ -719,10 +889,12 @@ help|fetch||
 help|bench||
 help|deployments||
 help|nodes||
+help|config||
 help|locate||
 help|profiles||
 help|values||
 help|decode||
+help|edit||
 help|strings||
 help|setex||
 help|psetex||
@@ -853,7 +1025,6 @@ help|zdiffstore||
 help|keyspace||
 help|type||
 help|unlink||
-help|rename||
 help|renamenx||
 help|copy||
 help|move||
@@ -952,7 +1123,6 @@ help|server||
 help|info||
 help|dbsize||
 help|time||
-help|config||
 help|slowlog||
 help|latency||
 help|command||
@@ -970,7 +1140,14 @@ help|shutdown||
 help|users||
 help|acl||
 help|cluster||
+help|memcached-administration||
+help|slabs||
+help|cache_memlimit||
+help|lru||
+help|lru_crawler||
+help|verbosity||
 help|session||
+help|browse||
 help|call||
 help|every||
 help|run||
@@ -981,6 +1158,7 @@ help|format||
 help|timing||
 help|trace||
 help|history||
+help|pager||
 help|clear||
 help|exit||
 help|sandbox||

@@ -151,3 +151,31 @@ fn no_tool_names_an_output_format() {
     };
     assert_none(PATHS.iter().filter(names_format).map(|(module, _)| module));
 }
+
+/// The stores' own folders, and the places that must choose between stores.
+const MAY_NAME_A_KIND: &[&str] = &[
+    "backend::redis",
+    "backend::memcached",
+    "backend::file",
+    "backend::client",
+    "commands",
+    "target",
+    "sandbox",
+    "engine::help",
+    "frontend::manual",
+];
+
+#[test]
+fn no_two_files_import_each_other_except_a_parent_and_its_child() {
+    let imports = imports();
+    assert_none(imports.iter().filter(|(module, used)| {
+        module < used && imports.contains(&(used, module)) && !is_within(used, module)
+    }));
+}
+
+#[test]
+fn few_places_name_a_kind_of_store() {
+    let is_allowed = |module: &str| MAY_NAME_A_KIND.iter().any(|place| is_within(module, place));
+    assert_none(modules_matching(r"\bKind::[A-Z]").filter(|module| !is_allowed(module)));
+}
+
