@@ -32,6 +32,27 @@ pub fn set_line(index: usize) -> String {
     format!("set {} {}", key(index), value(index))
 }
 
+/// 40% short strings with a TTL, 30% JSON of 100 to 400 bytes, and 10% each of small hashes, lists and sorted sets.
+pub fn mixed_line(index: usize) -> String {
+    let mut random = fastrand::Rng::with_seed(index as u64);
+    let (count, length, ttl) =
+        (random.usize(4..=16), random.usize(60..=360), random.u32(7200..86400));
+    let mut text = |length| (0..length).map(|_| random.lowercase()).collect::<String>();
+    let mut each = |count, item: fn(usize, String) -> String| {
+        (0..count).map(|at| item(at, text(9))).collect::<Vec<_>>().join(" ")
+    };
+    match index % 10 {
+        0..4 => format!("set session:{} {} ex {ttl}", text(32), text(count * 4)),
+        4..7 => format!(
+            r#"set product:{index}:detail {{"id":{index},"active":true,"text":"{}"}}"#,
+            text(length)
+        ),
+        7 => format!("hset user:{index} {}", each(8, |at, word| format!("field{at} {word}"))),
+        8 => format!("rpush queue:{index} {}", each(count, |_, word| format!("job:{word}"))),
+        _ => format!("zadd rank:{index} {}", each(count, |at, word| format!("{} {word}", at * 37))),
+    }
+}
+
 impl Files {
     pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())

@@ -1,4 +1,4 @@
-//! A loopback proxy that makes every round trip a millisecond longer.
+//! A loopback proxy that makes every round trip longer.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -8,16 +8,14 @@ use std::time::{Duration, Instant};
 
 use crate::servers::Server;
 
-const DELAY: Duration = Duration::from_millis(1);
-
 /// The port on which the server can be reached through the delay.
-pub fn in_front_of(server: &Server) -> u16 {
+pub fn in_front_of(server: &Server, delay: Duration) -> u16 {
     let (listener, upstream) = (TcpListener::bind("127.0.0.1:0").unwrap(), server.address());
     let port = listener.local_addr().unwrap().port();
     thread::spawn(move || {
         for client in listener.incoming().flatten() {
             let server = TcpStream::connect(&upstream).unwrap();
-            relay(client.try_clone().unwrap(), server.try_clone().unwrap(), DELAY);
+            relay(client.try_clone().unwrap(), server.try_clone().unwrap(), delay);
             relay(server, client, Duration::ZERO);
         }
     });
@@ -26,7 +24,7 @@ pub fn in_front_of(server: &Server) -> u16 {
 
 /// Reading goes on while earlier bytes wait, as it does on a long wire.
 fn relay(mut from: TcpStream, mut to: TcpStream, delay: Duration) {
-    let (sender, receiver) = mpsc::sync_channel::<(Instant, Vec<u8>)>(64);
+    let (sender, receiver) = mpsc::sync_channel::<(Instant, Vec<u8>)>(1024);
     to.set_nodelay(true).unwrap();
     thread::spawn(move || {
         let mut buffer = vec![0; 1 << 16];

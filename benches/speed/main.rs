@@ -7,6 +7,7 @@ mod data;
 mod delay;
 mod follow;
 mod measure;
+mod mixed;
 mod peers;
 #[path = "../../tests/cli/support/port.rs"]
 mod port;
@@ -26,6 +27,9 @@ const SECTIONS: &[Section] = &[
     ("load", &[peers::load_test]),
     ("decoding", &[peers::decoding]),
     ("follow", &[follow::catching_up]),
+    ("dumps", &[mixed::dumps]),
+    ("far", &[mixed::far_away]),
+    ("doctor", &[peers::doctor]),
     ("families", &[surface::families]),
     ("tools", &[surface::tools]),
     ("scale", &[surface::scale]),

@@ -6,10 +6,10 @@ use crate::data::{Files, KEYS, LINES, key, set_line, value};
 use crate::measure::{Job, Sample, header, medians, row};
 use crate::servers::Server;
 
-const COLUMNS: &[&str] =
+pub const COLUMNS: &[&str] =
     &["Work", "cachectl", "Peer", "Its time", "Times faster", "Memory, ours / its"];
 
-fn report(work: &str, ours: Sample, peer_name: &str, peer: Sample) {
+pub fn report(work: &str, ours: Sample, peer_name: &str, peer: Sample) {
     let ratio = format!("{:.2}", peer.time.div_duration_f64(ours.time));
     row(
         work,
@@ -23,7 +23,7 @@ fn report(work: &str, ours: Sample, peer_name: &str, peer: Sample) {
     );
 }
 
-fn compare(work: &str, ours: &Job, peer_name: &str, peer: &Job) -> Sample {
+pub fn compare(work: &str, ours: &Job, peer_name: &str, peer: &Job) -> Sample {
     let [ours, peer] = medians([&|| ours.run(), &|| peer.run()]);
     report(work, ours, peer_name, peer);
     peer
@@ -71,8 +71,23 @@ pub fn commands() {
         "redis-cli --pipe",
         &redis.redis_cli("--pipe").stdin(&resp),
     );
+    let evicting = Server::redis();
+    evicting.redis_cli("config set maxmemory 256mb maxmemory-policy allkeys-lru").output();
+    report(
+        "The script on a server that can evict",
+        run(&evicting).median(),
+        "redis-cli < file",
+        one_by_one,
+    );
+    let reads = files.script("reads", (0..LINES).map(|index| format!("get {}", key(index / 2))));
+    compare(
+        "Script of 100,000 `get`s",
+        &redis.cachectl("").stdin(&reads).printing(LINES),
+        "redis-cli < file",
+        &redis.redis_cli("").stdin(&reads),
+    );
     report("The script on memcached", run(&memcached).median(), "redis-cli < file", one_by_one);
-    let cluster = Server::cluster();
+    let cluster = Server::cluster::<3>(0);
     compare(
         "The script on a cluster of three",
         &run(&cluster[0]),
@@ -104,6 +119,14 @@ pub fn commands() {
         "redis-cli",
         &redis.redis_cli("get large"),
     );
+}
+
+pub fn doctor() {
+    header(COLUMNS);
+    let cluster = Server::cluster::<6>(1);
+    let check = Job::new(&format!("redis-cli --cluster check {}", cluster[0].address()));
+    let work = "`doctor` on a cluster of six, with no sampling window";
+    compare(work, &cluster[0].cachectl("doctor --for 1ms"), "redis-cli --cluster check", &check);
 }
 
 pub fn keyspace() {

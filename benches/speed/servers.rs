@@ -14,7 +14,7 @@ pub struct Server {
     pub port: u16,
     pub scheme: &'static str,
     child: Child,
-    _folder: TempDir,
+    pub folder: TempDir,
 }
 
 impl Server {
@@ -22,16 +22,23 @@ impl Server {
         Self::start("redis", "redis-server --bind 127.0.0.1 --port")
     }
 
+    pub fn valkey() -> Self {
+        Self::start("redis", "valkey-server --bind 127.0.0.1 --port")
+    }
+
     pub fn memcached() -> Self {
         Self::start("memcached", "memcached -u root -l 127.0.0.1 -U 0 -m 8192 -I 2m -p")
     }
 
-    pub fn cluster() -> [Self; 3] {
-        let nodes = [(); 3].map(|()| {
+    pub fn cluster<const N: usize>(replicas: usize) -> [Self; N] {
+        let nodes = [(); N].map(|()| {
             Self::start("redis", "redis-server --bind 127.0.0.1 --cluster-enabled yes --port")
         });
         let addresses = nodes.each_ref().map(Self::address).join(" ");
-        Job::new(&format!("redis-cli --cluster create {addresses} --cluster-yes")).output();
+        Job::new(&format!(
+            "redis-cli --cluster create {addresses} --cluster-replicas {replicas} --cluster-yes"
+        ))
+        .output();
         while !nodes
             .iter()
             .all(|node| node.redis_cli("cluster info").output().contains("cluster_state:ok"))
@@ -52,7 +59,7 @@ impl Server {
             assert!(child.try_wait().unwrap().is_none(), "`{line}` did not start");
             sleep(Duration::from_millis(10));
         }
-        Self { port, scheme, child, _folder: folder }
+        Self { port, scheme, child, folder }
     }
 
     pub fn address(&self) -> String {

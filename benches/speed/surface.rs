@@ -168,7 +168,8 @@ pub fn delay() {
     for start in [Server::redis, Server::memcached] {
         let server = filled(start(), KEYS, &files);
         let archive = exported(&server, &files);
-        let ports = [server.port, crate::delay::in_front_of(&server)];
+        let ports =
+            [server.port, crate::delay::in_front_of(&server, std::time::Duration::from_millis(1))];
         let lines = [
             "get k",
             "set k v",
