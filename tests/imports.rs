@@ -163,6 +163,8 @@ const MAY_NAME_A_KIND: &[&str] = &[
     "sandbox",
     "engine::help",
     "frontend::manual",
+    "frontend::arguments",
+    "frontend::tutorial",
 ];
 
 #[test]
@@ -178,4 +180,3 @@ fn few_places_name_a_kind_of_store() {
     let is_allowed = |module: &str| MAY_NAME_A_KIND.iter().any(|place| is_within(module, place));
     assert_none(modules_matching(r"\bKind::[A-Z]").filter(|module| !is_allowed(module)));
 }
-

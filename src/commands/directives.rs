@@ -24,7 +24,7 @@ pub const FAMILY: Family = Family {
             .examples(&["call set flag --json"]),
         row(Directive::Every, "every", "interval command [argument ...]", "Repeat a command until Ctrl-C")
             .notes("A number before the command stops it after that many runs. With --changes it prints only the lines of the result that went (-) or came (+), with the time.")
-            .examples(&["every 100ms 3 get page:views", "every 100ms 3 hgetall user:1 --changes"]),
+            .examples(&["every 100ms 3 get page:views", "every 100ms 3 get page:views --changes"]),
         row(Directive::Run, "run", "file", "Run the commands in a file, pipelined")
             .notes("The file `-` is stdin."),
         row(Directive::Help, "help", "[command]", "List the commands, or explain one")

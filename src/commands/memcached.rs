@@ -61,7 +61,8 @@ fn line(Arguments { command, data, .. }: Arguments) -> Result<Request> {
             .usage
             .split(['<', '|', '>'])
             .any(|keyword| !keyword.is_empty() && keyword == text.to_ascii_uppercase());
-        if !is_keyword && !(text.len() <= 256 && text.split(',').all(is_number)) {
+        let is_numbers = text.len() <= 256 && text.split(',').all(is_number);
+        if !is_keyword && !is_numbers {
             let why = format!("`{text}` is not a valid argument for `{}`", command.name);
             return Err(command.wrong_arity().reworded(|_| why));
         }

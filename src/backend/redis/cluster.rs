@@ -42,7 +42,7 @@ pub fn is_answered_by_one_node(request: &Request) -> bool {
     request.as_native().is_some_and(|native| {
         matches!((native.info.keys, native.info.effect), (Keys::None, Effect::Read | Effect::Write))
             && !native.is_any(FOR_EVERY_PRIMARY)
-            && !native.is_any(&["publish", "echo", "ping"])
+            && !native.is_any(&["publish", "echo", "ping", "shutdown"])
     })
 }
 
