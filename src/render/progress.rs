@@ -46,6 +46,7 @@ impl Progress {
         if self.bar.is_none() && self.started.is_some_and(|started| started.elapsed() > QUIET_START)
         {
             let template = match self.total {
+                None if self.status.is_some() => "{spinner:.cyan} {prefix} {wide_msg}",
                 _ if self.status.is_some() => "{prefix} {wide_bar:.cyan} {msg}",
                 Some(_) => "{prefix} {wide_bar:.cyan} {human_pos}/{human_len}, {eta} left",
                 None => "{spinner:.cyan} {prefix} {human_pos}",

@@ -233,10 +233,16 @@ fn a_destination_that_restarts_is_filled_again_and_one_that_evicts_ends_the_job(
 fn a_full_backlog_is_reconciled() {
     let (source, copy) = (Server::redis(), Server::redis());
     let running = follow(source.cachectl(), &copy, "");
-    lua(&source, "for i = 1, 180 do redis.call('set', i .. string.rep('x', 100000), i) end");
+    // Keys are announced in order, so the only one that stays is the one that does not fit.
+    lua(
+        &source,
+        "local long = string.rep('x', 1000000)
+        for i = 10, 26 do redis.call('set', i .. long, i) end
+        for i = 10, 25 do redis.call('del', i .. long) end",
+    );
     running.wait_for("more keys changed than the backlog holds");
     stop(running).ok();
-    assert_eq!(copy.raw("dbsize\r\n"), ":180\r\n");
+    assert_eq!(copy.raw("dbsize\r\n"), ":1\r\n");
 }
 
 #[test]
@@ -257,4 +263,13 @@ fn a_follower_that_is_suspended_is_dropped_by_the_server_and_recovers() {
     running.signal(Signal::CONT);
     stop(running).ok();
     assert_eq!(copy.raw("keys *\r\n"), "*1\r\n$1\r\nb\r\n");
+}
+
+#[test]
+fn a_terminal_shows_the_backlog_and_the_lag() {
+    let (source, copy) = (Server::redis(), Server::redis());
+    source.raw("set a 1\r\n");
+    let line = format!("transfer {} --follow", copy.url());
+    let terminal = source.cachectl().line(&line).on_terminal(80, 24);
+    terminal.wait_for("backlog 0 keys, lag 0.0 s; 1 copied, 0 deleted");
 }

@@ -76,9 +76,11 @@ impl Writer {
         self.serial += 1;
         match change(&mut self.source, &key(number), what, self.serial) {
             Ok(state) => drop(self.states.insert((number, state))),
-            // A migrating slot or a full server refuses the script before it has changed anything.
+            // A migrating slot or a full server refuses the script. Redis 8 also ends one that has
+            // deleted a key of a migrating slot, when it goes on to recreate the key.
             Err(error) => assert!(
-                error.is_cluster_error() || error.to_string().contains("OOM"),
+                error.is_cluster_error()
+                    || ["OOM", "non local key"].iter().any(|text| error.to_string().contains(text)),
                 "{what}: {error}"
             ),
         }
