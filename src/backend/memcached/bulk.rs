@@ -2,10 +2,11 @@
 
 use super::Server;
 use super::describe::key_info;
+use super::stores::check_meta_store;
 use super::wire::{Exptime, Op, Response};
 use crate::backend::bulk::ATTEMPTS;
 use crate::backend::{Backend, Bulk, Change, Filter, Tally, Verdict};
-use crate::model::{Bytes, Expiry, Item, Reply, Request, Result, StoreMode};
+use crate::model::{Bytes, Expiry, Item, Reply, Request, Result, StoreMode, Value};
 use crate::net::interrupt;
 
 /// The values that are read in one round trip.
@@ -114,6 +115,10 @@ impl Batch<'_> {
                 bytes += item.length;
             }
             let passing = self.find_passing(&group, true)?;
+            for (index, item) in passing.iter().filter(|(_, item)| item.token != 0) {
+                let Value { bytes, flags } = &item.value;
+                check_meta_store(self.server, &self.keys[*index], bytes, flags.unwrap_or(0))?;
+            }
             rewritten.extend(self.write(&passing, Some(exptime))?);
         }
         Ok(rewritten)

@@ -60,7 +60,7 @@ fn existence_test(key: &[u8]) -> Op<'static> {
 
 /// A binary key needs a meta store. If that could fail, an item of the same size is first tried
 /// with a `replace` of the probe key, which allocates it and stores nothing.
-fn check_meta_store(server: &mut Server, key: &[u8], value: &[u8], flags: u32) -> Result<()> {
+pub fn check_meta_store(server: &mut Server, key: &[u8], value: &[u8], flags: u32) -> Result<()> {
     if wire::is_classic(key) || server.settings()?.always_allocates(item_size(key, value, flags)) {
         return Ok(());
     }

@@ -48,6 +48,15 @@ fn an_import_into_a_full_server_stops_and_leaves_the_old_values() {
 }
 
 #[test]
+fn a_filtered_expire_that_finds_no_memory_leaves_the_value() {
+    let server = full_server(300);
+    for pattern in ["k", "a?key"] {
+        server.run(&format!("expire --match {pattern} 1h --no-ttl --yes")).fails(3, "memory");
+    }
+    assert_eq!(server.script("get k\nget \"a key\"\n").ok(), "old\nold\n");
+}
+
+#[test]
 fn a_script_sends_one_command_for_a_set_to_a_server_that_evicts() {
     let server = Server::memcached();
     server.script("set k v\n".repeat(100)).ok();
