@@ -128,6 +128,11 @@ impl Request {
         Self::native(Effect::Read, Keys::None, words)
     }
 
+    /// A Redis command that steers a transaction, such as `WATCH` or `EXEC`.
+    pub fn transaction(keys: Keys, words: Vec<Bytes>) -> Self {
+        Self::native(Effect::Transaction, keys, words)
+    }
+
     pub fn as_native(&self) -> Option<&Native> {
         match self {
             Self::Native(native) => Some(native),

@@ -134,8 +134,7 @@ impl<M: Memcached> Driver for M {
 fn share_counters(mut nodes: [Box<dyn Node>; 2]) -> bool {
     let sample = |index: usize| {
         let stats = nodes[index].stats(None).ok()?;
-        let started = stats.get::<i64>("time")? - stats.get::<i64>("uptime")?;
-        Some((started, stats.get::<u64>("bytes_read")?))
+        Some((import::start_time(&stats)?, stats.get::<u64>("bytes_read")?))
     };
     let samples: Option<Vec<_>> = [0, 1, 0, 1].into_iter().map(sample).collect();
     samples.is_some_and(|all| {

@@ -79,5 +79,5 @@ fn start_times(store: &mut dyn Driver) -> Result<Vec<Option<i64>>> {
 
 /// In Unix time, by the server's clock.
 pub fn start_time(stats: &RawStats) -> Option<i64> {
-    Some(stats.get::<i64>("time")? - stats.get::<i64>("uptime")?)
+    stats.get::<i64>("time")?.checked_sub(stats.get("uptime")?)
 }

@@ -117,7 +117,7 @@ impl RedisBulk {
                     }
                     queued => queued?,
                 }
-                let exec = Request::native(Effect::Transaction, Keys::None, words!["EXEC"]);
+                let exec = Request::transaction(Keys::None, words!["EXEC"]);
                 let Reply::List(replies) = self.backend.call(exec)? else { return Ok(false) };
                 results = replies.into_iter().map(Reply::into_result).collect();
             }
@@ -130,8 +130,7 @@ impl RedisBulk {
     /// Sends a command that steers the transaction, unless transactions have been denied.
     fn control(&mut self, keys: Keys, words: Vec<Bytes>) -> Result<()> {
         if self.method == Method::Transaction
-            && unless_denied(self.backend.call(Request::native(Effect::Transaction, keys, words)))?
-                .is_none()
+            && unless_denied(self.backend.call(Request::transaction(keys, words)))?.is_none()
         {
             self.give_up_transactions();
         }

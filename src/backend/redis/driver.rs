@@ -19,9 +19,7 @@ use crate::backend::{
     Backend, Capabilities, Description, Driver, Names, Node, Pages, RawStats, Scan, on_each,
 };
 use crate::backend::{Bulk, Change, Filter};
-use crate::model::{
-    Bytes, Contents, Effect, ErrorKind, KeyType, Keys, Location, Reply, Request, Result,
-};
+use crate::model::{Bytes, Contents, ErrorKind, KeyType, Keys, Location, Reply, Request, Result};
 use crate::syntax::Glob;
 use crate::target::{Address, Servers, Target};
 use crate::words;
@@ -195,12 +193,12 @@ fn expire_in_transaction(
     value: &[u8],
     ttl: Duration,
 ) -> Result<bool> {
-    let step = |keys, words| Request::native(Effect::Transaction, keys, words);
-    backend.call(step(Keys::FIRST, words!["WATCH", key]))?;
+    backend.call(Request::transaction(Keys::FIRST, words!["WATCH", key]))?;
     if backend.call(Request::Get(key.into()))?.as_bytes() != Some(value) {
-        return backend.call(step(Keys::None, words!["UNWATCH"])).map(|_| false);
+        return backend.call(Request::transaction(Keys::None, words!["UNWATCH"])).map(|_| false);
     }
-    backend.call(step(Keys::None, words!["MULTI"]))?;
+    backend.call(Request::transaction(Keys::None, words!["MULTI"]))?;
     backend.call(Request::Expire { key: key.into(), ttl, conditions: Vec::new() })?;
-    Ok(backend.call(step(Keys::None, words!["EXEC"]))? == Reply::List(vec![Reply::Int(1)]))
+    Ok(backend.call(Request::transaction(Keys::None, words!["EXEC"]))?
+        == Reply::List(vec![Reply::Int(1)]))
 }

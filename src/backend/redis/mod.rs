@@ -37,4 +37,4 @@ pub use driver::open;
 pub use preview::MemberPages;
 use router::Router;
 use server::Server;
-pub use staging_key::is_draft as is_staging_key;
+pub use staging_key::is_staging_key;

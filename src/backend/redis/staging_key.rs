@@ -42,7 +42,7 @@ pub fn for_key(key: &[u8]) -> Bytes {
     name
 }
 
-pub fn is_draft(key: &[u8]) -> bool {
+pub fn is_staging_key(key: &[u8]) -> bool {
     key[..key.len().saturating_sub(NONCE_LENGTH + BLANK.len())].ends_with(MARK)
 }
 
@@ -65,7 +65,7 @@ mod tests {
             let key = [word(), word()].concat();
             let staging = for_key(&key);
             assert_eq!(Slot::for_key(&staging), Slot::for_key(&key));
-            assert!(is_draft(&staging) && !is_draft(&key));
+            assert!(is_staging_key(&staging) && !is_staging_key(&key));
         }
     }
 }

@@ -7,7 +7,7 @@ use super::describe::{amount, length_request, memory_request};
 use crate::backend::Backend;
 use crate::backend::description::LARGEST_FETCH;
 use crate::model::{
-    Bytes, Contents, Effect, Error, ErrorKind, KeyType, Keys, Location, Reply, Request, Result,
+    Bytes, Contents, Error, ErrorKind, KeyType, Keys, Location, Reply, Request, Result,
     ServerError, Value, parse,
 };
 use crate::words;
@@ -31,9 +31,8 @@ pub fn compare_and_swap(
     old: &Contents,
     new: &Contents,
 ) -> Result<bool> {
-    let step = |keys, words| Request::native(Effect::Transaction, keys, words);
     for _ in 0..ATTEMPTS {
-        backend.call(step(Keys::FIRST, words!["WATCH", location.key]))?;
+        backend.call(Request::transaction(Keys::FIRST, words!["WATCH", location.key]))?;
         let Some(key_type) = type_of(backend, &location.key)? else { return Ok(false) };
         match read_as(backend, location, &key_type) {
             Ok(Some(current)) if current == *old => {}
@@ -45,12 +44,12 @@ pub fn compare_and_swap(
         }
         let writes = writes(backend, location, &key_type, old, new)?;
         // By itself, since after a denied MULTI the writes would run unguarded.
-        backend.call(step(Keys::None, words!["MULTI"]))?;
+        backend.call(Request::transaction(Keys::None, words!["MULTI"]))?;
         backend
             .call_all(writes.into_iter().map(Request::write))
             .into_iter()
             .try_for_each(|queued| queued.map(drop))?;
-        match backend.call(step(Keys::None, words!["EXEC"]))? {
+        match backend.call(Request::transaction(Keys::None, words!["EXEC"]))? {
             Reply::Nil => {}
             results => {
                 return results

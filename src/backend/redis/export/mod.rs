@@ -21,7 +21,7 @@ mod whole;
 use batch::BatchReader;
 
 use super::replication::Primaries;
-use super::{Router, staging_key};
+use super::{Router, is_staging_key};
 use crate::backend::records::{Batcher, Listeners, ReadKeys};
 use crate::backend::{Driver, Scan};
 use crate::model::{Bytes, Result};
@@ -55,7 +55,7 @@ impl ReadKeys for NamedKeys {
     fn read(&mut self, keys: Vec<Bytes>, out: &mut Batcher) -> Result<Vec<Bytes>> {
         let mut reader = self.reader.take().map_or_else(|| self.connect(), Ok)?;
         for key in keys {
-            if staging_key::is_draft(&key) {
+            if is_staging_key(&key) {
                 reader.absent.push(key);
             } else {
                 reader.add(key, out)?;
@@ -76,7 +76,7 @@ pub fn read(store: &mut dyn Driver, pattern: &Glob, out: &mut Batcher) -> Result
             // The keys that were listed before the scan failed still count.
             Err(error) => return reader.finish(out).and(Err(error)),
         };
-        for info in page.into_iter().filter(|info| !staging_key::is_draft(&info.key)) {
+        for info in page.into_iter().filter(|info| !is_staging_key(&info.key)) {
             reader.add(info.key, out)?;
         }
         reader.absent.clear();

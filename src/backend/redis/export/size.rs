@@ -3,6 +3,7 @@
 use super::nodes::KeyLink;
 use super::replies::{Attempt, malformed, unsigned};
 use crate::backend::records::BATCH_WEIGHT;
+use crate::backend::redis::describe::length_request;
 use crate::model::{KeyType, Request};
 use crate::words;
 
@@ -35,24 +36,16 @@ pub struct Size {
 impl Size {
     /// For a collection or stream.
     pub fn measure(link: &mut KeyLink, key: &[u8], key_type: &KeyType) -> Attempt<Self> {
-        let (command, is_ordered) = match key_type {
-            KeyType::Hash => ("HLEN", false),
-            KeyType::Set => ("SCARD", false),
-            KeyType::SortedSet => ("ZCARD", false),
-            KeyType::List => ("LLEN", true),
-            _ => ("XLEN", true),
-        };
-        let length = Request::read(words![command, key]);
+        let is_ordered = matches!(key_type, KeyType::List | KeyType::Stream);
+        let ask_length = || length_request(key, key_type).ok_or_else(malformed);
         let usage = memory_usage(key, if is_ordered { ALL_NODES } else { SAMPLES });
         let [length, bytes, from_head] = link
-            .call_optional([length, usage, memory_usage(key, CAUTIOUS_PAGE)])?
+            .call_optional([ask_length()?, usage, memory_usage(key, CAUTIOUS_PAGE)])?
             .map(|reply| reply.as_ref().and_then(unsigned::<usize>));
         let length = match length {
             Some(length) => length,
             // Asking again gives the reason.
-            None => {
-                unsigned(&link.call(Request::read(words![command, key]))?).ok_or_else(malformed)?
-            }
+            None => unsigned(&link.call(ask_length()?)?).ok_or_else(malformed)?,
         };
         // Nodes are all of one size unless an element is larger than that. So the estimate from
         // the first nodes is right only if no run of large elements lies further on.

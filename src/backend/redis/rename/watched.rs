@@ -7,7 +7,7 @@ use super::command::{Dumped, outcome, request};
 use crate::backend::redis::filter_check::FilterCheck;
 use crate::backend::rename::{Mover, Outcomes};
 use crate::backend::{Backend, Rename, Renamed, TransactionPhase};
-use crate::model::{Bytes, Effect, Error, Keys, Reply, Request, Result, ServerError};
+use crate::model::{Bytes, Error, Keys, Reply, Request, Result, ServerError};
 use crate::words;
 
 /// The default of `proto-max-bulk-len`. The server hangs up on a larger payload.
@@ -47,7 +47,7 @@ impl Watched<'_> {
 
     /// Starts to watch the key. Returns its outcome if it does not pass the filter.
     fn watch(&mut self, key: &Bytes) -> Result<Option<Renamed>> {
-        self.source.call(control(Keys::FIRST, words!["WATCH", key]))?;
+        self.source.call(Request::transaction(Keys::FIRST, words!["WATCH", key]))?;
         match self.check.look_up(self.source, slice::from_ref(key))?.first() {
             Some(info) => self.check.filter.judge(info).map(Renamed::unless_passes),
             None => Ok(Some(Renamed::Skipped)),
@@ -78,7 +78,7 @@ impl Mover for Watched<'_> {
     }
 
     fn delete_copy(&mut self, rename: &Rename, (payload, expires): Self::Copy) -> Result<bool> {
-        self.destination.call(control(Keys::FIRST, words!["WATCH", rename.to]))?;
+        self.destination.call(Request::transaction(Keys::FIRST, words!["WATCH", rename.to]))?;
         let Some(now) = dump(self.destination, &rename.to)? else { return Ok(true) };
         let is_same = payload.as_bytes() == Some(&now.payload) && expires == (now.ttl >= 0);
         Ok(is_same && unlink_watched(self.destination, &rename.to)?)
@@ -102,9 +102,9 @@ fn unlink_watched(backend: &mut dyn Backend, key: &Bytes) -> Result<bool> {
 /// The last request's reply. `None` if a watched key has changed, so that none ran.
 fn transact(backend: &mut dyn Backend, requests: Vec<Request>) -> Result<Option<Reply>> {
     // By itself, since after a denied MULTI the requests would run unguarded.
-    backend.call(control(Keys::None, words!["MULTI"]))?;
+    backend.call(Request::transaction(Keys::None, words!["MULTI"]))?;
     backend.call_all(requests).into_iter().try_for_each(|queued| queued.map(drop))?;
-    let replies = backend.call(control(Keys::None, words!["EXEC"]))?.into_items();
+    let replies = backend.call(Request::transaction(Keys::None, words!["EXEC"]))?.into_items();
     replies.into_iter().try_fold(None, |_, reply| reply.into_result().map(Some))
 }
 
@@ -115,12 +115,10 @@ fn release(backend: &mut dyn Backend) {
         TransactionPhase::Watching => "UNWATCH",
         TransactionPhase::Queueing => "DISCARD",
     };
-    if backend.call(control(Keys::None, words![command])).is_err_and(|error| !error.is_connection())
+    if backend
+        .call(Request::transaction(Keys::None, words![command]))
+        .is_err_and(|error| !error.is_connection())
     {
         backend.disconnect();
     }
-}
-
-fn control(keys: Keys, words: Vec<Bytes>) -> Request {
-    Request::native(Effect::Transaction, keys, words)
 }
