@@ -172,7 +172,7 @@ fn find_tool(name: &[u8], command: Option<&Command>, arguments: &[Word]) -> Opti
     })
 }
 
-fn plan_tool(tool: &'static Tool, words: impl Iterator<Item = Word>) -> Result<PlanStep> {
+fn plan_tool(tool: &'static Tool, mut words: impl Iterator<Item = Word>) -> Result<PlanStep> {
     let command = tool.command().no_binary_name(true).disable_version_flag(true);
     let takes_value = |option: &OsString| {
         let is_named = |arg: &&clap::Arg| {
@@ -185,20 +185,21 @@ fn plan_tool(tool: &'static Tool, words: impl Iterator<Item = Word>) -> Result<P
             .find(is_named)
             .is_some_and(|arg| arg.get_action().takes_values() && arg.get_num_args().is_none())
     };
-    let mut arguments: Vec<OsString> = Vec::new();
-    for word in words {
-        // clap knows nothing of quotes, so a quoted word is marked as data in its own terms.
-        let looks_like_option = word.quoted
-            && word.bytes.starts_with(b"-")
-            && !arguments.iter().any(|word| word == "--");
+    // clap knows nothing of quotes, so a quoted word that looks like an option goes behind `--`,
+    // with the data after it. Later options, such as `--read-only`, must stay in front.
+    let (mut arguments, mut data) = (Vec::<OsString>::new(), Vec::new());
+    for word in words.by_ref().take_while(|word| word.quoted || word.bytes != b"--") {
+        let looks_like_option = word.quoted && word.bytes.starts_with(b"-");
+        let is_data = looks_like_option || !data.is_empty() && !word.is_long_option();
         let word = OsString::from_vec(word.bytes);
-        match arguments.last_mut() {
-            Some(option) if looks_like_option && takes_value(option) => {
-                option.extend(["=".into(), word])
-            }
-            _ => arguments.extend(looks_like_option.then(|| "--".into()).into_iter().chain([word])),
+        match arguments.last_mut().filter(|option| takes_value(option)) {
+            Some(option) if looks_like_option => option.extend(["=".into(), word]),
+            None if is_data => data.push(word),
+            _ => arguments.push(word),
         }
     }
+    data.extend(words.map(|word| OsString::from_vec(word.bytes)));
+    arguments.extend((!data.is_empty()).then(|| "--".into()).into_iter().chain(data));
     match command.try_get_matches_from(arguments) {
         Ok(matches) => {
             Ok(PlanStep::Tool { tool, options: Box::new(Opt::from_matches(&matches)?), matches })
