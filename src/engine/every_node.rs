@@ -57,9 +57,10 @@ pub fn run(
         *reply = (call.command.shape)(std::mem::take(reply), request);
     }
     settings.set_style(out, call.options.as_deref(), source);
-    out.report(report(&answers))?;
+    let printed = out.report(report(&answers));
     failures.iter().for_each(|error| message::error(error, source.line));
-    Ok(failures.iter().map(Error::exit).max().unwrap_or(if is_no { Exit::No } else { Exit::Done }))
+    let answer = if is_no { Exit::No } else { Exit::Done };
+    failures.iter().map(Error::exit).max().unwrap_or(answer).after(printed)
 }
 
 /// A document has one row for each node. Elsewhere, tables are merged into one.

@@ -153,8 +153,10 @@ impl Session {
         if self.settings.timing && matches!(result, Ok(Flow::Done(_))) {
             message::elapsed(start.elapsed());
         }
-        let flow = result.map_err(|error| self.recover(error))?;
-        flushed.map(|()| flow)
+        match result.map_err(|error| self.recover(error))? {
+            Flow::Done(exit) => exit.after(flushed).map(Flow::Done),
+            front => flushed.map(|()| front),
+        }
     }
 
     fn repeat(&mut self, plan: &Plan) -> Result<Flow> {

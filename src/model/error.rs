@@ -32,6 +32,14 @@ impl Exit {
             Self::Interrupted => 130,
         }
     }
+
+    /// This exit code, unless printing the result failed. A closed pipe never turns it into 0.
+    pub fn after(self, printed: Result<()>) -> Result<Self> {
+        match printed {
+            Err(error) if error.kind() == ErrorKind::ClosedPipe && self != Self::Done => Ok(self),
+            printed => printed.map(|()| self),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,5 +1,6 @@
 //! What a tool is given to work with.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal, Read};
 use std::os::fd::AsFd;
@@ -28,12 +29,12 @@ pub struct Context<'a> {
 impl Context<'_> {
     /// Prints the errors of the nodes that failed, after the result, and gives the worst exit code.
     pub fn report_failures<T>(&mut self, results: Vec<Result<T>>) -> Result<Exit> {
-        self.out.flush()?;
+        let printed = self.out.flush();
         let failures = results
             .into_iter()
             .filter_map(Result::err)
             .inspect(|error| message::error(error, None));
-        Ok(failures.map(|error| error.exit()).max().unwrap_or(Exit::Done))
+        failures.map(|error| error.exit()).max().unwrap_or(Exit::Done).after(printed)
     }
 }
 
@@ -45,6 +46,11 @@ pub enum Stdin {
 }
 
 impl Stdin {
+    /// What messages call a file that `open` takes.
+    pub fn name_of(path: &Path) -> Cow<'_, str> {
+        if path == Path::new("-") { "stdin".into() } else { path.to_string_lossy() }
+    }
+
     /// Opens a file, or stdin for `-`. Reading it ends at Ctrl-C.
     pub fn open(self, path: &Path) -> Result<Interruptible<File>> {
         let opened = match (path == Path::new("-"), self) {

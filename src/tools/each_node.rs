@@ -23,10 +23,10 @@ impl<T> Partial<T> {
         out: &mut Printer,
         print: impl FnOnce(&mut Printer, T) -> Result<()>,
     ) -> Result<Exit> {
-        print(out, self.value)?;
-        out.flush()?;
+        let printed = print(out, self.value).and_then(|()| out.flush());
         self.failures.iter().for_each(|error| message::error(error, None));
-        Ok(if self.failures.is_empty() { Exit::Done } else { Exit::Incomplete })
+        let exit = if self.failures.is_empty() { Exit::Done } else { Exit::Incomplete };
+        exit.after(printed)
     }
 }
 

@@ -228,3 +228,25 @@ fn a_transaction_that_the_new_user_is_denied_runs_nothing() {
     server.run("exists a").exits(1);
     server.run("every 1ms 1 select 1").fails(2, "reads or writes");
 }
+
+#[test]
+fn a_closed_pipe_does_not_change_the_exit_code_of_a_tool() {
+    let (server, other) = (Server::redis(), Server::redis());
+    server.script("set a:1 x\nset b:1 y\n").ok();
+    let unread =
+        |line: &str| server.cachectl().in_shell(&format!("exec 3> >(true); wait $!; {line} >&3"));
+    unread(&format!("cachectl diff {}", other.url())).exits(1);
+    unread("cachectl rename --match 'a:*' 'b:*' --yes").exits(4);
+    unread(r"printf '*2\r\n$4\r\nincr\r\n$3\r\na:1\r\n' | cachectl import -").exits(3);
+    unread("cachectl keys").ok();
+}
+
+#[test]
+fn a_tool_takes_options_after_a_quoted_word_that_starts_with_a_dash() {
+    let (server, near) = (Server::redis(), Server::redis());
+    server.raw("set -a 1\r\n");
+    let delete = format!("delete --near {} '-a'", near.url());
+    server.script(format!("{delete} --read-only\n")).fails(2, "read-only");
+    assert_eq!(server.script(format!("{delete} --prefix other:\n")).text(), "0\n");
+    assert_eq!(server.script("keys '-*' --limit 5 --json\n").ok(), "[\"-a\"]\n");
+}

@@ -39,12 +39,14 @@ impl Job for Doctor {
     fn run(self, context: &mut Context) -> Result<Exit> {
         let mut checkup = examine(context.backend, self.window)?;
         checkup.add(requirement::unmet(&self.require, &checkup));
-        context.out.report(report(&checkup))?;
+        let printed = context.out.report(report(&checkup));
         let least = match self.fail_on {
             FailOn::Warning => Severity::Warning,
             FailOn::Critical => Severity::Critical,
         };
-        Ok(if findings::problem(&checkup.findings) >= Some(least) { Exit::No } else { Exit::Done })
+        let has_problem = findings::problem(&checkup.findings) >= Some(least);
+        let exit = if has_problem { Exit::No } else { Exit::Done };
+        exit.after(printed)
     }
 }
 

@@ -39,7 +39,7 @@ pub struct Input {
 impl Input {
     /// `-` is stdin.
     pub fn open(stdin: Stdin, path: &Path) -> Result<Self> {
-        let name = if path == Path::new("-") { "stdin".into() } else { path.to_string_lossy() };
+        let name = Stdin::name_of(path);
         let (mut file, mut start) = (stdin.open(path)?, Vec::new());
         let mut chunk = vec![0; START];
         loop {

@@ -98,7 +98,7 @@ impl Source {
 
     /// The keys of a dump or an archive that belong in the target. `-` is stdin.
     pub fn file(context: &Context, path: &Path, scope: &Scope) -> Result<Self> {
-        let name = if path == Path::new("-") { "stdin".into() } else { path.to_string_lossy() };
+        let name = Stdin::name_of(path);
         let file = match file_named_by(path.as_os_str().as_encoded_bytes()) {
             Some(named) if named != path => (context.open)(&name)?,
             _ => Client::open_file(context.stdin.open(path)?.0, &name)?,

@@ -91,10 +91,10 @@ impl Summary {
         let extras =
             (!self.passed_over.is_empty()).then(|| ("not_copied", Reply::List(extras.collect())));
         let report = render::Report::default().figures(fields);
-        out.report(
+        let printed = out.report(
             report.figures([others].into_iter().chain(extras)).only_in(&[Layout::Document]),
-        )?;
-        Ok(self.conclude())
+        );
+        self.conclude().after(printed)
     }
 
     /// Prints it on stderr, for a command whose result is something else.

@@ -85,16 +85,17 @@ impl Job for Rename {
                     .with_hint((plan.overlaps && tally.renamed > 0).then(|| hint.into()))
             })?;
         }
-        context.out.print(cells::count(tally.renamed))?;
-        context.out.flush()?;
+        let printed =
+            context.out.print(cells::count(tally.renamed)).and_then(|()| context.out.flush());
         if tally.existing > 0 && !self.replace {
             message::note("keys that have the new names are left alone; --replace overwrites them");
         }
-        Ok(keys.report_missing()?.max(match tally {
+        let exit = match tally {
             Tally { left_out: 1.., .. } => Exit::Incomplete,
             Tally { renamed: 0, .. } => Exit::No,
             _ => Exit::Done,
-        }))
+        };
+        exit.max(keys.report_missing()?).after(printed)
     }
 }
 

@@ -12,18 +12,14 @@ use crate::tools::Stdin;
 const LONGEST_LINE: u64 = 16 << 20;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-pub fn name(path: &Path) -> Cow<'_, str> {
-    if path == Path::new("-") { "stdin".into() } else { path.to_string_lossy() }
-}
-
 /// The keys in the file that match `pattern`.
 pub fn read(path: &Path, stdin: Stdin, pattern: &Glob) -> Result<KeyList> {
-    let mut input = BufReader::new(stdin.open(path)?);
+    let (mut input, name) = (BufReader::new(stdin.open(path)?), Stdin::name_of(path));
     let (mut list, mut line) = (KeyListBuilder::new()?, Vec::new());
     for number in 1_u64.. {
         line.clear();
         let read = input.by_ref().take(LONGEST_LINE + 1).read_until(b'\n', &mut line);
-        if read.map_err(|error| Error::local(format_args!("read {}", name(path)), &error))? == 0 {
+        if read.map_err(|error| Error::local(format_args!("read {name}"), &error))? == 0 {
             break;
         }
         let start = if number == 1 && line.starts_with(BYTE_ORDER_MARK) { 3 } else { 0 };
@@ -31,7 +27,7 @@ pub fn read(path: &Path, stdin: Stdin, pattern: &Glob) -> Result<KeyList> {
             ..=LONGEST_LINE => parse_line(&line[start..]),
             _ => Err(Error::usage("it is longer than 16 MiB")),
         };
-        let at_line = |why: &str| format!("{}, line {number}: {why}", name(path));
+        let at_line = |why: &str| format!("{name}, line {number}: {why}");
         if let Some(key) = key.map_err(|error| error.reworded(at_line))?
             && pattern.matches(&key)
         {

@@ -52,7 +52,7 @@ impl KeyOptions {
         let matching =
             (!patterns.is_empty()).then(|| format!("matching {}", patterns.join(" or ")));
         let listed =
-            self.keys_from.as_ref().map(|path| format!("listed in {}", key_file::name(path)));
+            self.keys_from.as_ref().map(|path| format!("listed in {}", Stdin::name_of(path)));
         listed.into_iter().chain(matching).collect::<Vec<_>>().join(" and ")
     }
 }

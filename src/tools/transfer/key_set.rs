@@ -9,7 +9,8 @@ use std::os::unix::fs::FileExt;
 
 use foldhash::quality::RandomState;
 
-use crate::model::{Error, Result};
+use crate::model::Result;
+use crate::tools::records::sorter::spool_failed;
 
 /// What fits in a table of 9 MB.
 const MOST_HELD: usize = 900_000;
@@ -25,12 +26,12 @@ pub struct KeySet {
 impl KeySet {
     pub fn insert(&mut self, key: impl Hash) -> Result<()> {
         self.held.insert(self.hasher.hash_one(key));
-        if self.held.len() < MOST_HELD { Ok(()) } else { self.spill().map_err(file_failed) }
+        if self.held.len() < MOST_HELD { Ok(()) } else { self.spill().map_err(spool_failed) }
     }
 
     pub fn contains(&self, key: impl Hash) -> Result<bool> {
         let hash = self.hasher.hash_one(key);
-        Ok(self.held.contains(&hash) || self.file_has(hash).map_err(file_failed)?)
+        Ok(self.held.contains(&hash) || self.file_has(hash).map_err(spool_failed)?)
     }
 
     fn file_has(&self, hash: u64) -> io::Result<bool> {
@@ -72,11 +73,6 @@ impl KeySet {
         self.spilled = Some((out.into_inner()?, count));
         Ok(())
     }
-}
-
-fn file_failed(error: io::Error) -> Error {
-    Error::local("keep the keys in a temporary file", &error)
-        .try_this("TMPDIR names another folder for it")
 }
 
 #[cfg(test)]

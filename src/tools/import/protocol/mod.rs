@@ -51,9 +51,10 @@ pub fn run(input: Input, policy: Policy, scope: &Scope, context: &mut Context) -
         let (done, all) = (format_count(sender.succeeded), format_count(checked.commands));
         error.reworded(|why| format!("{why}; {done} of {all} commands are known to have run"))
     })?;
-    report(context, sender.succeeded, sender.failed)?;
+    let printed = report(context, sender.succeeded, sender.failed);
     note_side_effects(policy, watch.evicted());
-    Ok(if sender.failed == 0 { Exit::Done } else { Exit::Failed })
+    let exit = if sender.failed == 0 { Exit::Done } else { Exit::Failed };
+    exit.after(printed)
 }
 
 fn report(context: &mut Context, succeeded: u64, failed: u64) -> Result<()> {
