@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use crate::model::Bytes;
-use crate::model::record::{StreamId, Timestamp, buffers};
+use crate::model::record::{StreamId, Timestamp};
 
 /// A string where the bytes are text, and otherwise `{"base64":"..."}`.
 pub struct Blob(pub Bytes);
@@ -77,7 +77,7 @@ impl<'de> Visitor<'de> for BlobVisitor {
     }
 
     fn visit_str<E>(self, text: &str) -> Result<Blob, E> {
-        Ok(Blob(buffers::copy_of(text.as_bytes())))
+        Ok(Blob(text.into()))
     }
 
     fn visit_map<M: MapAccess<'de>>(self, map: M) -> Result<Blob, M::Error> {

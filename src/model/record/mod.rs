@@ -1,6 +1,5 @@
 //! A key with its value and TTL, as it is copied between servers and archives.
 
-pub mod buffers;
 mod digest;
 mod weight;
 

@@ -11,7 +11,7 @@ use std::mem::{replace, take};
 use super::replication::Primaries;
 use crate::backend::Driver;
 use crate::backend::records::{Destination, Importer, Outcome, Policy, Progress};
-use crate::model::record::{Content, Record, buffers};
+use crate::model::record::{Content, Record};
 use crate::model::{Error, Reply, Request, Result};
 use features::Features;
 use staging::StagingKey;
@@ -104,7 +104,6 @@ impl RedisImporter {
             && let Some(payload) = restore::payload(content, *expires_at)
             && self.can_restore(key, destination)?
         {
-            buffers::recycle(replace(content, Content::Withdrawn));
             destination.send(restore::request(take(key), payload, *expires_at, replaces))?;
             return Ok(Progress::Sent);
         }

@@ -8,7 +8,7 @@ use crate::backend::Backend;
 use crate::backend::records::BATCH_WEIGHT;
 use crate::backend::redis::staging_key;
 use crate::model::record::{Content, Timestamp};
-use crate::model::{Bytes, ErrorKind, Request, Result, ToWord};
+use crate::model::{Bytes, ErrorKind, Request, Result};
 use crate::words;
 
 /// More would block the server too long.
@@ -39,8 +39,9 @@ pub fn request(
     expires_at: Option<Timestamp>,
     replace: bool,
 ) -> Request {
-    let mut words = Vec::with_capacity(5);
-    words.extend([b"RESTORE".into(), key, expires_at.map_or(0, millis_until).to_word(), payload]);
+    let mut words = vec![b"RESTORE".into(), key];
+    words.extend(words![expires_at.map_or(0, millis_until)]);
+    words.push(payload);
     words.extend(replace.then(|| b"REPLACE".into()));
     Request::write(words)
 }
@@ -92,18 +93,7 @@ pub fn payload(content: &Content, expires_at: Option<Timestamp>) -> Option<Bytes
 }
 
 /// A scan or an edited archive can repeat a member, and `RESTORE` would store it twice.
-fn are_distinct<'a>(members: impl ExactSizeIterator<Item = &'a Bytes> + Clone) -> bool {
-    // For so few, comparing each pair costs less than sorting a copy.
-    if members.len() <= 8 {
-        let mut rest = members;
-        while let Some(member) = rest.next() {
-            // Names tend to differ at their ends.
-            if rest.clone().any(|other| other.last() == member.last() && other == member) {
-                return false;
-            }
-        }
-        return true;
-    }
+fn are_distinct<'a>(members: impl Iterator<Item = &'a Bytes>) -> bool {
     let mut members: Vec<_> = members.collect();
     members.sort_unstable();
     members.is_sorted_by(|one, next| one != next)
