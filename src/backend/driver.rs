@@ -233,8 +233,8 @@ pub trait Driver: Backend {
     fn stats_of_primaries(&mut self, section: Option<&str>) -> Result<Vec<(Address, RawStats)>> {
         let addresses = self.primaries()?;
         let nodes = addresses.iter().map(|address| self.node(address));
-        let answers = on_each(nodes, |mut node| node.stats(section));
-        Ok(addresses.into_iter().zip(answers.into_iter().map(Result::unwrap_or_default)).collect())
+        let answers = on_each(nodes, |mut node| node.stats_if_given(section));
+        addresses.into_iter().zip(answers).map(|(address, stats)| Ok((address, stats?))).collect()
     }
 }
 

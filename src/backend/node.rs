@@ -7,12 +7,23 @@ use std::thread;
 use super::{
     ClientInfo, Event, Health, HotKey, Metric, Numbering, RawStats, Settings, SlowEntry, StatsTable,
 };
-use crate::model::{Error, Result};
+use crate::model::{Error, ErrorKind, Result, ServerError};
 
 /// One server, on a connection of its own. Nothing here changes data, and it sees whole servers,
 /// whatever the prefix.
 pub trait Node: Send {
     fn stats(&mut self, section: Option<&str>) -> Result<RawStats>;
+
+    /// As `stats`, and empty where the server or a proxy will not give them, or cannot be reached.
+    /// An answer that was lost is an error, since the checks that rest on it would be left out.
+    fn stats_if_given(&mut self, section: Option<&str>) -> Result<RawStats> {
+        match self.stats(section) {
+            Err(error) if error.kind() == ErrorKind::Lost && !error.is(ServerError::NotProxied) => {
+                Err(error)
+            }
+            stats => Ok(stats.unwrap_or_default()),
+        }
+    }
 
     /// What the numbers in a section's names stand for, if it has such names.
     fn numbering(&self, _section: &str) -> Option<Numbering> {

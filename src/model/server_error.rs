@@ -23,6 +23,8 @@ pub enum ServerError {
     /// An ACL denies the command, whatever its keys.
     CommandDenied,
     UnknownCommand,
+    /// A proxy such as twemproxy closed the connection, as it does not pass the command.
+    NotProxied,
     WrongArity,
     Syntax,
     WrongType,

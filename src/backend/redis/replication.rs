@@ -27,9 +27,8 @@ impl Primaries {
         let members = store.members()?;
         let primaries = members.iter().filter(|member| member.role == Role::Primary);
         let nodes = primaries.map(|member| (member.address.clone(), store.node(&member.address)));
-        let nodes = on_each(nodes, |(address, mut node)| {
-            Ok((address, Info(node.stats(None).unwrap_or_default())))
-        });
+        let nodes =
+            on_each(nodes, |(address, mut node)| Ok((address, Info(node.stats_if_given(None)?))));
         let replicas = members.into_iter().filter(|member| member.role == Role::Replica);
         Ok(Self {
             nodes: nodes.into_iter().collect::<Result<_>>()?,

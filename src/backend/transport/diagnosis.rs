@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::protocol::Protocol;
-use crate::model::{Error, ErrorKind};
+use crate::model::{Error, ErrorKind, ServerError};
 use crate::net::{Connection, Fault, speaks_tls, ssh};
 use crate::syntax::{format_duration, quote_if_needed};
 use crate::target::{Address, Announcer, Origin, Target, Timeouts};
@@ -103,7 +103,7 @@ pub fn broken(
         Fault::Garbled(bytes) => wrong_server(bytes, address, target, protocol)
             .unwrap_or_else(|| lost(format!("sent something that is not a {} reply: {}", target.kind, quote_if_needed(bytes)))),
         Fault::Closed if is_proxy => lost("is a proxy, such as twemproxy, and closed the connection: it does not pass this command".into())
-            .try_this("send it to a server behind the proxy"),
+            .try_this("send it to a server behind the proxy").caused_by(ServerError::NotProxied),
         Fault::Closed if connection.has_answered() => lost("closed the connection".into()),
         Fault::Closed => other_protocol(address, target, protocol).unwrap_or_else(|| {
             let hint = target.tls.as_ref().map(|tls| match tls.cert_file {

@@ -98,3 +98,11 @@ fn it_stops_when_the_server_evicts() {
 fn a_script_in_the_wire_protocol_points_to_import() {
     Server::redis().script(encode(&["SET a 1"])).fails(2, "`import`");
 }
+
+#[test]
+fn a_transaction_that_a_watch_aborts_counts_as_failed() {
+    let server = Server::redis();
+    let file = encode(&["WATCH a", "SET a 1", "MULTI", "SET b 2", "EXEC"]);
+    server.cachectl().line("import -").stdin(file).run().fails(3, "a watched key changed");
+    assert_eq!(server.run("exists b").exits(1), "0\n");
+}

@@ -117,3 +117,16 @@ fn a_big_key_that_changes_while_it_is_read_is_read_again() {
         assert_eq!(number(&copy, "dbsize"), number(&source, "dbsize"));
     }
 }
+
+#[test]
+fn statistics_that_were_cut_off_are_not_taken_for_denied_ones() {
+    let server = Server::redis();
+    // Only the reply to INFO is this long.
+    let proxy = Proxy::start(&server, Mischief::CutRepliesAfter(2000));
+    let archive = format!(
+        "{HEADER}{{\"key\":\"k\",\"type\":\"string\",\"value\":\"v\"}}\n{{\"end\":true}}\n"
+    );
+    let import = proxy.cachectl().line("import - --allow-eviction").stdin(archive);
+    import.run().fails(4, "closed the connection");
+    server.run("exists k").exits(1);
+}

@@ -21,10 +21,16 @@ pub struct Sender {
     scanner: Scanner,
     pipeline: Pipeline<'static>,
     /// The lines of the commands whose replies are due.
-    due: VecDeque<u64>,
+    due: VecDeque<Due>,
     progress: Progress,
     pub succeeded: u64,
     pub failed: u64,
+}
+
+/// A command whose reply is awaited.
+struct Due {
+    line: u64,
+    is_exec: bool,
 }
 
 impl Sender {
@@ -78,7 +84,7 @@ impl Sender {
                 continue;
             }
             match self.pipeline.send(Arc::new(request)) {
-                Ok(()) => self.due.push_back(line),
+                Ok(()) => self.due.push_back(Due { line, is_exec: row.name == "exec" }),
                 Err(error) => return Err(self.at(line, error)),
             }
             // Their replies may be large, and must not pile up in the server.
@@ -94,9 +100,14 @@ impl Sender {
         self.pipeline.flush();
         let mut result = Ok(());
         while (self.due.len() > most || result.is_err())
-            && let Some(line) = self.due.pop_front()
+            && let Some(Due { line, is_exec }) = self.due.pop_front()
         {
-            let reply = self.pipeline.receive();
+            let reply = self.pipeline.receive().and_then(|reply| match reply {
+                Reply::Nil if is_exec => {
+                    Err(Error::server("the transaction did not run, as a watched key changed"))
+                }
+                reply => Ok(reply),
+            });
             result = result.and(self.count(line, reply));
         }
         self.progress.advance(self.succeeded + self.failed - self.progress.done());
