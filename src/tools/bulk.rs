@@ -81,7 +81,9 @@ impl Options {
                 .try_this("--dry-run lists the keys that this would change"));
         }
         let will_ask = !context.yes && io::stdin().is_terminal() && io::stderr().is_terminal();
-        let expected = will_ask.then(|| self.count(client, &keys)).transpose()?;
+        let counted = will_ask.then(|| self.count(client, &keys)).transpose()?;
+        let (expected, mut exit) =
+            counted.map_or((None, Exit::Done), |(keys, exit)| (Some(keys), exit));
         let mut tally = Tally::default();
         if expected != Some(0) {
             confirm(context.yes, context.stdin, || self.confirm_text(change, expected, &target))?;
@@ -90,13 +92,18 @@ impl Options {
             expected.into_iter().for_each(|total| scan.progress.expect(total));
             let changed = self.change_all(change, &mut scan, client, &mut tally);
             scan.unknown_idle.add(tally.unknown_idle, None);
+            exit = scan.unknown_idle.exit();
             changed.map_err(|error| {
                 so_far(error, &format!("{doing} {}", format_keys(tally.changed)))
             })?;
         }
         context.out.print(cells::count(tally.changed))?;
         context.out.flush()?;
-        Ok(keys.report_missing()?.max(if tally.changed == 0 { Exit::No } else { Exit::Done }))
+        Ok(keys.report_missing()?.max(exit).max(if tally.changed == 0 {
+            Exit::No
+        } else {
+            Exit::Done
+        }))
     }
 
     fn scan(
@@ -108,13 +115,13 @@ impl Options {
         KeyScan::selected(client, label, keys, &self.filters, Details::default())
     }
 
-    fn count(&self, client: &mut Client, keys: &KeySelection) -> Result<u64> {
+    fn count(&self, client: &mut Client, keys: &KeySelection) -> Result<(u64, Exit)> {
         let mut scan = self.scan(client, "Counting", keys)?.unpaced();
         let count = scan.count(None)?;
         if count > 0 {
             scan.unknown_idle.forget();
         }
-        Ok(count)
+        Ok((count, scan.unknown_idle.exit()))
     }
 
     fn change_all(
@@ -171,10 +178,10 @@ impl Options {
         out: &mut Printer,
     ) -> Result<Exit> {
         let scan = self.scan(client, "Listing", keys)?;
-        let found = Rows::new(out, Columns::Name).stream(scan, None)?;
+        let (found, exit) = Rows::new(out, Columns::Name).stream(scan, None)?;
         out.flush()?;
         message::note(&format!("A dry run: this would {}.", action(change, &format_keys(found))));
-        keys.report_missing()
+        Ok(keys.report_missing()?.max(exit))
     }
 }
 

@@ -88,24 +88,26 @@ impl Job for Keys {
             true if with_idle => Columns::LongWithIdle,
             true => Columns::Long,
         };
-        if self.count {
+        let exit = if self.count {
             context.out.print(cells::count(scan.count(self.limit)?))?;
+            scan.unknown_idle.exit()
         } else if let Some(order) = self.sort {
-            let sorted = self.sorted(scan, order)?;
+            let (sorted, exit) = self.sorted(scan, order)?;
             Rows::new(context.out, columns).print(sorted)?;
+            exit
         } else {
-            Rows::new(context.out, columns).stream(scan, self.limit)?;
-        }
+            Rows::new(context.out, columns).stream(scan, self.limit)?.1
+        };
         if long {
             context.out.flush()?;
             note_estimated_sizes(&client);
         }
-        Ok(Exit::Done)
+        Ok(exit)
     }
 }
 
 impl Keys {
-    fn sorted(&self, mut scan: KeyScan, order: Order) -> Result<Vec<KeyInfo>> {
+    fn sorted(&self, mut scan: KeyScan, order: Order) -> Result<(Vec<KeyInfo>, Exit)> {
         let limit = self.limit.unwrap_or(usize::MAX);
         let compare = |one: &KeyInfo, other: &KeyInfo| {
             let is_unknown = |info: &KeyInfo| order == Order::Idle && info.idle.is_none();
@@ -133,6 +135,6 @@ impl Keys {
         })?;
         kept.sort_unstable_by(compare);
         kept.truncate(limit);
-        Ok(kept)
+        Ok((kept, scan.unknown_idle.exit()))
     }
 }

@@ -96,7 +96,7 @@ impl Job for Analyze {
         };
         Report::new(totals, idle, setting, population.transpose()?, self.depth)
             .print(context.out)?;
-        Ok(Exit::Done)
+        Ok(measured.exit)
     }
 }
 
@@ -126,6 +126,7 @@ struct Measured {
     /// The scan ended within the limits.
     is_whole: bool,
     hits: u64,
+    exit: Exit,
 }
 
 fn measure(
@@ -139,7 +140,11 @@ fn measure(
     let mut left = most_keys;
     for _ in 0..most_pages {
         let Some(batch) = scan.next_batch().map_err(|error| scan.stopped(error))? else {
-            return Ok(Measured { is_whole: true, hits: scan.hits() });
+            return Ok(Measured {
+                is_whole: true,
+                hits: scan.hits(),
+                exit: scan.unknown_idle.exit(),
+            });
         };
         let Some(after) = left.checked_sub(batch.len() as u64) else {
             batch.into_iter().take(left as usize).for_each(add);
@@ -148,5 +153,5 @@ fn measure(
         left = after;
         batch.into_iter().for_each(&mut add);
     }
-    Ok(Measured { is_whole: false, hits: scan.hits() })
+    Ok(Measured { is_whole: false, hits: scan.hits(), exit: scan.unknown_idle.exit() })
 }

@@ -55,11 +55,8 @@ impl Job for Grep {
 
         let keys = self.keys.open(context.stdin)?;
         let mut client = self.snapshot.client(context.backend)?;
-        let scope = Scope {
-            keys: self.filtered(&mut client, &keys)?,
-            all_databases: false,
-            rate: self.filters.rate,
-        };
+        let (filtered, listed) = self.filtered(&mut client, &keys)?;
+        let scope = Scope { keys: filtered, all_databases: false, rate: self.filters.rate };
         let mut source = Source::this_database(&mut client, &scope)?;
         let mut tracker = Tracker::new("Searching", source.expected);
         let mut listing = Listing::new(context.out, &columns);
@@ -109,7 +106,11 @@ impl Job for Grep {
             if searched.is_ok() || !listing.is_empty() { listing.finish() } else { Ok(()) };
         searched.and(finished).and_then(|()| context.out.flush())?;
         keys.report_missing()?;
-        Ok(summary.conclude().max(if matching_keys == 0 { Exit::No } else { Exit::Done }))
+        Ok(summary.conclude().max(listed).max(if matching_keys == 0 {
+            Exit::No
+        } else {
+            Exit::Done
+        }))
     }
 }
 
@@ -124,14 +125,16 @@ impl Grep {
     }
 
     /// A record has no size or idle time, so a scan first lists the keys that pass the filters.
-    fn filtered(&self, client: &mut Client, keys: &KeySelection) -> Result<KeySelection> {
+    fn filtered(&self, client: &mut Client, keys: &KeySelection) -> Result<(KeySelection, Exit)> {
         if self.filters.filter().takes_all() {
-            return Ok(keys.clone());
+            return Ok((keys.clone(), Exit::Done));
         }
         let mut list = KeyListBuilder::new()?;
-        let scan = KeyScan::selected(client, "Listing", keys, &self.filters, Details::default())?;
-        scan.with_copies()
-            .each_batch(None, |batch, _| batch.iter().try_for_each(|info| list.push(&info.key)))?;
-        Ok(KeySelection { pattern: keys.pattern.clone(), list: Some(Arc::new(list.finish()?)) })
+        let mut scan =
+            KeyScan::selected(client, "Listing", keys, &self.filters, Details::default())?
+                .with_copies();
+        scan.each_batch(None, |batch, _| batch.iter().try_for_each(|info| list.push(&info.key)))?;
+        let list = Some(Arc::new(list.finish()?));
+        Ok((KeySelection { pattern: keys.pattern.clone(), list }, scan.unknown_idle.exit()))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::denied::Denied;
 use super::key_scan::KeyScan;
-use crate::model::{KeyInfo, Reply, Result};
+use crate::model::{Exit, KeyInfo, Reply, Result};
 use crate::render::{Listing, Printer};
 use crate::tools::cells;
 
@@ -54,8 +54,8 @@ impl<'a> Rows<'a> {
         self.listing.flush()
     }
 
-    /// Lists the keys as the scan finds them, and returns their number.
-    pub fn stream(mut self, mut scan: KeyScan, limit: Option<usize>) -> Result<u64> {
+    /// Lists the keys as the scan finds them, and returns their number and the exit code.
+    pub fn stream(mut self, mut scan: KeyScan, limit: Option<usize>) -> Result<(u64, Exit)> {
         let listed = scan.each_batch(limit, |batch, progress| {
             // Keys that scroll by are progress enough, and a bar would garble them.
             if self.listing.is_live() && !batch.is_empty() {
@@ -63,9 +63,10 @@ impl<'a> Rows<'a> {
             }
             self.push(batch)
         });
+        let exit = scan.unknown_idle.exit();
         // The bar goes before a table is drawn.
         drop(scan);
-        self.finish_after(listed)
+        Ok((self.finish_after(listed)?, exit))
     }
 
     pub fn print(mut self, keys: Vec<KeyInfo>) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::IdleDoubt;
+use crate::model::{Exit, IdleDoubt};
 use crate::render::message;
 use crate::syntax::format_keys;
 
@@ -23,6 +23,11 @@ impl UnknownIdle {
                 "Redis records no reads during a background save (--ignore-saves accepts that)"
             }
         }));
+    }
+
+    /// Any of those keys may be idle, so a result without them is not complete.
+    pub fn exit(&self) -> Exit {
+        if self.keys > 0 { Exit::Incomplete } else { Exit::Done }
     }
 
     /// For a scan that is about to be repeated.

@@ -10,7 +10,7 @@ use crate::support::{Cluster, Server, both, cachectl, wait_until};
 
 fn wait_until_idle(server: &Server, key: &str) {
     let listing = format!("keys {key} --idle 1s --ignore-saves");
-    wait_until("the key is idle", || !server.run(&listing).ok().is_empty());
+    wait_until("the key is idle", || !server.run(&listing).text().is_empty());
 }
 
 #[test]
@@ -23,7 +23,7 @@ fn a_memcached_item_that_has_been_read_has_no_known_idle_time() {
     let sorted = server.run("keys --long --sort idle --reverse --json").json();
     assert!(sorted[0]["idle"].is_u64() && sorted[1]["idle"].is_null(), "{sorted}");
     let deleted = server.run("delete --match * --idle 1s --yes");
-    deleted.fails(0, "left out 1 key with an unknown idle time");
+    deleted.fails(4, "left out 1 key with an unknown idle time");
     assert_eq!((deleted.text(), server.run("keys").ok()), ("1\n".into(), "read\n".into()));
 }
 
@@ -35,7 +35,8 @@ fn a_shared_integer_does_not_make_a_new_key_idle() {
     server.raw("set flag 1\r\n");
     let is_shared = server.raw("object refcount flag\r\n") != ":1\r\n";
     let deleted = server.run("delete --match * --idle 1s --yes");
-    deleted.fails(0, if is_shared { "share one idle time" } else { "" });
+    let (code, warning) = if is_shared { (4, "share one idle time") } else { (0, "") };
+    deleted.fails(code, warning);
     assert_eq!(server.run("keys").ok(), "flag\n");
     assert_eq!(server.run("inspect flag --json").json()["idle"].is_null(), is_shared);
 }
@@ -48,8 +49,17 @@ fn a_key_that_is_read_during_a_background_save_is_kept() {
     send(&server.address(), "bgsave");
     wait_until_idle(&server, "busy");
     server.raw("get busy\r\n");
-    server.run("delete --match * --idle 1s --yes").fails(1, "background save");
-    assert_eq!(server.run("keys --idle 1s").ok(), "");
+    server.run("delete --match * --idle 1s --yes").fails(4, "background save");
+    for line in [
+        "keys",
+        "keys --count",
+        "keys --sort name",
+        "delete --match * --dry-run",
+        "grep v",
+        "analyze",
+    ] {
+        server.run(&format!("{line} --idle 1s")).fails(4, "left out 1 key");
+    }
     assert_eq!(server.run("delete --match * --idle 1s --ignore-saves --yes").ok(), "1\n");
     // This ends the child process too.
     server.raw("flushall\r\n");
@@ -59,7 +69,7 @@ fn a_key_that_is_read_during_a_background_save_is_kept() {
 fn a_save_that_ended_before_the_idle_period_does_not_matter() {
     let server = Server::redis();
     server.raw("set old v\r\nbgsave\r\n");
-    wait_until("the key is idle", || server.run("keys --idle 1s").ok() == "old\n");
+    wait_until("the key is idle", || server.run("keys --idle 1s").text() == "old\n");
     assert_eq!(server.run("delete --match * --idle 1s --yes").ok(), "1\n");
 }
 
