@@ -21,6 +21,8 @@ const LARGEST_EXACT: usize = SAMPLES * 16;
 const EXPANSION: usize = 8;
 /// What a pop counts as. No command gives the size of an element.
 const POP: usize = 32 << 10;
+/// What a reply of unknown size counts as on a server that has no memory limit to exceed.
+const UNKNOWN_WITHOUT_LIMIT: usize = 32 << 10;
 
 #[derive(Default)]
 pub struct Sizer {
@@ -79,8 +81,18 @@ impl ReplySizes for Sizer {
             ..FEWEST_READS => HashMap::default(),
             _ => self.ask_sizes(needed.iter().map(|(_, size)| *size), ask),
         };
+        let mut estimates = vec![0; requests.len()];
         for (index, size) in needed {
-            bounds[index] = bounds[index].zip(answers.get(&size)).map(|(known, size)| known + size);
+            let bytes = answers.get(&size).copied();
+            estimates[index] += bytes.unwrap_or(0);
+            let bound = bytes.and_then(|bytes| size.bound(bytes));
+            bounds[index] = bounds[index].zip(bound).map(|(known, bound)| known + bound);
+        }
+        let unknown = bounds.iter().filter(|bound| bound.is_none()).count();
+        if unknown >= FEWEST_READS && self.has_no_memory_limit(ask) {
+            for (bound, estimate) in bounds.iter_mut().zip(estimates) {
+                bound.get_or_insert(estimate.max(UNKNOWN_WITHOUT_LIMIT));
+            }
         }
         bounds
     }
@@ -154,7 +166,25 @@ impl Sizer {
         let (sizes, questions): (Vec<_>, Vec<_>) =
             distinct.into_iter().filter_map(|size| Some((size, self.question(size, ask)?))).unzip();
         let answers = sizes.into_iter().zip(ask(questions));
-        answers.filter_map(|(size, answer)| Some((size, size.bound(answer)?))).collect()
+        answers.filter_map(|(size, answer)| Some((size, bytes_in(answer)?))).collect()
+    }
+
+    /// It is asked for each group, as a limit can be set at any time. A cluster node speaks only
+    /// for itself.
+    fn has_no_memory_limit(&mut self, ask: Ask) -> bool {
+        let question = |pattern: &str| Request::query(words!["CONFIG", "GET", pattern]);
+        if self.if_allowed("config", question("maxmemory"), ask).is_none() {
+            return false;
+        }
+        let patterns = ["maxmemory*", "client-output-buffer-limit", "cluster-enabled"];
+        let answers = ask(patterns.map(question).into());
+        let setting =
+            |name: &str| answers.iter().flatten().find_map(|answer| answer.field(name)?.as_bytes());
+        setting("maxmemory") == Some(b"0")
+            && setting("maxmemory-clients").is_none_or(|limit| limit == b"0")
+            && setting("client-output-buffer-limit")
+                .is_some_and(|limits| limits.starts_with(b"normal 0 0 "))
+            && setting("cluster-enabled") == Some(b"no")
     }
 
     /// `MEMORY USAGE` is preferred, as it counts no hit and does not touch the key.
@@ -200,12 +230,15 @@ impl<'a> Size<'a> {
         if matches!(self, Self::Collection(_)) { EXPANSION } else { 1 }
     }
 
-    fn bound(self, answer: Result<Reply>) -> Option<usize> {
-        let bytes = match answer.ok()? {
-            Reply::Nil => 0,
-            reply => u32::try_from(reply.as_int()?).ok()? as usize,
-        };
+    fn bound(self, bytes: usize) -> Option<usize> {
         let is_exact = !matches!(self, Self::Collection(_)) || bytes < LARGEST_EXACT;
         is_exact.then_some(bytes * self.expansion())
+    }
+}
+
+fn bytes_in(answer: Result<Reply>) -> Option<usize> {
+    match answer.ok()? {
+        Reply::Nil => Some(0),
+        reply => Some(u32::try_from(reply.as_int()?).ok()? as usize),
     }
 }
