@@ -1,9 +1,11 @@
 //! The connection that an import writes to, and the count of what became of each key.
 
+use std::cell::LazyCell;
 use std::collections::VecDeque;
 use std::mem::take;
 use std::sync::Arc;
 
+use super::eviction::WrittenKeys;
 use super::failure::reason_for_one_key;
 use crate::backend::Driver;
 use crate::model::record::{LeftOut, Timestamp};
@@ -45,6 +47,8 @@ pub struct Destination {
     pub now: Timestamp,
     /// One request for each key whose reply is awaited.
     in_flight: VecDeque<Arc<Request>>,
+    /// Kept only where no statistics show evictions.
+    pub(super) written: Option<WrittenKeys>,
     pub(super) tally: Tally,
     pub(super) left_out: Vec<LeftOut>,
 }
@@ -52,7 +56,7 @@ pub struct Destination {
 impl Destination {
     pub(super) fn new(store: Box<dyn Driver>, policy: Policy) -> Self {
         let (in_flight, tally, left_out) = Default::default();
-        Self { store, policy, now: Timestamp::now(), in_flight, tally, left_out }
+        Self { store, policy, now: Timestamp::now(), in_flight, written: None, tally, left_out }
     }
 
     /// The store with nothing in flight, for requests whose replies are needed at once.
@@ -61,8 +65,18 @@ impl Destination {
         Ok(&mut *self.store)
     }
 
+    /// Looks for at most `most` of the keys in `written`.
+    pub(super) fn count_missing(&mut self, most: usize) -> Result<u64> {
+        self.receive(0)?;
+        self.written.as_mut().map_or(Ok(0), |keys| keys.count_missing(&mut *self.store, most))
+    }
+
+    pub(super) fn database(&self) -> u32 {
+        self.store.target().database
+    }
+
     pub(super) fn select(&mut self, database: u32) -> Result<()> {
-        if self.store.target().database != database {
+        if self.database() != database {
             let store = self.idle()?;
             self.store = store.open(store.target().in_database(database));
         }
@@ -130,6 +144,12 @@ impl Destination {
         outcome: Result<Outcome>,
         key: impl FnOnce() -> Bytes,
     ) -> Result<()> {
+        let key = LazyCell::new(key);
+        if let Some(written) = &mut self.written
+            && !matches!(outcome, Ok(Outcome::Written))
+        {
+            written.remove(&key);
+        }
         match outcome {
             Ok(Outcome::Written) => self.tally.written += 1,
             Ok(Outcome::Existing) => self.tally.existing += 1,
@@ -138,7 +158,7 @@ impl Destination {
             Ok(Outcome::Absent) => {}
             Ok(Outcome::Deleted) => self.tally.deleted += 1,
             Err(error) => {
-                self.left_out.push(LeftOut { reason: reason_for_one_key(error)?, key: key() })
+                self.left_out.push(LeftOut { reason: reason_for_one_key(error)?, key: key.clone() })
             }
         }
         Ok(())

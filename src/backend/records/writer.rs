@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use super::destination::{Destination, Outcome, Policy, Tally};
-use super::eviction::EvictionWatch;
+use super::eviction::{EvictionWatch, SPOT_CHECK_KEYS, WrittenKeys};
 use super::importer::{Importer, Progress};
 use crate::backend::guard::strip_key;
 use crate::backend::{Capabilities, Driver};
@@ -31,18 +31,25 @@ impl Writer {
             return Err(Error::refused(format!("{target} is read-only here"))
                 .try_this("--read-only holds for both ends, and allows only --dry-run"));
         }
-        Ok(Self {
+        let mut writer = Self {
             prefix: target.prefix.clone(),
             capabilities: store.capabilities(),
             importer: store.importer(policy)?,
             evictions: (!policy.dry_run).then(|| EvictionWatch::start(&mut *store)).transpose()?,
             destination: Destination::new(store, policy),
             skips_parts: false,
-        })
+        };
+        if writer.evicted().is_none() && !policy.allow_eviction {
+            writer.destination.written = Some(WrittenKeys::default());
+        }
+        Ok(writer)
     }
 
     /// Later keys go to this database. No key may be half written.
     pub fn select(&mut self, database: u32) -> Result<()> {
+        if self.destination.written.is_some() && self.destination.database() != database {
+            self.check_every_key()?;
+        }
         self.destination.select(database)
     }
 
@@ -54,7 +61,7 @@ impl Writer {
             let size = writer.capabilities.footprint(size as u64);
             let is_due = writer.evictions.as_mut().is_some_and(|watch| watch.add(size));
             if is_due && !writer.destination.policy.allow_eviction {
-                writer.check_evictions()?;
+                writer.check_evictions(SPOT_CHECK_KEYS)?;
             }
             Ok(())
         })
@@ -72,7 +79,7 @@ impl Writer {
     pub fn confirm(&mut self) -> Result<()> {
         self.destination.receive(0)?;
         self.importer.confirm(&mut self.destination)?;
-        self.check_evictions()
+        self.check_every_key()
     }
 
     /// Waits for every reply, and removes a key that is half written. Writing can go on, unless it
@@ -134,6 +141,19 @@ impl Writer {
         let outcome = if is_empty || now.has_reached(record.expires_at) {
             Ok(Outcome::Expired)
         } else {
+            if let Some(written) = &mut self.destination.written
+                && record.completes_key()
+            {
+                // A hash goes with its last field, so one with field TTLs may not last.
+                match &record.content {
+                    Content::Hash(fields)
+                        if fields.iter().any(|field| field.expires_at.is_some()) =>
+                    {
+                        written.remove(&record.key)
+                    }
+                    _ => written.add(&record.key, record.expires_at),
+                }
+            }
             match self.importer.put(&mut record, &mut self.destination) {
                 Ok(Progress::Partial | Progress::Sent) => return Ok(()),
                 Ok(Progress::Done(outcome)) => Ok(outcome),
@@ -148,15 +168,30 @@ impl Writer {
         self.destination.count(outcome, || record.key)
     }
 
-    fn check_evictions(&mut self) -> Result<()> {
+    /// Later checks cover only later writes.
+    fn check_every_key(&mut self) -> Result<()> {
+        self.check_evictions(usize::MAX)?;
+        self.destination.written.iter_mut().for_each(WrittenKeys::clear);
+        Ok(())
+    }
+
+    /// Where there are no statistics, it looks for at most `most` of the written keys.
+    fn check_evictions(&mut self, most: usize) -> Result<()> {
         let Some(watch) = &mut self.evictions else { return Ok(()) };
-        self.destination.receive(0)?;
+        let missing = self.destination.count_missing(most)?;
         watch.update()?;
+        watch.evicted = watch.evicted.max(missing);
         let evicted = format_keys(watch.evicted);
         if !self.is_full() {
             return Ok(());
         }
-        Err(Error::incomplete(format!("the destination is full, and has evicted {evicted}"))
+        let problem = match missing {
+            0 => format!("the destination is full, and has evicted {evicted}"),
+            _ => format!(
+                "the destination seems full: it has lost at least {evicted} since they were copied"
+            ),
+        };
+        Err(Error::incomplete(problem)
             .try_this("give it more memory, or add --allow-eviction to let it drop keys"))
     }
 }

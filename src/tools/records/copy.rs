@@ -104,7 +104,7 @@ pub fn note_side_effects(policy: Policy, evicted: Option<u64>) {
             format_keys(evicted)
         )),
         None => message::warning(
-            "the destination gives no statistics, so it was not checked for evictions",
+            "the destination gives no statistics, so it may have evicted keys unnoticed",
         ),
     }
 }

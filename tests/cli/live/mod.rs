@@ -8,6 +8,7 @@ mod named_keys;
 mod races;
 mod streams;
 mod under_load;
+mod unmeasured;
 
 use crate::support::{Cachectl, Server, cachectl};
 
