@@ -8,6 +8,7 @@ use std::sync::atomic::AtomicU64;
 use foldhash::fast::RandomState;
 
 use crate::model::{Bytes, KeyInfo, KeyType, Result};
+use crate::rdb::Software;
 use crate::syntax::Glob;
 
 /// An error is the last page: the listing is then incomplete. Dropping it ends the scan.
@@ -21,6 +22,8 @@ pub struct Scan {
     pub pattern: Glob,
     pub key_type: Option<KeyType>,
     pub details: Details,
+    /// The server that the keys of an archive are sized for.
+    pub sized_for: Option<Software>,
     /// The scan adds the hits that its own questions put in the servers' statistics.
     pub hits: Arc<AtomicU64>,
 }

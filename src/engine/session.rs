@@ -222,7 +222,7 @@ impl Session {
         let options = &Options { timeout: options.timeout.or(usual), ..options.clone() };
         let mut own = self.own_connection(Some(options))?;
         let remote = own.as_mut().unwrap_or(&mut self.remote);
-        self.settings.set_style(&mut self.out, Some(options), source);
+        self.settings.set_style_for(&mut self.out, Some(options), source, tool.prints_value);
         let mut context = Context {
             backend: &mut remote.client,
             out: &mut self.out,

@@ -52,12 +52,23 @@ impl Settings {
 
     /// Sets the output style from the defaults and the options of one line.
     pub fn set_style(&self, out: &mut Printer, line: Option<&Options>, source: Source) {
+        self.set_style_for(out, line, source, true);
+    }
+
+    /// Unless the command `prints_value`, the options for decoding leave the format as it is.
+    pub fn set_style_for(
+        &self,
+        out: &mut Printer,
+        line: Option<&Options>,
+        source: Source,
+        prints_value: bool,
+    ) {
         let (defaults, line) = (&self.defaults, line.unwrap_or(&self.defaults));
         let (view, null) = (ValueView::merge(line.view, defaults.view), line.null || defaults.null);
         let format = line.format.or(defaults.format).unwrap_or(match view {
             _ if null => Format::Plain,
             _ if out.is_terminal() => Format::Table,
-            Some(ValueView::Decoded(_)) => Format::Json,
+            Some(ValueView::Decoded(_)) if prints_value => Format::Json,
             _ => Format::Plain,
         });
         let color = match line.color.or(defaults.color) {

@@ -82,6 +82,15 @@ impl Header {
 }
 
 impl Software {
+    /// From a name and a version, such as `Redis 7.0.15`. `None` for any other program.
+    pub fn named(text: &str) -> Option<Self> {
+        let (name, version) = text.split_once(' ')?;
+        let family = [Family::Redis, Family::Valkey]
+            .into_iter()
+            .find(|family| family.to_string() == name)?;
+        Self::parse(family, version.as_bytes())
+    }
+
     fn parse(family: Family, version: &[u8]) -> Option<Self> {
         let mut numbers = version.split(|byte| *byte == b'.').map(parse);
         Some(Self { family, version: (numbers.next()??, numbers.next()??) })

@@ -2,7 +2,6 @@
 //! its structures on a 64-bit machine with jemalloc.
 
 use super::header::{Family, Software};
-use crate::model::record::{Content, Record};
 
 const OBJECT: u64 = 16;
 const POINTER: u64 = 8;
@@ -14,9 +13,6 @@ const SKIP_LIST: u64 = 700;
 const QUICKLIST_PART: u64 = 40;
 /// A stream's last node is allocated this large from the start.
 const OPEN_STREAM_NODE: u64 = 4096;
-/// Up to these a collection is a listpack by default.
-const PACKED_MEMBERS: u64 = 128;
-const PACKED_LENGTH: u64 = 64;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Estimator {
@@ -56,7 +52,7 @@ impl Default for Estimator {
 }
 
 impl Estimator {
-    pub(super) fn new(software: Software) -> Self {
+    pub fn new(software: Software) -> Self {
         let generation = match software.family {
             Family::Valkey if software.version >= (8, 1) => Generation::Valkey,
             Family::Redis if software.version >= (8, 2) => Generation::Redis8,
@@ -64,30 +60,6 @@ impl Estimator {
             _ => Generation::Redis7,
         };
         Self { software, generation }
-    }
-
-    /// What a record that is not from a dump adds to its key.
-    pub fn record(&self, record: &Record) -> u64 {
-        let key = Key { length: record.key.len() as u64, expires: record.expires_at.is_some() };
-        let content = &record.content;
-        let (members, strings) = match content {
-            Content::String { value, .. } => return self.string(key, value.len() as u64).0,
-            Content::Hash(_) | Content::SortedSet(_) => (content.length() as u64, 2),
-            _ => (content.length() as u64, 1),
-        };
-        let sizes = || content.element_sizes().map(|size| size as u64);
-        let is_small = members <= PACKED_MEMBERS && sizes().all(|size| size <= PACKED_LENGTH);
-        let unpacked = || {
-            let allocated = sizes().map(|size| self.member(size)).sum();
-            Contents { members, allocated, ..Contents::default() }
-        };
-        let value = match content {
-            Content::Hash(_) | Content::Set(_) if !is_small => self.table(&unpacked()),
-            Content::SortedSet(_) if !is_small => self.skip_list(&unpacked()),
-            // A listpack has a header, and 2 bytes around each string.
-            _ => 7 + sizes().map(|size| size + 2 * strings).sum::<u64>(),
-        };
-        value + if record.part == 0 { self.key(key) } else { 0 }
     }
 
     /// The key with its value's object.

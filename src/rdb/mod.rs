@@ -13,6 +13,7 @@ mod memory;
 mod opaque;
 mod packed;
 mod reader;
+mod record_memory;
 mod records;
 mod stream;
 

@@ -35,8 +35,9 @@ impl Job for ConfigDiff {
         let mut differing =
             differences(&Vec::from_iter(servers.value.iter().map(|(_, settings)| settings)));
         differing.retain(|found| self.all || found.agreement != Agreement::None);
-        let exit = servers.map(|servers| report(&servers, &differing)).print(context.out)?;
-        Ok(exit.max(if differing.is_empty() { Exit::Done } else { Exit::No }))
+        let answer = if differing.is_empty() { Exit::Done } else { Exit::No };
+        let printed = servers.map(|servers| report(&servers, &differing)).print(context.out);
+        printed.map(|exit| exit.max(answer)).or_else(|error| answer.after(Err(error)))
     }
 }
 

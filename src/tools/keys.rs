@@ -1,12 +1,11 @@
 //! `keys`: every matching key once.
 
 use std::cmp::Ordering;
-use std::ffi::OsString;
 
 use crate::backend::{Details, Need};
 use crate::model::{Exit, KeyInfo, Result, Ttl};
 use crate::tools::cells;
-use crate::tools::listing::filters::{Filters, glob};
+use crate::tools::listing::filters::{Filters, Patterns};
 use crate::tools::listing::key_scan::KeyScan;
 use crate::tools::listing::rows::{Columns, Rows};
 use crate::tools::snapshot::{Snapshot, note_estimated_sizes};
@@ -17,8 +16,8 @@ use crate::tools::{Context, Job};
 /// A listing that could not be completed ends with exit code 4. No key's idle time changes.
 #[derive(clap::Args)]
 pub struct Keys {
-    /// Redis's glob: *, ?, [a-z], [^a], and \ to escape [default: *]
-    pattern: Option<OsString>,
+    #[command(flatten)]
+    patterns: Patterns,
     /// Add each key's type, TTL and size
     #[arg(short, long, conflicts_with = "count")]
     long: bool,
@@ -73,13 +72,13 @@ impl Order {
 }
 
 impl Job for Keys {
-    fn run(mut self, context: &mut Context) -> Result<Exit> {
+    fn run(self, context: &mut Context) -> Result<Exit> {
         let long = self.long;
         let mut details = Details { key_type: long, ttl: long, bytes: long, idle: false };
         if let Some(need) = self.sort.and_then(Order::need) {
             need.add_to(&mut details);
         }
-        let pattern = glob(self.pattern.take());
+        let pattern = self.patterns.glob();
         let mut client = self.snapshot.client(context.backend)?;
         let mut scan = KeyScan::start(&mut client, "Listing", &pattern, &self.filters, details)?;
         let with_idle = self.filters.idle.is_some() || self.sort == Some(Order::Idle);

@@ -62,10 +62,10 @@ pub const GROUPS: &[Group] = &[
         title: "What is stored?",
         tools: &[
             Tool::new::<keys::Keys>("keys", &["keys 'session:*'", "keys --long --sort size --limit 5"]),
-            Tool::new::<inspect::Inspect>("inspect", &["inspect profile:1"]),
+            Tool::new::<inspect::Inspect>("inspect", &["inspect profile:1"]).printing_a_value(),
             Tool::new::<grep::Grep>("grep", &["grep -F user-2@example.org", "grep -il pro --match 'user:*'"]),
             Tool::new::<analyze::Analyze>("analyze", &["analyze", "analyze 'session:*' --top 3"]),
-            Tool::new::<decode::Decode>("decode", &[]).offline(),
+            Tool::new::<decode::Decode>("decode", &[]).printing_a_value().offline(),
         ],
     },
     Group {
@@ -151,7 +151,7 @@ pub const GROUPS: &[Group] = &[
             Tool::new::<fetch::Fetch>(
                 "fetch",
                 &["fetch today --ttl 10m -- date", "fetch host --ttl 1h --refresh-before 5m -- uname"],
-            )
+            ).printing_a_value()
             .writing()
             // Running the command beats a long wait for a cache that hangs.
             .timing_out_after(Duration::from_secs(2)),

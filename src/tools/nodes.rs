@@ -43,22 +43,18 @@ fn detect_hash(context: &mut Context) -> Result<Exit> {
         .iter()
         .filter(|hash| hash.fits())
         .map(|hash| [Reply::text(hash.name), count(hash.in_place), count(hash.sampled)]);
-    context.out.report(Report::list(Section::new(
-        "hashes",
-        &["hash", "in_place", "sampled"],
-        rows,
-    )))?;
+    let section = Section::new("hashes", &["hash", "in_place", "sampled"], rows);
+    let printed = context.out.report(Report::list(section));
     if best.fits() {
-        return Ok(Exit::Done);
+        return Exit::Done.after(printed);
     }
-    context.out.flush()?;
     message::note(&format!(
         "No hash fits. The closest is {}, with {} of {} keys. List the servers as the application does, with the same order, host names and weights.",
         best.name,
         format_count(best.in_place),
         format_count(best.sampled)
     ));
-    Ok(Exit::No)
+    Exit::No.after(printed)
 }
 
 pub fn report(client: &Client) -> Result<Partial<Report>> {

@@ -22,6 +22,8 @@ pub struct Tool {
     pub needs_server: bool,
     /// It may change what some server holds.
     pub writes: bool,
+    /// Its result is a stored value, which in a pipe is JSON once it is decoded.
+    pub prints_value: bool,
     /// Its own default for `--timeout`.
     pub timeout: Option<Duration>,
     arguments: fn(clap::Command) -> clap::Command,
@@ -36,6 +38,7 @@ impl Tool {
             examples,
             needs_server: true,
             writes: false,
+            prints_value: false,
             timeout: None,
             arguments: J::augment_args,
             run: |matches, context| {
@@ -52,6 +55,10 @@ impl Tool {
 
     pub const fn writing(self) -> Self {
         Self { writes: true, ..self }
+    }
+
+    pub const fn printing_a_value(self) -> Self {
+        Self { prints_value: true, ..self }
     }
 
     pub const fn timing_out_after(self, timeout: Duration) -> Self {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::archive;
 use crate::model::record::{Record, Timestamp};
 use crate::model::{KeyInfo, Result};
-use crate::rdb::{self, Deliver, Estimator, Measure, Purpose};
+use crate::rdb::{self, Deliver, Estimator, Measure, Purpose, Software};
 
 pub type Input = Box<dyn Read + Send>;
 
@@ -131,10 +131,16 @@ impl Key<'_> {
     /// Passes over the value. `None` for a key that an archive withdraws, or that had expired.
     #[inline(always)]
     pub fn measure(self) -> Result<Option<Measure>> {
+        self.measure_for(None)
+    }
+
+    /// An archive's key is sized as `software` would hold it. A dump names its own.
+    #[inline(always)]
+    pub fn measure_for(self, software: Option<Software>) -> Result<Option<Measure>> {
         let has_expired = self.metadata.has_expired();
         let measure = match self.value {
             Value::Rdb(reader, entry) => Some(reader.measure(&entry)?),
-            Value::Archive(..) => self.measure_records()?,
+            Value::Archive(..) => self.measure_records(software)?,
         };
         Ok(measure.filter(|_| !has_expired))
     }
@@ -145,11 +151,12 @@ impl Key<'_> {
         self.measure().map(|measure| measure.is_some())
     }
 
-    fn measure_records(self) -> Result<Option<Measure>> {
+    fn measure_records(self, software: Option<Software>) -> Result<Option<Measure>> {
+        let estimator = software.map_or_else(Estimator::default, Estimator::new);
         let (mut key_type, mut bytes) = (None, 0);
         self.read(Purpose::View, &mut |record| {
             key_type = record.content.key_type();
-            bytes += Estimator::default().record(&record);
+            bytes += estimator.record(&record);
             Ok(())
         })?;
         Ok(key_type.map(|key_type| Measure { key_type, encoding: None, bytes }))

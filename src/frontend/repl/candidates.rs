@@ -61,9 +61,9 @@ pub fn present(
         _ => as_typed.into(),
     };
     let mut listed = listing(&candidates, shared);
-    if let Some(status_line) = status_line {
+    if status_line.is_some() || candidates.len() > 1 {
         // The editor lists nothing for a lone candidate.
-        listed.push(status_line);
+        listed.extend(status_line);
         listed.resize(listed.len().max(2), String::new());
     }
     let max_width = terminal::columns().saturating_sub(2);
@@ -114,20 +114,13 @@ fn listing(candidates: &[Candidate], shared: usize) -> Vec<String> {
     for candidate in candidates {
         groups.entry(folded(&candidate.bytes, shared)).or_default().push(candidate);
     }
-    let mut rows: Vec<_> = match groups.len() {
-        // They differ only in an id, which the user has to see in order to type on.
-        1 => candidates.iter().take(MOST_LISTED).map(|candidate| (shown(candidate), 1)).collect(),
+    let row = |(label, group): (Bytes, Vec<_>)| match group[..] {
+        [only] => (shown(only), 1),
         _ => {
-            let row = |(label, group): (Bytes, Vec<_>)| match group[..] {
-                [only] => (shown(only), 1),
-                _ => (
-                    format!("{} ({})", as_argument(&label), format_count(group.len() as u64)),
-                    group.len(),
-                ),
-            };
-            groups.into_iter().take(MOST_LISTED).map(row).collect()
+            (format!("{} ({})", as_argument(&label), format_count(group.len() as u64)), group.len())
         }
     };
+    let mut rows: Vec<_> = groups.into_iter().take(MOST_LISTED).map(row).collect();
     let left = candidates.len() - rows.iter().map(|(_, count)| count).sum::<usize>();
     rows.extend((left > 0).then(|| (format!("({} more)", format_count(left as u64)), left)));
     rows.into_iter().map(|(text, _)| text).collect()

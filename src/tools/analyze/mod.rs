@@ -8,14 +8,13 @@ mod since;
 mod surroundings;
 mod totals;
 
-use std::ffi::OsString;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use crate::backend::{Client, Details};
 use crate::model::{Exit, KeyInfo, Result};
 use crate::syntax::{Glob, as_argument};
-use crate::tools::listing::filters::{Filters, glob};
+use crate::tools::listing::filters::{Filters, Patterns};
 use crate::tools::listing::key_scan::{KeyScan, count_keys};
 use crate::tools::prefixes::tree::DEEPEST;
 use crate::tools::snapshot::Snapshot;
@@ -35,8 +34,8 @@ const MOST_IDLE_PAGES: usize = 200;
 /// It reads no values, and no key's idle time changes.
 #[derive(clap::Args)]
 pub struct Analyze {
-    /// Only the keys that match this glob [default: *]
-    pattern: Option<OsString>,
+    #[command(flatten)]
+    patterns: Patterns,
     /// How many of the biggest keys to show, and how many prefixes on each level
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     top: u32,
@@ -56,12 +55,14 @@ pub struct Analyze {
 }
 
 impl Job for Analyze {
-    fn run(mut self, context: &mut Context) -> Result<Exit> {
-        let pattern = glob(self.pattern.take());
-        let selection = self.selection(&pattern, &context.backend.target().prefix);
+    fn run(self, context: &mut Context) -> Result<Exit> {
+        let pattern = self.patterns.glob();
+        let selection = self.selection(&context.backend.target().prefix);
         let read = |path| {
-            Baseline::read(context, path, (&pattern, &selection), |file| {
-                self.scan(file, &pattern, false).map(KeyScan::unpaced)
+            Baseline::read(context, path, (&pattern, &selection), |file, software| {
+                let mut filters = self.filters.clone();
+                filters.sized_for = software;
+                scan(file, &pattern, &filters, false).map(KeyScan::unpaced)
             })
         };
         let mut baseline = self.since.as_deref().map(read).transpose()?;
@@ -70,9 +71,9 @@ impl Job for Analyze {
         let (mut totals, mut idle) = (Totals::new(self.top as usize), IdleTimes::default());
         totals.estimates_sizes = client.estimates_sizes();
         let asks_idle = self.asks_all_idle_times(&mut client);
-        let scan = self.scan(&mut client, &pattern, asks_idle)?;
+        let keys = scan(&mut client, &pattern, &self.filters, asks_idle)?;
         let most = self.sample.map_or(u64::MAX, u64::from);
-        let measured = measure(scan, (most, usize::MAX), |info| {
+        let measured = measure(keys, (most, usize::MAX), |info| {
             baseline.iter_mut().for_each(|baseline| baseline.add(&info));
             idle.add(&info);
             totals.add(info);
@@ -80,9 +81,9 @@ impl Job for Analyze {
         totals.hits_added = measured.hits;
         if !asks_idle && !idle.has_any() && idle.total.keys > 0 {
             idle = IdleTimes::default();
-            let scan = self.scan(&mut client, &pattern, true)?;
+            let keys = scan(&mut client, &pattern, &self.filters, true)?;
             totals.hits_added +=
-                measure(scan, (MOST_ASKED, MOST_IDLE_PAGES), |info| idle.add(&info))?.hits;
+                measure(keys, (MOST_ASKED, MOST_IDLE_PAGES), |info| idle.add(&info))?.hits;
         }
 
         let population =
@@ -100,13 +101,12 @@ impl Job for Analyze {
     }
 }
 
-impl Analyze {
-    fn scan(&self, client: &mut Client, pattern: &Glob, idle: bool) -> Result<KeyScan> {
-        let details = Details { key_type: true, ttl: true, bytes: true, idle };
-        KeyScan::start(client, "Analyzing", pattern, &self.filters, details)
-            .map(KeyScan::with_copies)
-    }
+fn scan(client: &mut Client, pattern: &Glob, filters: &Filters, idle: bool) -> Result<KeyScan> {
+    let details = Details { key_type: true, ttl: true, bytes: true, idle };
+    KeyScan::start(client, "Analyzing", pattern, filters, details).map(KeyScan::with_copies)
+}
 
+impl Analyze {
     /// If not, and the scan does not tell them anyway, a second scan takes a sample.
     fn asks_all_idle_times(&self, client: &mut Client) -> bool {
         client.estimates_sizes()
@@ -115,9 +115,9 @@ impl Analyze {
     }
 
     /// The arguments that say which keys are in the report.
-    fn selection(&self, pattern: &Glob, prefix: &[u8]) -> String {
+    fn selection(&self, prefix: &[u8]) -> String {
         let prefix = (!prefix.is_empty()).then(|| format!("--prefix {}", as_argument(prefix)));
-        let words = [as_argument(pattern.as_bytes()).into_owned()].into_iter();
+        let words = [self.patterns.words()].into_iter();
         words.chain(self.filters.words()).chain(prefix).collect::<Vec<_>>().join(" ")
     }
 }

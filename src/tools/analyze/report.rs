@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::idle::{self, IdleTimes};
 use super::origin::Origin;
-use super::prefix_rows::without_repeats;
+use super::prefix_rows::{for_comparison, without_repeats};
 use super::since::Growth;
 use super::surroundings::Surroundings;
 use super::totals::{Big, EXPIRIES, SIZES, Totals};
@@ -30,6 +30,8 @@ pub struct Report {
     idle: IdleTimes,
     setting: Setting,
     prefixes: Vec<Prefix>,
+    /// What a later `--since` compares with, and whether that is every prefix.
+    prefix_totals: (Vec<Prefix>, bool),
     biggest: Vec<Big>,
     /// All that match, measured or not.
     keys: u64,
@@ -65,6 +67,7 @@ impl Report {
             keys: population.unwrap_or(0).max(totals.prefixes.total().keys),
             is_sample: population.is_some(),
             prefixes,
+            prefix_totals: for_comparison(&mut totals.prefixes, totals.top),
             biggest: totals.take_biggest(),
             totals,
             idle,
@@ -149,7 +152,11 @@ impl Report {
                 &columns("total"),
                 [self.figures(self.total()).row(kind)],
             ))
-            .only_in(&[Layout::Flat])
+            .only_in(&[Layout::Flat]);
+        if let Some(growth) = growth {
+            report = growth.add_to(report);
+        }
+        report = report
             .section(
                 Section::new("types", &columns("type"), types).each_called("type").titled("Types"),
             )
@@ -179,10 +186,12 @@ impl Report {
             .only_in(Layout::DATA)
             .section(self.biggest_as_tallies())
             .only_in(&[Layout::Flat]);
-        report = surroundings.add_to(report, all_keys);
-        if let Some(growth) = growth {
-            report = growth.add_to(report);
-        }
+        report = surroundings
+            .add_to(report, all_keys)
+            .section(self.prefix_totals())
+            .only_in(&[Layout::Document])
+            .figures([("prefix_totals_complete", Reply::Bool(self.prefix_totals.1))])
+            .only_in(&[Layout::Document]);
         report.caveat = is_estimate.then(|| self.headline());
         report
     }
@@ -205,6 +214,14 @@ impl Report {
             .each_called("prefix")
             .titled("Prefixes")
             .shaped(Shape::Tree { rest })
+    }
+
+    fn prefix_totals(&self) -> Section {
+        let rows = self.prefix_totals.0.iter().map(|Prefix { pattern, depth, tally }| {
+            let Cells { keys, bytes, .. } = self.figures(*tally);
+            [Reply::text(&**pattern), keys, bytes, Reply::Int((*depth).into())]
+        });
+        Section::new("prefix_totals", &["prefix", "keys", "bytes", "depth"], rows)
     }
 
     fn biggest(&self) -> Section {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::backend::Client;
 use crate::backend::checkup::{Checkup, NodeStatus, Severity};
 use crate::model::{Exit, Layout, Reply, Result};
-use crate::render::Report;
+use crate::render::{Report, message};
 use crate::syntax::parse_positive_duration;
 use crate::tools::{Context, Job, findings};
 use requirement::Requirement;
@@ -15,7 +15,7 @@ use requirement::Requirement;
 /// Say what is wrong with the deployment, who causes it and how to fix it
 ///
 /// It samples every node, replicas and sentinels included, and changes nothing. The exit code is 0
-/// with no warning, 1 with one, and 4 if no node can be reached.
+/// with no warning, 1 with one, and 4 if no node can be reached or nothing can be checked.
 #[derive(clap::Args)]
 pub struct Doctor {
     /// How long to sample
@@ -38,8 +38,15 @@ enum FailOn {
 impl Job for Doctor {
     fn run(self, context: &mut Context) -> Result<Exit> {
         let mut checkup = examine(context.backend, self.window)?;
+        let is_unchecked = !checkup.unchecked.is_empty()
+            && findings::problem(&checkup.findings).is_none()
+            && checkup.nodes.iter().all(|node| node.samples().is_none());
         checkup.add(requirement::unmet(&self.require, &checkup));
         let printed = context.out.report(report(&checkup));
+        if is_unchecked {
+            message::warning("nothing could be checked, since no node gave its statistics");
+            return Exit::Incomplete.after(printed);
+        }
         let least = match self.fail_on {
             FailOn::Warning => Severity::Warning,
             FailOn::Critical => Severity::Critical,

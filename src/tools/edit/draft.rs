@@ -51,7 +51,11 @@ impl Draft {
 
     /// The text after some changes of the form `POINTER=JSON`.
     pub fn text_with(&self, assignments: &[String]) -> Result<String> {
-        self.editable.text_with(assignments).map_err(not_stored)
+        let lacks_slash = assignments.iter().any(|text| !text.starts_with(['/', '=']));
+        let hint = (lacks_slash && matches!(self.editable.stored(), Contents::Hash(_))).then(|| {
+            "`--set /FIELD=...` sets a field, and `edit KEY FIELD --set /email=...` a part of its value".to_owned()
+        });
+        self.editable.text_with(assignments).map_err(|reason| not_stored(reason).with_hint(hint))
     }
 
     /// Turns edited text into what is to be stored. Nothing is sent.

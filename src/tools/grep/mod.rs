@@ -101,10 +101,15 @@ impl Job for Grep {
             done => so_far(error, &format!("searching {}", format_keys(done))),
         });
         let summary = tracker.close("the search", source.other_databases());
+        let has_rows = !listing.is_empty();
         // After a failure the rows so far are ended too, so that JSON stays valid.
         let finished =
             if searched.is_ok() || !listing.is_empty() { listing.finish() } else { Ok(()) };
-        searched.and(finished).and_then(|()| context.out.flush())?;
+        let printed = searched.and(finished).and_then(|()| context.out.flush());
+        if printed.is_err() {
+            return if matching_keys == 0 && !has_rows { Exit::No } else { Exit::Done }
+                .after(printed);
+        }
         keys.report_missing()?;
         Ok(summary.conclude().max(listed).max(if matching_keys == 0 {
             Exit::No

@@ -1,12 +1,14 @@
 //! The options that say which keys a tool works on.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
 use crate::backend::Filter;
 use crate::model::{Error, KeyType, Result};
-use crate::syntax::{Glob, did_you_mean, parse_duration, parse_size};
+use crate::rdb::Software;
+use crate::syntax::{Glob, as_argument, did_you_mean, parse_duration, parse_size};
 
 /// Redis makes every module name its types with this many characters.
 const MODULE_TYPE_LENGTH: usize = 9;
@@ -32,6 +34,35 @@ pub struct Filters {
     /// Handle at most this many keys a second
     #[arg(long, value_name = "N")]
     pub rate: Option<NonZeroU32>,
+    /// The server that the keys of an archive are sized for.
+    #[arg(skip)]
+    pub sized_for: Option<Software>,
+}
+
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct Patterns {
+    /// Redis's glob: *, ?, [a-z], [^a], and \ to escape [default: *]
+    pattern: Option<OsString>,
+    /// A further glob; may be repeated, and a key must match one of them
+    #[arg(long = "match", value_name = "PATTERN")]
+    further: Vec<OsString>,
+}
+
+impl Patterns {
+    fn all(&self) -> impl Iterator<Item = &[u8]> {
+        self.pattern.iter().chain(&self.further).map(|text| text.as_encoded_bytes())
+    }
+
+    pub fn glob(&self) -> Glob {
+        Glob::any(self.all())
+    }
+
+    /// The same text for the same patterns, however they were given.
+    pub fn words(&self) -> String {
+        let words: BTreeSet<_> = self.all().map(as_argument).collect();
+        if words.is_empty() { "*".into() } else { Vec::from_iter(words).join(" --match ") }
+    }
 }
 
 fn parse_type(name: &str) -> Result<KeyType> {

@@ -59,7 +59,13 @@ impl KeyScan {
         details.key_type |= needed.key_type && key_type.is_none();
         (details.ttl, details.bytes, details.idle) =
             (details.ttl | needed.ttl, details.bytes | needed.bytes, details.idle | needed.idle);
-        let query = Scan { pattern: pattern.clone(), key_type, details, ..Scan::default() };
+        let query = Scan {
+            pattern: pattern.clone(),
+            key_type,
+            details,
+            sized_for: filters.sized_for,
+            ..Scan::default()
+        };
         let (pages, total) = match list {
             Some(list)
                 if matches!(

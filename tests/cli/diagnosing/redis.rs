@@ -156,7 +156,12 @@ fn what_is_denied_is_listed_as_unchecked() {
         assert!(find(&report["unchecked"], "check", check).is_some(), "{report:#}");
     }
     assert!(find(&report["findings"], "kind", "errors").is_none());
-    assert_eq!(as_user("+@read")["unchecked"][0]["check"], "all");
+    server.raw("acl setuser app reset on >secret ~* +@read +@connection\r\n");
+    let doctor = server.cachectl().line("--user app doctor --for 50ms --json");
+    let outcome = doctor.env("CACHECTL_PASSWORD", "secret").run();
+    outcome.fails(4, "nothing could be checked");
+    let report: serde_json::Value = serde_json::from_slice(&outcome.stdout).unwrap();
+    assert_eq!(report["unchecked"][0]["check"], "all");
 }
 
 #[test]

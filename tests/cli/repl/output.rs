@@ -48,4 +48,7 @@ fn tab_folds_keys_as_analyze_does() {
     let mut repl = Repl::start(server.cachectl());
     assert_eq!(repl.listed("get "), "img/… (40) job_* (40) u|… (80)");
     assert_eq!(repl.listed("get u|"), "u|*|cart (40) u|*|seen (40)");
+    let session = |n| format!("set session:{n:08x}-e29b-41d4-a716-446655440000 v\n");
+    server.script((0..200_u32).map(|n| session(n * 21_000_000)).collect::<String>()).ok();
+    assert_eq!(Repl::start(server.cachectl()).listed("get session:"), "session:* (200)");
 }

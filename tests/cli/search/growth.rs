@@ -87,6 +87,9 @@ fn what_a_saved_report_left_out_is_unknown_and_not_zero() {
     fill(&server, "large:#", 0..100);
     fill(&server, "small:#", 0..10);
     let (saved, archive) = (save_report(&server, "--top 1"), server.path("keys.jsonl"));
+    let mut cut: Value = serde_json::from_slice(&std::fs::read(&saved).unwrap()).unwrap();
+    cut["prefix_totals"] = cut["prefixes"].clone();
+    std::fs::write(&saved, cut.to_string()).unwrap();
     server.cachectl().arg("export").arg(&archive).run().ok();
     server.run("delete --match large:?? --yes").ok();
     fill(&server, "small:#", 10..200);
@@ -164,4 +167,45 @@ fn idle_times_of_a_large_redis_come_from_a_sample() {
         (&report["idle_measured"], &report["idle"][0]["keys"]),
         (&json!(10_000), &json!(12_000))
     );
+}
+
+#[test]
+fn a_saved_report_carries_more_prefixes_than_it_shows() {
+    let server = redis();
+    for letter in 'g'..='z' {
+        fill(&server, &format!("app{letter}:#:cart"), 0..5);
+    }
+    server.script("set greeting v\nset lone:1 v").ok();
+    let saved = save_report(&server, "");
+    fill(&server, "new:#", 0..30);
+    fill(&server, "appz:#:name", 0..3);
+    let report = since(&server, &saved, "");
+    assert_eq!(report["prefix_totals_complete"], true);
+    assert_eq!(changes(&report), json!([["new:*", 30], ["appz:*", 3], ["appz:*:name", 3]]));
+    let table = server.cachectl().line("analyze --format table --since").arg(&saved).run().ok();
+    assert!(table[..table.find("Types").unwrap()].contains("│ +30 "), "{table}");
+}
+
+#[test]
+fn an_unchanged_server_has_not_grown_since_its_archive() {
+    let server = redis();
+    let words = |count: usize, word: fn(usize) -> String| (0..count).map(word).collect::<String>();
+    let lines = [
+        "xadd stream:# * field value".into(),
+        "set number:# 123456".into(),
+        format!("sadd tags:#{}", words(20, |n| format!(" tag-{n}"))),
+        format!("sadd ids:#{}", words(200, |n| format!(" {n}"))),
+        format!("rpush list:#{}", words(5, |n| format!(" item-{n}"))),
+        format!("hset hash:#{}", words(20, |n| format!(" field-{n} {}", "v".repeat(60)))),
+        format!("zadd ranks:#{}", words(200, |n| format!(" {n} player-{n}"))),
+    ];
+    let numbered = |n: usize| lines.join("\n").replace('#', &n.to_string()) + "\n";
+    server.script((0..20).map(numbered).collect::<String>()).ok();
+    let archive = server.path("keys.jsonl");
+    server.cachectl().arg("export").arg(&archive).run().ok();
+    let report = since(&server, &archive, "");
+    for row in report["changes"].as_array().unwrap() {
+        let [change, now] = ["bytes", "bytes_now"].map(|name| row[name].as_i64().unwrap());
+        assert!(change.abs() < now / 4, "{}", report["changes"]);
+    }
 }

@@ -2,6 +2,7 @@
 
 mod grep;
 mod growth;
+mod piping;
 mod selection;
 mod watching;
 

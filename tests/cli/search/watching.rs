@@ -12,8 +12,8 @@ fn documents(text: &str) -> Vec<Value> {
 #[test]
 fn monitor_decodes_the_values_that_are_written() {
     let server = Server::redis();
-    let monitors = ["--decode", "--decode=msgpack", "--json"].map(|option| {
-        let monitor = server.cachectl().line("monitor --count 2 --match k*").arg(option).spawn();
+    let monitors = ["--decode --json", "--decode=msgpack --json", "--json"].map(|option| {
+        let monitor = server.cachectl().line("monitor --count 2 --match k*").line(option).spawn();
         monitor.wait_for("Watching");
         monitor
     });

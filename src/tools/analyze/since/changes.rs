@@ -143,8 +143,10 @@ impl Growth {
         let has_unknown = self.changes.iter().any(|change| !change.is_known);
         let columns = [
             Column::new("prefix"),
-            Column::new("keys"),
-            Column::new("bytes").titled("memory").with_priority(Priority::High),
+            Column::new("keys").only_in(Layout::DATA),
+            Column::new("bytes").only_in(Layout::DATA),
+            Column::new("keys").only_in(&[Layout::Page]),
+            Column::new("memory").with_priority(Priority::High).only_in(&[Layout::Page]),
             Column::new("bytes_at_least").titled("at least").only_in(if has_unknown {
                 NESTED
             } else {
@@ -175,14 +177,27 @@ impl Growth {
         [Reply::Quantity(keys, Unit::Count), bytes]
     }
 
-    fn row(&self, change: &Change) -> [Reply; 6] {
+    fn row(&self, change: &Change) -> [Reply; 8] {
         let (keys, bytes, at_least) = match self.cells(change.difference) {
             [keys, bytes] if change.is_known => (keys, bytes.clone(), bytes),
             [_, bytes] if change.difference.bytes > 0 => (Reply::Nil, Reply::Nil, bytes),
             _ => Default::default(),
         };
         let now = change.now.filter(|_| self.has_sizes).map_or(Reply::Nil, |now| size(now.weight));
-        [Reply::text(&*change.pattern), keys, bytes, at_least, now, Reply::Int(change.depth.into())]
+        let [signed_keys, signed_bytes] = [&keys, &bytes].map(|amount| match amount {
+            Reply::Nil => Reply::Nil,
+            amount => Reply::text(signed(amount)),
+        });
+        [
+            Reply::text(&*change.pattern),
+            keys,
+            bytes,
+            signed_keys,
+            signed_bytes,
+            at_least,
+            now,
+            Reply::Int(change.depth.into()),
+        ]
     }
 }
 

@@ -13,6 +13,7 @@ use super::origin::Origin;
 use super::totals::Totals;
 use crate::backend::{Client, FileFormat};
 use crate::model::{Error, KeyInfo, Result};
+use crate::rdb::Software;
 use crate::syntax::{Glob, quote_if_needed};
 use crate::target::file_named_by;
 use crate::tools::Context;
@@ -40,7 +41,7 @@ impl Baseline {
         context: &Context,
         path: &Path,
         (pattern, selection): (&Glob, &str),
-        scan: impl FnOnce(&mut Client) -> Result<KeyScan>,
+        scan: impl FnOnce(&mut Client, Option<Software>) -> Result<KeyScan>,
     ) -> Result<Self> {
         let named = file_named_by(path.as_os_str().as_encoded_bytes());
         if named.is_none()
@@ -53,13 +54,17 @@ impl Baseline {
         }
         let mut file = open_file(context, named.as_deref().unwrap_or(path), pattern)?;
         let mut prefixes = BothSides::default();
-        scan(&mut file)?.with_copies().each_batch(None, |batch, _| {
+        let mut current = context.backend.reopen();
+        let software = software_of(&mut current)?;
+        let is_dump = matches!(format_of(&mut file)?, Some(FileFormat::Dump { .. }));
+        // The same records take very different amounts of memory on different servers.
+        let has_sizes = is_dump || software.is_some() || current.target().is_file();
+        scan(&mut file, software)?.with_copies().each_batch(None, |batch, _| {
             batch.iter().for_each(|info| prefixes.add(info, Side::Earlier));
             Ok(())
         })?;
         let (origin, total) = (Some(Origin::of(&mut file)?), prefixes.total());
-        let earlier =
-            Earlier { origin, total, has_sizes: true, estimates_sizes: true, is_sample: false };
+        let earlier = Earlier { origin, total, has_sizes, estimates_sizes: true, is_sample: false };
         Ok(Self::File { earlier, prefixes })
     }
 
@@ -92,6 +97,22 @@ impl Baseline {
         let has_sizes = earlier.has_sizes && totals.has_sizes() && are_comparable;
         Growth::new(earlier, totals, changes, has_sizes)
     }
+}
+
+fn format_of(client: &mut Client) -> Result<Option<FileFormat>> {
+    Ok(client.file_info()?.map(|file| file.format))
+}
+
+/// The version of Redis or Valkey that holds the keys, if it says.
+fn software_of(client: &mut Client) -> Result<Option<Software>> {
+    Ok(match format_of(client)? {
+        Some(FileFormat::Dump { software, .. }) => software,
+        Some(FileFormat::Archive { .. }) => None,
+        None => client
+            .primaries()?
+            .first()
+            .and_then(|primary| Software::named(&client.node(primary).health().ok()?.software)),
+    })
 }
 
 /// A client for the same database and prefix of a dump or an archive.

@@ -1,4 +1,4 @@
-//! A saved `analyze --json`, which has only the largest prefixes.
+//! A saved `analyze --json`, which may have only the largest prefixes.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::{BufRead, BufReader, Read};
@@ -19,7 +19,7 @@ use crate::tools::prefixes::tree::{Prefix, Tally};
 
 const LARGEST_REPORT: u64 = 64 << 20;
 
-/// Release 0.1.0 wrote no `time`, `source` or `selection`.
+/// Release 0.1.0 wrote no `time`, `source`, `selection` or `prefix_totals`.
 #[derive(Deserialize)]
 struct Document {
     time: Option<u64>,
@@ -30,6 +30,7 @@ struct Document {
     estimate: bool,
     measured: u64,
     prefixes: Vec<Row>,
+    prefix_totals: Option<Vec<Row>>,
     prefixes_pruned: bool,
 }
 
@@ -165,7 +166,8 @@ impl From<Document> for Saved {
             estimates_sizes: estimate && measured == keys,
             is_sample: measured != keys,
         };
-        let rows = document.prefixes.into_iter().map(row).collect();
+        let rows =
+            document.prefix_totals.unwrap_or(document.prefixes).into_iter().map(row).collect();
         Self { earlier, rows, is_pruned: document.prefixes_pruned, selection }
     }
 }
