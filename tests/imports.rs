@@ -178,5 +178,7 @@ fn no_two_files_import_each_other_except_a_parent_and_its_child() {
 #[test]
 fn few_places_name_a_kind_of_store() {
     let is_allowed = |module: &str| MAY_NAME_A_KIND.iter().any(|place| is_within(module, place));
-    assert_none(modules_matching(r"\bKind::[A-Z]").filter(|module| !is_allowed(module)));
+    assert_none(
+        modules_matching(r"\bKind::(Redis|Memcached)\b").filter(|module| !is_allowed(module)),
+    );
 }

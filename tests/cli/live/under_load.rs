@@ -290,12 +290,12 @@ pub fn fail_over(pair: [&Server; 2]) {
         |node: &&Server| node.raw("info replication\r\n").contains("master_link_status:up");
     let replica = pair.into_iter().find(follows).unwrap();
     assert_eq!(replica.raw("cluster failover\r\n"), "+OK\r\n");
+    let start = Instant::now();
     wait_until("the old primary follows the new one", || {
         let is_swapped = pair.iter().any(|node| node.port != replica.port && follows(node));
-        if !is_swapped && follows(&replica) {
-            // A failover that gets no votes in time is given up.
-            thread::sleep(Duration::from_millis(200));
-            replica.raw("cluster failover\r\n");
+        // After an election that got no votes, the next one is a minute away.
+        if !is_swapped && start.elapsed() > Duration::from_secs(2) && follows(&replica) {
+            replica.raw("cluster failover takeover\r\n");
         }
         is_swapped
     });

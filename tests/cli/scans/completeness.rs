@@ -35,9 +35,9 @@ fn keys_that_migrate_in_an_open_slot() {
     during_a_listing(cluster.seed().cachectl(), || migration.move_key("{b}key:1"))
         .fails(4, "slots moved");
     // Without the statistics of MIGRATE, an open slot is reason enough.
-    let mut programs =
-        cluster.nodes.iter().map(|node| as_user(node, node.cachectl(), "+@all -info"));
-    programs.next_back().unwrap().line("keys").run().fails(4, "slots moved");
+    let mut programs: Vec<_> =
+        cluster.nodes.iter().map(|node| as_user(node, node.cachectl(), "+@all -info")).collect();
+    programs.pop().unwrap().line("keys").run().fails(4, "slots moved");
 }
 
 #[test]

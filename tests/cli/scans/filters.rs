@@ -123,8 +123,9 @@ fn every_filter_works_in_a_cluster_with_or_without_scripts() {
             .seed()
             .script((0..20).map(|n| format!("set k{n} v\nhset h{n} f v\n")).collect::<String>())
             .ok();
-        let programs = cluster.nodes.iter().map(|node| as_user(node, node.cachectl(), permissions));
-        let program = programs.last().unwrap();
+        let mut programs: Vec<_> =
+            cluster.nodes.iter().map(|node| as_user(node, node.cachectl(), permissions)).collect();
+        let program = programs.pop().unwrap();
         let line = "expire --match * 1h --type string --no-ttl --min-size 1 --idle 0 --yes";
         assert_eq!(program.line(line).run().ok(), "20\n", "{permissions}");
         assert_eq!(cluster.seed().run("keys k* --no-ttl").ok(), "");
