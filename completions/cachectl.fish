@@ -110,6 +110,7 @@ start|-x||Take the command’s last value from stdin
 start|--help||Show the options and the commands
 start|--version||Show the version
 start|keys|keys|List the keys that match, without blocking the server
+keys|--match|=|A further glob; may be repeated, and a key must match one of them
 keys|-l||Add each key’s type, TTL and size
 keys|--long||Add each key’s type, TTL and size
 keys|--type|=|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
@@ -154,6 +155,7 @@ grep|--ignore-saves||Trust Redis’s idle times, although it records no reads du
 grep|--rate|=|Handle at most this many keys a second
 grep|--snapshot||Read one moment’s state from a dump that each primary streams; the server forks for it
 start|analyze|analyze|Report what fills the cache: types, prefixes, the biggest keys, sizes, expiries and idle times
+analyze|--match|=|A further glob; may be repeated, and a key must match one of them
 analyze|--top|=|How many of the biggest keys to show, and how many prefixes on each level
 analyze|--depth|=|How many levels of prefixes to show
 analyze|--sample|=|Measure only this many keys, and estimate the totals from them
@@ -166,6 +168,73 @@ analyze|--idle|=|Only keys that are known to be unused for this long, such as 7d
 analyze|--ignore-saves||Trust Redis’s idle times, although it records no reads during a background save
 analyze|--rate|=|Handle at most this many keys a second
 analyze|--snapshot||Read one moment’s state from a dump that each primary streams; the server forks for it
+start|decode|decode|Show a compressed or serialized value from a file as data
+decode|<file>||
+decode|--flags|=|The memcached flags that the value was stored with
+start|doctor|doctor|Say what is wrong with the deployment, who causes it and how to fix it
+doctor|--for|=|How long to sample
+doctor|--fail-on|=warning,critical|The least severity that makes the exit code 1
+doctor|--fail-on=|=warning,critical|
+=warning,critical|warning||
+=warning,critical|critical||
+doctor|--require|=|A condition on a field of `stats` or `top`, such as ’hit_ratio>=0.9’; repeatable
+start|slow|slow|Sum up the slow logs of all nodes by command and key pattern
+slow|--since|=|Only the commands of the last so long
+slow|--limit|=|Only the first N groups
+start|clients|clients|List the connections of all nodes, or add them up by name, host, user or command
+clients|--sort|=memory,idle,age|The largest first
+clients|--sort=|=memory,idle,age|
+=memory,idle,age|memory||
+=memory,idle,age|idle||
+=memory,idle,age|age||
+clients|--by|=name,host,user,command|One row for each value of this field
+clients|--by=|=name,host,user,command|
+=name,host,user,command|name||
+=name,host,user,command|host||
+=name,host,user,command|user||
+=name,host,user,command|command||
+clients|--name|=|Only clients whose name matches this glob
+clients|--address|=|Only clients whose address matches this glob
+clients|--login|=|Only clients logged in as a user that matches this glob
+clients|--command|=|Only clients whose last command matches this glob
+clients|--state|=normal,blocked,subscribed,monitor,replication|Only clients in this state
+clients|--state=|=normal,blocked,subscribed,monitor,replication|
+=normal,blocked,subscribed,monitor,replication|normal||
+=normal,blocked,subscribed,monitor,replication|blocked||
+=normal,blocked,subscribed,monitor,replication|subscribed||
+=normal,blocked,subscribed,monitor,replication|monitor||
+=normal,blocked,subscribed,monitor,replication|replication||
+clients|--idle|=|Only clients that have been idle at least this long
+clients|--min-memory|=|Only clients that take at least this much memory
+clients|--limit|=|Only the first N rows
+start|stats|stats|Sum up the server’s health, or show a section of its own statistics
+start|top|top|Watch operations, hit ratio, memory, evictions, network and latency live
+top|-i|=|The time between samples
+top|--interval|=|The time between samples
+top|-c|=|Stop after this many intervals
+top|--count|=|Stop after this many intervals
+top|--by-node||Where it prints rows, print one for each node instead of their sum
+start|monitor|monitor|Print what clients do as it happens, on every node, until Ctrl-C
+monitor|--match|=|Only operations on a key that matches this glob
+monitor|--count|=|Stop after this many operations
+monitor|--for|=|Stop after this long
+start|hot|hot|Watch the traffic for a while, and report the busiest keys, prefixes and clients
+hot|--for|=|How long to watch
+hot|--match|=|Only the keys that match this glob
+hot|--top|=|How many keys to show, and how many prefixes on each level
+hot|--depth|=|How many levels of prefixes to show
+start|metrics|metrics|Print every node’s statistics in Prometheus’s text format
+metrics|--out|=<file>|Replace this file in one step, as a textfile collector needs
+metrics|--out=|=<file>|
+start|nodes|nodes|List the nodes with their role, health, memory and replication
+nodes|--detect-hash||Sample where a memcached pool’s keys are, and list the names for ?hash= that fit
+start|locate|locate|Say which node a key belongs on, and which nodes have it
+config|diff|config diff|Show the settings that differ between the nodes, or from those of another target
+config diff|--all||Also the settings that each node has for itself, such as its port and files
+start|profiles|profiles|List the profiles in the config file
+profiles|--names||Only their names, one per line
+start|edit|edit|Change a value in your editor, and store it in the same serialization
+edit|--set|=|Set the value at a JSON pointer, with no editor; may be repeated
 delete|--match|=|Only the keys that match a glob, as in ’session:*’; may be repeated
 delete|--keys-from|=<file>|Only the keys in this file, one on each line as `keys` prints them; - is stdin
 delete|--keys-from=|=<file>|
@@ -197,61 +266,6 @@ rename|--rate|=|Handle at most this many keys a second
 rename|--replace||Overwrite keys that have the new names
 rename|--dry-run||List the keys with their new names, and change nothing
 rename|--match|=|The keys to rename, as a glob such as ’sess:*’
-start|doctor|doctor|Say what is wrong with the deployment, who causes it and how to fix it
-doctor|--for|=|How long to sample
-doctor|--fail-on|=warning,critical|The least severity that makes the exit code 1
-doctor|--fail-on=|=warning,critical|
-=warning,critical|warning||
-=warning,critical|critical||
-doctor|--require|=|A condition on a field of `stats` or `top`, such as ’hit_ratio>=0.9’; repeatable
-start|stats|stats|Sum up the server’s health, or show a section of its own statistics
-start|slow|slow|Sum up the slow logs of all nodes by command and key pattern
-slow|--since|=|Only the commands of the last so long
-slow|--limit|=|Only the first N groups
-start|clients|clients|List the connections of all nodes, or add them up by name, host, user or command
-clients|--sort|=memory,idle,age|The largest first
-clients|--sort=|=memory,idle,age|
-=memory,idle,age|memory||
-=memory,idle,age|idle||
-=memory,idle,age|age||
-clients|--by|=name,host,user,command|One row for each value of this field
-clients|--by=|=name,host,user,command|
-=name,host,user,command|name||
-=name,host,user,command|host||
-=name,host,user,command|user||
-=name,host,user,command|command||
-clients|--name|=|Only clients whose name matches this glob
-clients|--address|=|Only clients whose address matches this glob
-clients|--login|=|Only clients logged in as a user that matches this glob
-clients|--command|=|Only clients whose last command matches this glob
-clients|--state|=normal,blocked,subscribed,monitor,replication|Only clients in this state
-clients|--state=|=normal,blocked,subscribed,monitor,replication|
-=normal,blocked,subscribed,monitor,replication|normal||
-=normal,blocked,subscribed,monitor,replication|blocked||
-=normal,blocked,subscribed,monitor,replication|subscribed||
-=normal,blocked,subscribed,monitor,replication|monitor||
-=normal,blocked,subscribed,monitor,replication|replication||
-clients|--idle|=|Only clients that have been idle at least this long
-clients|--min-memory|=|Only clients that take at least this much memory
-clients|--limit|=|Only the first N rows
-start|metrics|metrics|Print every node’s statistics in Prometheus’s text format
-metrics|--out|=<file>|Replace this file in one step, as a textfile collector needs
-metrics|--out=|=<file>|
-start|top|top|Watch operations, hit ratio, memory, evictions, network and latency live
-top|-i|=|The time between samples
-top|--interval|=|The time between samples
-top|-c|=|Stop after this many intervals
-top|--count|=|Stop after this many intervals
-top|--by-node||Where it prints rows, print one for each node instead of their sum
-start|monitor|monitor|Print what clients do as it happens, on every node, until Ctrl-C
-monitor|--match|=|Only operations on a key that matches this glob
-monitor|--count|=|Stop after this many operations
-monitor|--for|=|Stop after this long
-start|hot|hot|Watch the traffic for a while, and report the busiest keys, prefixes and clients
-hot|--for|=|How long to watch
-hot|--match|=|Only the keys that match this glob
-hot|--top|=|How many keys to show, and how many prefixes on each level
-hot|--depth|=|How many levels of prefixes to show
 start|export|export|Save keys in an archive, with their types, flags and expiry
 export|<file>||
 export|--match|=|Only the keys that match a glob, as in ’session:*’; may be repeated
@@ -334,18 +348,6 @@ bench|--against|=|Run the same load on a second cache, given as a URL or @profil
 bench|--near|=|Compare the target alone with this cache in front of it
 bench|--near-ttl|=|Keep a near copy at most this long [default: 1m]
 bench|--threads|=|Threads that run the clients, for a server that outruns one
-start|nodes|nodes|List the nodes with their role, health, memory and replication
-nodes|--detect-hash||Sample where a memcached pool’s keys are, and list the names for ?hash= that fit
-config|diff|config diff|Show the settings that differ between the nodes, or from those of another target
-config diff|--all||Also the settings that each node has for itself, such as its port and files
-start|locate|locate|Say which node a key belongs on, and which nodes have it
-start|profiles|profiles|List the profiles in the config file
-profiles|--names||Only their names, one per line
-start|decode|decode|Show a compressed or serialized value from a file as data
-decode|<file>||
-decode|--flags|=|The memcached flags that the value was stored with
-start|edit|edit|Change a value in your editor, and store it in the same serialization
-edit|--set|=|Set the value at a JSON pointer, with no editor; may be repeated
 start|get|get|Read a value, or several as a map
 get|--out|=<file>|Save the value’s bytes in a new file
 get|--out=|=<file>|
@@ -839,6 +841,7 @@ sandbox|memcached|start|
 start|tutorial|tutorial|Learn caching in short lessons, on a throwaway server
 tutorial|redis||
 tutorial|memcached||
+tutorial|operations||
 start|completions|completions|Print the completion script for a shell
 completions|bash||
 completions|zsh||
@@ -864,37 +867,40 @@ help|flush||
 help|ping||
 help|gets||
 help|cas||
-help|inspecting||
+help|what-is-stored||
+help|browse||
 help|keys||
 help|inspect||
 help|grep||
 help|analyze||
-help|rename||
-help|diagnosing||
+help|decode||
+help|what-is-wrong||
 help|doctor||
-help|stats||
 help|slow||
 help|clients||
-help|metrics||
+help|what-is-it-doing||
+help|stats||
 help|top||
 help|monitor||
 help|hot||
-help|moving-data||
+help|metrics||
+help|how-is-it-set-up||
+help|nodes||
+help|locate||
+help|config||
+help|profiles||
+help|how-do-i-change-keys||
+help|edit||
+help|rename||
+help|how-do-i-move-data||
 help|export||
 help|import||
 help|transfer||
 help|diff||
-help|caching-and-load||
+help|how-do-i-cache-output||
 help|fetch||
+help|how-fast-is-it||
 help|bench||
-help|deployments||
-help|nodes||
-help|config||
-help|locate||
-help|profiles||
-help|values||
-help|decode||
-help|edit||
 help|strings||
 help|setex||
 help|psetex||
@@ -1147,7 +1153,6 @@ help|lru||
 help|lru_crawler||
 help|verbosity||
 help|session||
-help|browse||
 help|call||
 help|every||
 help|run||
