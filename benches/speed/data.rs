@@ -42,7 +42,7 @@ pub fn mixed_line(index: usize) -> String {
         (0..count).map(|at| item(at, text(9))).collect::<Vec<_>>().join(" ")
     };
     match index % 10 {
-        0..4 => format!("set session:{} {} ex {ttl}", text(32), text(count * 4)),
+        0..4 => format!("set {} {} ex {ttl}", key(index * 4), text(count * 4)),
         4..7 => format!(
             r#"set product:{index}:detail {{"id":{index},"active":true,"text":"{}"}}"#,
             text(length)

@@ -49,7 +49,7 @@ pub fn dumps() {
     let loaded = compare("`import` of a dump", &import(&dump), "redis-cli --pipe", &pipe);
     report("`import` of an archive", import(&archive).median(), "redis-cli --pipe", loaded);
 
-    // Valkey's tool does not read the dumps of Redis 8.
+    // Each peer gets a dump that its own server wrote.
     let valkey = Server::valkey();
     valkey.redis_cli("--pipe").stdin(&commands).output();
     valkey.redis_cli("save").output();
