@@ -24,6 +24,8 @@ pub struct Scan {
     pub details: Details,
     /// The server that the keys of an archive are sized for.
     pub sized_for: Option<Software>,
+    /// For a sample: the scan may end once about this many keys have matched the pattern.
+    pub sample_size: Option<u64>,
     /// The scan adds the hits that its own questions put in the servers' statistics.
     pub hits: Arc<AtomicU64>,
 }

@@ -81,9 +81,16 @@ impl Job for Analyze {
         totals.hits_added = measured.hits;
         if !asks_idle && !idle.has_any() && idle.total.keys > 0 {
             idle = IdleTimes::default();
-            let keys = scan(&mut client, &pattern, &self.filters, true)?;
-            totals.hits_added +=
-                measure(keys, (MOST_ASKED, MOST_IDLE_PAGES), |info| idle.add(&info))?.hits;
+            let mut filters = self.filters.clone();
+            filters.sample_size = Some(MOST_ASKED);
+            let keys = scan(&mut client, &pattern, &filters, true)?;
+            // The scan is read to its end, so that the hits of its last pages are counted too.
+            let sample = measure(keys, (u64::MAX, MOST_IDLE_PAGES), |info| {
+                if idle.total.keys < MOST_ASKED {
+                    idle.add(&info);
+                }
+            });
+            totals.hits_added += sample?.hits;
         }
 
         let population =

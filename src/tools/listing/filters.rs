@@ -37,6 +37,8 @@ pub struct Filters {
     /// The server that the keys of an archive are sized for.
     #[arg(skip)]
     pub sized_for: Option<Software>,
+    #[arg(skip)]
+    pub sample_size: Option<u64>,
 }
 
 #[derive(clap::Args)]

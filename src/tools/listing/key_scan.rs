@@ -64,6 +64,7 @@ impl KeyScan {
             key_type,
             details,
             sized_for: filters.sized_for,
+            sample_size: filters.sample_size,
             ..Scan::default()
         };
         let (pages, total) = match list {

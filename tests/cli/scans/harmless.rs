@@ -57,4 +57,7 @@ fn analyze_says_how_many_hits_it_added() {
     );
     assert!(hits_of("analyze --json") < 4 * 9000 + 100);
     hits_of("analyze --type set --json");
+    // The idle times of this many keys come from a sample.
+    fill(&server, "more:", 30_000);
+    hits_of("analyze --json");
 }

@@ -32,6 +32,8 @@ pub struct NodeScan {
     /// How to split the scan after its first page: the most ranges, and the number of keys.
     split: Option<(usize, u64)>,
     size: PageSize,
+    /// How many more keys this node owes to a sample.
+    left_to_sample: Option<u64>,
     awaited: VecDeque<Awaited>,
     cluster: Option<Router>,
 }
@@ -72,6 +74,7 @@ impl NodeScan {
             shortcuts: support.choose(&questions, &[], size.count(1)),
             split: keys.map(|keys| (size.most_ranges(nodes), keys)),
             ranges: Ranges::whole(),
+            left_to_sample: query.sample_size.map(|keys| keys.div_ceil(nodes.max(1) as u64)),
             awaited: VecDeque::new(),
             cluster: None,
             server,
@@ -106,6 +109,9 @@ impl NodeScan {
     }
 
     fn ask_for_page(&mut self, range: usize) -> Result<()> {
+        if self.left_to_sample == Some(0) {
+            return Ok(());
+        }
         let count = self.size.count(self.ranges.len());
         let Some((cursor, count)) = self.ranges.next_page(range, count) else { return Ok(()) };
         let mut scan = redis::cmd("SCAN");
@@ -157,6 +163,8 @@ impl NodeScan {
         if !self.query.pattern.is_exact() {
             page.retain(|info| self.query.pattern.matches(&info.key));
         }
+        self.left_to_sample =
+            self.left_to_sample.map(|left| left.saturating_sub(page.len() as u64));
         if let Some((most, keys)) = self.split.take() {
             self.ranges.split(most, count, keys);
             (1..self.ranges.len()).try_for_each(|range| self.ask_for_page(range))?;
