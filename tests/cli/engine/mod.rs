@@ -4,4 +4,5 @@ mod buffers;
 mod consent;
 mod limits;
 mod logins;
+mod memcached_writes;
 mod refused_files;

@@ -1,3 +1,5 @@
+//! `keys`, `inspect`, `analyze`, `stats`, `top`, `monitor` and bulk changes.
+
 mod analyze;
 mod bulk;
 mod deployments;

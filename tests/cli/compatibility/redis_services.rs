@@ -1,4 +1,4 @@
-//! Mocks of Redis's relatives, made by answering some commands in a real server's place.
+//! Mocks of Redis-compatible servers, made by answering some commands in a real server's place.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};

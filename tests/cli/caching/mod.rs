@@ -1,8 +1,9 @@
-//! `fetch`, two-level caching and `bench`.
+//! `fetch`, `--near` and `bench`.
 
 mod bench;
 mod fetch;
-mod levels;
+mod fetch_processes;
+mod near_cache;
 
 use std::fs;
 
