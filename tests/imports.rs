@@ -152,6 +152,27 @@ fn no_tool_names_an_output_format() {
     assert_none(PATHS.iter().filter(names_format).map(|(module, _)| module));
 }
 
+/// Elsewhere a format is only passed on, and `Encoder` says what it can do.
+const MAY_NAME_AN_OUTPUT_FORMAT: &[&str] = &[
+    "render::formats",
+    // The options that stand for a format, and the defaults.
+    "commands::options",
+    "frontend::arguments::redis_cli",
+    "engine::settings",
+    "render::printer",
+    // `every --changes` compares plain lines.
+    "engine::plan",
+];
+
+#[test]
+fn few_places_name_an_output_format_and_none_compares_one() {
+    let outside = |pattern| modules_matching(pattern).filter(|module| !is_within(module, "decode"));
+    let named = outside(r"\bFormat::(Table|Plain|Json|Csv)\b");
+    assert_none(named.filter(|module| !MAY_NAME_AN_OUTPUT_FORMAT.contains(module)));
+    let compared = outside(r"[=!]= (Some\()?Format::|\bFormat::\w+\)? (\||=>)");
+    assert_none(compared.filter(|module| *module != "render::formats"));
+}
+
 /// The stores' own folders, and the places that must choose between stores.
 const MAY_NAME_A_KIND: &[&str] = &[
     "backend::redis",
@@ -161,10 +182,8 @@ const MAY_NAME_A_KIND: &[&str] = &[
     "commands",
     "target",
     "sandbox",
-    "engine::help",
     "frontend::manual",
     "frontend::arguments",
-    "frontend::tutorial",
 ];
 
 #[test]

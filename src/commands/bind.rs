@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Command, Opt, Options};
 use crate::model::{Bytes, Effect, Error, Result};
-use crate::syntax::{Word, did_you_mean, holds_secret, quote_if_needed};
+use crate::syntax::{Word, did_you_mean, holds_secret, option_name, quote_if_needed};
 
 /// Splits the words after a command's name into data and options. A value from `--file` is
 /// fetched by `read_file` and stands among the data.
@@ -26,7 +26,7 @@ pub fn bind(
             data.push(word.bytes);
             continue;
         }
-        let name = word.bytes.split(|byte| *byte == b'=').next().unwrap_or_default();
+        let name = option_name(&word.bytes);
         let filled =
             data.len() + usize::from(file(&options).is_some() && Some(data.len()) >= value_at);
         if name == b"--file" && value_at.is_some_and(|at| data.is_empty() || filled == at) {

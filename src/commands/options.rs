@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::decode::{self, Decoding, Encoding, Schema, ValueView};
 use crate::model::{Bytes, Error, Format, Result, parse};
-use crate::syntax::{parse_duration, quote_if_needed};
+use crate::syntax::{option_name, parse_duration, quote_if_needed};
 
 /// One option. The binder, clap, help and completion all read this one definition.
 #[derive(Clone, Copy)]
@@ -139,7 +139,7 @@ impl Opt {
     pub const ALL: Self = opt!("--all", "Every database, not only the current one", all = true);
 
     /// Those that only some commands take.
-    pub const SPECIFIC: &[Self] = &[
+    const SPECIFIC: &[Self] = &[
         Self::OUT,
         Self::FORCE,
         Self::FILE,
@@ -166,7 +166,7 @@ impl Opt {
 
     /// The option that a word such as `--ttl` or `--ttl=5` names, whichever command takes it.
     pub fn named(word: &[u8]) -> Option<&'static Self> {
-        let name = word.split(|byte| *byte == b'=').next()?;
+        let name = option_name(word);
         Self::COMMON.iter().chain(Self::SPECIFIC).find(|opt| opt.name.as_bytes() == name)
     }
 

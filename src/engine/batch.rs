@@ -8,7 +8,7 @@ use super::settings::{Settings, Source};
 use super::transaction::{Expected, Transaction};
 use crate::backend::{Client, Pipeline, ReplySizes, guard};
 use crate::commands::{Options, queries};
-use crate::model::{Effect, Error, ErrorKind, Exit, Format, Reply, Request, Result, StoreMode};
+use crate::model::{Effect, Error, ErrorKind, Exit, Reply, Request, Result, StoreMode};
 use crate::render::{Printer, Style, message};
 use crate::syntax::{Word, as_argument};
 use crate::target::Address;
@@ -119,8 +119,7 @@ impl<'a> Batch<'a> {
             printed => exit = exit.max(printed?),
         }
         if exit == Exit::No
-            && self.out.format() == Format::Table
-            && self.source.line.is_none()
+            && self.is_read_by_a_person()
             && let Some(reason) = why_not(&call)
         {
             self.out.flush()?;
@@ -206,9 +205,7 @@ impl<'a> Batch<'a> {
         match ((call.command.shape)(reply, &call.request), call.request.as_native()) {
             // A start from the end becomes a real index, where indexes are shown. In a script,
             // later lines may have changed the length already.
-            (Reply::Slice(start @ ..0, items), Some(native))
-                if self.out.format() == Format::Table && self.source.line.is_none() =>
-            {
+            (Reply::Slice(start @ ..0, items), Some(native)) if self.is_read_by_a_person() => {
                 let length = self
                     .ask(queries::list_length(&native.words[1]))
                     .ok()
@@ -228,14 +225,14 @@ impl<'a> Batch<'a> {
         })
     }
 
-    /// Asks on the side connection.
-    pub(super) fn ask(&mut self, request: Request) -> Result<Reply> {
-        self.state.side.ask(&self.pipeline, request)
+    /// Whether each reply is read as it comes, which makes a remark or an extra round trip worth it.
+    fn is_read_by_a_person(&self) -> bool {
+        self.source.line.is_none() && self.out.is_for_people()
     }
 
-    /// As `ask`, for an answer that is needed.
-    pub(super) fn require(&mut self, request: Request) -> Result<Reply> {
-        self.state.side.ask_all(&self.pipeline, vec![request]).pop().unwrap_or(Ok(Reply::Nil))
+    /// Asks on the side connection.
+    pub(super) fn ask(&mut self, request: Request) -> Result<Reply> {
+        self.state.side.ask_all(&self.pipeline, vec![request]).remove(0)
     }
 }
 

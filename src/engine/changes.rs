@@ -5,11 +5,10 @@ use std::time::{Duration, SystemTime};
 
 use similar::{Algorithm, ChangeTag};
 
-use super::plan::PlanStep;
-use crate::commands::Options;
-use crate::model::{Bytes, Error, Format, Reply, Result, Unit};
+use crate::model::{Bytes, Error, Reply, Result};
 use crate::render::{Feed, Printer};
-use crate::syntax::{Word, split};
+use crate::syntax::split;
+use crate::tools::cells;
 
 /// Two results are held in memory.
 const LARGEST_RESULT: u64 = 64 << 20;
@@ -18,25 +17,6 @@ const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The cells of a row, or a line of text.
 type Line = Vec<Bytes>;
-
-/// Removes the option from the words of `every`, and says whether it was there.
-pub fn take_option(words: &mut Vec<Word>) -> bool {
-    let options = words.iter().enumerate().filter(|(_, word)| word.is_long_option());
-    let mut options = options.take_while(|(_, word)| word.bytes != b"--");
-    let found = options.find(|(_, word)| word.bytes == b"--changes").map(|(at, _)| at);
-    found.map(|at| words.remove(at)).is_some()
-}
-
-/// Makes the step print plain lines, and returns the options that it had.
-pub fn make_plain(step: &mut PlanStep) -> Options {
-    let options = match step {
-        PlanStep::Call(call) => call.options.get_or_insert_default(),
-        PlanStep::Tool { options, .. } => options,
-        PlanStep::Directive(..) | PlanStep::Help(_) => return Options::default(),
-    };
-    let plain = Options { format: Some(Format::Plain), null: false, ..(**options).clone() };
-    std::mem::replace(options, plain)
-}
 
 /// Collects what the runs print, and shows their differences.
 pub struct Changes<'a> {
@@ -59,8 +39,7 @@ impl<'a> Changes<'a> {
     /// Shows how the output of the latest run differs from that of the run before.
     pub fn show(&mut self) -> Result<()> {
         let lines = lines(&self.take_output()?);
-        let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let time = Reply::quantity(since_1970.as_micros() as u64, Unit::Timestamp);
+        let time = cells::timestamp(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
         let deadline = Some(std::time::Instant::now() + DIFF_TIMEOUT);
         let steps =
             similar::capture_diff_slices_deadline(Algorithm::Myers, &self.last, &lines, deadline);

@@ -3,23 +3,17 @@
 use super::batch::Batch;
 use super::call::Call;
 use super::remote::Remote;
-use super::settings::{Settings, Source};
+
 use super::single;
 use crate::backend::{guard, on_each};
 use crate::commands::Destruction;
 use crate::model::{Column, Effect, Error, Exit, Layout, Priority, Reply, Result, Table};
 use crate::net::interrupt;
-use crate::render::{Printer, Report, Section, message};
+use crate::render::{Report, Section, message};
 use crate::target::Address;
 use crate::tools::each_node::data_nodes;
 
-pub fn run(
-    whole: &mut Remote,
-    out: &mut Printer,
-    settings: &Settings,
-    source: Source,
-    call: &Call,
-) -> Result<Exit> {
+pub fn run(mut whole: Batch, call: &Call) -> Result<Exit> {
     let saves = call.options.as_ref().is_some_and(|options| options.out.is_some());
     if saves || !matches!(call.request.effect(), Effect::Read | Effect::Write) {
         let what = if saves { "--out".into() } else { format!("`{}`", call.command.name) };
@@ -27,17 +21,17 @@ pub fn run(
             "{what} needs one connection, so it cannot go with --node all"
         )));
     }
-    guard::admit(whole.client.target(), &call.request)?;
+    guard::admit(whole.client().target(), &call.request)?;
     // The harm of a lower memory limit depends on the node. Nothing is sent until all have passed.
     let differs_by_node = matches!(call.destruction(), Some(Destruction::MemoryLimit(_)));
     if !differs_by_node {
-        single::check(&mut Batch::new(whole, out, settings, source), call)?;
+        single::check(&mut whole, call)?;
     }
-    let nodes = data_nodes(&whole.client)?;
+    let nodes = data_nodes(whole.client())?;
     let mut remotes: Vec<_> =
-        nodes.iter().map(|node| Remote::open(whole.client.target().at(node.clone()))).collect();
+        nodes.iter().map(|node| Remote::open(whole.client().target().at(node.clone()))).collect();
     for remote in remotes.iter_mut().filter(|_| differs_by_node) {
-        single::check(&mut Batch::new(remote, out, settings, source), call)?;
+        single::check(&mut Batch::new(remote, whole.out, whole.settings, whole.source), call)?;
     }
     let request = &call.request;
     let results = on_each(remotes.iter_mut().map(|remote| &mut remote.client), |client| {
@@ -56,9 +50,9 @@ pub fn run(
     for (_, reply) in answers.iter_mut().filter(|_| !call.is_raw) {
         *reply = (call.command.shape)(std::mem::take(reply), request);
     }
-    settings.set_style(out, call.options.as_deref(), source);
-    let printed = out.report(report(&answers));
-    failures.iter().for_each(|error| message::error(error, source.line));
+    whole.set_style(call.options.as_deref());
+    let printed = whole.out.report(report(&answers));
+    failures.iter().for_each(|error| message::error(error, whole.source.line));
     let answer = if is_no { Exit::No } else { Exit::Done };
     failures.iter().map(Error::exit).max().unwrap_or(answer).after(printed)
 }

@@ -3,12 +3,15 @@
 mod batch;
 mod call;
 mod changes;
+mod directives;
+mod every;
 mod every_node;
 mod explain;
 mod feeds;
 pub mod help;
 mod plan;
 mod remote;
+mod runner;
 mod session;
 mod settings;
 mod single;
@@ -16,6 +19,7 @@ mod transaction;
 
 pub use batch::{Batch, Ticket};
 pub use call::{Call, is_vital};
-pub use plan::{Plan, PlanStep, clap_error, needs_server};
-pub use session::{Flow, Session, Status, switch};
+pub use directives::{Flow, switch};
+pub use plan::{Plan, PlanStep, clap_error, find_tool, needs_server};
+pub use session::{Session, Status};
 pub use settings::Source;

@@ -2,12 +2,15 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
+use std::time::Duration;
+use std::vec::IntoIter;
 
 use super::call::Call;
 use super::explain;
+use super::help::Parameter;
 use crate::commands::{self, Action, Arguments, Command, Directive, Opt, Options};
-use crate::model::{Bytes, Effect, Error, ErrorKind, Kind, Native, Request, Result, parse};
-use crate::syntax::{Word, without_password};
+use crate::model::{Bytes, Effect, Error, ErrorKind, Format, Kind, Native, Request, Result, parse};
+use crate::syntax::{Word, option_name, parse_duration, without_password};
 use crate::target::refuse_as_command;
 use crate::tools::{self, Stdin, Tool};
 
@@ -21,9 +24,23 @@ pub struct Plan {
 
 pub enum PlanStep {
     Call(Call),
-    Tool { tool: &'static Tool, matches: clap::ArgMatches, options: Box<Options> },
+    Tool {
+        tool: &'static Tool,
+        matches: clap::ArgMatches,
+        options: Box<Options>,
+    },
+    Every(Box<Every>),
+    /// `history`, with the words to search for.
+    History(Vec<Bytes>, Option<Box<Options>>),
     Directive(Directive, Vec<Word>),
     Help(String),
+}
+
+pub struct Every {
+    pub interval: Duration,
+    pub plan: Plan,
+    /// With `--changes`, the options for printing the differences. `plan` then prints plain lines.
+    pub changes: Option<Options>,
 }
 
 impl Plan {
@@ -44,13 +61,22 @@ impl PlanStep {
         match self {
             Self::Call(call) => call.request.effect() == Effect::Write,
             Self::Tool { tool, .. } => tool.writes,
-            Self::Directive(directive, _) => *directive == Directive::Every,
-            Self::Help(_) => false,
+            Self::Every(every) => every.plan.step.may_write(),
+            Self::History(..) | Self::Directive(..) | Self::Help(_) => false,
         }
     }
 }
 
 pub fn plan(words: Vec<Word>, kind: Kind, stdin: Stdin) -> Result<Plan> {
+    let Plan { times, step } = plan_command(words, kind, stdin)?;
+    let step = match step {
+        PlanStep::Directive(Directive::Every, words) => plan_every(words, kind, stdin)?,
+        step => step,
+    };
+    Ok(Plan { times, step })
+}
+
+fn plan_command(words: Vec<Word>, kind: Kind, stdin: Stdin) -> Result<Plan> {
     let mut words = words.into_iter();
     let times = match words.as_slice() {
         [count, _, ..] if count.bytes.first().is_some_and(u8::is_ascii_digit) => {
@@ -79,29 +105,66 @@ pub fn plan(words: Vec<Word>, kind: Kind, stdin: Stdin) -> Result<Plan> {
         (None, Some(Command { action: Action::Directive(Directive::Call), .. })) => {
             plan_raw(words.map(|word| word.bytes).collect())?
         }
-        (None, Some(command @ Command { action: Action::Directive(directive), .. })) => {
-            match words.len() < command.required {
-                true => return Err(command.wrong_arity()),
-                false => PlanStep::Directive(*directive, words.collect()),
-            }
-        }
-        (None, Some(command)) if matches!(words.as_slice(), [only] if only.is_long_option() && only.bytes == b"--help") => {
+        (None, Some(command)) if matches!(words.as_slice(), [only] if only.is_option("--help")) => {
             PlanStep::Directive(Directive::Help, vec![Word::bare(command.name)])
+        }
+        (None, Some(command @ Command { action: Action::Directive(directive), .. })) => {
+            plan_directive(command, *directive, words)?
         }
         (None, command) => plan_call(command.unwrap_or(&UNKNOWN), name, words, stdin)?,
     };
     Ok(Plan { times, step })
 }
 
+fn plan_directive(
+    command: &Command,
+    directive: Directive,
+    words: IntoIter<Word>,
+) -> Result<PlanStep> {
+    if words.len() < command.required {
+        return Err(command.wrong_arity());
+    }
+    if directive != Directive::History {
+        return Ok(PlanStep::Directive(directive, words.collect()));
+    }
+    let (text, options) = commands::bind(command, words, |path| Stdin::HoldsCommands.read(path))?;
+    Ok(PlanStep::History(text, options))
+}
+
+fn plan_every(mut words: Vec<Word>, kind: Kind, stdin: Stdin) -> Result<PlanStep> {
+    let changes_at = option_words(&words).find(|(_, word)| word.is_option("--changes"));
+    let only_changes = changes_at.map(|(at, _)| at).map(|at| words.remove(at)).is_some();
+    // Its usage requires two words, so one is left.
+    let interval = parse_duration(&String::from_utf8_lossy(&words.remove(0).bytes))?;
+    let mut plan = plan_command(words, kind, stdin)?;
+    let options = match &mut plan.step {
+        _ if !only_changes => None,
+        PlanStep::Call(call) => Some(call.options.get_or_insert_default()),
+        PlanStep::Tool { options, .. } => Some(options),
+        _ => None,
+    };
+    let changes = options.map(|options| {
+        let plain = Options { format: Some(Format::Plain), null: false, ..(**options).clone() };
+        std::mem::replace(&mut **options, plain)
+    });
+    Ok(PlanStep::Every(Box::new(Every { interval, plan, changes })))
+}
+
+/// The long options before any `--`, with their positions.
+fn option_words(words: &[Word]) -> impl Iterator<Item = (usize, &Word)> {
+    let before_end = words.iter().take_while(|word| !word.is_option("--"));
+    before_end.enumerate().filter(|(_, word)| word.is_long_option())
+}
+
 fn plan_call(
     command: &'static Command,
     name: Bytes,
-    mut words: std::vec::IntoIter<Word>,
+    mut words: IntoIter<Word>,
     stdin: Stdin,
 ) -> Result<PlanStep> {
     let subcommand = command.subcommand().and_then(|_| words.next()).map(|word| word.bytes);
     let name = [name].into_iter().chain(subcommand);
-    let is_confirmed = matches!(words.as_slice(), [before @ .., last] if last.is_long_option() && last.bytes == b"--yes" && needs_consent(command, name.clone(), before));
+    let is_confirmed = matches!(words.as_slice(), [before @ .., last] if last.is_option("--yes") && needs_consent(command, name.clone(), before));
     if is_confirmed {
         words.next_back();
     }
@@ -153,21 +216,20 @@ fn native(command: &Command, words: Vec<Bytes>) -> Result<Request> {
     Ok(Request::Native(native))
 }
 
-fn find_tool(name: &[u8], command: Option<&Command>, arguments: &[Word]) -> Option<&'static Tool> {
+/// The tool that a line names, given the command of that name in the registry.
+pub fn find_tool(
+    name: &[u8],
+    command: Option<&Command>,
+    arguments: &[Word],
+) -> Option<&'static Tool> {
     // A command in the registry is no such tool, which spares most lines the search.
     let subcommand =
         || tools::find_subcommand(name, &arguments.first().filter(|_| command.is_none())?.bytes);
     tools::find(name).or_else(subcommand).or_else(|| {
-        let options = arguments
-            .iter()
-            .filter(|word| word.is_long_option())
-            .take_while(|word| word.bytes != b"--");
-        let mut names = options.filter_map(|word| word.bytes.split(|byte| *byte == b'=').next());
-        names.find_map(|option| {
-            tools::all().find(|tool| {
-                tool.triggers.iter().any(|trigger| trigger.as_bytes() == option)
-                    && command.is_some_and(|command| command.name == tool.name)
-            })
+        let name = command?.name;
+        option_words(arguments).find_map(|(_, word)| {
+            let is_trigger = |trigger: &&str| trigger.as_bytes() == option_name(&word.bytes);
+            tools::all().find(|tool| tool.name == name && tool.triggers.iter().any(is_trigger))
         })
     })
 }
@@ -175,24 +237,18 @@ fn find_tool(name: &[u8], command: Option<&Command>, arguments: &[Word]) -> Opti
 fn plan_tool(tool: &'static Tool, mut words: impl Iterator<Item = Word>) -> Result<PlanStep> {
     let command = tool.command().no_binary_name(true).disable_version_flag(true);
     let takes_value = |option: &OsString| {
-        let is_named = |arg: &&clap::Arg| {
-            arg.get_long().is_some_and(|long| {
-                option.as_encoded_bytes().strip_prefix(b"--") == Some(long.as_bytes())
-            })
-        };
-        command
-            .get_arguments()
-            .find(is_named)
-            .is_some_and(|arg| arg.get_action().takes_values() && arg.get_num_args().is_none())
+        let with_value =
+            Parameter::all_of(command.clone()).into_iter().filter(|own| own.value.is_some());
+        with_value.flat_map(|own| own.names).any(|name| *option == *name)
     };
     // clap knows nothing of quotes, so a quoted word that looks like an option goes behind `--`,
     // with the data after it. Later options, such as `--read-only`, must stay in front.
     let (mut arguments, mut data) = (Vec::<OsString>::new(), Vec::new());
-    for word in words.by_ref().take_while(|word| word.quoted || word.bytes != b"--") {
+    for word in words.by_ref().take_while(|word| !word.is_option("--")) {
         let looks_like_option = word.quoted && word.bytes.starts_with(b"-");
         let is_data = looks_like_option || !data.is_empty() && !word.is_long_option();
         let word = OsString::from_vec(word.bytes);
-        match arguments.last_mut().filter(|option| takes_value(option)) {
+        match arguments.last_mut().filter(|option| is_data && takes_value(option)) {
             Some(option) if looks_like_option => option.extend(["=".into(), word]),
             None if is_data => data.push(word),
             _ => arguments.push(word),
@@ -220,5 +276,7 @@ pub fn clap_error(error: &clap::Error, help: &str) -> Error {
 
 /// Whether a one-shot with this name has any use for a target.
 pub fn needs_server(name: &[u8]) -> bool {
-    tools::find(name).map_or(!name.eq_ignore_ascii_case(b"completions"), |tool| tool.needs_server)
+    let is_local =
+        ["completions", "history"].iter().any(|local| name.eq_ignore_ascii_case(local.as_bytes()));
+    tools::find(name).map_or(!is_local, |tool| tool.needs_server)
 }

@@ -99,10 +99,6 @@ impl SideConnection {
         results
     }
 
-    pub fn ask(&mut self, main: &Client, request: Request) -> Result<Reply> {
-        self.ask_all(main, vec![request]).remove(0)
-    }
-
     /// The next question connects again, with the login and database that `main` has then.
     pub fn close(&mut self) {
         self.0 = None;

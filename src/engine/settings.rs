@@ -3,8 +3,7 @@
 use super::plan::{self, Plan, PlanStep};
 use crate::commands::{ColorChoice, Options};
 use crate::decode::ValueView;
-use crate::model::Kind;
-use crate::model::{Format, Result};
+use crate::model::{Format, Kind, Result};
 use crate::render::{Printer, Style};
 use crate::syntax::Word;
 use crate::target::{Flags, Target, Timeouts};
@@ -41,7 +40,11 @@ impl Settings {
     /// A `--node all` before the command holds for each line that names no node of its own.
     pub fn plan(&self, words: Vec<Word>, kind: Kind, stdin: Stdin) -> Result<Plan> {
         let mut plan = plan::plan(words, kind, stdin)?;
-        if let PlanStep::Call(call) = &mut plan.step
+        let step = match &mut plan.step {
+            PlanStep::Every(every) => &mut every.plan.step,
+            step => step,
+        };
+        if let PlanStep::Call(call) = step
             && self.defaults.names_every_node()
         {
             let node = &mut call.options.get_or_insert_default().node;
@@ -109,5 +112,8 @@ pub fn with_options(mut target: Target, options: &Options) -> Result<Target> {
     target.trace |= options.trace;
     target.timeouts = options.timeout.map_or(target.timeouts, Timeouts::both);
     let node = options.node.as_ref().filter(|_| !options.names_every_node());
-    node.map_or(Ok(target.clone()), |node| target.narrowed(node))
+    match node {
+        Some(node) => target.narrowed(node),
+        None => Ok(target),
+    }
 }

@@ -66,7 +66,7 @@ fn check_encoding(batch: &mut Batch, call: &Call) -> Result<()> {
         return Ok(());
     }
     let key = quote_if_needed(&store.key);
-    let conflict = match batch.require(Request::Get(store.key.clone())) {
+    let conflict = match batch.ask(Request::Get(store.key.clone())) {
         Ok(Reply::Value(old)) => encoding.conflict_with(&old.bytes, old.flags),
         Ok(_) => None,
         Err(error) if error.is(ServerError::WrongType) => Some("a collection".into()),

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use super::arguments::{self, Invocation, Launch, Parsed};
+use super::arguments::{self, Invocation, Parsed};
 use super::misplaced_flags::refuse_connection_flags;
 use super::{browse, manual, repl, run_directive, script, tutorial};
 use crate::commands::{Directive, Opt};
@@ -14,7 +14,7 @@ use crate::render::{Printer, message};
 use crate::sandbox::Sandbox;
 use crate::syntax::Word;
 use crate::target::Target;
-use crate::tools::{self, Stdin};
+use crate::tools::Stdin;
 
 pub fn main() -> Exit {
     let result = run();
@@ -45,17 +45,17 @@ fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
         script,
         value_from_stdin,
         resp3,
-        launch,
+        sandbox,
+        course,
         script_file,
         mut command,
     } = invocation;
-    if launch.is_some() && flags.names_a_server() {
+    if sandbox.is_some() && flags.names_a_server() {
         return Err(Error::usage(
             "the sandbox brings its own server, so it takes no target, database or login",
         ));
     }
-    let is_tutorial = matches!(launch, Some(Launch::Tutorial(_)));
-    if is_tutorial && (script_file.is_some() || !command.is_empty()) {
+    if course.is_some() && (script_file.is_some() || !command.is_empty()) {
         return Err(Error::usage("the tutorial takes only the name of a course")
             .try_this("usage: tutorial [redis|memcached|operations]"));
     }
@@ -65,32 +65,25 @@ fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
     }
     // Before Ctrl-C is caught, so that it ends a password prompt.
     let target = match command.first() {
-        _ if launch.is_some() => Target::local(),
+        _ if sandbox.is_some() => Target::local(),
         Some(name) if !needs_server(&name.bytes) => Target::local(),
         _ => flags.target()?,
     };
     interrupt::listen().map_err(|error| Error::local("catch Ctrl-C", &error))?;
-    let sandbox = launch.map(|launch| Sandbox::start(launch.kind())).transpose()?;
-    let mut session =
-        Session::new(sandbox.as_ref().map_or(target, Sandbox::target), flags, options, out)?;
+    let sandbox = sandbox.map(Sandbox::start).transpose()?;
+    let target = Target { resp3, ..sandbox.as_ref().map_or(target, Sandbox::target) };
+    let mut session = Session::new(target, flags, options, out)?;
     let is_browsing = command.first().is_none_or(|name| name.bytes.eq_ignore_ascii_case(b"browse"));
     if let Some(sandbox) = &sandbox
         && is_browsing
-        && !is_tutorial
+        && course.is_none()
         && script_file.is_none()
         && io::stdin().is_terminal()
     {
         sandbox.add_shop()?;
     }
-    // A tool prints the same whatever the protocol.
-    if resp3
-        && command
-            .first()
-            .is_none_or(|name| tools::find(&name.bytes).is_none() && needs_server(&name.bytes))
-    {
-        use_resp3(&mut session)?;
-    }
-    if let Some(Launch::Tutorial(course)) = launch {
+
+    if let Some(course) = course {
         return tutorial::run(&mut session, course);
     }
     if value_from_stdin {
@@ -101,21 +94,11 @@ fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
         None if !command.is_empty() => match session.execute(Ok(command))? {
             Flow::Done(exit) => Ok(exit),
             Flow::Front(Directive::Browse, words) => browse::run(&mut session, &words),
-            Flow::Front(directive, words) => run_directive(&mut session, directive, &words)
-                .and_then(|exit| session.out.flush().map(|()| exit)),
+            Flow::Front(directive, words) => run_directive(&mut session, directive, &words),
         },
         None if io::stdin().is_terminal() => repl::run(&mut session),
         None => script::run(&mut session, Path::new("-"), script),
     }
-}
-
-/// Runs `hello 3` without printing its reply.
-fn use_resp3(session: &mut Session) -> Result<()> {
-    let out = std::mem::replace(&mut session.out, Printer::nowhere()?);
-    let result = session.execute(Ok(["hello", "3"].map(Word::bare).into()));
-    session.out = out;
-    session.use_style(None);
-    result.map(drop)
 }
 
 /// The value goes last, but before any options that follow the key.

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use etcetera::BaseStrategy;
 
-use crate::model::{Error, Exit, Format, Reply, Result};
+use crate::model::{Error, Exit, Reply, Result};
 use crate::render::{Printer, message};
 use crate::syntax::{format_count, is_unsafe, quote, tokens};
 
@@ -16,7 +16,7 @@ const KEPT_ENTRIES: usize = 10_000;
 pub const MAX_ENTRIES: usize = 12_000;
 /// A longer line is a value, which would slow every later start.
 const LONGEST_SAVED: usize = 16 << 10;
-const LISTED_IN_A_TABLE: usize = 40;
+const LISTED_FOR_PEOPLE: usize = 40;
 const PRIVATE: u32 = 0o600;
 
 pub struct HistoryFile {
@@ -126,8 +126,8 @@ pub fn list(out: &mut Printer, text: &str) -> Result<Exit> {
     let numbered = (1..).zip(HistoryFile::locate()?.load()?);
     let mut found: Vec<_> =
         numbered.filter(|(_, line)| line.to_lowercase().contains(&text)).collect();
-    if out.format() == Format::Table && found.len() > LISTED_IN_A_TABLE {
-        let earlier = found.drain(..found.len() - LISTED_IN_A_TABLE).count();
+    if out.is_for_people() && found.len() > LISTED_FOR_PEOPLE {
+        let earlier = found.drain(..found.len() - LISTED_FOR_PEOPLE).count();
         message::note(&format!(
             "{} earlier lines are left out; `history TEXT` searches them.",
             format_count(earlier as u64)

@@ -2,10 +2,10 @@
 
 use clap::Args;
 
-use super::option_info::OptionInfo;
 use crate::commands::{self, Command, Opt};
+use crate::engine::help::Parameter;
 use crate::model::{Effect, Error, Result};
-use crate::syntax::Word;
+use crate::syntax::{Word, option_name};
 use crate::target::Flags;
 use crate::tools;
 
@@ -40,6 +40,7 @@ pub fn refuse_connection_flags(words: &[Word]) -> Result<()> {
 fn find_write(words: &[Word]) -> Option<(&'static Command, &[Word])> {
     let is_wrapper = |word: &Word| {
         word.bytes.eq_ignore_ascii_case(b"every")
+            || word.bytes == b"--changes"
             || word.bytes.first().is_some_and(u8::is_ascii_digit)
     };
     let words = &words[words.iter().position(|word| !is_wrapper(word))?..];
@@ -56,10 +57,10 @@ fn connection_flag(word: &[u8]) -> Option<String> {
         [b'-', b'n' | b'p', b'0'..=b'9', ..] if word[2..].iter().all(u8::is_ascii_digit) => {
             &word[..2]
         }
-        [b'-', ..] => word.split(|byte| *byte == b'=').next()?,
+        [b'-', ..] => option_name(word),
         _ => return None,
     };
-    let flags = OptionInfo::all_of(Flags::augment_args(clap::Command::default()));
+    let flags = Parameter::all_of(Flags::augment_args(clap::Command::default()));
     flags.iter().any(|flag| flag.matches(name)).then(|| String::from_utf8_lossy(name).into())
 }
 

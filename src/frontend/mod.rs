@@ -8,7 +8,7 @@ mod history;
 mod lines;
 pub mod manual;
 mod misplaced_flags;
-mod option_info;
+
 mod repl;
 mod script;
 mod tutorial;
@@ -27,17 +27,17 @@ use crate::syntax::Word;
 fn run_line(session: &mut Session, words: Result<Vec<Word>>) -> Result<Exit> {
     match session.execute(words)? {
         Flow::Done(exit) => Ok(exit),
-        Flow::Front(directive, words) => run_directive(session, directive, &words)
-            .and_then(|exit| session.out.flush().map(|()| exit)),
+        Flow::Front(directive, words) => run_directive(session, directive, &words),
     }
 }
 
-/// Carries out a directive outside a script.
+/// Carries out a directive outside a script, and flushes its output.
 fn run_directive(session: &mut Session, directive: Directive, words: &[Bytes]) -> Result<Exit> {
-    match (directive, words) {
+    let exit = match (directive, words) {
         (Directive::Run, [path]) => {
             script::run(session, OsStr::from_bytes(path).as_ref(), script::Settings::default())
         }
         _ => directives::run(&mut session.out, directive, words),
-    }
+    }?;
+    session.out.flush().map(|()| exit)
 }

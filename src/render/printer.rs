@@ -102,10 +102,6 @@ impl Printer {
         self.style
     }
 
-    pub fn format(&self) -> Format {
-        self.style.format
-    }
-
     pub fn set_style(&mut self, style: Style) {
         // Only tables use colour, and telling the crate costs a look at the environment.
         if encoder(style.format).layout() == Layout::Page || style.color || self.is_terminal {
@@ -161,11 +157,11 @@ impl Printer {
         self.print_text(if matches!(value.bytes.last(), None | Some(b'\n')) { "" } else { "\n" })
     }
 
-    /// Prints data that has a text format of its own: `text`, unless JSON or CSV was asked for.
+    /// Prints data that has a text format of its own: `text`, if the output format takes any text.
     pub fn print_in_own_format(&mut self, text: &str, data: Reply) -> Result<()> {
-        match self.style.format {
-            Format::Table | Format::Plain => self.print_bytes(text.as_bytes()),
-            _ => self.print(data),
+        match encoder(self.style.format).takes_any_text() {
+            true => self.print_bytes(text.as_bytes()),
+            false => self.print(data),
         }
     }
 
@@ -205,7 +201,8 @@ impl Printer {
         encoder(self.style.format).layout()
     }
 
-    pub(super) fn is_for_people(&self) -> bool {
+    /// Whether the format is one that people read, and not programs.
+    pub fn is_for_people(&self) -> bool {
         self.layout() == Layout::Page
     }
 

@@ -20,6 +20,11 @@ pub fn size(terminal: impl AsFd) -> Size {
     }
 }
 
+/// The width of the terminal that the user types at.
+pub fn prompt_columns() -> usize {
+    size(std::io::stdin()).columns.into()
+}
+
 /// Wraps text at spaces. `lead` starts the first line, and the others are indented.
 pub fn wrap(text: &str, width: usize, lead: &str, indent: usize) -> String {
     let indent = " ".repeat(indent);

@@ -19,6 +19,16 @@ impl Word {
     pub fn is_long_option(&self) -> bool {
         !self.quoted && self.bytes.starts_with(b"--")
     }
+
+    /// Whether it is exactly this option, and not quoted.
+    pub fn is_option(&self, name: &str) -> bool {
+        !self.quoted && self.bytes == name.as_bytes()
+    }
+}
+
+/// `--ttl`, of either `--ttl` or `--ttl=5`.
+pub fn option_name(word: &[u8]) -> &[u8] {
+    word.split(|byte| *byte == b'=').next().unwrap_or_default()
 }
 
 /// A word with its place in the line. An editor can use even a faulty one.

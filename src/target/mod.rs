@@ -46,6 +46,8 @@ pub struct Target {
     pub trace: bool,
     /// Reads leave idle times alone where the server allows it: Redis's `CLIENT NO-TOUCH`.
     pub no_touch: bool,
+    /// The user asked for RESP3, with `-3` or `hello 3`. Only the session's own connections use it.
+    pub resp3: bool,
     pub read_only: bool,
     /// Scans and exports read a dump that the servers stream.
     pub snapshot: bool,
@@ -132,6 +134,7 @@ impl Target {
             timeouts: Timeouts::DEFAULT,
             trace: false,
             no_touch: false,
+            resp3: false,
             read_only: false,
             snapshot: false,
             prefix: Bytes::new(),

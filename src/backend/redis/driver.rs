@@ -41,7 +41,7 @@ const CAPABILITIES: Capabilities = Capabilities {
 const KEYS_PER_UNLINK: usize = 500;
 
 pub fn open(target: Target) -> Box<dyn Driver> {
-    Box::new(Router::new(target))
+    Box::new(Router::keeping_protocol(target))
 }
 
 impl Driver for Router {
@@ -50,7 +50,7 @@ impl Driver for Router {
     }
 
     fn open(&self, target: Target) -> Box<dyn Driver> {
-        open(target)
+        Box::new(Router::new(target))
     }
 
     fn node(&self, address: &Address) -> Box<dyn Node> {

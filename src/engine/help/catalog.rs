@@ -1,6 +1,6 @@
 //! Commands and tools in one form, for `help`, the man page and the command reference.
 
-use super::parameter::{Parameter, options_of, paragraphs, parameters};
+use super::parameter::{Parameter, paragraphs};
 use crate::commands::{self, Action, Command, Directive};
 use crate::model::Kind;
 use crate::tools::{self, Tool};
@@ -8,15 +8,9 @@ use crate::tools::{self, Tool};
 /// A family of commands, or a group of tools.
 pub struct Section {
     pub title: &'static str,
-    pub contents: Contents,
+    /// The title is then the question that they answer.
+    pub holds_tools: bool,
     pub entries: Vec<Entry>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Contents {
-    /// The title is the question that they answer.
-    Tools,
-    Commands,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -42,21 +36,23 @@ pub fn sections() -> Vec<Section> {
         let visible =
             family.commands.iter().filter(|row| tools::find(row.name.as_bytes()).is_none());
         let entries = visible.filter(|row| !is_browser(row)).map(Entry::from).collect();
-        Section { title: family.title, contents: Contents::Commands, entries }
+        Section { title: family.title, holds_tools: false, entries }
     });
     // To its users the browser is a tool, so it leads the first group.
     let mut browser = commands::all().find(is_browser).map(Entry::from);
     let groups = tools::GROUPS.iter().map(|group| Section {
         title: group.title,
-        contents: Contents::Tools,
+        holds_tools: true,
         entries: browser.take().into_iter().chain(group.tools.iter().map(Entry::from)).collect(),
     });
     families.next().into_iter().chain(groups).chain(families).collect()
 }
 
 impl Section {
-    pub fn is_only_on(&self, kind: Kind) -> bool {
-        self.entries.iter().all(|entry| entry.only_on == Some(kind))
+    /// The one store that all its entries are for, if there is one.
+    pub fn only_on(&self) -> Option<Kind> {
+        let kind = self.entries.first()?.only_on;
+        kind.filter(|_| self.entries.iter().all(|entry| entry.only_on == kind))
     }
 
     /// The title as a topic of `help`.
@@ -74,7 +70,7 @@ impl Entry {
         self.name.split(' ').next().unwrap_or_default()
     }
 
-    /// The summary as a sentence, with the other names, and the backend if `here` is not it.
+    /// The summary as a sentence, with the other names, and its store if that is not `here`.
     pub fn lead(&self, here: Option<Kind>) -> String {
         let only_on = self.only_on.filter(|kind| here != Some(*kind));
         let sentences = [
@@ -96,7 +92,7 @@ impl From<&Command> for Entry {
             usage: command.usage.into(),
             summary: command.summary.into(),
             notes: paragraphs(command.notes).chain(consent.map(String::from)).collect(),
-            parameters: parameters(options_of(command.own_options())),
+            parameters: Parameter::of_options(command.own_options()),
             examples: command.examples,
             only_on: command.only_on,
         }
@@ -119,7 +115,7 @@ impl From<&Tool> for Entry {
             usage: usage.collect::<Vec<_>>().join(" ").replace(['<', '>'], ""),
             summary: paragraphs.next().unwrap_or_default(),
             notes: paragraphs.collect(),
-            parameters: parameters(command),
+            parameters: Parameter::all_of(command),
             examples: tool.examples,
             ..Self::default()
         }

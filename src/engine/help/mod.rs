@@ -7,10 +7,8 @@ mod server;
 
 pub use catalog::{Entry, Section, sections};
 pub use page::Page;
-pub use parameter::{Parameter, arguments, choices, flags, options_of, takes_next_word};
+pub use parameter::{FILE, Parameter};
 pub use server::ask_server;
-
-use parameter::parameters;
 
 use super::explain;
 use super::remote::Remote;
@@ -28,10 +26,8 @@ pub(super) fn print(topic: &str, remote: &Remote, out: &mut Printer) -> Result<(
     colored::control::set_override(out.style().color);
     let mut page = Page::new(out.width());
     match &*topic {
-        "" | "--help" | "-h" => index(&mut page, kind),
-        OPTIONS => {
-            page.parameters("Options of every command", &parameters(options_of(Opt::COMMON)))
-        }
+        "" | "-h" => index(&mut page, kind),
+        OPTIONS => page.parameters("Options of every command", &Parameter::of_options(Opt::COMMON)),
         _ => explain_topic(&mut page, &topic, remote)?,
     }
     out.print_text(&page.finish())
@@ -83,8 +79,7 @@ fn index(page: &mut Page, kind: Kind) {
 
 fn family(page: &mut Page, section: &Section, kind: Kind) {
     page.summaries(section.title, &section.entries);
-    let only_on = section.entries.first().and_then(|entry| entry.only_on);
-    if let Some(other) = only_on.filter(|only| *only != kind && section.is_only_on(*only)) {
+    if let Some(other) = section.only_on().filter(|only| *only != kind) {
         page.paragraph(&format!("These are only on {other}."));
     }
     if ["Strings", "Keyspace"].contains(&section.title) {

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use colored::Colorize;
 
-use super::catalog::Contents;
 use super::{Entry, Parameter, Section};
 use crate::model::Kind;
 use crate::render::terminal;
@@ -74,7 +73,7 @@ impl Page {
     /// A name that several sections have is listed in the first.
     pub fn index<'a>(&mut self, title: &str, sections: impl IntoIterator<Item = &'a Section>) {
         let (tools, families): (Vec<_>, Vec<_>) =
-            sections.into_iter().partition(|section| section.contents == Contents::Tools);
+            sections.into_iter().partition(|section| section.holds_tools);
         let mut listed = HashSet::new();
         let mut row = |section: &'a Section, name: fn(&Entry) -> &str, separator: &str| {
             let names = section.entries.iter().map(name).filter(|name| listed.insert(*name));

@@ -1,6 +1,7 @@
 //! Help for commands outside the registry, from the server's `COMMAND DOCS`.
 
 use super::Entry;
+use super::parameter::notation;
 use crate::backend::Client;
 use crate::commands::queries;
 use crate::model::{Reply, Result};
@@ -62,13 +63,7 @@ fn usage(argument: &Reply) -> String {
     };
     let once = format!("{} {value}", token.unwrap_or_default()).trim().to_owned();
     let again = if has("multiple_token") || value.is_empty() { &once } else { &value };
-    match (has("optional"), has("multiple")) {
-        (false, false) => once,
-        (true, false) => format!("[{once}]"),
-        (true, true) if *again == once => format!("[{once} ...]"),
-        (true, true) => format!("[{once} [{again} ...]]"),
-        (false, true) => format!("{once} [{again} ...]"),
-    }
+    notation(&once, has("multiple").then_some(again), !has("optional"))
 }
 
 fn text(reply: &Reply) -> Option<String> {

@@ -35,6 +35,7 @@ pub enum Parsed {
     Invocation(Box<Invocation>),
 }
 
+#[derive(Default)]
 pub struct Invocation {
     pub flags: Flags,
     pub options: Options,
@@ -42,26 +43,12 @@ pub struct Invocation {
     pub value_from_stdin: bool,
     /// redis-cli's `-3`.
     pub resp3: bool,
-    pub launch: Option<Launch>,
+    /// The throwaway server that `sandbox` or `tutorial` starts.
+    pub sandbox: Option<Kind>,
+    pub course: Option<Course>,
     /// The file after `run`.
     pub script_file: Option<OsString>,
     pub command: Vec<Word>,
-}
-
-/// A session that brings its own server.
-#[derive(Clone, Copy)]
-pub enum Launch {
-    Sandbox(Kind),
-    Tutorial(Course),
-}
-
-impl Launch {
-    pub fn kind(self) -> Kind {
-        match self {
-            Self::Sandbox(kind) => kind,
-            Self::Tutorial(course) => course.kind(),
-        }
-    }
 }
 
 /// The options that stand before a command. It has no subcommands, as building them would cost
@@ -77,36 +64,23 @@ pub fn global_command() -> clap::Command {
 /// A target, `sandbox` and `run FILE` may have options on either side, so each is taken out in
 /// turn and the rest is parsed again.
 pub fn parse(mut arguments: Vec<OsString>) -> Result<Parsed> {
-    let mut target = arguments
-        .first()
-        .is_some_and(|first| {
-            is_any_target(first.as_encoded_bytes()) && !first.as_encoded_bytes().starts_with(b"-")
-        })
-        .then(|| arguments.remove(0));
-    let (mut launch, mut script_file, mut has_redis_cli_flags) = (None, None, false);
-    loop {
-        let switch =
-            |name: &'static str| clap::Arg::new(name).long(name).action(clap::ArgAction::SetTrue);
-        let command = clap::Arg::new("command")
-            .num_args(1..)
-            .trailing_var_arg(true)
-            .value_parser(clap::value_parser!(OsString));
-        let parser = global_command().no_binary_name(true).args([
-            switch("help"),
-            switch("version").short('V').short_alias('v'),
-            command,
-        ]);
-        let parser = if has_redis_cli_flags { parser.args(redis_cli::arguments()) } else { parser };
-        let matches = match parser.try_get_matches_from(&arguments) {
+    let starts_with_target = arguments.first().map(|first| first.as_encoded_bytes());
+    let starts_with_target =
+        starts_with_target.is_some_and(|first| is_any_target(first) && !first.starts_with(b"-"));
+    let mut target = starts_with_target.then(|| arguments.remove(0));
+    let (mut found, mut awaits_script, mut has_redis_cli_flags) =
+        (Invocation::default(), false, false);
+    let (matches, start) = loop {
+        let matches = match parser(has_redis_cli_flags).try_get_matches_from(&arguments) {
             // They are added only now, so that other command lines do not pay for them.
             Err(_) if !has_redis_cli_flags => {
                 has_redis_cli_flags = true;
                 continue;
             }
             Err(_) if arguments.last().is_some_and(|last| last == "-h") => return Ok(Parsed::Help),
-            matches => matches.map_err(|error| {
-                clap_error(&error, "cachectl --help").with_hint(redis_cli::hint(&error))
-            })?,
+            matches => {
+                matches.map_err(|error| invalid(&error).with_hint(redis_cli::hint(&error)))?
+            }
         };
         let start = arguments.len() - matches.get_raw("command").map_or(0, |words| words.len());
         let word = |offset: usize| {
@@ -120,70 +94,74 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Parsed> {
             // After `run`, a file's name is the script's.
             Some(first)
                 if target.is_none()
-                    && (is_target(first) || script_file != Some(None) && is_any_target(first)) =>
+                    && (is_target(first) || !awaits_script && is_any_target(first)) =>
             {
                 target = Some(arguments[start].clone());
                 1
             }
-            Some(b"sandbox") if names_command && launch.is_none() => {
+            Some(name @ (b"sandbox" | b"tutorial")) if names_command && found.sandbox.is_none() => {
                 let kind = word(1).and_then(|name| Kind::named(&name));
-                launch = Some(Launch::Sandbox(kind.unwrap_or(Kind::Redis)));
-                1 + usize::from(kind.is_some())
+                found.sandbox = kind.or(Some(Kind::Redis));
+                found.course = (name == b"tutorial").then(|| match word(1).as_deref() {
+                    Some(b"operations") => Course::Operations,
+                    _ => Course::Basics,
+                });
+                1 + usize::from(kind.is_some() || found.course == Some(Course::Operations))
             }
-            Some(b"tutorial") if names_command && launch.is_none() => {
-                let course = word(1).and_then(|name| Course::named(&name));
-                launch = Some(Launch::Tutorial(course.unwrap_or(Course::Basics(Kind::Redis))));
-                1 + usize::from(course.is_some())
-            }
-            Some(b"run") if names_command && script_file.is_none() => {
-                script_file = Some(None);
+            Some(_) if awaits_script => {
+                (found.script_file, awaits_script) = (Some(arguments[start].clone()), false);
                 1
             }
-            Some(_) if script_file == Some(None) => {
-                script_file = Some(Some(arguments[start].clone()));
+            Some(b"run") if names_command && found.script_file.is_none() => {
+                awaits_script = true;
                 1
             }
-            _ => {
-                let command: Vec<_> = arguments
-                    .drain(start..)
-                    // The shell has dealt with comments, so a `#` that got here is data.
-                    .map(|word| Word { quoted: word == "#", bytes: word.into_encoded_bytes() })
-                    .collect();
-                if script_file == Some(None) || script_file.is_some() && !command.is_empty() {
-                    return Err(Error::usage("`run` takes one file").try_this("usage: run FILE"));
-                }
-                let mut invocation = invocation(&matches, target)?;
-                (invocation.launch, invocation.script_file, invocation.command) =
-                    (launch, script_file.flatten(), command);
-                if has_redis_cli_flags {
-                    redis_cli::apply(&matches, &mut invocation)?;
-                }
-                return Ok(Parsed::Invocation(invocation));
-            }
+            _ => break (matches, start),
         };
         arguments.drain(start..start + taken);
+    };
+    // The shell has dealt with comments, so a `#` that got here is data.
+    let as_word = |word: OsString| Word { quoted: word == "#", bytes: word.into_encoded_bytes() };
+    found.command = arguments.drain(start..).map(as_word).collect();
+    if awaits_script || found.script_file.is_some() && !found.command.is_empty() {
+        return Err(Error::usage("`run` takes one file").try_this("usage: run FILE"));
+    }
+    found.read_options(&matches, target)?;
+    if has_redis_cli_flags {
+        redis_cli::apply(&matches, &mut found)?;
+    }
+    Ok(Parsed::Invocation(Box::new(found)))
+}
+
+fn parser(has_redis_cli_flags: bool) -> clap::Command {
+    let switch =
+        |name: &'static str| clap::Arg::new(name).long(name).action(clap::ArgAction::SetTrue);
+    let command = clap::Arg::new("command")
+        .num_args(1..)
+        .trailing_var_arg(true)
+        .value_parser(clap::value_parser!(OsString));
+    let own = [switch("help"), switch("version").short('V').short_alias('v'), command];
+    let parser = global_command().no_binary_name(true).args(own);
+    if has_redis_cli_flags { parser.args(redis_cli::arguments()) } else { parser }
+}
+
+impl Invocation {
+    fn read_options(&mut self, matches: &clap::ArgMatches, target: Option<OsString>) -> Result<()> {
+        self.flags = Flags::from_arg_matches(matches).map_err(|error| invalid(&error))?;
+        if let Some(target) = target
+            && self.flags.url.replace(target.to_string_lossy().into()).is_some()
+        {
+            return Err(Error::usage("there are two targets, one of them after -u"));
+        }
+        let ScriptFlags { stop_on_error, window, value_from_stdin } =
+            ScriptFlags::from_arg_matches(matches).map_err(|error| invalid(&error))?;
+        self.script = script::Settings { stop_on_error, window };
+        self.value_from_stdin = value_from_stdin;
+        self.options = Opt::from_matches(matches)?;
+        Ok(())
     }
 }
 
-fn invocation(matches: &clap::ArgMatches, target: Option<OsString>) -> Result<Box<Invocation>> {
-    let invalid = |error| clap_error(&error, "cachectl --help");
-    let mut flags = Flags::from_arg_matches(matches).map_err(invalid)?;
-    if let Some(target) = target
-        && flags.url.replace(target.to_string_lossy().into()).is_some()
-    {
-        return Err(Error::usage("there are two targets, one of them after -u"));
-    }
-    let ScriptFlags { stop_on_error, window, value_from_stdin } =
-        ScriptFlags::from_arg_matches(matches).map_err(invalid)?;
-    let script = script::Settings { stop_on_error, window };
-    Ok(Box::new(Invocation {
-        flags,
-        options: Opt::from_matches(matches)?,
-        script,
-        value_from_stdin,
-        resp3: false,
-        launch: None,
-        script_file: None,
-        command: Vec::new(),
-    }))
+fn invalid(error: &clap::Error) -> Error {
+    clap_error(error, "cachectl --help")
 }

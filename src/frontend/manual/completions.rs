@@ -8,9 +8,9 @@
 use std::collections::HashSet;
 
 use crate::commands::{self, Action, Command, Directive, Opt};
-use crate::engine::help::{self, arguments, choices, options_of};
+use crate::engine::help::{self, Parameter};
 use crate::frontend::arguments::global_command;
-use crate::frontend::option_info::{self, OptionInfo, placeholder};
+
 use crate::model::{Error, Result};
 use crate::syntax::quote_if_needed;
 use crate::tools;
@@ -44,8 +44,8 @@ pub fn completions(shell: &str) -> Result<String> {
 
 fn table() -> Table {
     let mut table = Table::default();
-    table.add_arguments(ANY, options_of(Opt::COMMON));
-    table.add_arguments(START, global_command());
+    table.add_parameters(ANY, Parameter::of_options(Opt::COMMON));
+    table.add_parameters(START, Parameter::all_of(global_command()));
     table.add(START, "--help", "", "Show the options and the commands");
     table.add(START, "--version", "", "Show the version");
     // Tools come first, since they hide the Redis commands of their names.
@@ -57,7 +57,7 @@ fn table() -> Table {
             None if tool.triggers.is_empty() => table.add(START, tool.name, tool.name, &about),
             None => {}
         }
-        table.add_arguments(tool.name, command);
+        table.add_parameters(tool.name, Parameter::all_of(command));
     }
     commands::all().for_each(|command| table.add_command(command));
     for section in help::sections() {
@@ -101,7 +101,7 @@ impl Table {
                 self.add(START, name, next, command.summary);
             }
         }
-        self.add_arguments(state, options_of(command.own_options()));
+        self.add_parameters(state, Parameter::of_options(command.own_options()));
         match command.action {
             Action::Directive(Directive::Run) => self.add(state, FILE, "", ""),
             Action::Directive(directive) => {
@@ -112,28 +112,21 @@ impl Table {
         }
     }
 
-    fn add_arguments(&mut self, state: &str, command: clap::Command) {
-        for arg in arguments(command.clone()).iter().filter(|arg| arg.is_positional()) {
-            values(Some(&placeholder(arg)), choices(arg))
-                .iter()
-                .for_each(|value| self.add(state, value, "", ""));
-        }
-        for option in OptionInfo::all_of(command) {
-            let values = values(option.value.as_deref(), option.choices.clone());
-            let value_state = format!("={}", values.join(","));
-            let next = if option.value.is_some() { &value_state } else { "" };
-            option.names().for_each(|name| self.add(state, &name, next, &option.help));
-            if let Some(long) = option.long.filter(|_| !values.is_empty()) {
-                self.add(state, &format!("{long}="), &value_state, "");
+    fn add_parameters(&mut self, state: &str, parameters: Vec<Parameter>) {
+        for parameter in parameters {
+            let is_file = parameter.value.as_deref() == Some(help::FILE);
+            let values = if is_file { &vec![FILE.into()] } else { &parameter.choices };
+            // The values of a positional argument follow the command itself.
+            let value_state =
+                if parameter.names.is_empty() { state } else { &format!("={}", values.join(",")) };
+            let next = if parameter.value.is_some() { value_state } else { "" };
+            parameter.names.iter().for_each(|name| self.add(state, name, next, &parameter.summary));
+            if let Some(long) = parameter.long().filter(|_| !values.is_empty()) {
+                self.add(state, &format!("{long}="), value_state, "");
             }
-            values.iter().for_each(|value| self.add(&value_state, value, "", ""));
+            values.iter().for_each(|value| self.add(value_state, value, "", ""));
         }
     }
-}
-
-/// What to offer as the value of an argument.
-fn values(placeholder: Option<&str>, choices: Vec<String>) -> Vec<String> {
-    if placeholder == Some(option_info::FILE) { vec![FILE.into()] } else { choices }
 }
 
 fn keywords(usage: &str) -> impl Iterator<Item = String> {

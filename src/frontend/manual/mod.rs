@@ -9,7 +9,7 @@ pub use man::man_page;
 pub use reference::reference;
 
 use super::arguments::global_command;
-use crate::engine::help::{Page, Parameter, arguments, sections};
+use crate::engine::help::{Page, Parameter, sections};
 use crate::model::Kind;
 use crate::render::Printer;
 
@@ -42,7 +42,10 @@ pub fn overview() -> String {
     page.heading("Usage");
     page.columns(FORMS.iter().copied());
     page.paragraph(TARGETS);
-    page.index("Commands", sections().iter().filter(|section| !section.is_only_on(Kind::Redis)));
+    page.index(
+        "Commands",
+        sections().iter().filter(|section| section.only_on() != Some(Kind::Redis)),
+    );
     page.paragraph("Every Redis command works too. `cachectl help` lists them by family, and `cachectl help COMMAND` explains one.");
     for (heading, options) in global_options() {
         page.parameters(&heading, &options);
@@ -55,11 +58,7 @@ pub fn overview() -> String {
 
 /// The options that stand before a command, under their headings.
 fn global_options() -> Vec<(String, Vec<Parameter>)> {
-    let all = arguments(global_command());
-    let groups = all.chunk_by(|one, next| one.get_help_heading() == next.get_help_heading());
-    let titled = groups.map(|group| {
-        let heading = group[0].get_help_heading().unwrap_or("Options");
-        (heading.into(), group.iter().map(Parameter::from).collect())
-    });
-    titled.collect()
+    let all = Parameter::all_of(global_command());
+    let groups = all.chunk_by(|one, next| one.heading == next.heading);
+    groups.map(|group| (group[0].heading.clone(), group.into())).collect()
 }

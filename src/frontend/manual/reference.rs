@@ -26,7 +26,7 @@ pub fn reference() -> String {
     }
     for section in &sections {
         blocks.push(format!("## {}", section.title));
-        let backend = section.is_only_on(Kind::Redis).then_some(Kind::Redis);
+        let backend = section.only_on();
         blocks.extend(backend.map(|kind| format!("Only on {kind}.")));
         blocks.extend(section.entries.iter().flat_map(|entry| describe(entry, backend)));
     }

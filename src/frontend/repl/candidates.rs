@@ -6,7 +6,8 @@ use rustyline::completion::Pair;
 use unicode_width::UnicodeWidthStr;
 
 use super::name_scan::ScanState;
-use super::terminal;
+use crate::render::terminal;
+
 use crate::model::Bytes;
 use crate::syntax::{Word, as_argument, escape_controls, format_count, quote};
 use crate::tools::prefixes::segments::{parts, segments, split_label};
@@ -66,7 +67,7 @@ pub fn present(
         listed.extend(status_line);
         listed.resize(listed.len().max(2), String::new());
     }
-    let max_width = terminal::columns().saturating_sub(2);
+    let max_width = terminal::prompt_columns().saturating_sub(2);
     let pair = |text: String| Pair {
         display: terminal::fit(&text, max_width),
         replacement: replacement.clone(),
@@ -80,7 +81,7 @@ pub fn above_blank_rows(pairs: Vec<Pair>, count: usize) -> Vec<Pair> {
     if pairs.len() < 2 || count == 0 {
         return pairs;
     }
-    let columns = terminal::columns();
+    let columns = terminal::prompt_columns();
     let width = pairs.iter().map(|pair| pair.display.width()).max().unwrap_or(0) + 2;
     let cell = |pair: &Pair| pair.display.clone() + &" ".repeat(width - pair.display.width());
     let rows = pairs

@@ -106,7 +106,7 @@ impl Collector<'_> {
 
     fn add_options(&mut self, analysis: &LineAnalysis) {
         for option in &analysis.options {
-            let Some(name) = &option.long else { continue };
+            let Some(name) = option.long() else { continue };
             if self.stem.bytes.contains(&b'=') {
                 option
                     .choices

@@ -16,7 +16,8 @@ use super::complete::complete;
 use super::line_analysis::{LineAnalysis, Role, words_of};
 use super::pipe;
 use super::server_names::ServerNames;
-use super::terminal;
+use crate::render::terminal;
+
 use crate::model::Kind;
 use crate::syntax::{escape_controls, tokens};
 
@@ -77,7 +78,7 @@ impl LineHelper {
 
     /// How many rows the text takes below that of the prompt.
     fn further_rows(&self, text: &str) -> usize {
-        let (shown, columns) = (" ".repeat(self.prompt_width) + text, terminal::columns());
+        let (shown, columns) = (" ".repeat(self.prompt_width) + text, terminal::prompt_columns());
         shown.split('\n').map(|line| line.width() / columns + 1).sum::<usize>() - 1
     }
 
@@ -109,7 +110,7 @@ impl Hinter for LineHelper {
                 (_, Some(earlier)) => (earlier.clone(), Some(earlier)),
                 (arguments, None) => (arguments?, None),
             };
-        let columns = terminal::columns();
+        let columns = terminal::prompt_columns();
         let max_width = columns - 1 - (self.prompt_width + line.width()) % columns;
         Some(HintText {
             shown: terminal::fit(&text.replace(['\n', '\t'], " "), max_width),

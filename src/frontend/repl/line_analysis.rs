@@ -3,8 +3,7 @@
 use super::grammar::{Progress, Term};
 use super::signature::Signature;
 use crate::commands;
-use crate::engine::help::Entry;
-use crate::frontend::option_info::{FILE, OptionInfo};
+use crate::engine::help::{Entry, FILE, Parameter};
 use crate::model::{Bytes, KeyType, Kind};
 use crate::syntax::{Word, tokens};
 use crate::tools;
@@ -44,7 +43,7 @@ pub struct LineAnalysis {
     pub roles: Vec<Role>,
     pub expected: Vec<Expected>,
     /// The options that may follow.
-    pub options: Vec<OptionInfo>,
+    pub options: Vec<Parameter>,
     /// The arguments that are still to type.
     pub remainder: String,
 }
@@ -95,9 +94,13 @@ impl LineAnalysis {
                 return None;
             };
             let roles: &[Role] = match &first.bytes.to_ascii_lowercase()[..] {
+                b"every" if words.len() > 2 && words[1].is_option("--changes") => {
+                    &[Role::Command, Role::Option, Role::Data]
+                }
                 b"every" if words.len() > 1 => &[Role::Command, Role::Data],
+                b"--changes" if !self.roles.is_empty() => &[Role::Option],
                 b"call" if command_names(kind).any(|name| name == "call") => &[Role::Command],
-                count if count.iter().all(u8::is_ascii_digit) => &[Role::Data],
+                count @ [_, ..] if count.iter().all(u8::is_ascii_digit) => &[Role::Data],
                 _ => return Some(words),
             };
             self.roles.extend(roles);
@@ -109,7 +112,7 @@ impl LineAnalysis {
         (self.name, self.writes) = (signature.name, signature.writes);
         self.roles.extend(std::iter::repeat_n(Role::Command, signature.name_length));
         let mut progress = Progress::new(&signature.usage);
-        let (mut awaited, mut first_key, mut options_ended) = (None::<&OptionInfo>, None, false);
+        let (mut awaited, mut first_key, mut options_ended) = (None::<&Parameter>, None, false);
         for word in &words[signature.name_length..] {
             let role = if awaited.take().is_some() {
                 Role::Data
@@ -120,7 +123,7 @@ impl LineAnalysis {
                     progress.take(b"");
                 }
                 Role::Option
-            } else if !options_ended && word.is_long_option() && word.bytes == b"--" {
+            } else if !options_ended && word.is_option("--") {
                 options_ended = true;
                 Role::Option
             } else {
@@ -132,7 +135,7 @@ impl LineAnalysis {
             self.roles.push(role);
         }
         self.remainder = progress.remainder();
-        if let Some(OptionInfo { value: Some(value), choices, .. }) = awaited {
+        if let Some(Parameter { value: Some(value), choices, .. }) = awaited {
             let shown = if choices.is_empty() { value.clone() } else { choices.join("|") };
             self.remainder = format!("{shown} {}", self.remainder).trim_end().into();
             self.expected = choices.iter().cloned().map(Expected::Keyword).collect();

@@ -12,7 +12,6 @@ mod pipe;
 mod prompt;
 mod server_names;
 mod signature;
-mod terminal;
 
 use std::collections::VecDeque;
 use std::ops::ControlFlow;

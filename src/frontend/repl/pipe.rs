@@ -3,7 +3,6 @@
 use std::os::fd::OwnedFd;
 use std::process::Stdio;
 
-use super::line_analysis::{LineAnalysis, words_of};
 use crate::commands::Directive;
 use crate::engine::{PlanStep, Session};
 use crate::frontend::run_line;
@@ -21,20 +20,17 @@ pub fn halves(line: &str) -> Option<(&str, &str)> {
 /// As `halves`, if the first is a whole command that only reads. In any other line `|` is data.
 pub fn find<'a>(line: &'a str, session: &Session) -> Option<(&'a str, &'a str)> {
     let (command, shell_line) = halves(line)?;
-    let only_reads = match session.plan(split(command.as_bytes()).ok()?).ok()?.step {
+    let plan = session.plan(split(command.as_bytes()).ok()?).ok()?;
+    only_reads(&plan.step).then_some((command, shell_line))
+}
+
+fn only_reads(step: &PlanStep) -> bool {
+    match step {
         PlanStep::Call(call) => matches!(call.request.effect(), Effect::Read | Effect::Feed),
-        PlanStep::Tool { tool, .. } => !tool.writes,
-        PlanStep::Directive(Directive::Every, _) => {
-            let repeated =
-                LineAnalysis::of(&words_of(command), session.target().kind, &|_| Vec::new());
-            !repeated.name.is_empty() && !repeated.writes
-        }
-        PlanStep::Directive(directive, _) => {
-            matches!(directive, Directive::Help | Directive::History)
-        }
-        PlanStep::Help(_) => true,
-    };
-    only_reads.then_some((command, shell_line))
+        PlanStep::Every(every) => only_reads(&every.plan.step),
+        PlanStep::Directive(directive, _) => *directive == Directive::Help,
+        step => !step.may_write(),
+    }
 }
 
 /// Runs `command` with the session's output going to the shell command.

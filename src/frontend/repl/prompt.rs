@@ -3,8 +3,8 @@
 use colored::{Color, Colorize};
 use unicode_width::UnicodeWidthStr;
 
-use super::terminal;
 use crate::engine::{Session, Status};
+use crate::render::terminal;
 use crate::syntax::{as_argument, quote_if_needed};
 use crate::target::{Origin, Target};
 
@@ -18,7 +18,7 @@ pub struct Prompt {
 
 impl Prompt {
     pub fn of(session: &Session) -> Self {
-        Self::new(session.target(), session.status(), terminal::columns() / 2)
+        Self::new(session.target(), session.status(), terminal::prompt_columns() / 2)
     }
 
     /// A long server name is cut to keep it within about `width`.

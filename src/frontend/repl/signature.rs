@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::grammar::{self, Term};
-use crate::commands::{self, Action, Command, Opt};
-use crate::engine::help::{Entry, choices, options_of};
-use crate::frontend::option_info::{OptionInfo, placeholder};
+use crate::commands::{self, Action, Command, Directive};
+use crate::engine::find_tool;
+use crate::engine::help::{Entry, Parameter};
+
 use crate::model::{Effect, KeyType, Kind};
 use crate::syntax::Word;
 use crate::tools::{self, Tool};
@@ -18,7 +19,7 @@ pub struct Signature {
     /// How many words its name takes.
     pub name_length: usize,
     pub usage: Vec<Term>,
-    pub options: Vec<OptionInfo>,
+    pub options: Vec<Parameter>,
     pub key_type: Option<KeyType>,
     pub writes: bool,
 }
@@ -27,25 +28,16 @@ impl Signature {
     /// The signature of the command that `words` start with, if this backend has it.
     pub fn find(words: &[Word], kind: Kind) -> Option<Self> {
         let (name, arguments) = words.split_first()?;
-        let subcommand = || tools::find_subcommand(&name.bytes, &arguments.first()?.bytes);
-        if let Some(tool) = tools::find(&name.bytes).or_else(subcommand) {
+        let command = commands::find(&name.bytes, arguments.first().map(|word| &word.bytes[..]));
+        if let Some(tool) = find_tool(&name.bytes, command, arguments) {
             return Some(Self::of_tool(tool));
         }
-        let command = commands::find(&name.bytes, arguments.first().map(|word| &word.bytes[..]))
-            .filter(|command| command.runs_on(kind))?;
-        let mut signature = Self::of_command(command);
-        let forms = tools::all().filter(|tool| tool.name == command.name);
-        for (tool, trigger) in forms.flat_map(|tool| std::iter::repeat(tool).zip(tool.triggers)) {
-            if arguments
-                .iter()
-                .any(|word| !word.quoted && word.bytes.starts_with(trigger.as_bytes()))
-            {
-                return Some(Self::of_tool(tool));
-            }
-            let options = Self::of_tool(tool).options;
-            signature
-                .options
-                .extend(options.into_iter().filter(|flag| flag.matches(trigger.as_bytes())));
+        let mut signature = Self::of_command(command.filter(|command| command.runs_on(kind))?);
+        for tool in tools::all().filter(|tool| tool.name == signature.name) {
+            let is_trigger = |option: &Parameter| {
+                tool.triggers.iter().any(|name| option.matches(name.as_bytes()))
+            };
+            signature.options.extend(Self::of_tool(tool).options.into_iter().filter(is_trigger));
         }
         Some(signature)
     }
@@ -80,56 +72,31 @@ impl Signature {
             Action::Verb(_) if !VERBS_FOR_ANY_TYPE.contains(&command.name) => Some(KeyType::String),
             _ => commands::family_of(command).and_then(|family| family.key_type.clone()),
         };
-        let is_directive = matches!(command.action, Action::Directive(_));
+        let takes_options = !matches!(command.action, Action::Directive(directive) if directive != Directive::History);
         Self {
             name: command.name,
             name_length: command.name.split(' ').count(),
             usage: grammar::parse(command.usage),
-            options: OptionInfo::all_of(options_of(
-                command.all_options().filter(|_| !is_directive),
-            )),
+            options: Parameter::of_options(command.all_options().filter(|_| takes_options)),
             key_type,
             writes: command.info.effect == Effect::Write,
         }
     }
 
     fn of_tool(tool: &Tool) -> Self {
-        let command = tool.own_command();
-        let forms = [&command].into_iter().chain(command.get_subcommands());
-        let forms = forms.cloned().chain([options_of(Opt::COMMON)]);
+        let parameters = Parameter::all_of(tool.command());
+        let usage: Vec<_> = parameters.iter().filter_map(Parameter::usage).collect();
         Self {
             name: tool.name,
             name_length: tool.name.split(' ').count(),
-            usage: grammar::parse(&usage_of(&command)),
-            options: forms.flat_map(OptionInfo::all_of).collect(),
+            usage: grammar::parse(&usage.join(" ")),
+            options: parameters,
             key_type: None,
             writes: tool.writes,
         }
     }
 
-    pub fn flag(&self, word: &Word) -> Option<&OptionInfo> {
+    pub fn flag(&self, word: &Word) -> Option<&Parameter> {
         self.options.iter().find(|option| !word.quoted && option.matches(&word.bytes))
     }
-}
-
-/// A tool's positional arguments and subcommands, in the registry's notation.
-fn usage_of(command: &clap::Command) -> String {
-    let positionals = command.get_positionals().map(|arg| {
-        let choices = choices(arg).join("|").to_uppercase();
-        let word = if choices.is_empty() { placeholder(arg) } else { format!("<{choices}>") };
-        match (arg.is_required_set(), matches!(arg.get_action(), clap::ArgAction::Append)) {
-            (true, false) => word,
-            (true, true) => format!("{word} [{word} ...]"),
-            (false, false) => format!("[{word}]"),
-            (false, true) => format!("[{word} ...]"),
-        }
-    });
-    let forms: Vec<_> = command
-        .get_subcommands()
-        .map(|form| {
-            format!("{} {}", form.get_name().to_uppercase(), usage_of(form)).trim_end().to_owned()
-        })
-        .collect();
-    let forms = (!forms.is_empty()).then(|| format!("<{}>", forms.join("|")));
-    positionals.chain(forms).collect::<Vec<_>>().join(" ")
 }

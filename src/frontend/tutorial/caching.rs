@@ -1,4 +1,4 @@
-//! The lessons that both backends share.
+//! The lessons that every store has.
 
 use super::task::Goal::{Gives, Gone, Lasts, Stays, Uses};
 use super::task::{Lesson, Task};
@@ -80,7 +80,7 @@ pub const LESSONS: &[Lesson] = &[
             },
             Task {
                 setup: &["set session:new active --ttl 10m"],
-                background: "`expire KEY DURATION` gives a key a new lifetime and leaves its value alone. Sites do this on each visit, so that only idle sessions end.",
+                background: "`expire KEY DURATION` gives a key a new TTL and leaves its value alone. Sites do this on each visit, so that only idle sessions end.",
                 instruction: "Give session:new one hour.",
                 hint: "One hour is 1h, or 3600.",
                 answer: "expire session:new 1h",

@@ -2,7 +2,7 @@
 
 mod caching;
 mod checker;
-mod course;
+
 mod faults;
 mod operations;
 mod redis_types;
@@ -11,7 +11,7 @@ mod task;
 use std::ops::ControlFlow;
 
 use checker::Checker;
-pub use course::Course;
+
 use faults::Application;
 use task::{Goal, Lesson, Task};
 
@@ -24,13 +24,28 @@ use crate::target::Origin;
 
 const CONTROLS: &str = "Type `hint` for a nudge, `answer` for a solution, `skip` to move on, `task` to start a task again, `lessons` for the list and `exit` to leave.";
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Course {
+    /// How applications use a store.
+    Basics,
+    /// How to find and fix faults.
+    Operations,
+}
+
 pub fn run(session: &mut Session, course: Course) -> Result<Exit> {
-    let kind = course.kind();
+    let (kind, client) = (session.target().kind, session.reopen_untraced());
+    let lessons = match course {
+        Course::Basics if client.capabilities().native_commands => {
+            [caching::LESSONS, redis_types::LESSONS]
+        }
+        Course::Basics => [caching::LESSONS, &[]],
+        Course::Operations => [operations::LESSONS, &[]],
+    };
     let mut tutorial = Tutorial {
-        lessons: course.lessons(),
+        lessons: lessons.into_iter().flatten().collect(),
         lesson: 0,
         task: 0,
-        checker: Checker(session.reopen_untraced()),
+        checker: Checker(client),
         application: Application::default(),
         repl: Repl::start(session)?,
     };

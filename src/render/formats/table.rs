@@ -25,6 +25,10 @@ impl Encoder for Table {
         Layout::Page
     }
 
+    fn takes_any_text(&self) -> bool {
+        true
+    }
+
     fn reply(&self, reply: &Reply, sink: Sink) -> io::Result<()> {
         write(reply, sink.style.view, sink.limits, sink.out)
     }

@@ -4,4 +4,5 @@ mod hashes;
 mod memcached_services;
 mod redis_cli;
 mod redis_services;
+mod resp3;
 mod subscriptions;

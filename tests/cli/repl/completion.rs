@@ -11,6 +11,8 @@ fn only_this_backends_commands_are_offered() {
     let mut repl = Repl::start(redis.cachectl());
     assert_eq!(repl.completed("hgeta"), "hgetall ");
     assert_eq!(repl.completed("HGETA"), "HGETALL ");
+    assert_eq!(repl.completed("every --changes 1s loca"), "every --changes 1s locate ");
+    assert_eq!(repl.completed("every 1s --changes loca"), "every 1s --changes locate ");
     assert_eq!(repl.completed("every 1s 3 loca"), "every 1s 3 locate ");
     assert_eq!(repl.completed("help hgeta"), "help hgetall ");
     assert!(!repl.listed("get").split(' ').any(|name| name == "gets"));

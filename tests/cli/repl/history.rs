@@ -122,3 +122,16 @@ fn no_secret_enters_the_history() {
     repl.terminal.send("\x12s3c");
     repl.terminal.wait_for("failed reverse-i-search");
 }
+
+#[test]
+fn history_takes_the_output_options() {
+    let server = Server::redis();
+    prepare(&server, "get a --json\nget b\n");
+    let run = |line: &str| program(&server).line(line).run();
+    assert_eq!(run("history get b --json").ok(), "[{\"number\":2,\"line\":\"get b\"}]\n");
+    assert_eq!(run("history --json").json().as_array().unwrap().len(), 2);
+    assert_eq!(run("history -- --json").ok(), "1\tget a --json\n");
+    run("history --jsno").fails(2, "did you mean `--json`?");
+    let script = program(&server).stdin("history --csv b\nhistory b\n").run();
+    assert_eq!(script.ok(), "number,line\r\n2,get b\r\n2\tget b\n");
+}

@@ -23,6 +23,7 @@ fn a_read_or_a_tool_can_be_piped() {
         let mut repl = Repl::start(server.cachectl());
         assert_eq!(repl.run("get k --decode | tr -d '\"' | tr i I"), "{Items:[1,2]}");
         assert_eq!(repl.run("keys | sed s/^/key=/"), "key=k");
+        assert_eq!(repl.run("every 1ms 2 --changes get k | cut -f 2 | head -n 1"), "+");
         assert_eq!(repl.run("every 1ms get k | head -c 2; echo"), "a:");
         assert!(repl.press("\x0cget k | head -c 4\r").contains("a:1: "));
         assert!(repl.run("get k |").contains("needs a shell command"));

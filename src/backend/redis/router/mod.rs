@@ -38,6 +38,11 @@ pub struct Router {
 
 impl Router {
     pub fn new(target: Target) -> Self {
+        Self::keeping_protocol(Target { resp3: false, ..target })
+    }
+
+    /// It uses RESP3 if the target asks for that.
+    pub fn keeping_protocol(target: Target) -> Self {
         Self {
             dispatcher: Dispatcher::new(Topology::new(target)),
             transaction: Transaction::default(),

@@ -1,4 +1,4 @@
-//! Notices a change of login or database, so that it can hold for every later connection too.
+//! Notices a change of login, database or protocol, so that later connections have it too.
 
 use crate::backend::redis::server::login::login_in;
 use crate::model::{Effect, Native, Reply, Request, parse};
@@ -32,13 +32,19 @@ impl SessionChanges {
     }
 }
 
-/// Makes the change to `target`, and says whether it concerned the login or the database.
+/// Makes the change to `target`, and says whether it was one of those three.
 pub fn apply(change: &Native, target: &mut Target) -> bool {
     match &change.words[1..] {
         [database] if change.is("select") => {
             *target = target.in_database(parse(database).unwrap_or(target.database));
         }
-        [] if change.is("reset") => (target.login, target.database) = (Login::default(), 0),
+        [] if change.is("reset") => {
+            (target.login, target.database, target.resp3) = (Login::default(), 0, false);
+        }
+        [version, ..] if change.is("hello") => {
+            target.resp3 = version == b"3";
+            target.login = login_in(change).unwrap_or_else(|| target.login.clone());
+        }
         _ => match login_in(change) {
             Some(login) => target.login = login,
             None => return false,

@@ -49,7 +49,7 @@ impl Topology {
                 Servers::Sentinels { .. } => Deployment::Sentinels { asked: Instant::now() },
                 Servers::Node(_) | Servers::Pool { .. } | Servers::File(_) => Deployment::Single,
             },
-            servers: vec![Server::new(target.clone())],
+            servers: vec![Server::keeping_protocol(target.clone())],
             target,
             owners: HashMap::default(),
             map_source: NodeId::SEED,
@@ -88,7 +88,7 @@ impl Topology {
     pub fn node_at(&mut self, address: &Address) -> NodeId {
         let known = self.servers.iter().position(|server| server.link.address() == Some(address));
         NodeId(known.unwrap_or_else(|| {
-            self.servers.push(Server::new(self.target.at(address.clone())));
+            self.servers.push(Server::keeping_protocol(self.target.at(address.clone())));
             self.servers.len() - 1
         }))
     }

@@ -14,6 +14,7 @@ use super::{resp, sentinel};
 use crate::backend::transport::link::{Link, with_outcome};
 use crate::model::{Effect, Error, ErrorKind, Reply, Request, Result, ServerError};
 use crate::target::{Login, Servers, Target};
+use crate::words;
 
 /// The memcached commands that change something.
 const MEMCACHED_VERBS: &[&str] = &[
@@ -53,6 +54,11 @@ pub struct Server {
 
 impl Server {
     pub fn new(target: Target) -> Self {
+        Self::keeping_protocol(Target { resp3: false, ..target })
+    }
+
+    /// It uses RESP3 if the target asks for that.
+    pub fn keeping_protocol(target: Target) -> Self {
         Self { link: Link::new(target, &protocol::RESP), command: Cmd::new(), is_known: false }
     }
 
@@ -73,6 +79,7 @@ impl Server {
             self.connect(offered.as_ref())?;
             // Only Redis accepts a login.
             self.is_known |= self.link.target.login.password.is_some();
+            self.switch_protocol()?;
             self.stop_touching()?;
         }
         if !self.is_known && memcached_would_run(command) {
@@ -120,6 +127,17 @@ impl Server {
     /// The next message of a feed.
     pub fn listen(&mut self) -> Result<Reply> {
         self.link.read(true, resp::read)?.into_result()
+    }
+
+    fn switch_protocol(&mut self) -> Result<()> {
+        if !self.link.target.resp3 {
+            return Ok(());
+        }
+        let reply =
+            wire::exchange(&mut self.link, &[Request::query(words!["HELLO", 3])])?.remove(0);
+        reply.map(drop).map_err(|error| {
+            self.link.fail(error.reworded(|why| format!("cannot switch to RESP3: {why}")))
+        })
     }
 
     /// It goes out with the first request. An old server or an ACL may refuse it, at no other cost.
