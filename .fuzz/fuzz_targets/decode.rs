@@ -8,7 +8,9 @@
 use std::env::var;
 use std::sync::LazyLock;
 
-use cachectl::decode::{Decoding, Editable, Encoding, Format, Schema, decode, decode_name, encode};
+use cachectl::decode::{
+    Decoding, Editable, Encoding, Format, JsonAllowance, Schema, decode, decode_name, encode,
+};
 use cachectl::model::{Contents, Value};
 
 const FLAGS: &[u32] = &[0, 1, 2, 3, 6, 7, 16, 52, 84, 148, 256, 512, 768, 1024, 1280, 1536, 1792];
@@ -33,9 +35,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     });
     let Ok(decoded) = decoding.decode(bytes, flags) else { return };
 
-    let mut json = Vec::new();
-    decoded.write_json(&mut json).unwrap();
-    serde_json::from_slice::<serde::de::IgnoredAny>(&json).unwrap();
+    if let Some(json) = JsonAllowance::new(bytes.len()).json_of(&decoded) {
+        serde_json::from_slice::<serde::de::IgnoredAny>(&json).unwrap();
+    }
     let mut shown = decoded.one_line(50).into_bytes();
     decoded.write_tree(&mut shown, 100).unwrap();
     assert!(!String::from_utf8(shown).unwrap().contains(|c: char| c.is_control() && c != '\n'));
@@ -44,8 +46,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(mut editable) = Editable::new(stored.clone(), decoding) {
         let text = editable.text().to_owned();
         assert_eq!(editable.rebuild(text.as_bytes()).unwrap().0, stored);
-        if let Ok(text) = editable.text_with(&[format!("{pointer}=\"new\"")]) {
-            let _ = editable.rebuild(text.as_bytes());
+        if let Ok(assigned) = editable.text_with(&[format!("{pointer}=\"new\"")]) {
+            let _ = editable.rebuild(assigned.text.as_bytes());
         }
     }
     for (encoding, format) in [(Encoding::Msgpack, Format::Msgpack), (Encoding::Php, Format::Php)] {

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use super::error::{Fault, Result};
 
-#[derive(Clone)]
+#[derive(Default)]
 pub struct ByteCursor<'a> {
     rest: &'a [u8],
     size: usize,
@@ -61,6 +61,15 @@ impl<'a> ByteCursor<'a> {
         Ok(self.big_endian(width)?.swap_bytes() >> (64 - 8 * width))
     }
 
+    pub fn little_endian_i32(&mut self) -> Result<i32> {
+        Ok(self.little_endian(4)? as i32)
+    }
+
+    /// What a reference that was just read points to.
+    pub fn referent<'t, T>(&self, table: &'t [T], index: usize) -> Result<&'t T> {
+        table.get(index).ok_or_else(|| self.fault("a reference to nothing"))
+    }
+
     /// Bytes that follow their big-endian length.
     pub fn sized(&mut self, width: usize) -> Result<&'a [u8]> {
         let length = self.big_endian(width)?;
@@ -69,7 +78,9 @@ impl<'a> ByteCursor<'a> {
 
     /// The bytes before the next `end`, which is consumed too.
     pub fn until(&mut self, end: u8) -> Result<&'a [u8]> {
-        let taken = self.take(memchr::memchr(end, self.rest).unwrap_or(self.rest.len()))?;
+        // The runs are a few bytes long, which a plain loop does faster than `memchr`.
+        let length = self.rest.iter().position(|&byte| byte == end);
+        let taken = self.take(length.unwrap_or(self.rest.len()))?;
         self.byte()?;
         Ok(taken)
     }
@@ -81,10 +92,12 @@ impl<'a> ByteCursor<'a> {
     }
 
     /// Consumes `prefix` if it comes next.
+    #[inline]
     pub fn skip(&mut self, prefix: &[u8]) -> bool {
         self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
     }
 
+    #[inline]
     pub fn expect(&mut self, expected: &[u8]) -> Result<()> {
         if self.skip(expected) {
             return Ok(());

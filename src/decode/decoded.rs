@@ -1,10 +1,10 @@
 //! A decoded value: its layers and its content.
 
-use bytesize::ByteSize;
 use foldhash::HashMap;
 
-use super::tree::{Document, Id, Tree};
+use super::tree::{Id, Tree};
 use super::wrap::layer::Layer;
+use crate::syntax::format_size;
 
 /// What a stored value holds, and the layers it was wrapped in.
 #[derive(Debug)]
@@ -28,6 +28,7 @@ pub enum Content {
     Picture(String, Structure),
 }
 
+/// A finished tree: without cycles, and within the limit on depth.
 #[derive(Debug)]
 pub struct Structure {
     pub tree: Tree,
@@ -39,9 +40,8 @@ pub struct Structure {
 }
 
 impl Structure {
-    pub fn new(Document { tree, root }: Document, serialized: &[u8]) -> Self {
-        let header = std::array::from_fn(|at| serialized.get(at).copied().unwrap_or(0));
-        Self { tree, root, header, nested: HashMap::default() }
+    pub fn new(tree: Tree, root: Id) -> Self {
+        Self { tree, root, header: [0; 4], nested: HashMap::default() }
     }
 }
 
@@ -70,7 +70,7 @@ impl Decoded {
 
     /// The layers and sizes, such as `zlib → PHP serialize, 1.2 kB → 6.0 kB`.
     pub fn headline(&self) -> String {
-        let size = |bytes: usize| ByteSize(bytes as u64).display().si();
+        let size = |bytes: usize| format_size(bytes as u64);
         let (names, stored) = (self.layer_names(), size(self.stored_size));
         if self.layers.iter().any(|layer| layer.format.is_compression()) {
             format!("{names}, {stored} → {}", size(self.unpacked_size))

@@ -1,14 +1,15 @@
 //! JSON into the formats that applications read. What would not survive is refused.
 
-use std::collections::HashSet;
 use std::str::FromStr;
+
+use foldhash::HashSet;
 
 use super::decoded::{Content, Structure};
 use super::decoding::decode;
 use super::error::{EncodeError, EncodeResult, Fault};
 use super::format::{Format, position_of};
 use super::parse::json;
-use super::tree::{Id, Node, Tree};
+use super::tree::{Id, Tree};
 use super::write::serialize;
 
 /// What `--encode` accepts.
@@ -64,8 +65,7 @@ pub fn encode(json: &[u8], encoding: Encoding) -> EncodeResult<Vec<u8>> {
     if encoding == Encoding::Json {
         return json::check(text).map(Vec::from).map_err(bad_json);
     }
-    let structure = Structure::new(json::parse_exactly(text).map_err(bad_json)?, &[]);
-    check_keys(&structure.tree, structure.root)?;
+    let structure = parse_json(text)?;
     serialize(encoding.format(), &structure, structure.root)
 }
 
@@ -73,25 +73,24 @@ pub(super) fn as_utf8(text: &[u8]) -> EncodeResult<&str> {
     str::from_utf8(text).map_err(|_| EncodeError::new("the value is not UTF-8; save it as UTF-8"))
 }
 
-pub(super) fn bad_json(fault: Fault) -> EncodeError {
+fn bad_json(fault: Fault) -> EncodeError {
     let problem =
         if fault.is_limit() { "the JSON is past a limit" } else { "the value is not JSON" };
     EncodeError::new(format_args!("{problem}: {fault}"))
 }
 
-/// Refuses JSON in which an object has a key twice.
-pub(super) fn check_keys(tree: &Tree, id: Id) -> EncodeResult<()> {
-    let mut seen = HashSet::new();
-    match &tree[id] {
-        Node::List(items) => items.iter().try_for_each(|&item| check_keys(tree, item)),
-        Node::Map(entries) => {
-            entries.iter().try_for_each(|&[key, value]| match tree.as_text(key) {
-                Some(key) if !seen.insert(key) => Err(EncodeError::new(format_args!(
-                    "the key {key:?} appears twice in one object; remove one"
-                ))),
-                _ => check_keys(tree, value),
-            })
-        }
-        _ => Ok(()),
+/// Reads JSON that is to be stored. It refuses an object that has a key twice.
+pub(super) fn parse_json(text: &str) -> EncodeResult<Structure> {
+    let structure = json::parse_exactly(text).map_err(bad_json)?;
+    check_keys(&structure.tree, structure.root).map(|()| structure)
+}
+
+fn check_keys(tree: &Tree, id: Id) -> EncodeResult<()> {
+    let mut seen = HashSet::default();
+    let mut keys = tree.as_map(id).into_iter().flatten().filter_map(|&[key, _]| tree.as_text(key));
+    if let Some(key) = keys.find(|&key| !seen.insert(key)) {
+        let problem = format!("the key {key:?} appears twice in one object; remove one");
+        return Err(EncodeError::new(problem));
     }
+    tree.children(id).iter().try_for_each(|&child| check_keys(tree, child))
 }

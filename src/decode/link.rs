@@ -1,9 +1,10 @@
 //! Turns a parser's graph into a tree: what is reached a second time becomes a reference.
 
+use super::decoded::Structure;
 use super::error::Result;
 use super::limits::{check_size, deeper};
 use super::pointer::push_step;
-use super::tree::{Document, Id, Node, Tree, Type};
+use super::tree::{Id, Node, Tree, Type};
 
 /// Serializers share equal strings to save space. One this short is always shown in full again.
 const SHORT_STRING: usize = 128;
@@ -12,11 +13,11 @@ const REPEAT_ALLOWANCE: usize = 16_000_000;
 /// Pointers are cut to about this many bytes, so that a reference is always cheap.
 const MAX_POINTER: usize = 200;
 
-pub fn link(tree: Tree, root: Id) -> Result<Document> {
+pub fn link(tree: Tree, root: Id) -> Result<Structure> {
     let places = vec![None; tree.node_count()];
     let mut linker = Linker { tree, root, places, repeated: 0 };
     linker.visit(root, Place { parent: root, position: 0, in_pairs: false, reference: None }, 0)?;
-    Ok(Document { tree: linker.tree, root })
+    Ok(Structure::new(linker.tree, root))
 }
 
 /// Where a node is shown in full.
@@ -52,20 +53,16 @@ impl Linker {
         };
         let depth = deeper(depth)?;
         for position in 0..count {
-            let child = self.children(id)[position];
+            let child = self.tree.children(id)[position];
             let place = Place { parent: id, position: position as u32, in_pairs, reference: None };
             let shown = self.visit(child, place, depth)?;
-            self.children(id)[position] = shown;
+            match &mut self.tree[id] {
+                Node::List(items) => items[position] = shown,
+                Node::Map(entries) => entries.as_flattened_mut()[position] = shown,
+                _ => {}
+            }
         }
         Ok(id)
-    }
-
-    fn children(&mut self, id: Id) -> &mut [Id] {
-        match &mut self.tree[id] {
-            Node::List(items) => items,
-            Node::Map(entries) => entries.as_flattened_mut(),
-            _ => &mut [],
-        }
     }
 
     fn revisit(&mut self, id: Id, first: Place) -> Result<Id> {
@@ -73,7 +70,7 @@ impl Linker {
         let is_cheap = size <= SHORT_STRING || self.repeated + size <= REPEAT_ALLOWANCE;
         let shown = match first.reference {
             Some(reference) => reference,
-            None if is_cheap && self.children(id).is_empty() => id,
+            None if is_cheap && self.tree.children(id).is_empty() => id,
             None => {
                 let pointer = self.tree.store(&self.pointer_to(id))?;
                 let reference = self.tree.add(Node::Reference(pointer))?;
@@ -90,13 +87,12 @@ impl Linker {
     }
 
     /// Whether a copy of the container can be stored in the place of a reference to it.
-    fn is_immutable(&mut self, id: Id) -> bool {
-        let children = self.children(id).to_vec();
+    fn is_immutable(&self, id: Id) -> bool {
         let is_scalar = |&child: &Id| {
             !matches!(self.tree[child], Node::List(_) | Node::Map(_) | Node::Reference(_))
         };
         matches!(self.tree.type_of(id), Some(Type::Tuple | Type::FrozenSet | Type::CopiedArray))
-            && children.iter().all(is_scalar)
+            && self.tree.children(id).iter().all(is_scalar)
     }
 
     fn string_size(&self, id: Id) -> usize {

@@ -27,12 +27,12 @@ mod write;
 
 pub use decoded::Decoded;
 pub use decoding::{Decoding, ValueView, decode, decode_name, decode_preview};
-pub use edit::Editable;
+pub use edit::{Assigned, Editable};
 pub use encode::{Encoding, encode};
 pub use error::{DecodeError, EncodeError};
 pub use format::Format;
 pub use schema::Schema;
-pub use search::{Piece, Searched};
+pub use search::Piece;
 pub use show::hex::write_hex_dump;
 pub use show::json::JsonAllowance;
 pub use wrap::charset::Charset;

@@ -11,7 +11,7 @@ use super::wrap::base64;
 
 const RAILS_ENTRY: &str = "ActiveSupport::Cache::Entry";
 
-/// Which strings are decoded. Under a character set, so is each that is not UTF-8.
+/// Which strings are decoded. With `--charset`, so is every string that is not UTF-8.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Strings {
     None,
@@ -114,22 +114,14 @@ fn collect(
     is_wanted: &impl Fn(Id) -> bool,
     found: &mut Vec<(Id, usize)>,
 ) -> Result<()> {
-    match &tree[id] {
-        Node::List(items) => {
-            for &item in items {
-                collect(tree, item, deeper(depth)?, is_wanted, found)?;
-            }
+    if is_wanted(id) {
+        found.push((id, depth));
+    }
+    let is_map = tree.as_map(id).is_some();
+    for (position, &child) in tree.children(id).iter().enumerate() {
+        if !(is_map && position % 2 == 0 && tree.as_text(child).is_some()) {
+            collect(tree, child, deeper(depth)?, is_wanted, found)?;
         }
-        Node::Map(entries) => {
-            for &[key, value] in entries {
-                if tree.as_text(key).is_none() {
-                    collect(tree, key, deeper(depth)?, is_wanted, found)?;
-                }
-                collect(tree, value, deeper(depth)?, is_wanted, found)?;
-            }
-        }
-        _ if is_wanted(id) => found.push((id, depth)),
-        _ => {}
     }
     Ok(())
 }

@@ -23,13 +23,6 @@ pub struct Piece<'a> {
     pub text: &'a [u8],
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Searched {
-    Decoded,
-    /// The value is plain text, damaged or in no known format, so its bytes were the one piece.
-    AsBytes,
-}
-
 impl Decoding {
     /// Whether each piece of the value is also a run of its stored bytes, so that a pattern which
     /// is not found in those is in no piece. That does not hold for a pattern with `^` or `$`.
@@ -64,7 +57,7 @@ impl Decoding {
         stored: &[u8],
         flags: Option<u32>,
         mut matches: impl FnMut(Piece) -> bool,
-    ) -> Result<Searched, DecodeError> {
+    ) -> Result<(), DecodeError> {
         let deep = Self { deep: true, ..*self };
         let is_named = self.format.is_some() || self.schema.is_some();
         // A named format is tried first. The values of other formats are still searched.
@@ -75,7 +68,7 @@ impl Decoding {
             None => guessed.decode_within(MAX_SIZE, stored, flags, OnDamage::KeepBytes)?,
         };
         Walk { pointer: String::new(), matches: &mut matches }.value(&decoded, stored);
-        Ok(if decoded.layers.is_empty() { Searched::AsBytes } else { Searched::Decoded })
+        Ok(())
     }
 }
 

@@ -12,7 +12,7 @@ use foldhash::HashMap;
 use super::error::{Fault, Result};
 use super::limits::{Limit, MAX_VALUES, check_size};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Id(u32);
 
 impl Id {
@@ -89,6 +89,9 @@ pub enum Type {
     /// A float that is held as digits, or as the text `inf`, `-inf` or `nan`.
     Float,
     Float32,
+    /// An integer with this MessagePack marker, where a shorter one would do. Go and C# tell
+    /// integer types apart by it.
+    WideInteger(u8),
     Tuple,
     Set,
     FrozenSet,
@@ -126,30 +129,22 @@ pub struct Tree {
     unwritable: Option<&'static str>,
 }
 
-/// A finished tree: without cycles, and within the limit on depth.
-#[derive(Debug)]
-pub struct Document {
-    pub tree: Tree,
-    pub root: Id,
+impl Default for Tree {
+    /// It starts with the nodes that the constants of [`Id`] name.
+    fn default() -> Self {
+        let (mut nodes, mut text) = (Vec::with_capacity(30), String::with_capacity(256));
+        nodes.push(Node::Null);
+        for key in ["$class", "$value", "$data", "$args", "$state"] {
+            let start = text.len() as u32;
+            text.push_str(key);
+            nodes.push(Node::Text(Span { start, end: text.len() as u32 }));
+        }
+        let (bytes, types) = Default::default();
+        Self { values: nodes.len(), nodes, text, bytes, types, unwritable: None }
+    }
 }
 
 impl Tree {
-    pub fn new() -> Result<Self> {
-        let mut tree = Self {
-            nodes: Vec::with_capacity(30),
-            text: String::with_capacity(256),
-            bytes: Vec::new(),
-            values: 0,
-            types: HashMap::default(),
-            unwritable: None,
-        };
-        tree.nodes.push(Node::Null);
-        for key in ["$class", "$value", "$data", "$args", "$state"] {
-            tree.text(key)?;
-        }
-        Ok(tree)
-    }
-
     pub fn type_of(&self, id: Id) -> Option<Type> {
         self.types.get(&id).copied()
     }
@@ -160,6 +155,10 @@ impl Tree {
             self.types.insert(id, stored);
         }
         id
+    }
+
+    pub fn add_typed(&mut self, node: Node, stored: impl Into<Option<Type>>) -> Result<Id> {
+        self.add(node).map(|id| self.typed(id, stored))
     }
 
     pub fn typed_string(&mut self, bytes: &[u8], stored: impl Into<Option<Type>>) -> Result<Id> {
@@ -175,7 +174,7 @@ impl Tree {
     /// Moves a node and its type to a new id, so that a wrapper or a readable form can take its place.
     pub fn relocate(&mut self, id: Id) -> Result<Id> {
         let (node, stored) = (std::mem::replace(&mut self[id], Node::Null), self.types.remove(&id));
-        self.add(node).map(|moved| self.typed(moved, stored))
+        self.add_typed(node, stored)
     }
 
     /// Notes why the value cannot be edited. `what` completes "it holds".
@@ -322,6 +321,16 @@ impl Tree {
             Node::Map(entries) => Some(entries),
             _ => None,
         }
+    }
+
+    /// The items of a list, or the keys and values of a map in turn.
+    pub fn children(&self, id: Id) -> &[Id] {
+        self.as_list(id).or(self.as_map(id).map(<[Entry]>::as_flattened)).unwrap_or_default()
+    }
+
+    /// Whether the node is a map that starts with `$class`.
+    pub fn is_object(&self, id: Id) -> bool {
+        matches!(self.as_map(id), Some([[Id::CLASS, _], ..]))
     }
 
     /// The name of a map's key in JSON, unless it is one that makes the map a list of pairs.

@@ -247,3 +247,15 @@ fn on_a_terminal_the_editor_has_the_keyboard_and_ctrl_c() {
     assert!(terminal.wait_for("Stored (JSON).").contains("- 1\n+ 2\n"));
     assert_eq!((terminal.finish(), server.run("get k").ok()), (0, "[2]".into()));
 }
+
+#[test]
+fn a_key_that_set_adds_is_reported_in_every_format() {
+    let server = Server::redis();
+    for format in ["", "--json", "--csv"] {
+        server.run(r#"set k {"price":1,"tags":[]}"#).ok();
+        let typo = server.run(&format!("edit k --set /pirce=2 {format}"));
+        let warning = r#"/pirce did not exist, and was added; did you mean "price"?"#;
+        assert!(typo.ok().contains("pirce") && typo.stderr.contains(warning), "{typo:?}");
+    }
+    assert_eq!(server.run("edit k --set /price=2 --set /tags/-=3").stderr, "");
+}

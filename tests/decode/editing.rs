@@ -25,8 +25,8 @@ fn set_with(
     assignment: &str,
 ) -> Result<Vec<u8>, String> {
     let mut editable = open(bytes.as_ref(), None, decoding)?;
-    let text = editable.text_with(&[assignment.into()]).map_err(|error| error.to_string())?;
-    stored(&mut editable, &text)
+    let assigned = editable.text_with(&[assignment.into()]).map_err(|error| error.to_string())?;
+    stored(&mut editable, &assigned.text)
 }
 
 fn set(bytes: impl AsRef<[u8]>, assignment: &str) -> Result<Vec<u8>, String> {
@@ -115,6 +115,24 @@ fn python_s_types_survive() {
 }
 
 #[test]
+fn a_python_object_keeps_its_arguments() {
+    let point = b"\x80\x02cgeo\nPoint\nK\x01\x85\x81.";
+    assert!(edited(point, r#"{"$class":"geo.Point"}"#).unwrap_err().contains("keep its $args"));
+}
+
+#[test]
+fn numbers_keep_their_width_and_floats_stay_floats() {
+    // Go's int64(5), uint16(6) and int8(7), and a string.
+    let numbers = b"\x94\xd3\0\0\0\0\0\0\0\x05\xcd\0\x06\xd0\x07\xa4mira";
+    assert_eq!(set(numbers, r#"/3="MIRA""#).unwrap(), replace(numbers, "mira", "MIRA"));
+    assert_eq!(
+        edited(numbers, r#"[-1,65535,128,"mira"]"#).unwrap(),
+        b"\x94\xd3\xff\xff\xff\xff\xff\xff\xff\xff\xcd\xff\xff\xcc\x80\xa4mira"
+    );
+    assert_eq!(set("a:1:{i:0;d:INF;}", r#"/0="-inf""#).unwrap(), b"a:1:{i:0;d:-INF;}");
+}
+
+#[test]
 fn a_shared_tuple_or_php_array_is_stored_as_copies() {
     assert_eq!(set(b"\x80\x02(K\x01\x852l.", "/-=null").unwrap(), b"\x80\x02]((K\x01t(K\x01tNe.");
     let igbinary = set(b"\0\0\0\x02\x14\x02\x06\0\x14\x01\x06\0\x05\x06\x01\x01\x01", "/0/0=false");
@@ -149,6 +167,7 @@ fn what_cannot_be_kept_is_refused_with_the_reason() {
         (read("java-object.bin"), "cannot write Java serialization"),
         (read("marshal-links.bin"), "cannot be written back exactly"),
         (b"a:2:{i:0;i:1;i:1;R:2;}".into(), "a PHP reference"),
+        (br#"a:2:{i:0;O:1:"A":0:{}i:1;C:1:"B":10:{x:i:0;r:2;}}"#.into(), "a PHP reference"),
         (b"\x80\x02]K\x01a2\x86.".into(), "in two places"),
         (b"\x82\x01\xa5first\xa11\xa6second".into(), "two keys with one name"),
         (br#"["\ud83d"]"#.into(), "surrogate"),
@@ -235,8 +254,8 @@ fn no_damaged_value_or_text_makes_editing_panic() {
                     rng.choice(pointers).unwrap_or_default(),
                     rng.choice(replacements).unwrap()
                 );
-                if let Ok(text) = editable.text_with(&[assignment])
-                    && let Ok(new) = stored(&mut editable, &text)
+                if let Ok(assigned) = editable.text_with(&[assignment])
+                    && let Ok(new) = stored(&mut editable, &assigned.text)
                 {
                     assert!(!new.is_empty(), "{}", sample.file);
                 }

@@ -13,12 +13,10 @@ mod wrong_guesses;
 
 use std::io::Write;
 
-use cachectl::decode::{Decoded, Format, decode};
+use cachectl::decode::{Decoded, Format, JsonAllowance, decode};
 
 fn json_of(decoded: &Decoded) -> String {
-    let mut out = Vec::new();
-    decoded.write_json(&mut out).unwrap();
-    String::from_utf8(out).unwrap()
+    String::from_utf8(JsonAllowance::new(0).json_of(decoded).unwrap()).unwrap()
 }
 
 /// The terminal view without colour, and whether it was cut.

@@ -28,17 +28,18 @@ pub fn align(old: &[Vec<u8>], new: &[Vec<u8>]) -> Vec<Option<usize>> {
         changed.into_iter().zip(unused).for_each(|(at, origin)| origins[at] = Some(origin));
         return origins;
     }
-    let mut pairs: Vec<_> = changed
-        .iter()
-        .flat_map(|&at| {
-            let nearby = unused
-                .range(..at)
-                .rev()
-                .take(MAX_CANDIDATES / 2)
-                .chain(unused.range(at..).take(MAX_CANDIDATES / 2));
-            nearby.map(move |&origin| (similarity(&old[origin], &new[at]), at, origin))
-        })
-        .collect();
+    let old_members: HashMap<_, _> = unused.iter().map(|&at| (at, members(&old[at]))).collect();
+    let mut pairs = Vec::new();
+    for at in changed {
+        let new_members = members(&new[at]);
+        let before = unused.range(..at).rev().take(MAX_CANDIDATES / 2);
+        for &origin in before.chain(unused.range(at..).take(MAX_CANDIDATES / 2)) {
+            // The bytes of the members that both have, wherever they are, and of their common start.
+            let shared = old_members[&origin].intersection(&new_members).map(|member| member.len());
+            let start = old[origin].iter().zip(&new[at]).take_while(|(a, b)| a == b).count();
+            pairs.push((shared.sum::<usize>() + start, at, origin));
+        }
+    }
     pairs.sort_by_key(|&(similarity, ..)| std::cmp::Reverse(similarity));
     for (similarity, at, origin) in pairs {
         if similarity > 0 && origins[at].is_none() {
@@ -48,10 +49,6 @@ pub fn align(old: &[Vec<u8>], new: &[Vec<u8>]) -> Vec<Option<usize>> {
     origins
 }
 
-/// The bytes of the members that both have, wherever they are, and of their common start.
-fn similarity(a: &[u8], b: &[u8]) -> usize {
-    let members =
-        |line| <[u8]>::split(line, |byte| b",[]{}".contains(byte)).collect::<HashSet<_>>();
-    let shared: usize = members(a).intersection(&members(b)).map(|member| member.len()).sum();
-    shared + a.iter().zip(b).take_while(|(a, b)| a == b).count()
+fn members(line: &[u8]) -> HashSet<&[u8]> {
+    line.split(|byte| b",[]{}".contains(byte)).collect()
 }

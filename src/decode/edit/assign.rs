@@ -1,10 +1,12 @@
 //! `POINTER=JSON`: one change to a JSON document.
 
-use super::json;
+use crate::decode::encode::parse_json;
 use crate::decode::error::{EncodeError, EncodeResult};
 use crate::decode::parse::json::check;
 use crate::decode::pointer::steps;
+use crate::decode::show::json::compact;
 use crate::decode::tree::{Id, Node, Tree};
+use crate::syntax::closest;
 
 /// The pointer and the JSON. A key may hold `=` too, so the split is at the first one before JSON.
 pub fn split(assignment: &str) -> EncodeResult<(&str, &str)> {
@@ -18,28 +20,40 @@ pub fn split(assignment: &str) -> EncodeResult<(&str, &str)> {
 }
 
 /// Replaces the value at `pointer`. Its last step may also be a new key, or `-` to append to a list.
-pub fn assign(document: &str, pointer: &str, value: &str) -> EncodeResult<Vec<u8>> {
+/// A new key may be a misspelling, so a sentence about it is added to `warnings`.
+pub fn assign(
+    document: &str,
+    pointer: &str,
+    value: &str,
+    warnings: &mut Vec<String>,
+) -> EncodeResult<Vec<u8>> {
     let steps = steps(pointer).ok_or_else(|| {
         EncodeError::new(format_args!("the pointer {pointer:?} does not start with /"))
     })?;
     // Parsed together, so that both are in one tree.
-    let mut both = json::parse(&format!("[{document},{value}]"))?;
+    let mut both = parse_json(&format!("[{document},{value}]"))?;
     let missing = || EncodeError::new(format_args!("the value has nothing at {pointer:?}"));
     let Some(&[document, value]) = both.tree.as_list(both.root) else { return Err(missing()) };
-    let Some((last, parents)) = steps.split_last() else { return Ok(json::compact(&both, value)) };
+    let Some((last, parents)) = steps.split_last() else { return Ok(compact(&both, value)) };
     let tree = &mut both.tree;
     let parent = parents.iter().try_fold(document, |id, step| child(tree, id, step).copied());
     let (parent, key) = (parent.ok_or_else(missing)?, tree.text(last)?);
     if let Some(place) = child(tree, parent, last) {
         *place = value;
-    } else {
-        match &mut tree[parent] {
-            Node::Map(entries) => entries.push([key, value]),
-            Node::List(items) if last == "-" => items.push(value),
-            _ => return Err(missing()),
-        }
+        return Ok(compact(&both, document));
     }
-    Ok(json::compact(&both, document))
+    if let Some(entries) = tree.as_map(parent) {
+        let names = entries.iter().filter_map(|&[name, _]| tree.as_text(name));
+        let similar = closest(last, names).map(|name| format!("; did you mean {name:?}?"));
+        warnings
+            .push(format!("{pointer} did not exist, and was added{}", similar.unwrap_or_default()));
+    }
+    match &mut tree[parent] {
+        Node::Map(entries) => entries.push([key, value]),
+        Node::List(items) if last == "-" => items.push(value),
+        _ => return Err(missing()),
+    }
+    Ok(compact(&both, document))
 }
 
 fn child<'a>(tree: &'a mut Tree, parent: Id, step: &str) -> Option<&'a mut Id> {

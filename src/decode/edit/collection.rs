@@ -1,12 +1,12 @@
 //! A small collection as one tree, in which each member is decoded by itself.
 
-use super::json::compact;
 use super::writable;
 use crate::decode::decoded::Structure;
 use crate::decode::decoding::Decoding;
-use crate::decode::error::{EncodeError, EncodeResult};
+use crate::decode::error::{EncodeError, EncodeResult, Result};
 use crate::decode::guess::OnDamage;
-use crate::decode::tree::{Document, Id, Node, Tree, Type};
+use crate::decode::show::json::compact;
+use crate::decode::tree::{Id, Node, Tree, Type};
 use crate::model::{Bytes, Contents};
 
 /// A member that cannot be edited as data, or that is past `max_size` with those before it, is
@@ -16,21 +16,15 @@ pub fn to_tree(
     decoding: Decoding,
     mut max_size: usize,
 ) -> EncodeResult<Structure> {
-    let (mut tree, mut members) = (Tree::new()?, Vec::new());
-    let mut member = |tree: &mut Tree, bytes: &Bytes| {
-        tree.typed_string(bytes, Type::Binary).inspect(|&id| members.push(id))
-    };
+    let mut tree = Tree::default();
     let node = match contents {
         Contents::String(_) => Node::Null,
-        Contents::List(items) => {
-            Node::List(items.iter().map(|item| member(&mut tree, item)).collect::<Result<_, _>>()?)
-        }
-        Contents::Set(items) => {
-            Node::List(items.iter().map(|item| member(&mut tree, item)).collect::<Result<_, _>>()?)
-        }
+        Contents::List(items) => list(&mut tree, items)?,
+        Contents::Set(members) => list(&mut tree, members)?,
         Contents::Hash(fields) => {
-            let entry =
-                |(name, value): (&Bytes, _)| Ok([tree.string(name)?, member(&mut tree, value)?]);
+            let entry = |(name, value): (&Bytes, &Bytes)| {
+                Ok([tree.string(name)?, tree.typed_string(value, Type::Binary)?])
+            };
             Node::Map(fields.iter().map(entry).collect::<EncodeResult<_>>()?)
         }
         Contents::SortedSet(scores) => {
@@ -41,8 +35,11 @@ pub fn to_tree(
             Node::Map(scores.into_iter().map(entry).collect::<EncodeResult<_>>()?)
         }
     };
-    let mut structure = Structure::new(Document { root: tree.add(node)?, tree }, &[]);
-    for id in members {
+    let mut structure = tree.add(node).map(|root| Structure::new(tree, root))?;
+    for id in structure.tree.children(structure.root).to_vec() {
+        if structure.tree.type_of(id) != Some(Type::Binary) {
+            continue;
+        }
         let bytes = structure.tree.as_bytes(id).unwrap_or_default();
         if let Ok(mut decoded) = decoding.decode_within(max_size, bytes, None, OnDamage::Fail)
             && !decoded.layers.is_empty()
@@ -60,14 +57,14 @@ pub fn from_tree(old: &Contents, structure: &Structure, root: Id) -> EncodeResul
     let tree = &structure.tree;
     let bytes = |id| tree.as_bytes(id).map_or_else(|| compact(structure, id), Vec::from);
     let score = |id| {
-        let score = tree.key_name(id).and_then(|digits| digits.parse().ok());
-        score
-            .filter(|score: &f64| !score.is_nan())
-            .ok_or_else(|| EncodeError::new("a score must be a number"))
+        let score = tree.key_name(id).and_then(|digits| digits.parse::<f64>().ok());
+        let score = score.filter(|score| !score.is_nan());
+        score.ok_or_else(|| EncodeError::new("a score must be a number"))
     };
     Ok(match (old, &tree[root]) {
-        (_, Node::List(items)) if items.is_empty() => return Err(emptied()),
-        (_, Node::Map(entries)) if entries.is_empty() => return Err(emptied()),
+        (_, Node::List(_) | Node::Map(_)) if tree.children(root).is_empty() => {
+            return Err(EncodeError::new("a collection cannot be empty; `delete` removes the key"));
+        }
         (Contents::List(_), Node::List(items)) => {
             Contents::List(items.iter().map(|&item| bytes(item)).collect())
         }
@@ -77,12 +74,10 @@ pub fn from_tree(old: &Contents, structure: &Structure, root: Id) -> EncodeResul
         (Contents::Hash(_), Node::Map(entries)) => Contents::Hash(
             entries.iter().map(|&[name, value]| (bytes(name), bytes(value))).collect(),
         ),
-        (Contents::SortedSet(_), Node::Map(entries)) => Contents::SortedSet(
-            entries
-                .iter()
-                .map(|&[name, value]| Ok((bytes(name), score(value)?)))
-                .collect::<EncodeResult<_>>()?,
-        ),
+        (Contents::SortedSet(_), Node::Map(entries)) => {
+            let members = entries.iter().map(|&[name, value]| Ok((bytes(name), score(value)?)));
+            Contents::SortedSet(members.collect::<EncodeResult<_>>()?)
+        }
         _ => {
             return Err(EncodeError::new(
                 "a list or set must stay a JSON array, and a hash or sorted set an object",
@@ -91,6 +86,7 @@ pub fn from_tree(old: &Contents, structure: &Structure, root: Id) -> EncodeResul
     })
 }
 
-fn emptied() -> EncodeError {
-    EncodeError::new("a collection cannot be empty; `delete` removes the key")
+fn list<'a>(tree: &mut Tree, items: impl IntoIterator<Item = &'a Bytes>) -> Result<Node> {
+    let items = items.into_iter().map(|item| tree.typed_string(item, Type::Binary));
+    items.collect::<Result<_>>().map(Node::List)
 }

@@ -1,24 +1,33 @@
 //! The text of a value or collection, and the way back from it.
 
+use super::indent::indented;
 use super::merge::{Merge, rewrite};
-use super::{assign, collection, json, writable};
+use super::{assign, collection, writable};
 use crate::decode::decoded::{Content, Decoded, Structure};
 use crate::decode::decoding::Decoding;
-use crate::decode::encode::as_utf8;
+use crate::decode::encode::{as_utf8, parse_json};
 use crate::decode::error::{EncodeError, EncodeResult};
 use crate::decode::guess::OnDamage;
-use crate::decode::show::json::JsonAllowance;
+use crate::decode::show::json::{compact, compact_within};
 use crate::decode::wrap::wrap;
 use crate::model::{Contents, Value};
 
 /// The most bytes that are edited, after decompression and as JSON.
 const MAX_SIZE: usize = 16_000_000;
+const TOO_LARGE: &str = "it is larger than 16 MB when decoded";
 
 /// A value that can be stored again exactly, with the text that stands for it.
 pub struct Editable {
     stored: Contents,
     form: Form,
     text: String,
+}
+
+/// The text after `--set`.
+pub struct Assigned {
+    pub text: String,
+    /// One for each key that was added.
+    pub warnings: Vec<String>,
 }
 
 enum Form {
@@ -32,39 +41,34 @@ enum Form {
 impl Editable {
     /// Fails, with the reason, for a value that could not be stored again as it is.
     pub fn new(stored: Contents, decoding: Decoding) -> EncodeResult<Self> {
-        let too_large = || EncodeError::new("it is larger than 16 MB when decoded");
+        let json_of = |structure: &Structure| {
+            let line = compact_within(MAX_SIZE, structure, structure.root);
+            let text = indented(&line.ok_or_else(|| EncodeError::new(TOO_LARGE))?);
+            let repeated = "JSON cannot show it exactly: it has two keys with one name";
+            parse_json(&text).map(|_| text).map_err(|_| EncodeError::new(repeated))
+        };
         let (text, form) = match &stored {
             Contents::String(Value { bytes, flags }) => {
                 let decoded = decoding.decode_within(MAX_SIZE, bytes, *flags, OnDamage::Fail);
                 let mut decoded = decoded.map_err(|error| match error.fault.is_limit() {
-                    true => EncodeError::new(
-                        "it is larger than 16 MB when decoded, or nested too deeply",
-                    ),
+                    true => EncodeError::new(format_args!("{TOO_LARGE}, or nested too deeply")),
                     false => EncodeError::new(format_args!("it is {error}")),
                 })?;
                 writable::check(&mut decoded, decoding.deep)?;
-                if let Content::Text(text) | Content::String(text) = &decoded.content {
-                    (text.clone(), Form::Text(decoded))
-                } else {
-                    let line =
-                        JsonAllowance::of(MAX_SIZE).json_of(&decoded).ok_or_else(too_large)?;
-                    (json::indented(&line), Form::Data(decoded))
+                match &decoded.content {
+                    Content::Structure(structure) => (json_of(structure)?, Form::Data(decoded)),
+                    Content::Text(text) | Content::String(text) => {
+                        (text.clone(), Form::Text(decoded))
+                    }
+                    _ => return Err(EncodeError::new("it is binary data")),
                 }
             }
             members => {
                 let structure = collection::to_tree(members, decoding, MAX_SIZE)?;
-                let line =
-                    JsonAllowance::of(MAX_SIZE).json_of_node(&structure).ok_or_else(too_large)?;
-                (json::indented(&line), Form::Collection(structure))
+                (json_of(&structure)?, Form::Collection(structure))
             }
         };
-        let editable = Self { stored, form, text };
-        if editable.is_json() && json::parse(&editable.text).is_err() {
-            return Err(EncodeError::new(
-                "JSON cannot show it exactly: it has two keys with one name",
-            ));
-        }
-        Ok(editable)
+        Ok(Self { stored, form, text })
     }
 
     /// What was read from the server.
@@ -90,20 +94,22 @@ impl Editable {
     }
 
     /// The text after some changes of the form `POINTER=JSON`.
-    pub fn text_with(&self, assignments: &[String]) -> EncodeResult<String> {
-        assignments.iter().try_fold(self.text.clone(), |text, assignment| {
+    pub fn text_with(&self, assignments: &[String]) -> EncodeResult<Assigned> {
+        let (mut text, mut warnings) = (self.text.clone(), Vec::new());
+        for assignment in assignments {
             let (pointer, value) = assign::split(assignment)?;
-            if self.is_json() {
-                return Ok(json::indented(&assign::assign(&text, pointer, value)?));
-            }
-            if !pointer.is_empty() {
+            text = if self.is_json() {
+                indented(&assign::assign(&text, pointer, value, &mut warnings)?)
+            } else if pointer.is_empty() {
+                let parsed = parse_json(value)?;
+                parsed.tree.as_text(parsed.root).unwrap_or(value).to_owned()
+            } else {
                 return Err(EncodeError::new(
                     r#"the value is text, so only '="new text"' can set it"#,
                 ));
-            }
-            let parsed = json::parse(value)?;
-            Ok(parsed.tree.as_text(parsed.root).unwrap_or(value).to_owned())
-        })
+            };
+        }
+        Ok(Assigned { text, warnings })
     }
 
     /// What to store for the edited text, and that text in the layout of [`Self::text`].
@@ -113,8 +119,8 @@ impl Editable {
         let flags = if let Contents::String(value) = &self.stored { value.flags } else { None };
         let string = |bytes| Contents::String(Value { bytes, flags });
         let parse = || {
-            let parsed = json::parse(edited)?;
-            EncodeResult::Ok((json::indented(&json::compact(&parsed, parsed.root)), parsed))
+            let parsed = parse_json(edited)?;
+            EncodeResult::Ok((indented(&compact(&parsed, parsed.root)), parsed))
         };
         let (contents, text) = match &mut self.form {
             Form::Text(decoded) => (string(wrap(&decoded.layers, edited.into())?), edited.into()),

@@ -11,7 +11,8 @@ use base64::prelude::BASE64_STANDARD;
 use foldhash::{HashMap, HashSet};
 
 use super::align::align;
-use super::json::compact;
+use crate::decode::show::json::compact;
+
 use super::writable::serialize_checked;
 use crate::decode::decoded::{Content, Decoded, Structure};
 use crate::decode::error::{EncodeError, EncodeResult};
@@ -73,6 +74,13 @@ impl Merge<'_> {
         }
         let stored = old.and_then(|old| self.old.tree.type_of(old));
         let old_node = old.map(|old| &self.old.tree[old]);
+        let is_float = |stored| matches!(stored, Type::Float | Type::Float32);
+        let number_type = match old_node {
+            Some(Node::Float(_)) => Some(Type::Float),
+            _ => {
+                stored.filter(|&stored| is_float(stored) || matches!(stored, Type::WideInteger(_)))
+            }
+        };
         let (node, stored) = match &edited[new] {
             Node::Null => return Ok(Id::NULL),
             _ if let Some(Type::StandsFor(target)) = stored
@@ -85,13 +93,15 @@ impl Merge<'_> {
                     "has a type that JSON lacks, such as a date; it can be kept, removed or set to null",
                 ));
             }
+            Node::Text(span)
+                if number_type.is_some_and(is_float)
+                    && let text @ ("inf" | "-inf" | "nan") = edited.text_at(*span) =>
+            {
+                return Ok(self.old.tree.typed_string(text.as_bytes(), number_type)?);
+            }
             Node::Text(span) => return self.string(old, edited.text_at(*span).as_bytes()),
             Node::Number(span) => {
-                let stored = match old_node {
-                    Some(Node::Float(_)) => Some(Type::Float),
-                    _ => stored.filter(|stored| matches!(stored, Type::Float | Type::Float32)),
-                };
-                (Node::Number(self.old.tree.store(edited.text_at(*span))?), stored)
+                (Node::Number(self.old.tree.store(edited.text_at(*span))?), number_type)
             }
             Node::List(items) => match (old_node, pairs(edited, items)) {
                 (Some(Node::Map(entries)), Some(pairs))
@@ -109,22 +119,21 @@ impl Merge<'_> {
                     (Node::Map(self.entries(&old.clone(), entries, stored)?), stored)
                 }
                 _ if let Some(bytes) = self.base64(entries)? => {
-                    let stored = string_type(stored).filter(|&stored| stored == Type::ByteArray);
-                    return Ok(self
-                        .old
-                        .tree
-                        .typed_string(&bytes, stored.unwrap_or(Type::Binary))?);
+                    let stored =
+                        stored.filter(|&stored| stored == Type::ByteArray).or(Some(Type::Binary));
+                    return Ok(self.old.tree.typed_string(&bytes, stored)?);
                 }
                 _ => (Node::Map(self.entries(&[], entries, None)?), None),
             },
             other => (other.clone(), None),
         };
-        let id = self.old.tree.add(node)?;
-        Ok(self.old.tree.typed(id, stored))
+        Ok(self.old.tree.add_typed(node, stored)?)
     }
 
     fn string(&mut self, old: Option<Id>, bytes: &[u8]) -> EncodeResult<Id> {
-        let stored = string_type(old.and_then(|old| self.old.tree.type_of(old)));
+        let stored = old.and_then(|old| self.old.tree.type_of(old)).filter(|stored| {
+            matches!(stored, Type::Binary | Type::ByteArray | Type::Ascii | Type::Symbol)
+        });
         let takes_bytes =
             matches!(self.format, None | Some(Format::Php | Format::PhpSession | Format::Igbinary))
                 || stored.is_some()
@@ -160,11 +169,8 @@ impl Merge<'_> {
         let origins = self.align(&old_keys, &new_keys);
         let merge = |(index, (entry, origin)): (usize, (&Entry, Option<usize>))| {
             let mut side = |side: usize| {
-                self.inside(
-                    &index.to_string(),
-                    origin.map(|at| old[at][side]).or(siblings[side]),
-                    entry[side],
-                )
+                let old = origin.map(|at| old[at][side]).or(siblings[side]);
+                self.inside(&index.to_string(), old, entry[side])
             };
             Ok([side(0)?, side(1)?])
         };
@@ -189,11 +195,8 @@ impl Merge<'_> {
         let is_removed =
             |&&[key, _]: &&Entry| tree.key_name(key).is_none_or(|name| !names.contains(&*name));
         let removed: Vec<_> = old.iter().filter(is_removed).map(|&[_, value]| value).collect();
-        let added: Vec<_> = new
-            .iter()
-            .filter(|&&[key, _]| !by_name.contains_key(name_of(key)))
-            .map(|&[_, value]| value)
-            .collect();
+        let added = new.iter().filter(|&&[key, _]| !by_name.contains_key(name_of(key)));
+        let added: Vec<_> = added.map(|&[_, value]| value).collect();
         let mut renamed =
             self.align(&removed, &added).into_iter().map(|origin| origin.map(|at| removed[at]));
         let own: Vec<_> = old.iter().copied().filter(|[key, _]| !key.is_added_key()).collect();
@@ -223,9 +226,9 @@ impl Merge<'_> {
         if self.format.is_some_and(|format| format != Format::Json)
             && matches!(name, "$class" | "$ref")
         {
-            return Err(self.refusal(format_args!(
-                "cannot be given a {name}: only existing objects have one"
-            )));
+            return Err(
+                self.refusal(format!("cannot be given a {name}: only existing objects have one"))
+            );
         }
         if map == Some(Type::RubyObject(marshal::OBJECT)) && !name.starts_with('@') {
             return Err(
@@ -243,7 +246,7 @@ impl Merge<'_> {
         }
     }
 
-    /// An object keeps its class, as its first entry. A Ruby struct also keeps its members.
+    /// An object keeps its class, as its first entry, and its arguments. A Ruby struct also keeps its members.
     fn check_object(
         &self,
         old: &[Entry],
@@ -253,6 +256,9 @@ impl Merge<'_> {
         let [class @ [Id::CLASS, _], ..] = old else { return Ok(()) };
         let position = new.iter().position(|entry| entry == class);
         new[..=position.ok_or_else(|| self.refusal("must keep its $class"))?].rotate_right(1);
+        if column(old, 0).contains(&Id::ARGS) && !column(new, 0).contains(&Id::ARGS) {
+            return Err(self.refusal("must keep its $args"));
+        }
         if stored == Some(Type::RubyObject(marshal::STRUCT)) && column(old, 0) != column(new, 0) {
             return Err(
                 self.refusal("is a Ruby struct, so it must keep its members in their order")
@@ -273,11 +279,8 @@ impl Merge<'_> {
         let tree = &self.old.tree;
         let kind = |&id: &Id| {
             let node = tree.as_bytes(id).is_none().then(|| discriminant(&tree[id]));
-            (
-                node,
-                tree.type_of(id).as_ref().map(discriminant),
-                self.old.nested.get(&id).map(Decoded::layer_names),
-            )
+            let layers = self.old.nested.get(&id).map(Decoded::layer_names);
+            (node, tree.type_of(id).as_ref().map(discriminant), layers)
         };
         let (last, others) = nodes.split_last()?;
         let wanted = kind(last);
@@ -301,12 +304,6 @@ impl Merge<'_> {
         let place = if self.pointer.is_empty() { "the value" } else { &self.pointer };
         EncodeError::new(format_args!("{place} {problem}"))
     }
-}
-
-fn string_type(stored: Option<Type>) -> Option<Type> {
-    stored.filter(|stored| {
-        matches!(stored, Type::Binary | Type::ByteArray | Type::Ascii | Type::Symbol)
-    })
 }
 
 fn pairs(tree: &Tree, items: &[Id]) -> Option<Vec<Entry>> {

@@ -7,8 +7,8 @@ mod align;
 mod assign;
 mod collection;
 mod editable;
-mod json;
+mod indent;
 mod merge;
 mod writable;
 
-pub use editable::Editable;
+pub use editable::{Assigned, Editable};

@@ -2,9 +2,10 @@
 
 use super::scalar;
 use crate::decode::cursor::ByteCursor;
+use crate::decode::decoded::Structure;
 use crate::decode::error::Result;
 use crate::decode::limits::deeper;
-use crate::decode::tree::{Document, Entry, Id, Node, Tree};
+use crate::decode::tree::{Entry, Id, Node, Tree};
 
 const UUID_SUBTYPE: u8 = 4;
 const DECIMAL_EXPONENT_BIAS: i32 = 6176;
@@ -17,11 +18,11 @@ pub fn resembles(bytes: &[u8]) -> bool {
     u32::from_le_bytes(*length) as usize == bytes.len()
 }
 
-pub fn parse(bytes: &[u8]) -> Result<Document> {
-    let (mut input, mut tree) = (ByteCursor::new(bytes), Tree::new()?);
+pub fn parse(bytes: &[u8]) -> Result<Structure> {
+    let (mut input, mut tree) = (ByteCursor::new(bytes), Tree::default());
     let entries = document(&mut input, &mut tree, 0)?;
     input.finish()?;
-    Ok(Document { root: tree.add(Node::Map(entries))?, tree })
+    tree.add(Node::Map(entries)).map(|root| Structure::new(tree, root))
 }
 
 fn document(input: &mut ByteCursor, tree: &mut Tree, depth: usize) -> Result<Vec<Entry>> {
@@ -55,12 +56,12 @@ fn scalar(kind: u8, input: &mut ByteCursor, tree: &mut Tree) -> Result<Id> {
         0x08 => return tree.add(Node::Bool(input.byte()? != 0)),
         0x09 => {
             let millis = input.little_endian(8)?.cast_signed();
-            match scalar::timestamp(millis.div_euclid(1000), millis.rem_euclid(1000) * 1_000_000) {
+            match scalar::timestamp_of_millis(millis) {
                 Some(time) => return tree.text(&time),
                 None => ("$date", tree.integer(millis)),
             }
         }
-        0x10 => return tree.integer((input.little_endian(4)? as u32).cast_signed()),
+        0x10 => return tree.integer(input.little_endian_i32()?),
         0x12 => return tree.integer(input.little_endian(8)?.cast_signed()),
         0x13 => return decimal(input, tree),
         0x07 => (

@@ -5,10 +5,11 @@ use minicbor::data::Token;
 use num_bigint::{BigInt, Sign};
 
 use super::scalar;
+use crate::decode::decoded::Structure;
 use crate::decode::error::{Fault, Result};
 use crate::decode::limits::{MAX_DEPTH, deeper};
 use crate::decode::text::text_evidence;
-use crate::decode::tree::{Document, Id, Node, Tree, Type, pair_up};
+use crate::decode::tree::{Id, Node, Tree, Type, pair_up};
 
 /// The tag that some encoders put first, as a signature.
 pub const SELF_DESCRIBED: &[u8] = b"\xd9\xd9\xf7";
@@ -18,14 +19,14 @@ const BREAK: u8 = 0xff;
 /// The evidence, in bits, that a guess needs. `{"id":1,"ok":true}` has enough.
 const CONVINCING: i64 = 24;
 
-pub fn parse(bytes: &[u8]) -> Result<Document> {
+pub fn parse(bytes: &[u8]) -> Result<Structure> {
     let mut input = Decoder::new(bytes.strip_prefix(SELF_DESCRIBED).unwrap_or(bytes));
-    let mut tree = Tree::new()?;
+    let mut tree = Tree::default();
     let root = value(&mut input, &mut tree, 0)?;
     if input.position() < input.input().len() {
         return Err(Fault::At("more data after the end", input.position() as u32));
     }
-    Ok(Document { tree, root })
+    Ok(Structure::new(tree, root))
 }
 
 /// Whether the bytes are exactly one array or map, with enough evidence that this is not chance.
@@ -159,5 +160,5 @@ fn tagged(tag: u64, inner: Id, serialized: &[u8], tree: &mut Tree) -> Result<Id>
         tree.mark_unwritable("shared values, which are numbered by their position");
     }
     let entries = vec![[tree.text("$tag")?, tree.integer(tag)?], [Id::VALUE, inner]];
-    tree.add(Node::Map(entries)).map(|id| tree.typed(id, Type::Tag))
+    tree.add_typed(Node::Map(entries), Type::Tag)
 }

@@ -1,15 +1,14 @@
 //! The bare numbers and booleans that clients mark with memcached's flags.
 
-use jiff::Timestamp;
-
 use super::scalar;
 use crate::decode::cursor::ByteCursor;
+use crate::decode::decoded::Structure;
 use crate::decode::error::{Fault, Result};
 use crate::decode::format::Format;
-use crate::decode::tree::{Document, Node, Tree};
+use crate::decode::tree::{Node, Tree};
 
-pub fn parse(format: Format, bytes: &[u8]) -> Result<Document> {
-    let mut tree = Tree::new()?;
+pub fn parse(format: Format, bytes: &[u8]) -> Result<Structure> {
+    let mut tree = Tree::default();
     let root = match format {
         Format::Boolean => match bytes {
             b"1" | b"\x01" => tree.add(Node::Bool(true)),
@@ -22,13 +21,13 @@ pub fn parse(format: Format, bytes: &[u8]) -> Result<Document> {
         Format::JavaFloat => tree.float32(f32::from_bits(java_bits(bytes, 4)? as u32)),
         Format::JavaDouble => tree.float(f64::from_bits(java_bits(bytes, 8)?)),
         Format::JavaDate => {
-            let time = Timestamp::from_millisecond(java_bits(bytes, 8)?.cast_signed());
-            tree.text(&time.map_err(Fault::invalid)?.to_string())
+            let time = scalar::timestamp_of_millis(java_bits(bytes, 8)?.cast_signed());
+            tree.text(&time.ok_or_else(|| Fault::invalid("the time is out of range"))?)
         }
         // memcached pads a counter with spaces when `decr` shortens it.
         _ => scalar::number(&mut tree, bytes.trim_ascii_end()),
     }?;
-    Ok(Document { tree, root })
+    Ok(Structure::new(tree, root))
 }
 
 /// A big-endian number whose leading zero bytes may be dropped.

@@ -2,10 +2,11 @@
 
 use super::php;
 use crate::decode::cursor::ByteCursor;
+use crate::decode::decoded::Structure;
 use crate::decode::error::Result;
 use crate::decode::limits::deeper;
 use crate::decode::link::link;
-use crate::decode::tree::{Document, Entry, Id, Node, Tree, Type};
+use crate::decode::tree::{Entry, Id, Node, Tree, Type};
 
 pub const NULL: u8 = 0x00;
 pub const FALSE: u8 = 0x04;
@@ -42,13 +43,8 @@ pub fn has_signature(bytes: &[u8]) -> bool {
     }
 }
 
-pub fn parse(bytes: &[u8]) -> Result<Document> {
-    let mut parser = Parser {
-        input: ByteCursor::new(bytes),
-        tree: Tree::new()?,
-        strings: Vec::new(),
-        slots: Vec::new(),
-    };
+pub fn parse(bytes: &[u8]) -> Result<Structure> {
+    let mut parser = Parser { input: ByteCursor::new(bytes), ..Parser::default() };
     if !matches!(parser.input.big_endian(4)?, 1 | 2) {
         return Err(parser.input.fault("an unknown version"));
     }
@@ -57,6 +53,7 @@ pub fn parse(bytes: &[u8]) -> Result<Document> {
     link(parser.tree, root)
 }
 
+#[derive(Default)]
 struct Parser<'a> {
     input: ByteCursor<'a>,
     tree: Tree,
@@ -81,11 +78,8 @@ impl Parser<'_> {
             self.tree.mark_unwritable("a PHP reference");
         }
         if let Some(id) = self.slot()? {
-            let is_array = self.tree.as_list(id).is_some()
-                || self
-                    .tree
-                    .as_map(id)
-                    .is_some_and(|entries| !matches!(entries, [[Id::CLASS, _], ..]));
+            let is_array =
+                matches!(self.tree[id], Node::List(_) | Node::Map(_)) && !self.tree.is_object(id);
             self.tree.typed(id, is_array.then_some(Type::CopiedArray));
             return self.tree.share(id);
         }
@@ -110,17 +104,13 @@ impl Parser<'_> {
             None => self.number_of(OBJECT_REFERENCE)?,
             index => index,
         };
-        index.map(|index| self.look_up(&self.slots, index)).transpose()
+        index.map(|index| self.input.referent(&self.slots, index).copied()).transpose()
     }
 
     fn new_slot(&mut self) -> Result<Id> {
         let id = self.tree.add(Node::Null)?;
         self.slots.push(id);
         Ok(id)
-    }
-
-    fn look_up(&self, table: &[Id], index: usize) -> Result<Id> {
-        table.get(index).copied().ok_or_else(|| self.input.fault("a reference to nothing"))
     }
 
     /// Reads a string that is either spelled out or named by its number.
@@ -131,7 +121,7 @@ impl Parser<'_> {
             return Ok(Some(id));
         }
         let Some(index) = self.number_of(numbered)? else { return Ok(None) };
-        self.tree.share(self.look_up(&self.strings, index)?).map(Some)
+        self.tree.share(*self.input.referent(&self.strings, index)?).map(Some)
     }
 
     fn scalar(&mut self) -> Result<Id> {
@@ -179,8 +169,8 @@ impl Parser<'_> {
 
     fn enum_case(&mut self, id: Id, class: Id) -> Result<Id> {
         let case = self.scalar()?;
-        let stored = self.tree.add(Node::Map(vec![[Id::CLASS, class], [Id::DATA, case]]))?;
-        self.tree.typed(stored, Type::Enum);
+        let stored = Node::Map(vec![[Id::CLASS, class], [Id::DATA, case]]);
+        let stored = self.tree.add_typed(stored, Type::Enum)?;
         self.tree.typed(id, Type::StandsFor(stored));
         let [class, case] = [class, case].map(|name| self.tree.as_text(name).unwrap_or("?"));
         let name = format!("{class:.256}::{case:.256}");

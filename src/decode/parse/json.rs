@@ -2,9 +2,10 @@
 
 use serde::de::IgnoredAny;
 
+use crate::decode::decoded::Structure;
 use crate::decode::error::{Fault, Result};
 use crate::decode::limits::deeper;
-use crate::decode::tree::{Document, Id, Node, Tree};
+use crate::decode::tree::{Id, Node, Tree};
 
 pub fn starts_container(text: &str) -> bool {
     without_bom(text).trim_ascii_start().starts_with(['{', '['])
@@ -27,12 +28,12 @@ pub fn check(text: &str) -> Result<&str> {
 }
 
 /// Reads half of a surrogate pair, which JavaScript writes for a cut emoji, as U+FFFD.
-pub fn parse(text: &str) -> Result<Document> {
+pub fn parse(text: &str) -> Result<Structure> {
     parse_with(text, Some(char::REPLACEMENT_CHARACTER))
 }
 
 /// Refuses half of a surrogate pair.
-pub fn parse_exactly(text: &str) -> Result<Document> {
+pub fn parse_exactly(text: &str) -> Result<Structure> {
     parse_with(text, None)
 }
 
@@ -46,10 +47,10 @@ fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
 }
 
-fn parse_with(text: &str, replacement: Option<char>) -> Result<Document> {
-    let mut walk = Walk { rest: check(text)?, tree: Tree::new()?, replacement };
+fn parse_with(text: &str, replacement: Option<char>) -> Result<Structure> {
+    let mut walk = Walk { rest: check(text)?, tree: Tree::default(), replacement };
     let root = walk.value(0)?;
-    Ok(Document { tree: walk.tree, root })
+    Ok(Structure::new(walk.tree, root))
 }
 
 /// A walk over JSON that is known to be valid.
@@ -122,10 +123,9 @@ impl<'a> Walk<'a> {
             let plain = self.take_until(|byte| byte == b'"' || byte == b'\\');
             if self.rest.starts_with('"') {
                 self.take(1);
-                return if unescaped.is_empty() {
-                    self.tree.text(plain)
-                } else {
-                    self.tree.text(&(unescaped + plain))
+                return match unescaped.is_empty() {
+                    true => self.tree.text(plain),
+                    false => self.tree.text(&(unescaped + plain)),
                 };
             }
             unescaped.push_str(plain);

@@ -4,10 +4,11 @@ use num_bigint::{BigInt, Sign};
 
 use super::scalar;
 use crate::decode::cursor::ByteCursor;
+use crate::decode::decoded::Structure;
 use crate::decode::error::Result;
 use crate::decode::limits::deeper;
 use crate::decode::link::link;
-use crate::decode::tree::{Document, Entry, Id, Node, Tree, Type};
+use crate::decode::tree::{Entry, Id, Node, Tree, Type};
 
 pub const VERSION: &[u8] = b"\x04\x08";
 
@@ -32,19 +33,15 @@ pub fn has_signature(bytes: &[u8]) -> bool {
     }
 }
 
-pub fn parse(bytes: &[u8]) -> Result<Document> {
-    let mut parser = Parser {
-        input: ByteCursor::new(bytes),
-        tree: Tree::new()?,
-        symbols: Vec::new(),
-        objects: Vec::new(),
-    };
+pub fn parse(bytes: &[u8]) -> Result<Structure> {
+    let mut parser = Parser { input: ByteCursor::new(bytes), ..Parser::default() };
     parser.input.expect(VERSION)?;
     let root = parser.value(0)?;
     parser.input.finish()?;
     link(parser.tree, root)
 }
 
+#[derive(Default)]
 struct Parser<'a> {
     input: ByteCursor<'a>,
     tree: Tree,
@@ -85,8 +82,7 @@ impl<'a> Parser<'a> {
             b';' | b'@' => {
                 let index = self.length()?;
                 let table = if kind == b';' { &self.symbols } else { &self.objects };
-                let id = table.get(index).ok_or_else(|| self.input.fault("a link to nothing"))?;
-                return self.tree.share(*id);
+                return self.tree.share(*self.input.referent(table, index)?);
             }
             b'f' => {
                 // Ruby 1.8 put further bits after a NUL.
@@ -264,8 +260,7 @@ impl<'a> Parser<'a> {
         if has_variables {
             entries.extend(self.fields(depth)?);
         }
-        let stored = self.tree.add(Node::Map(entries))?;
-        self.tree.typed(stored, Type::RubyObject(USER_DUMP));
+        let stored = self.tree.add_typed(Node::Map(entries), Type::RubyObject(USER_DUMP))?;
         let time = (self.tree.as_text(class) == Some("Time")).then(|| time(data)).flatten();
         let id = match time {
             Some(time) => self.tree.typed_string(time.as_bytes(), Type::StandsFor(stored))?,

@@ -38,7 +38,7 @@ pub fn by_signature(bytes: &[u8]) -> Option<Format> {
 /// Reads `bytes` as a format that is not a wrapper. `message` is the schema for protobuf.
 pub fn parse(format: Format, bytes: &[u8], message: Option<&MessageDescriptor>) -> Result<Content> {
     let text = || str::from_utf8(bytes).map_err(Fault::invalid);
-    let document = match format {
+    let structure = match format {
         Format::Text => return Ok(Content::String(text()?.to_owned())),
         Format::Json => json::parse(text()?),
         Format::Msgpack => msgpack::parse(bytes),
@@ -57,5 +57,6 @@ pub fn parse(format: Format, bytes: &[u8], message: Option<&MessageDescriptor>) 
         Format::Picture => return picture::parse(bytes),
         _ => flagged::parse(format, bytes),
     };
-    Ok(Content::Structure(Structure::new(document?, bytes)))
+    let header = std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0));
+    Ok(Content::Structure(Structure { header, ..structure? }))
 }

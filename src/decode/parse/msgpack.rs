@@ -4,14 +4,18 @@ use rmp::Marker;
 
 use super::scalar;
 use crate::decode::cursor::ByteCursor;
+use crate::decode::decoded::Structure;
 use crate::decode::error::Result;
 use crate::decode::limits::deeper;
 use crate::decode::text::text_evidence;
-use crate::decode::tree::{Document, Id, Node, Tree, Type};
+use crate::decode::tree::{Id, Node, Tree, Type};
 
 /// The evidence, in bits, that a guess needs. `{"a":1}` and `[1,2,3]` have just enough.
 const CONVINCING: i64 = 16;
 const TIMESTAMP: i8 = -1;
+/// The first of the four markers for integers of 1, 2, 4 and 8 bytes.
+const UNSIGNED: u8 = 0xcc;
+pub const SIGNED: u8 = 0xd0;
 
 /// A whole scalar, or the head of a container.
 enum Token<'a> {
@@ -27,11 +31,11 @@ enum Token<'a> {
     Map(u64),
 }
 
-pub fn parse(bytes: &[u8]) -> Result<Document> {
-    let (mut input, mut tree) = (ByteCursor::new(bytes), Tree::new()?);
+pub fn parse(bytes: &[u8]) -> Result<Structure> {
+    let (mut input, mut tree) = (ByteCursor::new(bytes), Tree::default());
     let root = value(&mut input, &mut tree, 0)?;
     input.finish()?;
-    Ok(Document { tree, root })
+    Ok(Structure::new(tree, root))
 }
 
 /// Whether the bytes are exactly one value, with enough evidence that this is not chance.
@@ -78,13 +82,8 @@ impl Token<'_> {
             Self::Int(_) if size == 1 => 0,
             Self::Int(_) => 4,
             Self::Float32(_) => 3,
-            Self::Float64(value) => {
-                if value == 0.0 || (1e-9..1e15).contains(&value.abs()) {
-                    9
-                } else {
-                    0
-                }
-            }
+            Self::Float64(value) if value == 0.0 || (1e-9..1e15).contains(&value.abs()) => 9,
+            Self::Float64(_) => 0,
             Self::Str(bytes) => match text_evidence(bytes) {
                 Some(bits) => bits + 3,
                 // How PHP names a private property.
@@ -153,7 +152,10 @@ fn value(input: &mut ByteCursor, tree: &mut Tree, depth: usize) -> Result<Id> {
     match token(input)? {
         Token::Nil => tree.add(Node::Null),
         Token::Bool(value) => tree.add(Node::Bool(value)),
-        Token::Int(value) => tree.integer(value),
+        Token::Int(value) => {
+            let stored = is_wide(start[0], value).then_some(Type::WideInteger(start[0]));
+            tree.integer(value).map(|id| tree.typed(id, stored))
+        }
         Token::Float32(value) => tree.float32(value),
         Token::Float64(value) => tree.float(value),
         Token::Str(bytes) => tree.string(bytes),
@@ -173,20 +175,29 @@ fn value(input: &mut ByteCursor, tree: &mut Tree, depth: usize) -> Result<Id> {
             for _ in 0..count {
                 entries.push([value(input, tree, depth)?, value(input, tree, depth)?]);
             }
-            if entries.first().is_some_and(|&[key, kind]| {
-                matches!((&tree[key], &tree[kind]), (Node::Null, Node::Int(_)))
-            }) {
-                tree.mark_unwritable("a reference or special object of PHP's MessagePack");
-            }
-            // PHP writes an object as a map that starts with nil and the class name.
-            if let Some([key, class]) = entries.first_mut()
-                && matches!((&tree[*key], &tree[*class]), (Node::Null, Node::Text(_)))
-            {
-                *key = Id::CLASS;
-                super::php::name_properties(tree, &mut entries)?;
+            // PHP starts a map with nil and a class name for an object, or a number for a reference.
+            match entries.first().map(|&[key, value]| (&tree[key], &tree[value])) {
+                Some((Node::Null, Node::Int(_))) => {
+                    tree.mark_unwritable("a reference or special object of PHP's MessagePack");
+                }
+                Some((Node::Null, Node::Text(_))) => {
+                    entries[0][0] = Id::CLASS;
+                    super::php::name_properties(tree, &mut entries)?;
+                }
+                _ => {}
             }
             tree.add(Node::Map(entries))
         }
+    }
+}
+
+/// Whether the shortest form of the integer has another marker.
+fn is_wide(marker: u8, value: i128) -> bool {
+    let width = usize::from(marker & 3);
+    match marker {
+        UNSIGNED..SIGNED => value < [1 << 7, 1 << 8, 1 << 16, 1 << 32][width],
+        SIGNED..0xd4 => -value <= [1 << 5, 1 << 7, 1 << 15, 1 << 31][width],
+        _ => false,
     }
 }
 

@@ -1,17 +1,19 @@
 //! PHP's `serialize`, and the sessions that are made of it.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::scalar;
 use crate::decode::cursor::ByteCursor;
+use crate::decode::decoded::Structure;
 use crate::decode::error::Result;
 use crate::decode::format::Format;
 use crate::decode::limits::deeper;
 use crate::decode::link::link;
-use crate::decode::tree::{Document, Entry, Id, Node, Tree, Type};
+use crate::decode::tree::{Entry, Id, Node, Tree, Type};
 
 /// Longer property and session variable names are not looked into.
 const MAX_NAME: usize = 256;
+const REFERENCE: &str = "a PHP reference, or one object in two places";
 
 /// The format, if the bytes start as only a serialized array, object or string does.
 pub fn by_signature(bytes: &[u8]) -> Option<Format> {
@@ -44,22 +46,22 @@ fn split_session_name(bytes: &[u8]) -> (Format, &[u8]) {
     }
 }
 
-pub fn parse(bytes: &[u8]) -> Result<Document> {
-    let mut parser = Parser::new(bytes)?;
+pub fn parse(bytes: &[u8]) -> Result<Structure> {
+    let mut parser = Parser { input: ByteCursor::new(bytes), ..Parser::default() };
     let root = parser.value(0)?;
-    parser.input.finish()?;
-    link(parser.tree, root)
+
+    parser.finish(root)
 }
 
 /// Reads `name|value` pairs.
-pub fn parse_session(bytes: &[u8]) -> Result<Document> {
-    let mut parser = Parser::new(bytes)?;
+pub fn parse_session(bytes: &[u8]) -> Result<Structure> {
+    let mut parser = Parser { input: ByteCursor::new(bytes), ..Parser::default() };
     let mut entries = Vec::new();
     while !parser.input.is_empty() {
         entries.push([parser.tree.string(parser.input.until(b'|')?)?, parser.value(1)?]);
     }
     let root = parser.tree.add(Node::Map(entries))?;
-    link(parser.tree, root)
+    parser.finish(root)
 }
 
 /// An array as `json_encode` would show it: a list if its keys count up from 0.
@@ -101,22 +103,24 @@ pub fn name_properties(tree: &mut Tree, properties: &mut [Entry]) -> Result<()> 
     Ok(())
 }
 
+#[derive(Default)]
 struct Parser<'a> {
     input: ByteCursor<'a>,
     tree: Tree,
     /// Every value so far, which `r:` and `R:` count from 1.
     slots: Vec<Id>,
+    has_references: bool,
     is_in_custom_data: bool,
 }
 
 impl<'a> Parser<'a> {
-    fn new(bytes: &'a [u8]) -> Result<Self> {
-        Ok(Self {
-            input: ByteCursor::new(bytes),
-            tree: Tree::new()?,
-            slots: Vec::new(),
-            is_in_custom_data: false,
-        })
+    fn finish(self, root: Id) -> Result<Structure> {
+        self.input.finish()?;
+        if self.has_references {
+            link(self.tree, root)
+        } else {
+            Ok(Structure::new(self.tree, root))
+        }
     }
 
     fn value(&mut self, depth: usize) -> Result<Id> {
@@ -164,10 +168,10 @@ impl<'a> Parser<'a> {
     }
 
     fn slot(&mut self) -> Result<Id> {
-        self.tree.mark_unwritable("a PHP reference, or one object in two places");
+        self.tree.mark_unwritable(REFERENCE);
         let number: usize = self.input.number_until(b';')?;
-        let slot = number.checked_sub(1).and_then(|index| self.slots.get(index));
-        self.tree.share(*slot.ok_or_else(|| self.input.fault("a reference to nothing"))?)
+        self.has_references = true;
+        self.tree.share(*self.input.referent(&self.slots, number.wrapping_sub(1))?)
     }
 
     fn string(&mut self, end: u8) -> Result<Id> {
@@ -193,7 +197,7 @@ impl<'a> Parser<'a> {
         self.input.expect(b"{")?;
         let mut entries = Vec::new();
         for _ in 0..count {
-            if self.input.peek().is_some_and(|kind| kind != b'i' && kind != b's') {
+            if !matches!(self.input.peek(), None | Some(b'i' | b's')) {
                 return Err(self.input.fault("a bad key"));
             }
             entries.push([self.scalar()?, self.value(depth)?]);
@@ -213,6 +217,11 @@ impl<'a> Parser<'a> {
             parsed = self.value(depth).ok().filter(|_| self.input.is_empty());
             self.is_in_custom_data = false;
             self.input = outer;
+        }
+        if [b";r:", b";R:"].iter().any(|reference| memchr::memmem::find(data, *reference).is_some())
+        {
+            // An edit before it would change the number of the value that it points to.
+            self.tree.mark_unwritable(REFERENCE);
         }
         let data = self.tree.string(data)?;
         let stored = self.tree.add(Node::Map(vec![[Id::CLASS, class], [Id::DATA, data]]))?;

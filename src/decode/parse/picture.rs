@@ -2,7 +2,7 @@
 
 use crate::decode::decoded::{Content, Structure};
 use crate::decode::error::{Fault, Result};
-use crate::decode::tree::{Document, Tree};
+use crate::decode::tree::Tree;
 
 /// Goes by the whole signature: `imagesize` alone would take any text that starts with `GIF8`.
 pub fn kind(bytes: &[u8]) -> Option<&'static str> {
@@ -19,7 +19,7 @@ pub fn parse(bytes: &[u8]) -> Result<Content> {
     let kind = kind(bytes).ok_or_else(|| Fault::invalid("it is not PNG, JPEG, GIF or WebP"))?;
     let size = imagesize::blob_size(bytes)
         .map_err(|_| Fault::invalid(format_args!("the {kind} header is damaged")))?;
-    let mut tree = Tree::new()?;
+    let mut tree = Tree::default();
     let fields = [
         ("format", tree.text(kind)?),
         ("width", tree.integer(size.width as u64)?),
@@ -27,5 +27,5 @@ pub fn parse(bytes: &[u8]) -> Result<Content> {
     ];
     let root = tree.record(None, &fields)?;
     let name = format!("{kind} picture {}×{}", size.width, size.height);
-    Ok(Content::Picture(name, Structure::new(Document { tree, root }, bytes)))
+    Ok(Content::Picture(name, Structure::new(tree, root)))
 }

@@ -3,14 +3,15 @@
 //! Protostuff is protobuf with groups for nested messages, and with references in its graph form.
 
 use crate::decode::cursor::ByteCursor;
+use crate::decode::decoded::Structure;
 use crate::decode::error::Result;
 use crate::decode::format::Format;
 use crate::decode::limits::{MAX_VALUES, deeper};
 use crate::decode::link::link;
 use crate::decode::text::{as_clean_text, text_evidence};
-use crate::decode::tree::{Document, Id, Node, Tree};
+use crate::decode::tree::{Id, Node, Tree};
 
-/// The evidence, in bits, that a guess needs.  Fields 1 and 2 have just enough, in 7 bytes or more.
+/// The evidence, in bits, that a guess needs. Fields 1 and 2 have just enough, in 7 bytes or more.
 const CONVINCING: i64 = 12;
 /// The same for a field of a value that is already known to be protobuf.
 const CONVINCING_INSIDE: i64 = -3;
@@ -31,8 +32,8 @@ pub enum Wire<'a> {
     Reference(u64),
 }
 
-pub fn parse(bytes: &[u8]) -> Result<Document> {
-    let mut tree = Tree::new()?;
+pub fn parse(bytes: &[u8]) -> Result<Structure> {
+    let mut tree = Tree::default();
     let root = message(bytes, &mut tree, 0)?;
     link(tree, root)
 }
@@ -170,8 +171,7 @@ impl Parser<'_> {
             },
             Wire::Sized(bytes) => self.tree.string(bytes),
             Wire::Reference(position) => {
-                let group = self.groups.get(position as usize).copied();
-                self.tree.share(group.ok_or_else(|| self.input.fault("a reference to nothing"))?)
+                self.tree.share(*self.input.referent(&self.groups, position as usize)?)
             }
             Wire::GroupStart | Wire::GroupEnd => {
                 Err(self.input.fault("the end of a group that is not open"))

@@ -5,14 +5,15 @@ use prost_reflect::{FieldDescriptor, Kind, MessageDescriptor};
 use super::protobuf::{Wire, field, varint};
 use super::scalar;
 use crate::decode::cursor::ByteCursor;
+use crate::decode::decoded::Structure;
 use crate::decode::error::{Fault, Result};
 use crate::decode::limits::deeper;
-use crate::decode::tree::{Document, Entry, Id, Node, Tree};
+use crate::decode::tree::{Entry, Id, Node, Tree};
 
-pub fn parse(bytes: &[u8], schema: &MessageDescriptor) -> Result<Document> {
-    let mut tree = Tree::new()?;
+pub fn parse(bytes: &[u8], schema: &MessageDescriptor) -> Result<Structure> {
+    let mut tree = Tree::default();
     let root = message(&mut ByteCursor::new(bytes), Some(schema), None, &mut tree, 0)?;
-    Ok(Document { tree, root })
+    Ok(Structure::new(tree, root))
 }
 
 /// Reads to the end of `group`, or of the input.
@@ -133,12 +134,8 @@ fn map_entry(item: Id, map: &FieldDescriptor, tree: &mut Tree) -> Result<Entry> 
         {
             return Ok(value);
         }
-        match map
-            .kind()
-            .as_message()
-            .and_then(|entry| entry.get_field_by_name(name))
-            .map(|field| field.kind())
-        {
+        let field = map.kind().as_message().and_then(|entry| entry.get_field_by_name(name));
+        match field.map(|field| field.kind()) {
             Some(Kind::String | Kind::Bytes) => tree.text(""),
             Some(Kind::Message(_)) => tree.add(Node::Map(Vec::new())),
             Some(Kind::Bool) => tree.add(Node::Bool(false)),

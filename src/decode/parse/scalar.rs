@@ -15,7 +15,7 @@ pub fn number(tree: &mut Tree, digits: &[u8]) -> Result<Id> {
     let not_a_number = || Fault::invalid("a number was expected");
     let digits = str::from_utf8(digits).map_err(|_| not_a_number())?;
     if json::is_number(digits) {
-        return tree.number(digits);
+        return tree.store(digits).and_then(|span| tree.add(Node::Number(span)));
     }
     // PHP memcached writes a half as `.5`.
     let is_float = digits.contains(|c: char| c == '.' || c.is_ascii_alphabetic());
@@ -41,6 +41,10 @@ pub fn big_integer(tree: &mut Tree, value: &BigInt) -> Result<Id> {
 /// RFC 3339 in UTC, for the years -9999 to 9999.
 pub fn timestamp(seconds: i64, nanos: i64) -> Option<String> {
     Some(Timestamp::new(seconds, nanos.try_into().ok()?).ok()?.to_string())
+}
+
+pub fn timestamp_of_millis(millis: i64) -> Option<String> {
+    Some(Timestamp::from_millisecond(millis).ok()?.to_string())
 }
 
 pub fn date(year: i64, month: u8, day: u8) -> String {

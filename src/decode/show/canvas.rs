@@ -1,7 +1,5 @@
 //! The two places that a view is drawn on: a page of lines, and one table cell.
 
-use std::io::{self, Write};
-
 use colored::{Color, Colorize};
 
 /// Strings on a page are cut after this many characters.
@@ -10,17 +8,8 @@ const MAX_STRING: usize = 2000;
 /// A page takes no further line once it has this many bytes.
 const MAX_PAGE_SIZE: usize = 16_000_000;
 
-/// Why drawing ended early.
-pub enum Stop {
-    Full,
-    Failed(io::Error),
-}
-
-impl From<io::Error> for Stop {
-    fn from(error: io::Error) -> Self {
-        Self::Failed(error)
-    }
-}
+/// Drawing ended early.
+pub struct Full;
 
 /// A place where the view may go on in a new line.
 #[derive(Clone, Copy)]
@@ -33,48 +22,43 @@ pub enum Gap {
 
 pub trait Canvas {
     /// Adds text that is already safe for a terminal.
-    fn put(&mut self, text: &str, color: Option<Color>) -> Result<(), Stop>;
-    fn gap(&mut self, gap: Gap, depth: usize) -> Result<(), Stop>;
+    fn put(&mut self, text: &str, color: Option<Color>) -> Result<(), Full>;
+    fn gap(&mut self, gap: Gap, depth: usize) -> Result<(), Full>;
     /// How many characters of one string are worth drawing.
     fn max_string_chars(&self) -> usize;
     /// The first line of `text`, and the others if there are any.
     fn split_line<'a>(&self, text: &'a str) -> (&'a str, Option<&'a str>);
 }
 
-pub struct Page<W> {
-    out: W,
+pub struct Page {
+    pub text: String,
     lines_left: usize,
-    size: usize,
 }
 
-impl<W: Write> Page<W> {
-    pub fn new(out: W, max_lines: usize) -> Self {
-        Self { out, lines_left: max_lines, size: 0 }
-    }
-
-    fn check_not_full(&self) -> Result<(), Stop> {
-        if self.lines_left == 0 { Err(Stop::Full) } else { Ok(()) }
+impl Page {
+    pub fn new(max_lines: usize) -> Self {
+        Self { text: String::new(), lines_left: max_lines }
     }
 
     /// Ends the current line.
-    pub fn finish(&mut self) -> Result<(), Stop> {
+    pub fn finish(&mut self) -> Result<(), Full> {
         self.put("\n", None)?;
-        self.lines_left = if self.size < MAX_PAGE_SIZE { self.lines_left - 1 } else { 0 };
+        self.lines_left = if self.text.len() < MAX_PAGE_SIZE { self.lines_left - 1 } else { 0 };
         Ok(())
     }
 }
 
-impl<W: Write> Canvas for Page<W> {
-    fn put(&mut self, text: &str, color: Option<Color>) -> Result<(), Stop> {
-        self.check_not_full()?;
-        self.size += text.len();
-        Ok(match color {
-            Some(color) => write!(self.out, "{}", text.color(color)),
-            None => self.out.write_all(text.as_bytes()),
-        }?)
+impl Canvas for Page {
+    fn put(&mut self, text: &str, color: Option<Color>) -> Result<(), Full> {
+        match color {
+            _ if self.lines_left == 0 => return Err(Full),
+            Some(color) => self.text += &text.color(color).to_string(),
+            None => self.text += text,
+        }
+        Ok(())
     }
 
-    fn gap(&mut self, _: Gap, depth: usize) -> Result<(), Stop> {
+    fn gap(&mut self, _: Gap, depth: usize) -> Result<(), Full> {
         self.finish()?;
         self.put(&"  ".repeat(depth), None)
     }
@@ -110,15 +94,15 @@ impl Cell {
 }
 
 impl Canvas for Cell {
-    fn put(&mut self, text: &str, _: Option<Color>) -> Result<(), Stop> {
+    fn put(&mut self, text: &str, _: Option<Color>) -> Result<(), Full> {
         for character in text.chars() {
-            self.chars_left = self.chars_left.checked_sub(1).ok_or(Stop::Full)?;
+            self.chars_left = self.chars_left.checked_sub(1).ok_or(Full)?;
             self.text.push(character);
         }
         Ok(())
     }
 
-    fn gap(&mut self, gap: Gap, _: usize) -> Result<(), Stop> {
+    fn gap(&mut self, gap: Gap, _: usize) -> Result<(), Full> {
         if matches!(gap, Gap::Item) { self.put(" ", None) } else { Ok(()) }
     }
 

@@ -1,15 +1,17 @@
-//! Decoded content as one line of JSON.
+//! The JSON writer, for showing, editing and storing.
 
 use std::io::{self, Write};
+
+use foldhash::HashMap;
 
 use crate::decode::decoded::{Content, Decoded, Structure};
 use crate::decode::limits::MAX_SIZE;
 use crate::decode::parse::json;
-use crate::decode::tree::{Entry, Id, Node};
+use crate::decode::tree::{Id, Node, Tree};
 use crate::syntax::json::write_bytes;
 
-/// The JSON that the values of one reply may still become. It is held in memory, and escapes
-/// make a small compressed value very large.
+/// The bytes of JSON that the values of one reply may still take. It is held in memory, and
+/// escapes make a small compressed value very large.
 pub struct JsonAllowance(usize);
 
 impl JsonAllowance {
@@ -18,42 +20,54 @@ impl JsonAllowance {
         Self(MAX_SIZE + 6 * stored)
     }
 
-    pub(in crate::decode) fn of(bytes: usize) -> Self {
-        Self(bytes)
-    }
-
     /// The value as one line of JSON, or `None` if that is more than is left.
     pub fn json_of(&mut self, decoded: &Decoded) -> Option<Vec<u8>> {
-        self.collect(|out| write(&decoded.content, out))
-    }
-
-    pub(in crate::decode) fn json_of_node(&mut self, structure: &Structure) -> Option<Vec<u8>> {
-        self.collect(|out| write_node(structure, structure.root, out))
-    }
-
-    fn collect(&mut self, write: impl FnOnce(&mut Bounded) -> io::Result<()>) -> Option<Vec<u8>> {
-        let mut out = Bounded { bytes: Vec::new(), max_size: self.0 };
-        write(&mut out).ok()?;
-        self.0 -= out.bytes.len();
-        Some(out.bytes)
+        let mut line = Line { bytes: Vec::new(), max_size: self.0 };
+        match &decoded.content {
+            Content::Text(text) if let Ok(scalar) = json::parse_exactly(text) => {
+                line.content(&Content::Structure(scalar))
+            }
+            content => line.content(content),
+        }
+        .ok()?;
+        self.0 -= line.bytes.len();
+        Some(line.bytes)
     }
 }
 
-struct Bounded {
+/// A node as one line, unless that is longer than `max_size`.
+pub fn compact_within(max_size: usize, structure: &Structure, id: Id) -> Option<Vec<u8>> {
+    let mut line = Line { bytes: Vec::new(), max_size };
+    line.node(&structure.tree, &structure.nested, id).ok().map(|()| line.bytes)
+}
+
+/// Two nodes look the same to the user if their lines are equal.
+pub fn compact(structure: &Structure, id: Id) -> Vec<u8> {
+    compact_within(usize::MAX, structure, id).unwrap_or_default()
+}
+
+/// A node with its strings as they are stored, and not what is encoded in them.
+pub fn write_stored(tree: &Tree, id: Id, bytes: Vec<u8>) -> io::Result<Vec<u8>> {
+    let mut line = Line { bytes, max_size: MAX_SIZE };
+    line.node(tree, &HashMap::default(), id).map(|()| line.bytes)
+}
+
+struct Line {
     bytes: Vec<u8>,
     max_size: usize,
 }
 
-impl Write for Bounded {
+impl Write for Line {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.write_all(bytes).map(|()| bytes.len())
+    }
+
+    #[inline]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
         if self.bytes.len() + bytes.len() > self.max_size {
             return Err(io::ErrorKind::OutOfMemory.into());
         }
-        self.bytes.write(bytes)
-    }
-
-    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.write(bytes).map(drop)
+        self.bytes.write_all(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -61,80 +75,67 @@ impl Write for Bounded {
     }
 }
 
-pub fn write(content: &Content, out: &mut impl Write) -> io::Result<()> {
-    if let Content::Text(text) = content
-        && let Ok(scalar) = json::parse_exactly(text)
-    {
-        return write_content(&Content::Structure(Structure::new(scalar, &[])), out);
-    }
-    write_content(content, out)
-}
-
-fn write_content<W: Write>(content: &Content, out: &mut W) -> io::Result<()> {
-    match content {
-        Content::Text(text) | Content::String(text) => write_bytes(text.as_bytes(), out),
-        Content::Binary(bytes) => write_bytes(bytes, out),
-        Content::Structure(structure) | Content::Picture(_, structure) => {
-            write_node(structure, structure.root, out)
+impl Line {
+    fn content(&mut self, content: &Content) -> io::Result<()> {
+        match content {
+            Content::Text(text) | Content::String(text) => self.text(text),
+            Content::Binary(bytes) => write_bytes(bytes, self),
+            Content::Structure(structure) | Content::Picture(_, structure) => {
+                self.node(&structure.tree, &structure.nested, structure.root)
+            }
         }
     }
-}
 
-pub fn write_node<W: Write>(structure: &Structure, id: Id, out: &mut W) -> io::Result<()> {
-    if let Some(inner) = structure.nested.get(&id) {
-        return write_content(&inner.content, out);
-    }
-    let tree = &structure.tree;
-    let write_list = |items: &[Id], out: &mut W| {
-        write_joined(b"[]", items, out, |&item, out| write_node(structure, item, out))
-    };
-    match &tree[id] {
-        Node::Null => out.write_all(b"null"),
-        Node::Bool(value) => write!(out, "{value}"),
-        Node::Int(value) => out.write_all(itoa::Buffer::new().format(*value).as_bytes()),
-        Node::Float(value) => write!(out, "{value:?}"),
-        Node::Number(span) => out.write_all(tree.text_at(*span).as_bytes()),
-        Node::Text(span) => write_bytes(tree.text_at(*span).as_bytes(), out),
-        Node::Bytes(span) => write_bytes(tree.bytes_at(*span), out),
-        Node::Reference(span) => write_reference(tree.text_at(*span), out),
-        Node::List(items) => write_list(items, out),
-        Node::Map(entries) if tree.has_json_keys(entries) => {
-            write_joined(b"{}", entries, out, |&entry, out| write_member(structure, entry, out))
+    fn node(&mut self, tree: &Tree, nested: &HashMap<Id, Decoded>, id: Id) -> io::Result<()> {
+        if let Some(inner) = nested.get(&id) {
+            return self.content(&inner.content);
         }
-        Node::Map(entries) => {
-            write_joined(b"[]", entries, out, |entry, out| write_list(entry, out))
+        let list = |line: &mut Self, items: &[Id]| {
+            line.joined(b"[]", items, |line, &item| line.node(tree, nested, item))
+        };
+        match &tree[id] {
+            Node::Null => self.write_all(b"null"),
+            Node::Bool(value) => self.write_all(if *value { b"true" } else { b"false" }),
+            Node::Int(value) => self.write_all(itoa::Buffer::new().format(*value).as_bytes()),
+            Node::Float(value) => write!(self, "{value:?}"),
+            Node::Number(span) => self.write_all(tree.text_at(*span).as_bytes()),
+            Node::Text(span) => self.text(tree.text_at(*span)),
+            Node::Bytes(span) => write_bytes(tree.bytes_at(*span), self),
+            Node::Reference(span) => {
+                self.write_all(br#"{"$ref":"#)?;
+                self.text(tree.text_at(*span))?;
+                self.write_all(b"}")
+            }
+            Node::List(items) => list(self, items),
+            Node::Map(entries) if tree.has_json_keys(entries) => {
+                self.joined(b"{}", entries, |line, &[key, value]| {
+                    line.text(&tree.key_name(key).unwrap_or_default())?;
+                    line.write_all(b":")?;
+                    line.node(tree, nested, value)
+                })
+            }
+            Node::Map(entries) => self.joined(b"[]", entries, |line, entry| list(line, entry)),
         }
     }
-}
 
-fn write_joined<T, W: Write>(
-    brackets: &[u8; 2],
-    items: &[T],
-    out: &mut W,
-    write_item: impl Fn(&T, &mut W) -> io::Result<()>,
-) -> io::Result<()> {
-    out.write_all(&brackets[..1])?;
-    for (index, item) in items.iter().enumerate() {
-        if index > 0 {
-            out.write_all(b",")?;
-        }
-        write_item(item, out)?;
+    /// Not `write_bytes`, whose check for UTF-8 and dynamic calls double the time of short strings.
+    fn text(&mut self, text: &str) -> io::Result<()> {
+        Ok(serde_json::to_writer(self, text)?)
     }
-    out.write_all(&brackets[1..])
-}
 
-fn write_member(
-    structure: &Structure,
-    [key, value]: Entry,
-    out: &mut impl Write,
-) -> io::Result<()> {
-    write_bytes(structure.tree.key_name(key).unwrap_or_default().as_bytes(), out)?;
-    out.write_all(b":")?;
-    write_node(structure, value, out)
-}
-
-fn write_reference(pointer: &str, out: &mut impl Write) -> io::Result<()> {
-    out.write_all(br#"{"$ref":"#)?;
-    write_bytes(pointer.as_bytes(), out)?;
-    out.write_all(b"}")
+    fn joined<T>(
+        &mut self,
+        &[open, close]: &[u8; 2],
+        items: &[T],
+        write_item: impl Fn(&mut Self, &T) -> io::Result<()>,
+    ) -> io::Result<()> {
+        self.write_all(&[open])?;
+        for (index, item) in items.iter().enumerate() {
+            if index > 0 {
+                self.write_all(b",")?;
+            }
+            write_item(self, item)?;
+        }
+        self.write_all(&[close])
+    }
 }

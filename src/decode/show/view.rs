@@ -1,12 +1,10 @@
 //! The view for people: JSON's look, with class names, references and bytes in plain words.
 
-use std::convert::Infallible;
-
-use bytesize::ByteSize;
 use colored::Color;
 
-use super::canvas::{Canvas, Gap, Stop};
-use super::escape::escape;
+use super::canvas::{Canvas, Full, Gap};
+use crate::syntax::{format_size, is_unsafe};
+
 use super::hex::spaced_hex;
 use crate::decode::decoded::{Content, Structure};
 use crate::decode::tree::{Entry, Id, Node, Tree};
@@ -21,7 +19,7 @@ const NOTE: Option<Color> = Some(Color::BrightBlack);
 /// How much of a binary string inside a tree is shown.
 const MAX_BYTES: usize = 32;
 
-type Drawn = Result<(), Stop>;
+type Drawn = Result<(), Full>;
 
 pub fn draw_content(content: &Content, depth: usize, canvas: &mut impl Canvas) -> Drawn {
     match content {
@@ -76,7 +74,7 @@ pub fn draw_lines(mut text: &str, canvas: &mut impl Canvas) -> Drawn {
 fn draw_bytes(bytes: &[u8], canvas: &mut impl Canvas) -> Drawn {
     let hex = spaced_hex(&bytes[..bytes.len().min(MAX_BYTES)]);
     let more = if bytes.len() > MAX_BYTES { " …" } else { "" };
-    let size = size(bytes.len());
+    let size = format_size(bytes.len() as u64);
     canvas.put(&format!("<{size}:{hex}{more}>"), KEYWORD)
 }
 
@@ -85,7 +83,7 @@ fn draw_class<'a>(
     tree: &Tree,
     entries: &'a [Entry],
     canvas: &mut impl Canvas,
-) -> Result<&'a [Entry], Stop> {
+) -> Result<&'a [Entry], Full> {
     if let [[Id::CLASS, class], fields @ ..] = entries
         && let Some(class) = tree.as_text(*class)
     {
@@ -133,19 +131,28 @@ fn draw_group<T, C: Canvas>(
 
 fn draw_text(text: &str, quote: &str, color: Option<Color>, canvas: &mut impl Canvas) -> Drawn {
     let end = text.char_indices().nth(canvas.max_string_chars()).map_or(text.len(), |(end, _)| end);
-    let mut shown = quote.to_owned();
-    let Ok(()) = escape::<Infallible>(&text[..end], !quote.is_empty(), |piece| {
-        shown.push_str(piece);
-        Ok(())
-    });
-    canvas.put(&(shown + quote), color)?;
+    canvas.put(&escaped(&text[..end], quote), color)?;
     if end < text.len() {
-        let size = size(text.len());
+        let size = format_size(text.len() as u64);
         canvas.put(&format!("… (cut, {size} in all)"), NOTE)?;
     }
     Ok(())
 }
 
-fn size(bytes: usize) -> impl std::fmt::Display {
-    ByteSize(bytes as u64).display().si()
+/// JSON's escapes, extended to every character that could act on a terminal. Quotes and
+/// backslashes are escaped only inside quotes.
+fn escaped(text: &str, quote: &str) -> String {
+    let mut shown = quote.to_owned();
+    for character in text.chars() {
+        match character {
+            '"' | '\\' if !quote.is_empty() => shown.extend(['\\', character]),
+            '\n' | '\r' | '\t' => shown.extend(character.escape_default()),
+            _ if is_unsafe(character) => {
+                let units = character.encode_utf16(&mut [0; 2]).to_vec();
+                shown.extend(units.iter().map(|unit| format!("\\u{unit:04x}")));
+            }
+            _ => shown.push(character),
+        }
+    }
+    shown + quote
 }

@@ -14,12 +14,11 @@ const SHORTEST: usize = 16;
 /// CBOR container. It reads only the start, and rules out most identifiers and random tokens.
 pub fn resembles(text: &[u8]) -> bool {
     let Some(start) = text.first_chunk::<SHORTEST>() else { return false };
-    let mut bits = 0_u128;
-    for &character in start {
-        let Some(sextet) = sextet(character) else { return false };
-        bits = bits << 6 | u128::from(sextet);
+    let mut bytes = [0; SHORTEST / 4 * 3];
+    if engine(is_url_safe(start), false).decode_slice(start, &mut bytes).is_err() {
+        return false;
     }
-    match bits.to_be_bytes()[4..] {
+    match bytes {
         [0x1f, 0x8b, ..]
         | [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..]
         | [0x28, 0xb5, ..]
@@ -37,20 +36,12 @@ pub fn resembles(text: &[u8]) -> bool {
     }
 }
 
-fn sextet(character: u8) -> Option<u8> {
-    Some(match character {
-        b'A'..=b'Z' => character - b'A',
-        b'a'..=b'z' => character - b'a' + 26,
-        b'0'..=b'9' => character - b'0' + 52,
-        b'+' | b'-' => 62,
-        b'/' | b'_' => 63,
-        _ => return None,
-    })
+fn is_url_safe(text: &[u8]) -> bool {
+    memchr::memchr2(b'-', b'_', text).is_some()
 }
 
 pub fn decode(text: &[u8]) -> Result<Unwrapped> {
-    let is_url_safe = memchr::memchr2(b'-', b'_', text).is_some();
-    let is_padded = text.len().is_multiple_of(4);
+    let (is_url_safe, is_padded) = (is_url_safe(text), text.len().is_multiple_of(4));
     let bytes = engine(is_url_safe, is_padded).decode(text).map_err(Fault::invalid)?;
     Ok((Framing::Base64 { is_url_safe, is_padded }, bytes))
 }

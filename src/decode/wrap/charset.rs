@@ -65,12 +65,8 @@ pub fn from_utf8(encoding: &'static Encoding, has_bom: bool, text: &[u8]) -> Enc
     // The crate decodes UTF-16 but does not encode it.
     if encoding == UTF_16BE || encoding == UTF_16LE {
         let bytes = if encoding == UTF_16BE { u16::to_be_bytes } else { u16::to_le_bytes };
-        return Ok(has_bom
-            .then_some(0xfeff)
-            .into_iter()
-            .chain(text.encode_utf16())
-            .flat_map(bytes)
-            .collect());
+        let units = has_bom.then_some(0xfeff).into_iter().chain(text.encode_utf16());
+        return Ok(units.flat_map(bytes).collect());
     }
     match encoding.encode(text) {
         (bytes, _, false) => Ok(bytes.into_owned()),

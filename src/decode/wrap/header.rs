@@ -4,6 +4,7 @@ use super::layer::{Framing, Layer, Unwrapped};
 use crate::decode::cursor::ByteCursor;
 use crate::decode::error::{Fault, Result};
 use crate::decode::format::Format;
+use crate::decode::parse::pickle;
 
 /// Those of its Redis cache, of its Redis sessions, and of its compressing cache decorator.
 const MAGENTO: &[(&[u8], Format)] = &[
@@ -30,9 +31,7 @@ pub fn by_signature(bytes: &[u8]) -> Option<Format> {
 pub fn is_flask(bytes: &[u8]) -> bool {
     match bytes {
         [b'!', 0x80, 4 | 5, 0x95, ..] | [b'!', 0x80, 2..=5, .., b'.'] => true,
-        [b'!', b'(' | b'c' | b'S' | b'V', .., b'.'] => {
-            [b"p0\n", b"p1\n"].iter().any(|put| memchr::memmem::find(bytes, *put).is_some())
-        }
+        [b'!', b'(' | b'c' | b'S' | b'V', ..] => pickle::resembles_text_protocol(&bytes[1..]),
         _ => false,
     }
 }
@@ -49,7 +48,7 @@ fn rails_length(bytes: &[u8]) -> Option<usize> {
         [0, 0x11, 1..=4 | 0x81..=0x84, rest @ ..] => {
             let mut input = ByteCursor::new(rest);
             let expiry = f64::from_bits(input.little_endian(8).ok()?);
-            let version_length = (input.little_endian(4).ok()? as u32).cast_signed();
+            let version_length = input.little_endian_i32().ok()?;
             input.take(version_length.max(0) as usize).ok()?;
             let is_entry =
                 (expiry == -1.0 || (1e9..1e11).contains(&expiry)) && version_length >= -1;

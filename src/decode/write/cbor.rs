@@ -4,7 +4,7 @@ use minicbor::Encoder;
 use minicbor::data::{Int, Tag};
 use num_bigint::Sign;
 
-use super::item::{Item, Output, Written, big_integer};
+use super::item::{Item, Output, Written, big_integer, float32};
 use crate::decode::error::EncodeError;
 use crate::decode::parse::cbor::{NEGATIVE_BIGNUM, POSITIVE_BIGNUM, SELF_DESCRIBED};
 use crate::decode::tree::{Id, Type};
@@ -37,8 +37,8 @@ fn value(out: &mut Output, id: Id, depth: usize) -> Written {
                 }
             }
         }
+        (Item::Float(value), _) if let Some(value) = float32(value, stored) => encoder.f32(value),
         (Item::Float(value), _) => encoder.f64(value),
-        (Item::Float32(value), _) => encoder.f32(value),
         (Item::String(bytes), Some(Type::Serialized)) => {
             out.put(&[bytes]);
             return Ok(());

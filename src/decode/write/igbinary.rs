@@ -18,7 +18,6 @@ fn value(out: &mut Output, id: Id, depth: usize) -> Written {
         Item::Bool(value) => out.bytes.push(if value { TRUE } else { FALSE }),
         Item::Integer(digits) => int(out, integer(&digits)?),
         Item::Float(value) => out.put(&[&[DOUBLE], &value.to_be_bytes()]),
-        Item::Float32(value) => out.put(&[&[DOUBLE], &f64::from(value).to_be_bytes()]),
         Item::String([]) => out.bytes.push(EMPTY_STRING),
         Item::String(bytes) => string(out, STRING, bytes),
         Item::List(items) => {

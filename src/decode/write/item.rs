@@ -20,8 +20,7 @@ pub enum Item<'a> {
     /// In decimal.
     Integer(Cow<'a, str>),
     Float(f64),
-    /// Only where the value was read as one, and still fits.
-    Float32(f32),
+
     String(&'a [u8]),
     List(&'a [Id]),
     Map(&'a [Entry]),
@@ -45,12 +44,7 @@ impl<'a> Output<'a> {
             return self.item(original, deeper(depth)?);
         }
         let is_float = matches!(stored, Some(Type::Float | Type::Float32));
-        let float = |value: f64| match (value as f32).to_string().parse() == Ok(value)
-            || !value.is_finite()
-        {
-            true if stored == Some(Type::Float32) => Item::Float32(value as f32),
-            _ => Item::Float(value),
-        };
+
         let item = match &tree[id] {
             Node::Null => Item::Null,
             Node::Bool(value) => Item::Bool(*value),
@@ -58,12 +52,12 @@ impl<'a> Output<'a> {
             Node::Float(value) => Item::Float(*value),
             Node::Number(span) => match tree.text_at(*span) {
                 digits if is_float || digits.contains(['.', 'e', 'E']) => {
-                    float(exact_float(digits)?)
+                    Item::Float(exact_float(digits)?)
                 }
                 digits => Item::Integer(digits.into()),
             },
             Node::Text(span) if is_float => {
-                float(tree.text_at(*span).parse().map_err(EncodeError::new)?)
+                Item::Float(tree.text_at(*span).parse().map_err(EncodeError::new)?)
             }
             Node::Text(_) | Node::Bytes(_) => Item::String(tree.as_bytes(id).unwrap_or_default()),
             Node::List(items) => return Ok((Item::List(items), stored, deeper(depth)?)),
@@ -86,6 +80,12 @@ impl<'a> Output<'a> {
 
 pub fn unwritable(what: &str) -> EncodeError {
     EncodeError::new(format_args!("it holds {what}, which cannot be written back exactly"))
+}
+
+/// The value in 32 bits, if it was read as such a float and still fits.
+pub fn float32(value: f64, stored: Option<Type>) -> Option<f32> {
+    let fits = || !value.is_finite() || (value as f32).to_string().parse() == Ok(value);
+    (stored == Some(Type::Float32) && fits()).then_some(value as f32)
 }
 
 pub fn integer<T: FromStr>(digits: &str) -> EncodeResult<T> {

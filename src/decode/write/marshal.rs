@@ -30,8 +30,10 @@ impl<'a> Writer<'a, '_> {
             Item::Null => self.byte(b'0'),
             Item::Bool(value) => self.byte(if value { b'T' } else { b'F' }),
             Item::Integer(digits) => self.integer(&digits)?,
-            Item::Float(value) => self.float(value),
-            Item::Float32(value) => self.float(value.into()),
+            Item::Float(value) => {
+                self.byte(b'f');
+                self.bytes(format!("{value:?}").to_lowercase().as_bytes());
+            }
             Item::String(name) if stored == Some(Type::Symbol) => self.symbol(name),
             Item::String(bytes) => self.string(None, bytes, stored),
             Item::List(members) if stored == Some(Type::Set) => self.set(members, depth)?,
@@ -40,11 +42,11 @@ impl<'a> Writer<'a, '_> {
                 self.object(self.out.string(*class)?, fields, stored, depth)?;
             }
             Item::Map(entries) => {
-                let default =
-                    if let Some(Type::HashWithDefault(id)) = stored { Some(id) } else { None };
-                let kind = if default.is_some() { b'}' } else { b'{' };
+                let kind = if let Some(Type::HashWithDefault(_)) = stored { b'}' } else { b'{' };
                 self.collection(kind, entries.len(), entries.as_flattened(), depth)?;
-                default.map_or(Ok(()), |default| self.value(default, depth))?;
+                if let Some(Type::HashWithDefault(default)) = stored {
+                    self.value(default, depth)?;
+                }
             }
         }
         Ok(())
@@ -168,11 +170,6 @@ impl<'a> Writer<'a, '_> {
         self.number(magnitude.len() as i64 / 2);
         self.out.put(&[&magnitude]);
         Ok(())
-    }
-
-    fn float(&mut self, value: f64) {
-        self.byte(b'f');
-        self.bytes(format!("{value:?}").to_lowercase().as_bytes());
     }
 
     fn number(&mut self, value: i64) {

@@ -3,7 +3,7 @@
 mod cbor;
 mod igbinary;
 mod item;
-mod json;
+
 mod marshal;
 mod msgpack;
 mod php;
@@ -12,13 +12,16 @@ mod pickle;
 use super::decoded::Structure;
 use super::error::{EncodeError, EncodeResult};
 use super::format::Format;
+use super::show::json::write_stored;
 use super::tree::Id;
-use item::Output;
+use item::{Output, Written};
+
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// Serializes the node `root`, in the version of the format that the structure was read from.
 pub fn serialize(format: Format, structure: &Structure, root: Id) -> EncodeResult<Vec<u8>> {
     let write = match format {
-        Format::Json | Format::Number => json::write,
+        Format::Json | Format::Number => write_json,
         Format::Msgpack => msgpack::write,
         Format::Cbor => cbor::write,
         Format::Php => php::write,
@@ -36,4 +39,10 @@ pub fn serialize(format: Format, structure: &Structure, root: Id) -> EncodeResul
     let mut out = Output { tree: &structure.tree, header: structure.header, bytes: Vec::new() };
     write(&mut out, root)?;
     Ok(out.bytes)
+}
+
+fn write_json(out: &mut Output, root: Id) -> Written {
+    let mark = if out.header.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { b"" };
+    out.bytes = write_stored(out.tree, root, mark.into())?;
+    Ok(())
 }

@@ -27,8 +27,8 @@ fn value(out: &mut Output, id: Id, depth: usize) -> Written {
         Item::Null => out.put(&[b"N;"]),
         Item::Bool(value) => write!(out.bytes, "b:{};", u8::from(value))?,
         Item::Integer(digits) => write!(out.bytes, "i:{};", integer::<i64>(&digits)?)?,
-        Item::Float(value) => float(out, value)?,
-        Item::Float32(value) => float(out, value.into())?,
+        Item::Float(value) if value.is_finite() => write!(out.bytes, "d:{value:?};")?,
+        Item::Float(value) => write!(out.bytes, "d:{};", value.to_string().to_uppercase())?,
         Item::String(bytes) if stored == Some(Type::Serialized) => out.put(&[bytes]),
         Item::String(bytes) => quoted(out, "s", bytes, b";")?,
         Item::List(items) => {
@@ -54,13 +54,6 @@ fn value(out: &mut Output, id: Id, depth: usize) -> Written {
         }
     }
     Ok(())
-}
-
-fn float(out: &mut Output, value: f64) -> Written {
-    if value.is_finite() {
-        return Ok(write!(out.bytes, "d:{value:?};")?);
-    }
-    Ok(write!(out.bytes, "d:{};", value.to_string().to_uppercase())?)
 }
 
 fn quoted(out: &mut Output, kind: &str, bytes: &[u8], end: &[u8]) -> Written {

@@ -27,7 +27,6 @@ fn value(out: &mut Output, id: Id, depth: usize) -> Written {
             Err(_) => sized(out, Some(LONG1), LONG4, &big_integer(&digits)?.to_signed_bytes_le()),
         },
         Item::Float(value) => out.put(&[&[BINFLOAT], &value.to_be_bytes()]),
-        Item::Float32(value) => out.put(&[&[BINFLOAT], &f64::from(value).to_be_bytes()]),
         Item::String(bytes) => string(out, bytes, stored),
         Item::List(items) => list(out, items, stored, depth)?,
         Item::Map([[Id::CLASS, _], fields @ ..]) => object(out, fields, stored, depth)?,

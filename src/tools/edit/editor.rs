@@ -8,63 +8,55 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 
-use super::change::Change;
-use super::draft::Draft;
-use crate::backend::Client;
+use tempfile::TempDir;
+
 use crate::model::{Error, ErrorKind, Result};
 use crate::render::shell;
 
-pub enum Outcome {
-    /// It was stored, or there was nothing to store.
-    Done(Change),
-    /// The key changed meanwhile. The edited text is in this file, if it was in one.
-    Conflict(Option<PathBuf>),
+/// What the user saved. The file is removed when this is dropped.
+pub struct Edited {
+    pub text: Vec<u8>,
+    is_changed: bool,
+    path: PathBuf,
+    folder: TempDir,
 }
 
-/// Lets the user edit the draft, and stores the result. The terminal must be in its normal mode.
-pub fn edit_in_editor(draft: &mut Draft, client: &mut Client) -> Result<Outcome> {
+impl Edited {
+    /// Keeps the file if it has any work in it, and adds its path to the error.
+    pub fn keep_after(&mut self, error: Error) -> Error {
+        self.folder.disable_cleanup(self.is_changed);
+        let hint = format!("your text is kept in {}", self.path.display());
+        error.with_hint(self.is_changed.then_some(hint))
+    }
+}
+
+/// The terminal must be in its normal mode.
+pub fn edit(original: &str, file_name: &str) -> Result<Edited> {
     let editor = editor()?;
     // A folder, so that the editor's swap and backup files are private and removed too.
-    let mut folder = tempfile::Builder::new()
+    let folder = tempfile::Builder::new()
         .prefix("cachectl-edit-")
         .permissions(Permissions::from_mode(0o700))
         .tempdir()
         .map_err(|error| Error::local("create a temporary folder", &error))?;
-    let path = folder.path().join(if draft.is_json() { "value.json" } else { "value.txt" });
+    let path = folder.path().join(file_name);
     let failed = |error| Error::local(format_args!("use {}", path.display()), &error);
     let mut file =
         File::options().write(true).create_new(true).mode(0o600).open(&path).map_err(failed)?;
-    file.write_all(draft.text().as_bytes()).map_err(failed)?;
+    file.write_all(original.as_bytes()).map_err(failed)?;
 
     let status = run(editor, &path).map_err(|error| Error::local("run the editor", &error))?;
-    let mut edited = fs::read(&path).map_err(failed)?;
-    if !draft.text().ends_with('\n') {
+    let mut text = fs::read(&path).map_err(failed)?;
+    if !original.ends_with('\n') {
         // Most editors end the last line.
-        edited.pop_if(|last| *last == b'\n');
+        text.pop_if(|last| *last == b'\n');
     }
-    let is_changed = edited != draft.text().as_bytes();
-    let mut store = || {
-        if !status.success() {
-            return Err(Error::new(
-                ErrorKind::Local,
-                format!("the editor failed ({status}), so nothing was stored"),
-            ));
-        }
-        let change = draft.change(&edited)?;
-        Ok(if draft.store(client, &change)? {
-            Outcome::Done(change)
-        } else {
-            Outcome::Conflict(Some(path.clone()))
-        })
-    };
-    let outcome = store();
-    let is_kept = is_changed && !matches!(outcome, Ok(Outcome::Done(_)));
-    folder.disable_cleanup(is_kept);
-    outcome.map_err(|error| error.with_hint(is_kept.then(|| kept_in(&path))))
-}
-
-pub fn kept_in(path: &Path) -> String {
-    format!("your text is kept in {}", path.display())
+    let mut edited = Edited { is_changed: text != original.as_bytes(), text, path, folder };
+    if !status.success() {
+        let problem = format!("the editor failed ({status}), so nothing was stored");
+        return Err(edited.keep_after(Error::new(ErrorKind::Local, problem)));
+    }
+    Ok(edited)
 }
 
 fn editor() -> Result<OsString> {

@@ -1,22 +1,17 @@
 //! `edit`: changes a stored value in its own serialization, by compare-and-swap.
-//!
-//! `Draft` and `edit_in_editor` do the work and print nothing, so that other views can use them.
 
-mod change;
-mod draft;
 mod editor;
+mod report;
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 
-pub use change::Change;
-pub use draft::Draft;
-pub use editor::{Outcome, edit_in_editor};
-
 use super::{Context, Job};
-use crate::decode::{Decoding, ValueView};
-use crate::model::{Error, Exit, Layout, Location, Reply, Result};
-use crate::render::{Report, Section, message};
+use crate::backend::Client;
+use crate::decode::{Assigned, Decoding, Editable, EncodeError, ValueView};
+use crate::model::{Contents, Error, Exit, Location, Reply, Result};
+use crate::render::{Report, message};
+use crate::syntax::quote_if_needed;
 
 /// Change a value in your editor, and store it in the same serialization
 ///
@@ -27,7 +22,7 @@ pub struct Edit {
     key: OsString,
     /// One field of a hash, or one index of a list
     field: Option<OsString>,
-    /// Set the value at a JSON pointer, with no editor; may be repeated
+    /// Set the value at a JSON pointer, with no editor; warns if it adds a key; may be repeated
     #[arg(long, value_name = "POINTER=JSON")]
     set: Vec<String>,
 }
@@ -36,64 +31,71 @@ impl Job for Edit {
     fn run(self, context: &mut Context) -> Result<Exit> {
         let location =
             Location { key: self.key.into_vec(), field: self.field.map(OsString::into_vec) };
-        let decoding = ValueView::decoding(context.out.style().view);
-        let Some(mut draft) = Draft::open(context.backend, location, decoding)? else {
+        let Some(stored) = context.backend.read_for_swap(&location)? else {
             return context.out.print(Reply::Nil).map(|()| Exit::No);
         };
+        let decoding = ValueView::decoding(context.out.style().view);
+        let mut editable = Editable::new(stored, decoding).map_err(|reason| {
+            Error::refused(format!("cannot edit `{}`: {reason}", quote_if_needed(&location.key)))
+        })?;
+        let conflict = Error::refused("the key has changed meanwhile, so nothing was stored");
         let outcome = if self.set.is_empty() {
             context.out.flush()?;
-            edit_in_editor(&mut draft, context.backend)?
+            let file_name = if editable.is_json() { "value.json" } else { "value.txt" };
+            let mut edited = editor::edit(editable.text(), file_name)?;
+            let report = store(context.backend, &location, &mut editable, &edited.text);
+            report
+                .map_err(|error| edited.keep_after(error))?
+                .ok_or_else(|| edited.keep_after(conflict))
         } else {
-            let change = assign(&mut draft, &self.set, decoding)?;
-            match draft.store(context.backend, &change)? {
-                true => Outcome::Done(change),
-                false => Outcome::Conflict(None),
-            }
+            let Assigned { text, warnings } = assign(&mut editable, &self.set, decoding)?;
+            let report = store(context.backend, &location, &mut editable, text.as_bytes())?;
+            report
+                .inspect(|_| warnings.iter().for_each(|text| message::warning(text)))
+                .ok_or(conflict)
         };
         match outcome {
-            Outcome::Done(change) => {
-                context.out.report(report(&draft, &change)).map(|()| Exit::Done)
-            }
-            Outcome::Conflict(kept) => {
-                let conflict =
-                    Error::refused("the key has changed meanwhile, so nothing was stored");
-                message::error(&conflict.with_hint(kept.as_deref().map(editor::kept_in)), None);
+            Ok(report) => context.out.report(report).map(|()| Exit::Done),
+            Err(conflict) => {
+                message::error(&conflict, None);
                 Ok(Exit::No)
             }
         }
     }
 }
 
-/// A pointer may lead through a string that holds an encoded value, as those of a search do.
-fn assign(draft: &mut Draft, assignments: &[String], decoding: Decoding) -> Result<Change> {
-    let text = draft.text_with(assignments).or_else(|error| {
-        let deep = draft.decoded_again(Decoding { deep: true, ..decoding });
-        let text = deep.and_then(|deep| Ok((deep.text_with(assignments)?, deep)));
-        let (text, deep) = text.map_err(|_| error)?;
-        *draft = deep;
-        Ok::<_, Error>(text)
-    })?;
-    draft.change(text.as_bytes())
+/// A pointer may lead through a string that holds an encoded value, as those of `grep` do.
+fn assign(editable: &mut Editable, assignments: &[String], decoding: Decoding) -> Result<Assigned> {
+    editable.text_with(assignments).or_else(|reason| {
+        let stored = editable.stored().clone();
+        let lacks_slash = assignments.iter().any(|text| !text.starts_with(['/', '=']));
+        let hint = (lacks_slash && matches!(stored, Contents::Hash(_))).then(|| {
+            "`--set /FIELD=...` sets a field, and `edit KEY FIELD --set /email=...` a part of its value".to_owned()
+        });
+        let assigned = Editable::new(stored, Decoding { deep: true, ..decoding }).and_then(|deep| {
+            *editable = deep;
+            editable.text_with(assignments)
+        });
+        assigned.map_err(|_| not_stored(reason).with_hint(hint))
+    })
 }
 
-fn report(draft: &Draft, change: &Change) -> Report {
-    let rows = change.lines().iter().map(|line| {
-        let change = if line.is_added { "added" } else { "removed" };
-        [Reply::text(change), Reply::unsigned(line.number as u64), Reply::text(line.text.as_str())]
-    });
-    let report = Report::default()
-        .figures([
-            ("changed", Reply::Bool(!change.is_empty())),
-            ("format", Reply::text(draft.format_name())),
-        ])
-        .only_in(Layout::DATA)
-        .section(Section::new("lines", &["change", "line", "text"], rows).each_called("line"))
-        .only_in(Layout::DATA);
-    if change.is_empty() {
-        return report.note("Nothing was changed.");
+/// `None` if the key no longer holds what was read, in which case nothing is stored.
+fn store(
+    client: &mut Client,
+    location: &Location,
+    editable: &mut Editable,
+    edited: &[u8],
+) -> Result<Option<Report>> {
+    let (contents, mut text) = editable.rebuild(edited).map_err(not_stored)?;
+    if contents == *editable.stored() {
+        text = editable.text().into();
+    } else if !client.compare_and_swap(location, editable.stored(), &contents)? {
+        return Ok(None);
     }
-    let difference = change.lines().iter().fold(report, |report, line| {
-        report.text(format!("{} {}", if line.is_added { '+' } else { '-' }, line.text))
-    });
-    difference.note(format!("Stored ({}).", draft.format_name()))
+    Ok(Some(report::report(editable.format_name(), editable.text(), &text)))
+}
+
+fn not_stored(reason: EncodeError) -> Error {
+    Error::usage(format!("nothing was stored: {reason}"))
 }

@@ -7,6 +7,7 @@ use crate::decode::tree::Id;
 const HAS_WRITE_METHOD: u8 = 0x01;
 const EXTERNALIZABLE: u8 = 0x04;
 
+#[derive(Default)]
 pub struct Class {
     pub name: String,
     pub name_id: Id,

@@ -49,19 +49,11 @@ pub fn plain_value(tree: &mut Tree, class: &Class, parts: &[Part]) -> Result<Opt
 }
 
 impl Part<'_> {
-    /// The class's name after `java.` and its package.
+    /// The class's name, without the package if that is a common one.
     fn name(&self) -> &str {
-        let packages = [
-            "java.util.concurrent.atomic.",
-            "java.util.concurrent.",
-            "java.util.",
-            "java.lang.",
-            "java.math.",
-        ];
-        packages
-            .iter()
-            .find_map(|package| self.class.name.strip_prefix(package))
-            .unwrap_or(&self.class.name)
+        let packages = ["util.concurrent.atomic.", "util.concurrent.", "util.", "lang.", "math."];
+        let name = self.class.name.strip_prefix("java.").unwrap_or_default();
+        packages.iter().find_map(|package| name.strip_prefix(package)).unwrap_or(&self.class.name)
     }
 
     fn field(&self, tree: &Tree, name: &str) -> Option<Id> {
@@ -83,11 +75,8 @@ impl Part<'_> {
     }
 
     fn block(&self) -> Option<ByteCursor<'_>> {
-        if let CustomData::Block(bytes) = self.custom.first()? {
-            Some(ByteCursor::new(bytes))
-        } else {
-            None
-        }
+        let CustomData::Block(bytes) = self.custom.first()? else { return None };
+        Some(ByteCursor::new(bytes))
     }
 }
 
@@ -183,21 +172,16 @@ fn decimal(unscaled: &str, scale: i64) -> Option<String> {
 }
 
 fn text(tree: &Tree, part: &Part, parts: &[Part]) -> Option<String> {
-    let instant = |millis: i64, nanos: Option<i64>| {
-        scalar::timestamp(
-            millis.div_euclid(1000),
-            nanos.unwrap_or(millis.rem_euclid(1000) * 1_000_000),
-        )
-    };
     match part.name() {
         "Date" => {
             let timestamp = parts.iter().find(|part| part.name() == "java.sql.Timestamp");
-            instant(
-                part.block()?.signed(8).ok()?,
-                timestamp.and_then(|part| part.int(tree, "nanos")),
-            )
+            let millis = part.block()?.signed(8).ok()?;
+            match timestamp.and_then(|part| part.int(tree, "nanos")) {
+                Some(nanos) => scalar::timestamp(millis.div_euclid(1000), nanos),
+                None => scalar::timestamp_of_millis(millis),
+            }
         }
-        "Calendar" => instant(part.int(tree, "time")?, None),
+        "Calendar" => scalar::timestamp_of_millis(part.int(tree, "time")?),
         "java.time.Ser" => time::read(&mut part.block()?).ok(),
         "UUID" => {
             let half = |name| part.int(tree, name).map(|bits| u128::from(bits.cast_unsigned()));

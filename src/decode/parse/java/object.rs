@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::class::{Class, CustomData, Part};
-use super::jdk;
+use super::jdk::{self, Plain};
 use crate::decode::error::Result;
 use crate::decode::tree::{Entry, Id, Node, Tree};
 
@@ -12,24 +12,21 @@ pub fn assemble(tree: &mut Tree, id: Id, class: &Class, parts: &[Part]) -> Resul
     let plain = jdk::plain_value(tree, class, parts)?;
     let own_parts = parts.iter().filter(|part| plain.is_none() || !jdk::is_jdk(&part.class));
     let mut entries = entries(tree, own_parts.collect())?;
-    match plain {
-        Some(jdk::Plain::New(node)) if entries.is_empty() => tree[id] = node,
-        Some(jdk::Plain::Wrapped(inner)) if entries.is_empty() => {
-            // A cycle may already point to the wrapper.
-            tree[id] = Node::Map(vec![[Id::CLASS, class.name_id], [Id::VALUE, inner]]);
-            return Ok(inner);
+    let value = match plain {
+        Some(Plain::New(node)) if entries.is_empty() => {
+            tree[id] = node;
+            return Ok(id);
         }
-        _ => {
-            entries.insert(0, [Id::CLASS, class.name_id]);
-            match plain {
-                Some(jdk::Plain::New(node)) => entries.push([Id::VALUE, tree.add(node)?]),
-                Some(jdk::Plain::Wrapped(inner)) => entries.push([Id::VALUE, inner]),
-                None => {}
-            }
-            tree[id] = Node::Map(entries);
-        }
-    }
-    Ok(id)
+        Some(Plain::New(node)) => Some(tree.add(node)?),
+        Some(Plain::Wrapped(inner)) => Some(inner),
+        None => None,
+    };
+    let shown = value.filter(|_| entries.is_empty()).unwrap_or(id);
+    entries.insert(0, [Id::CLASS, class.name_id]);
+    entries.extend(value.map(|value| [Id::VALUE, value]));
+    // Even a wrapper that is not shown is filled in, since a cycle may already point to it.
+    tree[id] = Node::Map(entries);
+    Ok(shown)
 }
 
 /// The fields of all parts, inherited ones first, then their custom data.

@@ -8,10 +8,11 @@ use super::class::{Class, CustomData, Field, Part};
 use super::object::{assemble, contents_node};
 use super::text::{read_text, utf16};
 use crate::decode::cursor::ByteCursor;
+use crate::decode::decoded::Structure;
 use crate::decode::error::{Fault, Result};
 use crate::decode::limits::deeper;
 use crate::decode::link::link;
-use crate::decode::tree::{Document, Id, Node, Tree};
+use crate::decode::tree::{Id, Node, Tree};
 
 pub const MAGIC: &[u8] = b"\xac\xed\x00\x05";
 /// A class and its superclasses. Each object walks them all, even where they have no fields.
@@ -33,13 +34,8 @@ const LONG_STRING: u8 = 0x7c;
 const PROXY_DESCRIPTION: u8 = 0x7d;
 const ENUM: u8 = 0x7e;
 
-pub fn parse(bytes: &[u8]) -> Result<Document> {
-    let mut parser = Parser {
-        input: ByteCursor::new(bytes),
-        tree: Tree::new()?,
-        handles: Vec::new(),
-        names: HashMap::default(),
-    };
+pub fn parse(bytes: &[u8]) -> Result<Structure> {
+    let mut parser = Parser { input: ByteCursor::new(bytes), ..Parser::default() };
     parser.input.expect(MAGIC)?;
     let mut contents = vec![parser.content(0)?];
     while !parser.input.is_empty() {
@@ -58,6 +54,7 @@ enum Handle {
     Class(Rc<Class>),
 }
 
+#[derive(Default)]
 struct Parser<'a> {
     input: ByteCursor<'a>,
     tree: Tree,
@@ -117,7 +114,7 @@ impl<'a> Parser<'a> {
 
     fn handle(&mut self) -> Result<&Handle> {
         let index = self.input.big_endian(4)?.wrapping_sub(FIRST_HANDLE);
-        self.handles.get(index as usize).ok_or_else(|| self.input.fault("a reference to nothing"))
+        self.input.referent(&self.handles, index as usize)
     }
 
     /// Takes the next handle, for something whose parts come first and may point back to it.
@@ -204,7 +201,7 @@ impl<'a> Parser<'a> {
                 Handle::Value(_) => Err(not_a_class),
             },
             kind @ (CLASS_DESCRIPTION | PROXY_DESCRIPTION) => {
-                // Counted as several levels, since reading a description takes more of the stack.
+                // Counted as two levels, since reading a description takes more of the stack.
                 let depth = deeper(deeper(depth)?)?;
                 let handle = self.reserve(Id::NULL);
                 let mut class = if kind == CLASS_DESCRIPTION {
@@ -250,7 +247,7 @@ impl<'a> Parser<'a> {
             let qualified_name = self.tree.text(&format!("{simple_name:.64}.{name}"))?;
             fields.push(Field { name: self.field_name(name)?, qualified_name, type_code });
         }
-        Ok(Class { name_id: self.tree.text(&name)?, name, flags, fields, ancestors: Vec::new() })
+        Ok(Class { name_id: self.tree.text(&name)?, name, flags, fields, ..Class::default() })
     }
 
     fn proxy_class(&mut self) -> Result<Class> {
@@ -258,13 +255,7 @@ impl<'a> Parser<'a> {
         let interfaces =
             (0..count).map(|_| read_text(&mut self.input, 2)).collect::<Result<Vec<_>>>()?;
         let name = format!("Proxy({})", interfaces.join(", "));
-        Ok(Class {
-            name_id: self.tree.text(&name)?,
-            name,
-            flags: 0,
-            fields: Vec::new(),
-            ancestors: Vec::new(),
-        })
+        Ok(Class { name_id: self.tree.text(&name)?, name, ..Class::default() })
     }
 
     fn field_name(&mut self, name: String) -> Result<Id> {

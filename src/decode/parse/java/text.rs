@@ -24,6 +24,5 @@ pub fn read_text(input: &mut ByteCursor, length_width: usize) -> Result<String> 
 }
 
 pub fn utf16(bytes: &[u8]) -> String {
-    let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(u16::from_be_bytes).collect();
-    String::from_utf16_lossy(&units)
+    encoding_rs::UTF_16BE.decode_without_bom_handling(bytes).0.into_owned()
 }

@@ -6,11 +6,12 @@ use super::literal;
 use super::objects::{NOT_PLAIN, Objects};
 use super::opcode::*;
 use crate::decode::cursor::ByteCursor;
+use crate::decode::decoded::Structure;
 use crate::decode::error::{Fault, Result};
 use crate::decode::limits::{Limit, MAX_VALUES};
 use crate::decode::link::link;
 use crate::decode::parse::scalar;
-use crate::decode::tree::{Document, Id, Node, Type, pair_up};
+use crate::decode::tree::{Id, Node, Type, pair_up};
 
 pub fn has_signature(bytes: &[u8]) -> bool {
     match bytes {
@@ -37,14 +38,8 @@ pub fn resembles_binary_protocol(bytes: &[u8]) -> bool {
     resembles_text_protocol(bytes) || bytes.ends_with(&[STOP]) && has_memo()
 }
 
-pub fn parse(bytes: &[u8]) -> Result<Document> {
-    let mut machine = Machine {
-        input: ByteCursor::new(bytes),
-        objects: Objects::new()?,
-        stack: Vec::new(),
-        marks: Vec::new(),
-        memo: HashMap::default(),
-    };
+pub fn parse(bytes: &[u8]) -> Result<Structure> {
+    let mut machine = Machine { input: ByteCursor::new(bytes), ..Machine::default() };
     while !machine.input.skip(&[STOP]) {
         machine.step()?;
         if machine.marks.len() + machine.memo.len() > MAX_VALUES {
@@ -58,6 +53,7 @@ pub fn parse(bytes: &[u8]) -> Result<Document> {
     }
 }
 
+#[derive(Default)]
 struct Machine<'a> {
     input: ByteCursor<'a>,
     objects: Objects,
@@ -110,11 +106,10 @@ impl Machine<'_> {
             DUP => self.objects.tree.share(self.top()?),
             GET | BINGET | LONG_BINGET => {
                 let key = self.memo_key(opcode)?;
-                let id = self
-                    .memo
-                    .get(&key)
-                    .ok_or_else(|| self.input.fault("a reference to nothing"))?;
-                self.objects.tree.share(*id)
+                let id = self.memo.get(&key).copied();
+                self.objects
+                    .tree
+                    .share(id.ok_or_else(|| self.input.fault("a reference to nothing"))?)
             }
             TUPLE1..=TUPLE3 => {
                 let items = self.pop_last(usize::from(opcode - TUPLE1) + 1)?;
@@ -134,9 +129,8 @@ impl Machine<'_> {
             GLOBAL => self.global(),
             STACK_GLOBAL => {
                 let (name, module) = (self.pop()?, self.pop()?);
-                self.objects
-                    .global(module, name)?
-                    .ok_or_else(|| self.input.fault("a bad class name"))
+                let global = self.objects.global(module, name)?;
+                global.ok_or_else(|| self.input.fault("a bad class name"))
             }
             REDUCE | NEWOBJ => {
                 let (arguments, callable) = (self.pop()?, self.pop()?);
@@ -158,10 +152,9 @@ impl Machine<'_> {
                 self.objects.call(opcode, class, arguments)
             }
             PERSID | BINPERSID => {
-                let id = if opcode == PERSID {
-                    self.objects.tree.string(self.input.until(b'\n')?)
-                } else {
-                    self.pop()
+                let id = match opcode {
+                    PERSID => self.objects.tree.string(self.input.until(b'\n')?),
+                    _ => self.pop(),
                 }?;
                 self.objects.tree.record(None, &[("$persistent", id)])
             }
@@ -175,12 +168,11 @@ impl Machine<'_> {
         match opcode {
             NONE => tree.add(Node::Null),
             NEWTRUE | NEWFALSE => tree.add(Node::Bool(opcode == NEWTRUE)),
-
             EMPTY_DICT => tree.add(Node::Map(Vec::new())),
             INT | LONG => literal::decimal_integer(tree, input.until(b'\n')?),
             BININT1 => tree.integer(input.byte()?),
             BININT2 => tree.integer(input.little_endian(2)?),
-            BININT => tree.integer((input.little_endian(4)? as u32).cast_signed()),
+            BININT => tree.integer(input.little_endian_i32()?),
             LONG1 => literal::binary_integer(tree, sized(input, 1)?),
             LONG4 => literal::binary_integer(tree, sized(input, 4)?),
             FLOAT => scalar::float(tree, input.until(b'\n')?),
@@ -217,9 +209,8 @@ impl Machine<'_> {
 
     fn global(&mut self) -> Result<Id> {
         let (module, name) = (self.input.until(b'\n')?, self.input.until(b'\n')?);
-        self.objects
-            .tree
-            .typed_string(&[module, b".", name].concat(), Type::Global(module.len() as u32))
+        let stored = Type::Global(module.len() as u32);
+        self.objects.tree.typed_string(&[module, b".", name].concat(), stored)
     }
 
     fn memo_key(&mut self, opcode: u8) -> Result<u64> {
@@ -233,7 +224,7 @@ impl Machine<'_> {
 
     fn set_items(&mut self, target: Id, items: &[Id]) -> Result<()> {
         let entries = pair_up(items).ok_or_else(|| self.missing())?;
-        if self.objects.is_instance(target) {
+        if self.objects.tree.is_object(target) {
             self.objects.tree.mark_unwritable(NOT_PLAIN);
         }
         self.objects.entries(target)?.extend(entries);

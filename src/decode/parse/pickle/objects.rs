@@ -16,6 +16,7 @@ const MAX_ARGUMENTS: usize = 4;
 
 pub const NOT_PLAIN: &str = "a Python object that is more than plain data and attributes";
 
+#[derive(Default)]
 pub struct Objects {
     pub tree: Tree,
     copied: HashSet<Id>,
@@ -24,20 +25,12 @@ pub struct Objects {
 }
 
 impl Objects {
-    pub fn new() -> Result<Self> {
-        Ok(Self { tree: Tree::new()?, copied: HashSet::default(), items: HashMap::default() })
-    }
-
     fn short_text(&self, id: Id) -> Option<&str> {
         self.tree.as_text(id).filter(|text| text.len() <= SHORT)
     }
 
     pub fn list(&mut self, items: Vec<Id>, stored: Option<Type>) -> Result<Id> {
-        self.tree.add(Node::List(items)).map(|id| self.tree.typed(id, stored))
-    }
-
-    pub fn is_instance(&self, id: Id) -> bool {
-        matches!(self.tree.as_map(id), Some([[Id::CLASS, _], ..]))
+        self.tree.add_typed(Node::List(items), stored)
     }
 
     /// A class or function in a module.
@@ -49,10 +42,8 @@ impl Objects {
     /// The dotted name of something in a module or class.
     fn attribute(&mut self, owner: Id, name: Id) -> Result<Option<Id>> {
         let names = self.short_text(owner).zip(self.short_text(name));
-        names
-            .map(|(owner, name)| format!("{owner}.{name}"))
-            .map(|name| self.tree.text(&name))
-            .transpose()
+        let dotted = names.map(|(owner, name)| format!("{owner}.{name}"));
+        dotted.map(|name| self.tree.text(&name)).transpose()
     }
 
     /// The entries of a dict or object. Any other value becomes an object that holds it.
@@ -90,19 +81,17 @@ impl Objects {
             }
             _ => vec![state],
         };
-        // What has received a copy is not copied again either.
+        // An object is not copied as the state of another, which would double its size each time.
         let is_first_state = self.copied.insert(object);
         let is_empty =
             matches!(self.tree[state], Node::Null) || self.tree.as_map(state) == Some(&[]);
-        if !is_first_state || is_empty || parts.len() > 1 || !self.is_instance(object) {
+        if !is_first_state || is_empty || parts.len() > 1 || !self.tree.is_object(object) {
             self.tree.mark_unwritable(NOT_PLAIN);
         }
         for part in parts {
             let fields = match &self.tree[part] {
                 Node::Null => continue,
-                Node::Map(fields)
-                    if !matches!(fields[..], [[Id::CLASS, _], ..]) && self.copied.insert(part) =>
-                {
+                Node::Map(fields) if !self.tree.is_object(part) && self.copied.insert(part) => {
                     fields.clone()
                 }
                 _ => vec![[Id::STATE, part]],
@@ -118,12 +107,7 @@ impl Objects {
     }
 
     fn as_uuid(&self, object: Id) -> Option<String> {
-        let Node::Map(entries) = &self.tree[object] else {
-            return None;
-        };
-        let [[Id::CLASS, class], [_, bits], ..] = entries[..] else {
-            return None;
-        };
+        let &[[Id::CLASS, class], [_, bits], ..] = self.tree.as_map(object)? else { return None };
         let digits =
             (self.tree.as_text(class)? == "uuid.UUID").then(|| self.tree.as_digits(bits))??;
         digits.parse().ok().map(scalar::uuid)
@@ -134,10 +118,8 @@ impl Objects {
         let call = self.list(vec![callable, arguments], Some(Type::Call(opcode)))?;
         let few = self.tree.as_list(arguments).filter(|list| list.len() <= MAX_ARGUMENTS);
         if let Some((name, few)) = self.short_text(callable).zip(few) {
-            let (name, few) = (
-                name.replace("__builtin__.", "builtins.").replace("copy_reg.", "copyreg."),
-                few.to_vec(),
-            );
+            let name = name.replace("__builtin__.", "builtins.").replace("copy_reg.", "copyreg.");
+            let few = few.to_vec();
             if let Some(known) = self.known_call(&name, callable, &few)? {
                 return self.record_origin(known, &name, call);
             }
@@ -215,10 +197,8 @@ impl Objects {
             ("pytz._UTC", []) => self.tree.text("+00:00"),
             ("pytz._p" | "zoneinfo.ZoneInfo._unpickle", &[zone, ..]) => Ok(zone),
             _ => {
-                return self
-                    .calendar_text(name, arguments)
-                    .map(|text| self.tree.text(&text))
-                    .transpose();
+                let Some(text) = self.calendar_text(name, arguments) else { return Ok(None) };
+                self.tree.text(&text)
             }
         };
         known.map(Some)
@@ -238,12 +218,7 @@ impl Objects {
     fn calendar_text(&self, name: &str, arguments: &[Id]) -> Option<String> {
         let (&state, rest) = arguments.split_first()?;
         if name == "datetime.timezone" {
-            let Node::Map(delta) = &self.tree[state] else {
-                return None;
-            };
-            let [_, [_, days], [_, seconds], _] = delta[..] else {
-                return None;
-            };
+            let &[_, [_, days], [_, seconds], _] = self.tree.as_map(state)? else { return None };
             let days = self.tree.as_int(days)?.checked_mul(86_400)?;
             return Some(scalar::utc_offset(days.checked_add(self.tree.as_int(seconds)?)?));
         }

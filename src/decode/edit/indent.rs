@@ -1,28 +1,7 @@
-//! The JSON that is edited.
-
-use crate::decode::decoded::Structure;
-use crate::decode::encode::{bad_json, check_keys};
-use crate::decode::error::EncodeResult;
-use crate::decode::parse::json;
-use crate::decode::show::json::write_node;
-use crate::decode::tree::Id;
+//! The layout of the JSON that is edited.
 
 /// Deeper levels are indented no further, so that the text stays proportional to the value.
 const MAX_INDENT: usize = 16;
-
-pub fn parse(text: &str) -> EncodeResult<Structure> {
-    let structure = Structure::new(json::parse_exactly(text).map_err(bad_json)?, &[]);
-    check_keys(&structure.tree, structure.root)?;
-    Ok(structure)
-}
-
-/// A node as one line. Two nodes look the same to the user if their lines are equal.
-pub fn compact(structure: &Structure, id: Id) -> Vec<u8> {
-    let mut line = Vec::new();
-    // Writing to a `Vec` does not fail.
-    let _ = write_node(structure, id, &mut line);
-    line
-}
 
 /// Compact JSON with one item on each line.
 pub fn indented(compact: &[u8]) -> String {
