@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
+use super::{Backend, Driver, Filter, guard};
+use crate::model::record::LeftOut;
 use crate::model::{Bytes, Reply, Request, Result};
+use crate::net::interrupt;
 
 /// How often a key is checked again when another client writes to it before it is changed.
 pub(super) const ATTEMPTS: usize = 3;
@@ -22,8 +25,8 @@ impl Change {
     }
 }
 
-/// It has connections of its own.
-pub trait Bulk {
+/// What a store implements to check a filter. It has connections of its own.
+pub(super) trait Bulk {
     /// Changes those of the keys that pass the filter. The tally is true after an error too.
     fn apply(&mut self, keys: Vec<Bytes>, tally: &mut Tally) -> Result<()>;
 }
@@ -33,8 +36,8 @@ pub struct Tally {
     pub changed: u64,
     /// Left alone, since the filter needs an idle time that is not known.
     pub unknown_idle: u64,
-    /// Left alone, since they were written to during every attempt.
-    pub kept_changing: u64,
+    /// The keys that could not be changed.
+    pub left_out: Vec<LeftOut>,
 }
 
 impl Tally {
@@ -42,22 +45,59 @@ impl Tally {
         self.changed += count.as_int().map_or(0, i64::unsigned_abs);
     }
 
+    /// For a key that was written to during every attempt.
+    pub(super) fn add_contended(&mut self, key: &[u8]) {
+        let reason = "other clients kept writing to it".into();
+        self.left_out.push(LeftOut { key: key.into(), reason });
+    }
+
     /// Adds up the replies to changes, and returns the first error among them.
-    pub fn add_results(&mut self, results: Vec<Result<Reply>>) -> Result<()> {
+    pub(super) fn add_results(&mut self, results: Vec<Result<Reply>>) -> Result<()> {
         results.iter().flatten().for_each(|count| self.add_changed(count));
         results.into_iter().try_for_each(|result| result.map(drop))
     }
 }
 
-/// Takes keys without their prefix.
-pub(super) struct Prefixed {
-    pub prefix: Bytes,
-    pub bulk: Box<dyn Bulk>,
+/// Keys go in and come out without the prefix.
+pub struct BulkChange<'a> {
+    store: &'a mut dyn Driver,
+    change: Change,
+    /// A key's name cannot change, so with no filter nothing needs checking again.
+    filtered: Option<Box<dyn Bulk>>,
 }
 
-impl Bulk for Prefixed {
-    fn apply(&mut self, mut keys: Vec<Bytes>, tally: &mut Tally) -> Result<()> {
-        keys.iter_mut().for_each(|key| drop(key.splice(..0, self.prefix.iter().copied())));
-        self.bulk.apply(keys, tally)
+impl<'a> BulkChange<'a> {
+    pub(super) fn new(store: &'a mut dyn Driver, filter: Filter, change: Change) -> Result<Self> {
+        let filtered = (!filter.takes_all()).then(|| store.bulk(filter, change)).transpose()?;
+        Ok(Self { store, change, filtered })
+    }
+
+    /// The tally is true after an error too.
+    pub fn apply(&mut self, mut keys: Vec<Bytes>, tally: &mut Tally) -> Result<()> {
+        interrupt::check()?;
+        let (prefix, earlier) = (self.store.target().prefix.clone(), tally.left_out.len());
+        keys.retain_mut(|key| {
+            key.splice(..0, prefix.iter().copied());
+            let Err(error) = self.store.check_key(key) else { return true };
+            tally.left_out.push(LeftOut { key: key.clone(), reason: error.message().into() });
+            false
+        });
+        let applied = match &mut self.filtered {
+            Some(bulk) => bulk.apply(keys, tally),
+            None => tally.add_results(self.change_all(keys)),
+        };
+        for left_out in &mut tally.left_out[earlier..] {
+            guard::strip_key(&mut left_out.key, &prefix);
+        }
+        applied
+    }
+
+    fn change_all(&mut self, keys: Vec<Bytes>) -> Vec<Result<Reply>> {
+        let requests = match self.change {
+            Change::Delete => self.store.unlink_requests(keys),
+            Change::Expire(_) => keys.into_iter().map(|key| self.change.request(key)).collect(),
+        };
+        // The replies are awaited even after Ctrl-C, so that the count is true.
+        interrupt::shielded(|| (self.store as &mut dyn Backend).call_all(requests))
     }
 }

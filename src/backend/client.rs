@@ -7,21 +7,21 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::bulk::{Bulk, Change, Prefixed};
 use super::checkup::{Checkup, HashFit};
 use super::file::pass::{self, Databases, Readers};
 use super::file::snapshot;
-use super::filter::Filter;
+
 use super::records::{Batcher, KeyReader, Policy, Writer};
-use super::rename::Renamer;
-use super::{Capabilities, Description, Driver, Member, Names, Node, Pages, Role, Scan, Watch};
-use super::{FileInfo, file, guard, memcached, on_each, redis};
-use super::{HotKey, Observed};
-use super::{ReplySizes, TransactionPhase};
-use crate::model::{
-    Bytes, Contents, Error, KeyInfo, KeyType, KeysInReply, Kind, Location, Reply, Request, Result,
+use super::{
+    BulkChange, Capabilities, Change, Description, Driver, FileInfo, Filter, HotKey, Member, Names,
+    Node, Observed, Pages, Renamer, ReplySizes, Role, Scan, Swap, Tally, TransactionPhase, Watch,
+    file, guard, on_each, stores,
 };
-use crate::syntax::Glob;
+use crate::archive;
+use crate::model::{
+    Bytes, Contents, Error, KeyInfo, KeyType, KeysInReply, Location, Reply, Request, Result,
+};
+use crate::syntax::{Glob, format_keys, quote_if_needed};
 use crate::target::{Address, Servers, Target};
 
 /// Keys go in and come out without the prefix. The methods are those of `Backend` and `Driver`.
@@ -39,16 +39,12 @@ enum Pending {
 impl Client {
     /// Only the engine calls this, once it has added the user's guards to the target.
     pub fn open(target: Target) -> Self {
-        Self::around(match (&target.servers, target.kind) {
-            (Servers::File(path), _) => file::open(target.clone(), path.clone()),
-            (_, Kind::Redis) => redis::open(target),
-            (_, Kind::Memcached) => memcached::open(target),
-        })
+        Self::around(stores::open(target))
     }
 
     /// A dump or an archive that is open already, and may be a pipe. Errors call it `name`.
     pub fn open_file(input: File, name: &str) -> Result<Self> {
-        file::open_input(input, name).map(Self::around)
+        file::open_inputs(vec![(name.into(), input)]).map(Self::around)
     }
 
     fn around(store: Box<dyn Driver>) -> Self {
@@ -73,6 +69,12 @@ impl Client {
     /// As `reopen`. Each scan or export has the servers fork and stream a dump.
     pub fn in_snapshots(&self) -> Self {
         Self::around(self.store.open(Target { snapshot: true, ..self.target().clone() }))
+    }
+
+    /// The keys as they are now, from one dump of each primary, which is kept in a temporary file.
+    pub fn save_snapshot(&mut self) -> Result<Self> {
+        let files = Self::around(snapshot::save(self.store.snapshot()?)?);
+        Ok(files.in_database(self.target().database).with_prefix(&self.target().prefix))
     }
 
     /// A client for one node, which follows no redirect.
@@ -218,9 +220,8 @@ impl Client {
 
     /// About how many keys there are on all nodes together, if the servers will say.
     pub fn count_items(&mut self) -> Option<u64> {
-        let addresses = self.primaries().ok()?;
-        let nodes = addresses.iter().map(|address| self.node(address));
-        on_each(nodes, |mut node| node.count_items()).into_iter().map(|count| count.ok()?).sum()
+        let counts = self.store.ask_primaries(|mut node| node.count_items()).ok()?;
+        counts.into_iter().map(|(_, count)| count).sum()
     }
 
     pub fn only_node_for(&mut self, request: &Request) -> Option<Address> {
@@ -260,15 +261,13 @@ impl Client {
         Ok(Box::new(pages.map(move |page| page.map(&strip))))
     }
 
-    pub fn bulk(&mut self, filter: Filter, change: Change) -> Result<Box<dyn Bulk>> {
-        guard::admit(self.target(), &change.request(Bytes::new()))?;
-        let bulk = self.store.bulk(filter, change)?;
-        Ok(Box::new(Prefixed { prefix: self.target().prefix.clone(), bulk }))
+    pub fn bulk(&mut self, filter: Filter, change: Change) -> Result<BulkChange<'_>> {
+        guard::check_writable(self.target())?;
+        BulkChange::new(&mut *self.store, filter, change)
     }
 
     pub fn renamer(&mut self, filter: Filter) -> Result<Renamer> {
-        guard::admit(self.target(), &Request::Persist(Bytes::new()))
-            .map_err(|error| error.try_this("--dry-run lists the keys that this would change"))?;
+        guard::check_writable(self.target())?;
         Ok(Renamer { store: self.store.renamer(filter)?, prefix: self.target().prefix.clone() })
     }
 
@@ -292,33 +291,27 @@ impl Client {
         self.store.setting_names(pattern)
     }
 
-    pub fn export(&mut self, pattern: &Glob, out: &mut Batcher) -> Result<()> {
-        out.prefix.clone_from(&self.target().prefix);
-        let pattern = pattern.behind(&out.prefix);
-        match self.snapshot()? {
-            Some(dumps) => {
-                pass::export(dumps, Databases::One(self.target().database), &pattern, out)
-            }
-            None => self.store.export(&pattern, out),
-        }
-    }
-
-    pub fn key_reader(&self) -> Result<KeyReader> {
-        Ok(KeyReader { store: self.store.key_reader()?, prefix: self.target().prefix.clone() })
-    }
-
-    pub fn export_databases(
+    pub fn export(
         &mut self,
-        all: &[u32],
+        databases: &archive::Databases,
         pattern: &Glob,
         out: &mut Batcher,
     ) -> Result<()> {
         out.prefix.clone_from(&self.target().prefix);
         let pattern = pattern.behind(&out.prefix);
-        match self.snapshot()? {
-            Some(dumps) => pass::export(dumps, Databases::Numbered(all), &pattern, out),
-            None => self.store.export_databases(all, &pattern, out),
+        let databases = match databases {
+            archive::Databases::One { .. } => Databases::One(self.target().database),
+            archive::Databases::All(all) => Databases::Numbered(all),
+        };
+        match (self.snapshot()?, databases) {
+            (Some(dumps), _) => pass::export(dumps, databases, &pattern, out),
+            (None, Databases::One(_)) => self.store.export(&pattern, out),
+            (None, Databases::Numbered(all)) => self.store.export_databases(all, &pattern, out),
         }
+    }
+
+    pub fn key_reader(&self) -> Result<KeyReader> {
+        Ok(KeyReader { store: self.store.key_reader()?, prefix: self.target().prefix.clone() })
     }
 
     /// Hands over the server's own dump, each time with the number of keys so far, and returns
@@ -329,13 +322,11 @@ impl Client {
                 "a dump has every key, and so would reach outside the prefix",
             ));
         }
-        let mut dumps = self.store.snapshot()?;
+        let dumps = self.store.snapshot()?;
         if self.primaries()?.len() > 1 {
             return Err(Error::usage("a dump holds one server, and this is a cluster").try_this("save each primary with --node HOST:PORT into one folder, and read it as file:FOLDER"));
         }
-        let (name, input) =
-            dumps.next().ok_or_else(|| Error::incomplete("there is no primary"))??;
-        snapshot::copy(name, input, write)
+        snapshot::copy(dumps, write)
     }
 
     pub fn file_info(&mut self) -> Result<Option<FileInfo>> {
@@ -352,24 +343,15 @@ impl Client {
     }
 
     pub fn watch(&mut self) -> Result<Watch> {
-        let addresses = self.primaries()?;
-        let nodes = addresses.iter().map(|address| self.node(address)).collect();
-        Watch::start(nodes, addresses, self.target().clone())
+        Watch::start(&mut *self.store)
     }
 
     pub fn other_databases(&mut self) -> Result<Vec<u32>> {
         self.store.other_databases()
     }
 
-    /// Whether some server is behind both, whichever of its databases they use.
     pub fn shares_server_with(&mut self, other: &mut Self) -> Result<bool> {
-        Ok(self.target().kind == other.target().kind
-            && !other.target().is_file()
-            && self.store.shares_server_with(&mut *other.store)?)
-    }
-
-    pub fn unlink_requests(&self, keys: Vec<Bytes>) -> Vec<Request> {
-        self.store.unlink_requests(keys)
+        self.store.shares_server_with(&mut *other.store)
     }
 
     pub fn read_for_swap(&mut self, location: &Location) -> Result<Option<Contents>> {
@@ -382,17 +364,17 @@ impl Client {
         old: &Contents,
         new: &Contents,
     ) -> Result<bool> {
-        self.store.compare_and_swap(&self.writable(location)?, old, new)
+        self.store.compare_and_swap(&Swap { location: self.writable(location)?, old, new })
     }
 
     /// The location as the server has it, if the guards allow a write to it.
     fn writable(&self, location: &Location) -> Result<Location> {
-        guard::admit(self.target(), &Request::Persist(location.key.clone()))?;
+        guard::check_writable(self.target())?;
         Ok(Location { key: self.stored(&location.key), field: location.field.clone() })
     }
 
     pub fn expire_if_holds(&mut self, key: &[u8], value: &[u8], ttl: Duration) -> Result<bool> {
-        guard::admit(self.target(), &Request::Persist(key.into()))?;
+        guard::check_writable(self.target())?;
         self.store.expire_if_holds(&self.stored(key), value, ttl)
     }
 
@@ -408,10 +390,13 @@ impl Client {
     fn flush_prefix(&mut self) -> Result<Reply> {
         let mut everywhere = self.on_every_node();
         let client = everywhere.as_mut().unwrap_or(self);
-        for page in client.scan(&Scan::default())? {
-            let requests = client.unlink_requests(page?.into_iter().map(|info| info.key).collect());
-            client.call_all(requests).into_iter().try_for_each(|result| result.map(drop))?;
-        }
-        Ok(Reply::OK)
+        let (mut pages, mut tally) = (client.scan(&Scan::default())?, Tally::default());
+        let mut bulk = client.bulk(Filter::default(), Change::Delete)?;
+        pages.try_for_each(|page| {
+            bulk.apply(page?.into_iter().map(|info| info.key).collect(), &mut tally)
+        })?;
+        let Some(first) = tally.left_out.first() else { return Ok(Reply::OK) };
+        let (count, key) = (format_keys(tally.left_out.len() as u64), quote_if_needed(&first.key));
+        Err(Error::incomplete(format!("left out {count}, such as {key}: {}", first.reason)))
     }
 }

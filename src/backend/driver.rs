@@ -7,14 +7,12 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::FileInfo;
-use super::ReplySizes;
 use super::checkup::{Checkup, HashFit};
 use super::records::{Batcher, Importer, Policy, ReadKeys};
 use super::rename::RenameKeys;
 use super::{
-    Bulk, Capabilities, Change, Description, Filter, Member, Names, Node, Pages, RawStats, Role,
-    Scan, on_each,
+    Bulk, Capabilities, Change, Description, FileInfo, Filter, Member, Names, Node, Pages,
+    RawStats, ReplySizes, Role, Scan, on_each,
 };
 use crate::model::{Bytes, Contents, Error, KeyType, Location, Reply, Request, Result};
 use crate::syntax::Glob;
@@ -132,12 +130,12 @@ pub trait Driver: Backend {
 
     /// Makes `change` to the keys that it is given, but only while they pass `filter`.
     fn bulk(&mut self, _filter: Filter, _change: Change) -> Result<Box<dyn Bulk>> {
-        Err(Error::refused(format!("{} cannot be changed", self.target())))
+        Err(unwritable(self.target()))
     }
 
     /// Renames the keys that it is given, but only while they pass `filter`.
     fn renamer(&mut self, _filter: Filter) -> Result<Box<dyn RenameKeys>> {
-        Err(Error::refused(format!("{} cannot be changed", self.target())))
+        Err(unwritable(self.target()))
     }
 
     /// Whether a scan can return a key twice.
@@ -187,7 +185,7 @@ pub trait Driver: Backend {
 
     /// Prepares to store records. It fails, before any write, if the store cannot take them.
     fn importer(&mut self, _policy: Policy) -> Result<Box<dyn Importer>> {
-        Err(Error::refused(format!("{} cannot be written to", self.target())))
+        Err(unwritable(self.target()))
     }
 
     /// The databases with keys besides the target's own.
@@ -195,8 +193,16 @@ pub trait Driver: Backend {
         Ok(Vec::new())
     }
 
-    /// Whether some server, or a replica of it, is behind both this and another store of its kind.
-    fn shares_server_with(&mut self, other: &mut dyn Driver) -> Result<bool>;
+    /// Whether two nodes with these statistics are one server, or one is a replica of the other.
+    /// `None` if they do not tell.
+    fn is_same_server(&self, _nodes: [Box<dyn Node>; 2], _stats: [&RawStats; 2]) -> Option<bool> {
+        None
+    }
+
+    /// Fails for a key that no request can name, although a scan may list it.
+    fn check_key(&self, _key: &[u8]) -> Result<()> {
+        Ok(())
+    }
 
     /// The cluster slot that a key falls in, for a store that has slots.
     fn slot_of(&self, _key: &[u8]) -> Option<u16> {
@@ -210,17 +216,12 @@ pub trait Driver: Backend {
 
     /// All that a small key holds, or one field of it. `None` if there is no such key or field.
     fn read_for_swap(&mut self, _location: &Location) -> Result<Option<Contents>> {
-        Err(Error::refused(format!("{} cannot be written to", self.target())))
+        Err(unwritable(self.target()))
     }
 
-    /// Stores `new` in one atomic step, only while `old` is there, and says whether it did. TTLs are kept.
-    fn compare_and_swap(
-        &mut self,
-        location: &Location,
-        _old: &Contents,
-        _new: &Contents,
-    ) -> Result<bool> {
-        self.read_for_swap(location).map(|_| false)
+    /// Makes the swap in one atomic step, and says whether it did. TTLs are kept.
+    fn compare_and_swap(&mut self, _swap: &Swap) -> Result<bool> {
+        Err(unwritable(self.target()))
     }
 
     /// Gives the key this `ttl` only while it holds `value`, and says whether it did.
@@ -228,14 +229,55 @@ pub trait Driver: Backend {
         let request = Request::ExpireIfHolds { key: key.into(), value: value.into(), ttl };
         Ok(self.call(request)? == Reply::Int(1))
     }
+}
+
+impl dyn Driver + '_ {
+    /// The result of asking each primary, all at once and on connections of their own.
+    pub fn ask_primaries<T: Send>(
+        &mut self,
+        ask: impl Fn(Box<dyn Node>) -> Result<T> + Sync,
+    ) -> Result<Vec<(Address, T)>> {
+        let addresses = self.primaries()?;
+        let answers = on_each(addresses.iter().map(|address| self.node(address)), ask);
+        addresses.into_iter().zip(answers).map(|(address, answer)| Ok((address, answer?))).collect()
+    }
 
     /// Each primary with a section of its statistics, which is empty where it is denied.
-    fn stats_of_primaries(&mut self, section: Option<&str>) -> Result<Vec<(Address, RawStats)>> {
-        let addresses = self.primaries()?;
-        let nodes = addresses.iter().map(|address| self.node(address));
-        let answers = on_each(nodes, |mut node| node.stats_if_given(section));
-        addresses.into_iter().zip(answers).map(|(address, stats)| Ok((address, stats?))).collect()
+    pub fn stats_of_primaries(
+        &mut self,
+        section: Option<&str>,
+    ) -> Result<Vec<(Address, RawStats)>> {
+        self.ask_primaries(|mut node| node.stats_if_given(section))
     }
+
+    /// Whether some server, or a replica of it, is behind both, whichever databases they use.
+    pub fn shares_server_with(&mut self, other: &mut dyn Driver) -> Result<bool> {
+        let (here, there) = (self.target().clone(), other.target().clone());
+        if here.kind != there.kind || here.is_file() || there.is_file() {
+            return Ok(false);
+        }
+        let (ours, theirs) = (self.stats_of_primaries(None)?, other.stats_of_primaries(None)?);
+        Ok(ours.iter().any(|(our_address, ours)| {
+            theirs.iter().any(|(their_address, theirs)| {
+                self.is_same_server(
+                    [self.node(our_address), other.node(their_address)],
+                    [ours, theirs],
+                )
+                .unwrap_or_else(|| here.route.meets(our_address, &there.route, their_address))
+            })
+        }))
+    }
+}
+
+fn unwritable(target: &Target) -> Error {
+    Error::refused(format!("{target} cannot be written to"))
+}
+
+/// `new` takes the place of `old`, but only while `old` is there.
+pub struct Swap<'a> {
+    pub location: Location,
+    pub old: &'a Contents,
+    pub new: &'a Contents,
 }
 
 /// How far a connection is in a transaction, as of the last request sent.

@@ -4,6 +4,14 @@ use crate::model::{Bytes, Effect, Error, Keys, KeysInReply, Reply, Request, Resu
 use crate::syntax::quote_if_needed;
 use crate::target::Target;
 
+/// For a job that will write, before it does anything.
+pub fn check_writable(target: &Target) -> Result<()> {
+    match target.read_only || target.is_file() {
+        true => Err(Error::refused(format!("{target} is read-only here"))),
+        false => Ok(()),
+    }
+}
+
 /// The request as the server is to get it, if the prefix changes it; or why it must not be sent.
 pub fn admit(target: &Target, request: &Request) -> Result<Option<Request>> {
     let name = || {
@@ -12,11 +20,13 @@ pub fn admit(target: &Target, request: &Request) -> Result<Option<Request>> {
             .and_then(|native| native.words.first())
             .map_or("this command".into(), |name| format!("`{}`", quote_if_needed(name)))
     };
-    if (target.read_only || target.is_file()) && request.effect() == Effect::Write {
+    if request.effect() == Effect::Write
+        && let Err(error) = check_writable(target)
+    {
         let is_known =
             request.as_native().is_none_or(|native| !matches!(native.info.keys, Keys::Unknown));
         let why = if is_known { "can write" } else { "is not known to be a read" };
-        return Err(Error::refused(format!("{target} is read-only here, and {} {why}", name())));
+        return Err(error.reworded(|text| format!("{text}, and {} {why}", name())));
     }
     if target.prefix.is_empty() || matches!(request, Request::Flush { all_databases: false }) {
         return Ok(None);

@@ -1,5 +1,7 @@
 //! Gives many keys new names, each only while it passes a filter.
 
+use std::collections::BTreeMap;
+
 use super::bulk::ATTEMPTS;
 use super::filter::Verdict;
 use crate::model::{Bytes, Error, ErrorKind, Result, ServerError};
@@ -23,6 +25,8 @@ pub enum Renamed {
     Existing,
     /// It was written to during the attempt, and keeps its name.
     Changed,
+    /// As `Changed`, after its copy had overwritten the key with the new name. That key is gone.
+    Overwrote,
     /// Both names were written to while both existed, so both are kept.
     Conflict,
     /// It keeps its name, for this reason.
@@ -61,22 +65,36 @@ impl Renamer {
             name.splice(..0, self.prefix.iter().copied());
         }
         let (mut left, skip): (Vec<_>, _) = (renames.iter().collect(), self.prefix.len());
+        let mut report =
+            |rename: &Rename, outcome| report(&rename.from[skip..], &rename.to[skip..], outcome);
+        // Whatever else later attempts find, these have not kept the key with the new name.
+        let (mut overwrote, mut result) = (BTreeMap::new(), Ok(()));
         for attempt in 1..=ATTEMPTS {
-            if left.is_empty() {
+            if left.is_empty() || result.is_err() {
                 break;
             }
             let mut outcomes = Outcomes::new();
-            let mut result = self.store.attempt(std::mem::take(&mut left), &mut outcomes);
+            result = self.store.attempt(std::mem::take(&mut left), &mut outcomes);
             for (rename, outcome) in outcomes {
+                if outcome == Ok(Renamed::Overwrote) {
+                    overwrote.insert(&rename.from, rename);
+                }
                 match outcome.or_else(refusal_of_one_key) {
-                    Ok(Renamed::Changed) if attempt < ATTEMPTS => left.push(rename),
-                    Ok(outcome) => report(&rename.from[skip..], &rename.to[skip..], outcome),
+                    Ok(Renamed::Changed | Renamed::Overwrote) if attempt < ATTEMPTS => {
+                        left.push(rename)
+                    }
+                    Ok(outcome @ (Renamed::Done | Renamed::Conflict)) => {
+                        overwrote.remove(&rename.from);
+                        report(rename, outcome);
+                    }
+                    Ok(_) if overwrote.contains_key(&rename.from) => {}
+                    Ok(outcome) => report(rename, outcome),
                     Err(error) => result = result.and(Err(error)),
                 }
             }
-            result?;
         }
-        Ok(())
+        overwrote.into_values().for_each(|rename| report(rename, Renamed::Overwrote));
+        result
     }
 
     pub fn confirm(&mut self) -> Result<()> {
@@ -109,8 +127,12 @@ pub(super) trait Mover {
     /// Tells later whether the copy has been written to.
     type Copy;
 
-    /// `None` where the new name is taken.
-    fn copy(&mut self, keys: &[(&Rename, Self::Original)]) -> Vec<Result<Option<Self::Copy>>>;
+    /// `None` where the new name is taken, unless it is to `replace` that key.
+    fn copy(
+        &mut self,
+        keys: &[(&Rename, Self::Original)],
+        replace: bool,
+    ) -> Vec<Result<Option<Self::Copy>>>;
 
     /// Deletes each key that is still as it was read, and says whether it did.
     fn delete_originals(&mut self, keys: &[(&Rename, Self::Original)]) -> Vec<Result<bool>>;
@@ -119,26 +141,40 @@ pub(super) trait Mover {
     fn delete_copy(&mut self, rename: &Rename, copy: Self::Copy) -> Result<bool>;
 
     /// At every moment one of the two names holds the key, and nothing that another client has
-    /// written is deleted.
-    fn move_keys<'a>(&mut self, keys: Vec<(&'a Rename, Self::Original)>, out: &mut Outcomes<'a>) {
+    /// written to the old name is deleted.
+    fn move_keys<'a>(
+        &mut self,
+        mut keys: Vec<(&'a Rename, Self::Original)>,
+        out: &mut Outcomes<'a>,
+    ) {
         let (mut copied, mut copies) = (Vec::new(), Vec::new());
-        for (result, key) in self.copy(&keys).into_iter().zip(keys) {
-            match result {
-                Ok(Some(copy)) => {
-                    copied.push(key);
-                    copies.push(copy);
+        // The first round replaces nothing, which tells the copies that overwrite a key.
+        for replace in [false, true] {
+            for (result, key) in
+                self.copy(&keys, replace).into_iter().zip(std::mem::take(&mut keys))
+            {
+                match result {
+                    Ok(Some(copy)) => {
+                        copied.push(key);
+                        copies.push((copy, replace));
+                    }
+                    Ok(None) if key.0.replace && !replace => keys.push(key),
+                    other => out.push((key.0, other.map(|_| Renamed::Existing))),
                 }
-                other => out.push((key.0, other.map(|_| Renamed::Existing))),
             }
         }
         let deleted = self.delete_originals(&copied);
-        for (((rename, _), copy), deleted) in copied.into_iter().zip(copies).zip(deleted) {
+        for (((rename, _), (copy, replaced)), deleted) in
+            copied.into_iter().zip(copies).zip(deleted)
+        {
             let outcome = match deleted {
                 Ok(true) => Ok(Renamed::Done),
                 // The original may be gone, so the copy stays.
                 Err(error) if error.kind() != ErrorKind::Server => Err(error),
-                kept => self.delete_copy(rename, copy).and_then(|is_gone| {
-                    if is_gone { kept.map(|_| Renamed::Changed) } else { Ok(Renamed::Conflict) }
+                kept => self.delete_copy(rename, copy).and_then(|is_gone| match is_gone {
+                    true if replaced => Ok(Renamed::Overwrote),
+                    true => kept.map(|_| Renamed::Changed),
+                    false => Ok(Renamed::Conflict),
                 }),
             };
             out.push((rename, outcome));

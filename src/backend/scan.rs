@@ -30,6 +30,12 @@ pub struct Scan {
     pub hits: Arc<AtomicU64>,
 }
 
+impl Scan {
+    pub fn of(pattern: &Glob, details: Details) -> Self {
+        Self { pattern: pattern.clone(), details, ..Self::default() }
+    }
+}
+
 /// The fields of `KeyInfo` to fill in. One that the server denies stays `None`. memcached gives
 /// them all for free.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

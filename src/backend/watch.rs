@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags};
 
-use super::{Event, Node, Operation, guard, on_each};
+use super::{Driver, Event, Node, Operation, guard};
 use crate::commands;
 use crate::model::{Bytes, Effect, Error, Result};
 use crate::net::{Fault, interrupt};
@@ -67,13 +67,10 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub(super) fn start(
-        nodes: Vec<Box<dyn Node>>,
-        addresses: Vec<Address>,
-        target: Target,
-    ) -> Result<Self> {
-        let nodes = on_each(nodes, |mut node| node.watch().map(|()| node));
-        Ok(Self { nodes: nodes.into_iter().collect::<Result<_>>()?, addresses, target, skipped: 0 })
+    pub(super) fn start(store: &mut dyn Driver) -> Result<Self> {
+        let watching = store.ask_primaries(|mut node| node.watch().map(|()| node))?;
+        let (addresses, nodes) = watching.into_iter().unzip();
+        Ok(Self { nodes, addresses, target: store.target().clone(), skipped: 0 })
     }
 
     pub fn addresses(&self) -> &[Address] {

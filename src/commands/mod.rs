@@ -18,6 +18,7 @@ pub use command::{Action, Answer, Arguments, Command, Directive, Family, Shape};
 pub use options::{ColorChoice, Opt, Options};
 
 pub use redis::destruction::{Destruction, destruction};
+pub use redis::piped::{Piped, TransactionStep};
 pub use redis::queries;
 
 use crate::model::Kind;

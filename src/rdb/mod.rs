@@ -21,7 +21,7 @@ pub use header::{Family, Header, Software};
 pub use measure::Measure;
 pub use memory::Estimator;
 pub use reader::{Entry, Purpose, Reader};
-pub use records::Deliver;
+pub use records::{Deliver, with_dump_trailer};
 
 /// Whether a file with these first bytes is an RDB file, or is cut off within its signature.
 pub fn is_rdb(start: &[u8]) -> bool {

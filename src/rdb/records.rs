@@ -141,9 +141,14 @@ impl DumpFormat {
     }
 
     /// `payload` has the type and the value.
-    pub fn seal(self, type_name: String, mut payload: Bytes) -> Content {
-        payload.extend(self.version.to_le_bytes());
-        payload.extend(crc_fast::checksum(CrcAlgorithm::Crc64Redis, &payload).to_le_bytes());
-        Content::Dump { type_name, payload }
+    pub fn seal(self, type_name: String, payload: Bytes) -> Content {
+        Content::Dump { type_name, payload: with_dump_trailer(payload, self.version) }
     }
+}
+
+/// Ends a type and a value as `DUMP` does: with the RDB version, and a checksum of it all.
+pub fn with_dump_trailer(mut payload: Bytes, version: u16) -> Bytes {
+    payload.extend(version.to_le_bytes());
+    payload.extend(crc_fast::checksum(CrcAlgorithm::Crc64Redis, &payload).to_le_bytes());
+    payload
 }

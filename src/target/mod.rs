@@ -25,6 +25,7 @@ pub use profile::{Profile, profiles};
 pub use route::{AddressMapping, Route, SshDestination};
 
 use crate::model::{Bytes, Error, Kind, Result};
+use crate::syntax::quote_if_needed;
 
 const DEFAULT_HOST: &str = "127.0.0.1";
 
@@ -218,6 +219,14 @@ impl Target {
             }
             Servers::File(_) => Err(Error::usage("a file has no nodes, so --node does not apply")),
             _ => Ok(Self { announcer: None, ..self.at(address) }),
+        }
+    }
+
+    /// For a question about keys, as in " under the prefix `a:`". It is empty with no prefix.
+    pub fn under_prefix(&self) -> String {
+        match &self.prefix[..] {
+            [] => String::new(),
+            prefix => format!(" under the prefix `{}`", quote_if_needed(prefix)),
         }
     }
 

@@ -3,18 +3,18 @@
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
-use crate::backend::{Change, Client, Details, Tally};
-use crate::model::{Error, Exit, Result};
-use crate::net::interrupt;
+use crate::backend::{Change, Client, Tally, guard};
+use crate::model::{Exit, Result};
 use crate::render::{Printer, message};
-use crate::syntax::{format_duration, format_keys, parse_duration, quote_if_needed};
+use crate::syntax::{format_duration, format_keys, parse_duration};
 use crate::target::Target;
-use crate::tools::cells;
+
 use crate::tools::listing::filters::Filters;
 use crate::tools::listing::key_scan::{KeyScan, so_far};
 use crate::tools::listing::rows::{Columns, Rows};
+use crate::tools::records::summary::LeftOutList;
 use crate::tools::selection::{KeyOptions, KeySelection};
-use crate::tools::{Context, Job, confirm};
+use crate::tools::{Context, Job, cells, confirm};
 
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
@@ -76,10 +76,7 @@ impl Options {
             return self.list(change, &keys, client, context.out);
         }
         let target = client.target().clone();
-        if target.read_only || target.is_file() {
-            return Err(Error::refused(format!("{target} is read-only here"))
-                .try_this("--dry-run lists the keys that this would change"));
-        }
+        check_writable(&target)?;
         let will_ask = !context.yes && io::stdin().is_terminal() && io::stderr().is_terminal();
         let counted = will_ask.then(|| self.count(client, &keys)).transpose()?;
         let (expected, mut exit) =
@@ -90,20 +87,19 @@ impl Options {
             let (label, doing) = labels(change);
             let mut scan = self.scan(client, label, &keys)?;
             expected.into_iter().for_each(|total| scan.progress.expect(total));
-            let changed = self.change_all(change, &mut scan, client, &mut tally);
+            let mut left_out = LeftOutList::default();
+            let changed = self.change_all(change, &mut scan, client, &mut tally, &mut left_out);
+            scan.progress.hide();
             scan.unknown_idle.add(tally.unknown_idle, None);
-            exit = scan.unknown_idle.exit();
+            exit = if left_out.finish() > 0 { Exit::Incomplete } else { scan.unknown_idle.exit() };
             changed.map_err(|error| {
                 so_far(error, &format!("{doing} {}", format_keys(tally.changed)))
             })?;
         }
-        context.out.print(cells::count(tally.changed))?;
-        context.out.flush()?;
-        Ok(keys.report_missing()?.max(exit).max(if tally.changed == 0 {
-            Exit::No
-        } else {
-            Exit::Done
-        }))
+        let printed =
+            context.out.print(cells::count(tally.changed)).and_then(|()| context.out.flush());
+        let answer = if tally.changed == 0 { Exit::No } else { Exit::Done };
+        keys.report_missing()?.max(exit).max(answer).after(printed)
     }
 
     fn scan(
@@ -112,7 +108,7 @@ impl Options {
         label: &'static str,
         keys: &KeySelection,
     ) -> Result<KeyScan> {
-        KeyScan::selected(client, label, keys, &self.filters, Details::default())
+        KeyScan::selected(client, label, keys, &self.filters)
     }
 
     fn count(&self, client: &mut Client, keys: &KeySelection) -> Result<(u64, Exit)> {
@@ -130,44 +126,23 @@ impl Options {
         scan: &mut KeyScan,
         client: &mut Client,
         tally: &mut Tally,
+        left_out: &mut LeftOutList,
     ) -> Result<()> {
-        // A key's name cannot change, so only a filter needs checking again.
-        let filter = Some(self.filters.filter()).filter(|filter| !filter.takes_all());
-        let mut filtered = filter.map(|filter| client.bulk(filter, change)).transpose()?;
+        let mut bulk = client.bulk(self.filters.filter(), change)?;
         while let Some(batch) = scan.next_batch()? {
-            let keys = batch.into_iter().map(|info| info.key).collect();
-            let requests = match (&mut filtered, change) {
-                (Some(bulk), _) => {
-                    bulk.apply(keys, tally)?;
-                    continue;
-                }
-                (None, Change::Delete) => client.unlink_requests(keys),
-                (None, Change::Expire(_)) => {
-                    keys.into_iter().map(|key| change.request(key)).collect()
-                }
-            };
-            // The replies are awaited even after Ctrl-C, so that the count is true.
-            tally.add_results(interrupt::shielded(|| client.call_all(requests)))?;
+            let applied = bulk.apply(batch.into_iter().map(|info| info.key).collect(), tally);
+            left_out.add(&std::mem::take(&mut tally.left_out), None, &scan.progress);
+            applied?;
         }
-        match tally.kept_changing {
-            0 => Ok(()),
-            keys => Err(Error::incomplete(format!(
-                "left {} unchanged that other clients kept writing to",
-                format_keys(keys)
-            ))
-            .try_this("run it again")),
-        }
+        Ok(())
     }
 
     fn confirm_text(&self, change: Change, expected: Option<u64>, target: &Target) -> String {
         let keys = self.keys.describe();
         let filters = if self.filters.filter().takes_all() { "" } else { " and the filters" };
-        let prefix = match &target.prefix[..] {
-            [] => String::new(),
-            prefix => format!(" under the prefix `{}`", quote_if_needed(prefix)),
-        };
+
         let action = action(change, &expected.map_or("every key".into(), format_keys));
-        format!("{action} {keys}{filters}{prefix} on {target}")
+        format!("{action} {keys}{filters}{} on {target}", target.under_prefix())
     }
 
     fn list(
@@ -179,10 +154,16 @@ impl Options {
     ) -> Result<Exit> {
         let scan = self.scan(client, "Listing", keys)?;
         let (found, exit) = Rows::new(out, Columns::Name).stream(scan, None)?;
-        out.flush()?;
+        let printed = out.flush();
         message::note(&format!("A dry run: this would {}.", action(change, &format_keys(found))));
-        Ok(keys.report_missing()?.max(exit))
+        keys.report_missing()?.max(exit).after(printed)
     }
+}
+
+/// For a bulk change that is not a dry run.
+pub fn check_writable(target: &Target) -> Result<()> {
+    guard::check_writable(target)
+        .map_err(|error| error.try_this("--dry-run lists the keys that this would change"))
 }
 
 /// Completes "This will".

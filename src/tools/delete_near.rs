@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use crate::backend::Client;
+use crate::backend::{Client, guard};
 use crate::model::{Bytes, Error, Exit, Reply, Request, Result};
 use crate::tools::near_cache::levels::Near;
 use crate::tools::{Context, Job};
@@ -25,10 +25,9 @@ impl Job for DeleteNear {
     fn run(self, context: &mut Context) -> Result<Exit> {
         let Near { backend: mut near, keys: near_keys, .. } =
             Near::open(context, &self.near, None)?;
-        let targets = [context.backend.target(), near.target()];
-        if let Some(target) = targets.into_iter().find(|target| target.read_only) {
-            return Err(Error::refused(format!("{target} is read-only here; nothing was deleted")));
-        }
+        guard::check_writable(context.backend.target())
+            .and(guard::check_writable(near.target()))
+            .map_err(|error| error.reworded(|why| format!("{why}; nothing was deleted")))?;
         // The other way round, a reader could refill the near cache from the far one.
         let keys = self.keys.iter().map(|key| key.as_encoded_bytes());
         let far = delete_each(context.backend, keys.clone().map(Bytes::from));

@@ -76,9 +76,9 @@ impl Export {
         // A server that cannot be read gets its error before anything is written.
         let mut next = source.next_batch()?;
         let mut archive = archive::Writer::new(out, compression, &source.header).map_err(failed)?;
-        while let Some((database, batch)) = next {
-            tracker.count(database, &batch);
-            tracker.list(&archive.write(database, batch.records).map_err(failed)?);
+        while let Some(batch) = next {
+            tracker.count(&batch);
+            tracker.list(&archive.write(batch.database, batch.records).map_err(failed)?);
             next = source.next_batch()?;
         }
         Ok((

@@ -43,7 +43,9 @@ impl Job for Locate {
         }
         let answer = if holders.is_empty() { Exit::No } else { Exit::Done };
         context.out.print(Reply::record(fields))?;
-        Ok(context.report_failures(found)?.max(answer))
+        context
+            .report_failures(found)
+            .map_or_else(|error| answer.after(Err(error)), |exit| Ok(exit.max(answer)))
     }
 }
 

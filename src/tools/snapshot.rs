@@ -18,6 +18,12 @@ impl Snapshot {
         self.clients([client]).map(|[client]| client)
     }
 
+    /// As `client`, for a job that reads the keys twice. The servers still fork only once.
+    pub fn rereadable(&self, client: &Client) -> Result<Client> {
+        let mut client = self.client(client)?;
+        if self.snapshot { client.save_snapshot() } else { Ok(client) }
+    }
+
     /// As `client`. It is enough that one of them has snapshots.
     pub fn clients<const N: usize>(&self, clients: [&Client; N]) -> Result<[Client; N]> {
         if self.snapshot && !clients.iter().any(|client| client.capabilities().snapshots) {

@@ -58,11 +58,15 @@ pub fn open(target: Target, path: PathBuf) -> Box<dyn Driver> {
     store(target, Arc::new(Shared { path, dataset: OnceLock::new(), index: Index::default() }))
 }
 
-/// For a file that is open already, which may be a pipe. It reads the header.
-pub fn open_input(file: File, name: &str) -> Result<Box<dyn Driver>> {
-    let dataset = Dataset::of(vec![DumpFile::open(file, name)?]).into();
-    let shared = Shared { path: name.into(), dataset, index: Index::default() };
-    Ok(store(Target::file(name.into()), Arc::new(shared)))
+/// For files that are open already, each with its name. One may be a pipe. It reads their headers.
+pub fn open_inputs(files: Vec<(String, File)>) -> Result<Box<dyn Driver>> {
+    let path = PathBuf::from(files.first().map_or("", |(name, _)| name));
+    let files = files.into_iter().map(|(name, file)| DumpFile::open(file, &name));
+    let dataset = Dataset::of(files.collect::<Result<_>>()?).into();
+    Ok(store(
+        Target::file(path.clone()),
+        Arc::new(Shared { path, dataset, index: Index::default() }),
+    ))
 }
 
 fn store(target: Target, shared: Arc<Shared>) -> Box<dyn Driver> {
@@ -201,10 +205,6 @@ impl Driver for FileStore {
 
     fn file_info(&mut self) -> Result<Option<FileInfo>> {
         self.dataset()?.info().map(Some)
-    }
-
-    fn shares_server_with(&mut self, _other: &mut dyn Driver) -> Result<bool> {
-        Ok(false)
     }
 }
 

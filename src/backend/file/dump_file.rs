@@ -134,7 +134,7 @@ fn signature(mut input: Input) -> io::Result<(Vec<u8>, Input)> {
     Ok((start.clone(), Box::new(io::Cursor::new(start).chain(input))))
 }
 
-fn temporary_copy(mut input: Input, name: &str) -> Result<File> {
+pub fn temporary_copy(mut input: Input, name: &str) -> Result<File> {
     let failed = |error| Error::local(format_args!("copy {name} to a temporary file"), &error);
     let mut copy = tempfile::tempfile().map_err(failed)?;
     match io::copy(&mut input, &mut copy).and_then(|_| copy.rewind()) {

@@ -11,4 +11,4 @@ mod reader;
 pub mod snapshot;
 
 pub use dataset::{FileFormat, FileInfo};
-pub use driver::{open, open_input};
+pub use driver::{open, open_inputs};

@@ -9,7 +9,7 @@ use foldhash::quality::RandomState;
 
 use super::reader::{Key, Reader};
 use crate::backend::records::Batcher;
-use crate::backend::redis::is_staging_key;
+use crate::backend::staging_key::is_staging_key;
 use crate::backend::transport::merged_scan::in_background;
 use crate::backend::{Details, Pages, Scan};
 use crate::model::record::Timestamp;
@@ -88,7 +88,7 @@ pub fn scan(readers: Readers, database: u32, query: Scan) -> Result<Pages> {
                 _ => Ok(()),
             }
         });
-        // If nobody listens any more, there is nobody to tell.
+        // Sending fails only once the scan has been dropped.
         let _ = send(Ok(page)).and_then(|()| ended.map(drop).or_else(|error| send(Err(error))));
     })?;
     Ok(Box::new(pages.into_iter()))

@@ -6,9 +6,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, SyncSender};
 use std::thread;
 
+use super::driver::open_inputs;
+use super::dump_file::temporary_copy;
 use super::pass::{Readers, each_key};
 use super::reader::{Input, Reader};
-use crate::backend::Dumps;
+use crate::backend::{Driver, Dumps};
 use crate::model::{Bytes, Error, Result};
 
 pub fn readers(dumps: Dumps) -> Readers {
@@ -17,13 +19,17 @@ pub fn readers(dumps: Dumps) -> Readers {
     }))
 }
 
-/// Hands over the bytes of a dump, each time with the number of keys so far, and checks that it
-/// is whole. Returns the number of its keys.
-pub fn copy(
-    name: String,
-    input: Input,
-    mut write: impl FnMut(&[u8], u64) -> Result<()>,
-) -> Result<u64> {
+/// Keeps the dumps in temporary files, which can be read any number of times.
+pub fn save(dumps: Dumps) -> Result<Box<dyn Driver>> {
+    let save =
+        |(name, input): (String, Input)| temporary_copy(input, &name).map(|file| (name, file));
+    open_inputs(dumps.map(|dump| dump.and_then(save)).collect::<Result<_>>()?)
+}
+
+/// Hands over the bytes of the first dump, each time with the number of keys so far, and checks
+/// that it is whole. Returns the number of its keys.
+pub fn copy(mut dumps: Dumps, mut write: impl FnMut(&[u8], u64) -> Result<()>) -> Result<u64> {
+    let (name, input) = dumps.next().ok_or_else(|| Error::incomplete("there is no primary"))??;
     let ((sender, pieces), keys) = (mpsc::sync_channel(4), AtomicU64::new(0));
     let dump = (name, Box::new(Tee { input, sender }) as Input);
     thread::scope(|scope| {

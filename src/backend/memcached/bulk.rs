@@ -10,7 +10,7 @@ use crate::model::{Bytes, Expiry, Item, Reply, Request, Result, StoreMode, Value
 use crate::net::interrupt;
 
 /// The values that are read in one round trip.
-pub const MOST_BYTES: u64 = 1 << 20;
+const MOST_BYTES: u64 = 1 << 20;
 
 pub struct MemcachedBulk {
     servers: Vec<Server>,
@@ -24,7 +24,7 @@ enum Outcome {
     Skipped,
     UnknownIdle,
     Changed,
-    KeptChanging,
+    Contended,
 }
 
 /// A key's index in its batch, and its item.
@@ -32,9 +32,7 @@ type Found = (usize, Box<Item>);
 
 impl MemcachedBulk {
     pub fn new(store: &mut dyn Backend, filter: Filter, change: Change) -> Result<Self> {
-        let addresses = store.primaries()?.into_iter();
-        let servers = addresses.map(|address| Server::new(store.target().at(address))).collect();
-        Ok(Self { servers, filter, change })
+        Ok(Self { servers: servers_of(store)?, filter, change })
     }
 }
 
@@ -49,9 +47,30 @@ impl Bulk for MemcachedBulk {
         let count = |wanted| outcomes.iter().filter(|outcome| **outcome == wanted).count() as u64;
         tally.changed += count(Outcome::Changed);
         tally.unknown_idle += count(Outcome::UnknownIdle);
-        tally.kept_changing += count(Outcome::KeptChanging);
+        let contended =
+            keys.iter().zip(outcomes).filter(|(_, outcome)| *outcome == Outcome::Contended);
+        contended.for_each(|(key, _)| tally.add_contended(key));
         applied
     }
+}
+
+/// Each server of the store, on a connection of its own.
+pub fn servers_of(store: &mut dyn Backend) -> Result<Vec<Server>> {
+    let addresses = store.primaries()?.into_iter();
+    Ok(addresses.map(|address| Server::new(store.target().at(address))).collect())
+}
+
+/// Splits items that were read without their values into groups to read with them.
+pub fn groups_by_size<T>(items: Vec<(T, Box<Item>)>) -> impl Iterator<Item = Vec<T>> {
+    let mut items = items.into_iter().peekable();
+    std::iter::from_fn(move || {
+        let (mut group, mut bytes) = (Vec::new(), 0);
+        while let Some((name, item)) = items.next_if(|_| bytes < MOST_BYTES) {
+            group.push(name);
+            bytes += item.length;
+        }
+        (!group.is_empty()).then_some(group)
+    })
 }
 
 /// For an item that passed the filter when it was listed.
@@ -80,11 +99,11 @@ impl Batch<'_> {
                 Change::Delete => self.write(&passing, None)?,
                 Change::Expire(ttl) => {
                     let exptime = self.server.exptime(Expiry::After(ttl))?;
-                    self.store_again(&passing, exptime)?
+                    self.store_again(passing, exptime)?
                 }
             };
         }
-        left.into_iter().for_each(|index| self.note(index, Outcome::KeptChanging));
+        left.into_iter().for_each(|index| self.note(index, Outcome::Contended));
         Ok(())
     }
 
@@ -106,14 +125,9 @@ impl Batch<'_> {
     }
 
     /// `touch` takes no CAS token, so each value is read and stored with its new TTL.
-    fn store_again(&mut self, items: &[Found], exptime: Exptime) -> Result<Vec<usize>> {
-        let (mut items, mut rewritten) = (items.iter().peekable(), Vec::new());
-        while items.peek().is_some() {
-            let (mut group, mut bytes) = (Vec::new(), 0);
-            while let Some((index, item)) = items.next_if(|_| bytes < MOST_BYTES) {
-                group.push(*index);
-                bytes += item.length;
-            }
+    fn store_again(&mut self, items: Vec<Found>, exptime: Exptime) -> Result<Vec<usize>> {
+        let mut rewritten = Vec::new();
+        for group in groups_by_size(items) {
             let passing = self.find_passing(&group, true)?;
             for (index, item) in passing.iter().filter(|(_, item)| item.token != 0) {
                 let Value { bytes, flags } = &item.value;

@@ -39,7 +39,7 @@ pub fn check(count: &Count) -> Result<()> {
     if count.initial.is_some_and(|initial| u64::try_from(initial.value).is_err()) {
         return Err(Error::usage(format!("memcached's counters run from 0 to {}", u64::MAX)));
     }
-    wire::check_key(&count.key, Op::Get)
+    wire::check_key(&count.key)
 }
 
 impl<'a> Counters<'a> {
@@ -89,11 +89,7 @@ impl<'a> Counters<'a> {
         let (initial, exptime) = (initial.value as u64, server.exptime(initial.expiry)?);
         let atomic = Op::CountOrCreate { delta: count.delta, initial, exptime };
         // A lone counter saves the round trip that asks for the server's version.
-        if !wire::is_classic(key)
-            || !self.is_lone_request
-                && wire::check_key(key, atomic).is_ok()
-                && server.software()?.has_meta_commands
-        {
+        if !wire::is_classic(key) || !self.is_lone_request && server.software()?.has_meta_commands {
             return server.transmit([(key, atomic)]);
         }
         Ok(Progress::Done(count_or_add(server, count, initial, exptime)))

@@ -4,16 +4,17 @@ use std::time::Duration;
 
 use super::bulk::MemcachedBulk;
 use super::capacity::ITEM_OVERHEAD;
-use super::checkup;
 use super::rename::MemcachedRenamer;
-use super::{Pool, Server, describe, export, import, key_reader, swap};
-use super::{detection, dump};
-use crate::backend::Member;
+use super::{
+    Pool, Server, checkup, describe, detection, dump, export, import, key_reader, swap, wire,
+};
 use crate::backend::checkup::{Checkup, HashFit};
 use crate::backend::records::{Batcher, Importer, Policy, ReadKeys};
 use crate::backend::rename::RenameKeys;
-use crate::backend::{Backend, Capabilities, Description, Driver, Node, Pages, Scan};
-use crate::backend::{Bulk, Change, Filter};
+use crate::backend::{
+    Backend, Bulk, Capabilities, Change, Description, Driver, Filter, Member, Node, Pages,
+    RawStats, Scan, Swap,
+};
 use crate::model::{Contents, Location, Result};
 use crate::syntax::Glob;
 use crate::target::{Address, Servers, Target};
@@ -101,31 +102,21 @@ impl<M: Memcached> Driver for M {
         swap::read(self, location)
     }
 
-    fn compare_and_swap(
-        &mut self,
-        location: &Location,
-        old: &Contents,
-        new: &Contents,
-    ) -> Result<bool> {
+    fn compare_and_swap(&mut self, swap: &Swap) -> Result<bool> {
         // The session's connection may have timed out during an edit.
-        swap::compare_and_swap(&mut *open(self.target().clone()), location, old, new)
+        swap::compare_and_swap(&mut *open(self.target().clone()), swap)
     }
 
-    fn shares_server_with(&mut self, other: &mut dyn Driver) -> Result<bool> {
-        let (ours, theirs) = (self.stats_of_primaries(None)?, other.stats_of_primaries(None)?);
-        Ok(ours.iter().any(|(our_address, ours)| {
-            theirs.iter().any(|(their_address, theirs)| {
-                match ours.get::<u64>("pid").zip(theirs.get::<u64>("pid")) {
-                    Some((our_pid, their_pid)) => {
-                        our_pid == their_pid
-                            && share_counters([self.node(our_address), other.node(their_address)])
-                    }
-                    None => {
-                        self.target().route.meets(our_address, &other.target().route, their_address)
-                    }
-                }
-            })
-        }))
+    fn check_key(&self, key: &[u8]) -> Result<()> {
+        wire::check_key(key)
+    }
+
+    fn is_same_server(
+        &self,
+        nodes: [Box<dyn Node>; 2],
+        [ours, theirs]: [&RawStats; 2],
+    ) -> Option<bool> {
+        Some(ours.get::<u64>("pid")? == theirs.get::<u64>("pid")? && share_counters(nodes))
     }
 }
 

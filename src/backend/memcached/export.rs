@@ -3,10 +3,11 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::wire::check_key;
 use crate::backend::records::Batcher;
-use crate::backend::{Backend, Details, Driver, Scan};
+use crate::backend::{Backend, Driver, Scan};
 use crate::model::record::{Content, Record, Timestamp};
-use crate::model::{ErrorKind, Item, KeyInfo, Reply, Request, Result, Ttl};
+use crate::model::{Bytes, Item, KeyInfo, Reply, Request, Result};
 use crate::net::interrupt;
 use crate::syntax::Glob;
 use crate::target::Address;
@@ -22,13 +23,11 @@ struct Reader<'a> {
 
 /// A key that has been asked of the node that listed it, and of the other nodes that may have it.
 struct Pending {
-    info: KeyInfo,
+    key: Bytes,
     node: usize,
     /// Where the pool's hash puts it, if there is one.
     home: Option<usize>,
     at: Timestamp,
-    /// Otherwise the TTL from the key listing is used.
-    reply_has_ttl: bool,
 }
 
 /// What a key's other copies mean for the one at hand.
@@ -45,13 +44,13 @@ pub fn read(pool: &mut dyn Driver, pattern: &Glob, out: &mut Batcher) -> Result<
     let open = |address: &Address| pool.open(pool.target().at(address.clone()));
     let nodes = addresses.iter().map(open).collect();
     let mut reader = Reader { pool, addresses, nodes, in_flight: VecDeque::new() };
-    let details = Details { ttl: true, ..Details::default() };
-    let query = Scan { pattern: pattern.clone(), details, ..Scan::default() };
+
+    let query = Scan { pattern: pattern.clone(), ..Scan::default() };
     for node in 0..reader.nodes.len() {
         for page in reader.nodes[node].scan(&query)? {
             let (mut keys, most) = (page?.into_iter(), out.most_keys);
             while keys.len() > 0 {
-                reader.ask_for(node, keys.by_ref().take(most))?;
+                reader.ask_for(node, keys.by_ref().take(most), out)?;
                 // The server works on these keys while the ones before are dealt with.
                 reader.receive_until(most, out)?;
             }
@@ -61,22 +60,39 @@ pub fn read(pool: &mut dyn Driver, pattern: &Glob, out: &mut Batcher) -> Result<
     reader.receive_until(0, out)
 }
 
+/// The item's TTL counts from `asked_at`.
+pub fn record(key: Bytes, item: Item, asked_at: Timestamp) -> Record {
+    let content = Content::String { value: item.value.bytes, flags: item.value.flags.unwrap_or(0) };
+    Record::whole(key, item.ttl.map(|ttl| asked_at.after(ttl)), content)
+}
+
 /// The other nodes whose copy could be the one to export.
 fn other_holders(nodes: usize, node: usize, home: Option<usize>) -> impl Iterator<Item = usize> {
     (0..nodes).filter(move |other| *other != node && home.is_none_or(|home| home == *other))
 }
 
 impl Reader<'_> {
-    fn ask_for(&mut self, node: usize, keys: impl Iterator<Item = KeyInfo>) -> Result<()> {
+    fn ask_for(
+        &mut self,
+        node: usize,
+        keys: impl Iterator<Item = KeyInfo>,
+        out: &mut Batcher,
+    ) -> Result<()> {
         let at = Timestamp::now();
-        for info in keys {
-            let home = if self.nodes.len() > 1 { self.pool.home_of(&info.key)? } else { None };
-            let home = home.and_then(|home| self.addresses.iter().position(|found| *found == home));
-            let reply_has_ttl = self.ask(node, &info.key)?;
-            for other in other_holders(self.nodes.len(), node, home) {
-                self.ask(other, &info.key)?;
+        for KeyInfo { key, .. } in keys {
+            // The binary protocol can store a key that the text protocol cannot name.
+            if let Err(error) = check_key(&key) {
+                out.failed(key, error)?;
+                continue;
             }
-            self.in_flight.push_back(Pending { info, node, home, at, reply_has_ttl });
+            let home = if self.nodes.len() > 1 { self.pool.home_of(&key)? } else { None };
+            let home = home.and_then(|home| self.addresses.iter().position(|found| *found == home));
+            let request = Arc::new(Request::Peek { key: key.clone(), with_value: true });
+            for holder in other_holders(self.nodes.len(), node, home) {
+                self.nodes[holder].send(request.clone())?;
+            }
+            self.nodes[node].send(request)?;
+            self.in_flight.push_back(Pending { key, node, home, at });
         }
         self.nodes.iter_mut().for_each(|node| node.flush());
         Ok(())
@@ -90,17 +106,9 @@ impl Reader<'_> {
             let item = self.receive(pending.node)?;
             match (self.status(&pending, item.as_deref())?, item) {
                 (_, None) | (CopyStatus::Duplicate, _) => {}
-                (CopyStatus::Conflict(reason), _) => out.leave_out(pending.info.key, reason)?,
+                (CopyStatus::Conflict(reason), _) => out.leave_out(pending.key, reason)?,
                 (CopyStatus::Exported, Some(item)) => {
-                    let ttl = if pending.reply_has_ttl {
-                        item.ttl
-                    } else {
-                        pending.info.ttl.and_then(Ttl::left)
-                    };
-                    let flags = item.value.flags.unwrap_or(0);
-                    let content = Content::String { value: item.value.bytes, flags };
-                    let expires_at = ttl.map(|ttl| pending.at.after(ttl));
-                    out.push(Record::whole(pending.info.key, expires_at, content))?;
+                    out.push(record(pending.key, *item, pending.at))?
                 }
             }
         }
@@ -124,17 +132,6 @@ impl Reader<'_> {
             };
         }
         Ok(status)
-    }
-
-    /// Asks for an item, and says whether the answer will have its TTL.
-    fn ask(&mut self, node: usize, key: &[u8]) -> Result<bool> {
-        match self.nodes[node].send(Arc::new(Request::Peek { key: key.into(), with_value: true })) {
-            // A long key with control characters fits only in a classic command.
-            Err(error) if error.kind() == ErrorKind::Usage => {
-                self.nodes[node].send(Arc::new(Request::Gets(key.into()))).map(|()| false)
-            }
-            sent => sent.map(|()| true),
-        }
     }
 
     fn receive(&mut self, node: usize) -> Result<Option<Box<Item>>> {

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use super::Server;
 use super::membership::Membership;
 use super::placement::Ring;
-use super::wire::{Op, check_key};
+use super::wire::check_key;
 use crate::backend::transport::link::nothing_sent;
 use crate::backend::transport::split::{by_key, merged, one_node_failed};
 use crate::backend::{Backend, Member, Role};
@@ -208,7 +208,7 @@ impl Backend for Pool {
     }
 
     fn send(&mut self, request: Arc<Request>) -> Result<()> {
-        request.keys().into_iter().flatten().try_for_each(|key| check_key(key, Op::Get))?;
+        request.keys().into_iter().flatten().try_for_each(|key| check_key(key))?;
         self.refresh(RELIST_AFTER)?;
         let parts = by_key(&request)
             .map_or_else(|| vec![request], |parts| parts.into_iter().map(Arc::new).collect());

@@ -1,7 +1,7 @@
 //! Renames memcached items: a copy is stored, and the original deleted by its CAS token.
 
 use super::Server;
-use super::bulk::{MOST_BYTES, judge};
+use super::bulk::{groups_by_size, judge, servers_of};
 use super::wire::{Op, Response, check_key};
 use crate::backend::rename::{Mover, Outcomes, RenameKeys};
 use crate::backend::{Backend, Driver, Filter, Rename, Renamed};
@@ -20,9 +20,7 @@ impl MemcachedRenamer {
             return Err(Error::usage("the URL does not say which node a new name belongs on")
                 .try_this("add ?hash=NAME to the URL; `nodes --detect-hash` finds the name"));
         }
-        let addresses = store.primaries()?.into_iter();
-        let servers = addresses.map(|address| Server::new(store.target().at(address))).collect();
-        Ok(Self { store: store.open(store.target().clone()), servers, filter })
+        Ok(Self { store: store.open(store.target().clone()), servers: servers_of(store)?, filter })
     }
 
     /// The items that pass the filter.
@@ -58,7 +56,7 @@ impl MemcachedRenamer {
                 "this memcached runs without compare-and-swap (-C), so a rename could lose a write",
             ));
         }
-        check_key(&rename.to, Op::DeleteIf(0))?;
+        check_key(&rename.to)?;
         judge(&self.filter, &rename.from, item).map(Renamed::unless_passes)
     }
 
@@ -91,13 +89,7 @@ impl MemcachedRenamer {
 
 impl RenameKeys for MemcachedRenamer {
     fn attempt<'a>(&mut self, renames: Vec<&'a Rename>, out: &mut Outcomes<'a>) -> Result<()> {
-        let mut sized = self.read(renames, false, out).into_iter().peekable();
-        while sized.peek().is_some() {
-            let (mut group, mut bytes) = (Vec::new(), 0);
-            while let Some((rename, item)) = sized.next_if(|_| bytes < MOST_BYTES) {
-                group.push(rename);
-                bytes += item.length;
-            }
+        for group in groups_by_size(self.read(renames, false, out)) {
             let items = self.read(group, true, out);
             self.move_keys(items, out);
         }
@@ -110,9 +102,9 @@ impl Mover for MemcachedRenamer {
     /// A classic store returns no token, so the copy is known by its value.
     type Copy = Value;
 
-    fn copy(&mut self, keys: &[(&Rename, Box<Item>)]) -> Vec<Result<Option<Value>>> {
+    fn copy(&mut self, keys: &[(&Rename, Box<Item>)], replace: bool) -> Vec<Result<Option<Value>>> {
         let stores = keys.iter().map(|(rename, item)| {
-            let mode = if rename.replace { StoreMode::Set } else { StoreMode::Add };
+            let mode = if replace { StoreMode::Set } else { StoreMode::Add };
             let expiry = item.ttl.map_or(Expiry::Never, Expiry::After);
             let store = Store::new(mode, rename.to.clone(), item.value.bytes.clone(), expiry);
             Request::Store(Store { flags: item.value.flags.unwrap_or(0), ..store })

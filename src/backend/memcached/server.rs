@@ -83,7 +83,7 @@ impl Server {
         let count = commands
             .clone()
             .into_iter()
-            .try_fold(0, |count, (key, op)| wire::check_key(key, op).map(|()| count + 1))?;
+            .try_fold(0, |count, (key, _)| wire::check_key(key).map(|()| count + 1))?;
         self.write(count, |out| {
             commands.into_iter().for_each(|(key, op)| wire::encode(key, op, out))
         })

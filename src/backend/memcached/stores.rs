@@ -22,7 +22,7 @@ pub fn send(server: &mut Server, store: &Store) -> Result<Progress> {
         return Err(error::redis_only("a word after the value")
             .try_this("use --ttl, `add` or `replace`, and put quotes around a value with spaces"));
     }
-    wire::check_key(key, Op::Get)?;
+    wire::check_key(key)?;
     let size = item_size(key, value, *flags);
     if size > LARGEST_ITEM {
         return Err(error::too_large());

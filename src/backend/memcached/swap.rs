@@ -1,6 +1,6 @@
 //! Reads an item, and replaces its value only if that is still the same.
 
-use crate::backend::Backend;
+use crate::backend::{Backend, Swap};
 use crate::model::{
     Contents, Error, Expiry, Item, Location, Reply, Request, Result, Store, StoreMode,
 };
@@ -12,9 +12,7 @@ pub fn read(backend: &mut dyn Backend, location: &Location) -> Result<Option<Con
 /// The token is read only now, so an item that was stored again with the same value is no conflict.
 pub fn compare_and_swap(
     backend: &mut dyn Backend,
-    location: &Location,
-    old: &Contents,
-    new: &Contents,
+    Swap { location, old, new }: &Swap,
 ) -> Result<bool> {
     let (Contents::String(old), Contents::String(new)) = (old, new) else {
         return Err(Error::usage("memcached has only strings"));

@@ -85,23 +85,14 @@ pub fn suits_meta_debug(key: &[u8]) -> bool {
 }
 
 /// A rejected header would make the server run the value as a command, so keys are checked here.
-pub fn check_key(key: &[u8], op: Op) -> Result<()> {
-    let is_meta = matches!(
-        op,
-        Op::Peek { .. }
-            | Op::Exists
-            | Op::DeleteIf(_)
-            | Op::Invalidate(_)
-            | Op::CountOrCreate { .. }
-    );
-    let is_binary = !is_classic(key) || is_meta && key.iter().any(u8::is_ascii_control);
+pub fn check_key(key: &[u8]) -> Result<()> {
     match key.len() {
         0 => Err(Error::usage("memcached has no empty key")),
         length if length > MAX_KEY_LENGTH => Err(Error::usage(format!(
             "the key has {length} bytes, and memcached takes at most {MAX_KEY_LENGTH}"
         ))),
-        length if length > LONGEST_BINARY_KEY && is_binary => Err(Error::usage(format!(
-            "the key has {length} bytes, and memcached takes at most {LONGEST_BINARY_KEY} in a key with spaces or control characters"
+        length if length > LONGEST_BINARY_KEY && !is_classic(key) => Err(Error::usage(format!(
+            "the key has {length} bytes, and memcached takes at most {LONGEST_BINARY_KEY} in a key with a space, CR, LF or NUL"
         ))),
         _ => Ok(()),
     }
@@ -160,6 +151,13 @@ pub fn encode(key: &[u8], op: Op, out: &mut Vec<u8>) {
 }
 
 fn encode_meta(key: &[u8], op: Op, out: &mut Vec<u8>) {
+    // The crate writes a key with any control character as base64, and this one would not fit. The
+    // server takes it as it is.
+    if key.len() > LONGEST_BINARY_KEY && !suits_meta_debug(key) {
+        let start = out.len() + "mg ".len();
+        encode_meta(&vec![b'k'; key.len()], op, out);
+        return out[start..][..key.len()].copy_from_slice(key);
+    }
     // Both fail only for a key that `check_key` refuses.
     let _ = meta_command(key, op).and_then(|command| command.encode_into(out));
 }

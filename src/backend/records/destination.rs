@@ -90,10 +90,8 @@ impl Destination {
     }
 
     pub(super) fn send_deletion(&mut self, key: Bytes) -> Result<()> {
-        match self.policy.dry_run {
-            true => self.count(Ok(Outcome::Deleted), || key),
-            false => self.send(Request::Unlink(vec![key])),
-        }
+        // In a dry run `Exists` stands for a write, and `Ttl` for a deletion.
+        self.send(if self.policy.dry_run { Request::Ttl(key) } else { Request::Unlink(vec![key]) })
     }
 
     pub fn send_string(
@@ -117,8 +115,10 @@ impl Destination {
             && let Some(request) = self.in_flight.pop_front()
         {
             let outcome = self.store.receive().map(|reply| match (&*request, reply) {
-                (Request::Unlink(_), Reply::Int(0)) => Outcome::Absent,
-                (Request::Unlink(_), _) => Outcome::Deleted,
+                (Request::Unlink(_), Reply::Int(0)) | (Request::Ttl(_), Reply::Int(-2)) => {
+                    Outcome::Absent
+                }
+                (Request::Unlink(_) | Request::Ttl(_), _) => Outcome::Deleted,
                 (Request::Exists(_), Reply::Int(1..)) if !self.policy.replace => Outcome::Existing,
                 (_, Reply::Nil) => Outcome::Existing,
                 _ => Outcome::Written,

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::Router;
-use super::denied::{is_denied, unless_denied};
+use super::denied::is_denied;
 use super::filter_check::FilterCheck;
+use super::{Router, multi};
 use crate::backend::bulk::ATTEMPTS;
 use crate::backend::{Backend, Bulk, Change, Filter, Tally, Verdict};
 use crate::model::{Bytes, Effect, Keys, Reply, Request, Result, ServerError};
@@ -75,71 +75,55 @@ impl RedisBulk {
         for _ in 0..ATTEMPTS {
             interrupt::check()?;
             match interrupt::shielded(|| self.try_transaction(keys, tally)) {
-                Ok(true) => return Ok(()),
+                Ok(Some(results)) => return tally.add_results(results),
+                Ok(None) if keys.len() > 1 => {
+                    let mut halves = keys.chunks(keys.len().div_ceil(2));
+                    return halves.try_for_each(|half| self.run_transactions(half, tally));
+                }
+                Ok(None) => {}
                 Err(error) if error.is(ServerError::CrossSlot) && keys.len() > 1 => {
                     self.keys_per_request = 1;
                     return keys.chunks(1).try_for_each(|key| self.run_transactions(key, tally));
                 }
-                Ok(false) if keys.len() > 1 => {
-                    let mut halves = keys.chunks(keys.len().div_ceil(2));
-                    return halves.try_for_each(|half| self.run_transactions(half, tally));
+                // A full server queues nothing, though it still deletes.
+                Err(error)
+                    if self.method == Method::Transaction
+                        && (is_denied(&error) || error.is(ServerError::OutOfMemory)) =>
+                {
+                    self.method = Method::Plain;
+                    self.backend.disconnect();
                 }
-                Ok(false) => {}
                 Err(error) => return Err(error),
             }
         }
-        tally.kept_changing += 1;
+        keys.iter().for_each(|key| tally.add_contended(key));
         Ok(())
     }
 
-    /// False if nothing was changed, as when another client wrote to one of the keys.
-    fn try_transaction(&mut self, keys: &[Bytes], tally: &mut Tally) -> Result<bool> {
-        self.control(Keys::ALL, [&words!["WATCH"], keys].concat())?;
+    /// The result of each change. `None` if another client wrote to one of the keys first.
+    fn try_transaction(
+        &mut self,
+        keys: &[Bytes],
+        tally: &mut Tally,
+    ) -> Result<Option<Vec<Result<Reply>>>> {
+        let (backend, is_guarded) = (&mut *self.backend, self.method == Method::Transaction);
+        if is_guarded {
+            multi::watch(backend, keys)?;
+        }
         let (mut changes, mut unknown_idle) = (Vec::new(), 0);
-        for info in self.check.look_up(&mut *self.backend, keys)? {
+        for info in self.check.look_up(backend, keys)? {
             match self.check.filter.judge(&info)? {
                 Verdict::Passes => changes.push(self.change.request(info.key)),
                 Verdict::Fails => {}
                 Verdict::UnknownIdle => unknown_idle += 1,
             }
         }
-        if changes.is_empty() {
-            self.control(Keys::None, words!["UNWATCH"])?;
-        } else {
-            self.control(Keys::None, words!["MULTI"])?;
-            let mut results = self.backend.call_all(changes);
-            if self.method == Method::Transaction {
-                match results.into_iter().try_for_each(|queued| queued.map(drop)) {
-                    // A full server queues nothing, though it still deletes.
-                    Err(error) if error.is(ServerError::OutOfMemory) => {
-                        self.give_up_transactions();
-                        return Ok(false);
-                    }
-                    queued => queued?,
-                }
-                let exec = Request::transaction(Keys::None, words!["EXEC"]);
-                let Reply::List(replies) = self.backend.call(exec)? else { return Ok(false) };
-                results = replies.into_iter().map(Reply::into_result).collect();
-            }
-            tally.add_results(results)?;
-        }
-        tally.unknown_idle += unknown_idle;
-        Ok(true)
-    }
-
-    /// Sends a command that steers the transaction, unless transactions have been denied.
-    fn control(&mut self, keys: Keys, words: Vec<Bytes>) -> Result<()> {
-        if self.method == Method::Transaction
-            && unless_denied(self.backend.call(Request::transaction(keys, words)))?.is_none()
-        {
-            self.give_up_transactions();
-        }
-        Ok(())
-    }
-
-    fn give_up_transactions(&mut self) {
-        self.method = Method::Plain;
-        self.backend.disconnect();
+        let results = match is_guarded && !changes.is_empty() {
+            true => multi::exec(backend, changes)?,
+            false => Some(backend.call_all(changes)),
+        };
+        multi::release(backend);
+        Ok(results.inspect(|_| tally.unknown_idle += unknown_idle))
     }
 }
 

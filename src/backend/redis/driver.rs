@@ -4,25 +4,21 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::bulk::RedisBulk;
-use super::checkup;
 use super::rename::RedisRenamer;
 use super::replication::Primaries;
-use super::scan;
-use super::snapshot;
-use super::{Router, Server, cluster, describe, export, import, names, swap};
-use crate::backend::Dumps;
-use crate::backend::Member;
+use super::{
+    Router, Server, checkup, cluster, describe, export, import, multi, names, scan, snapshot, swap,
+};
 use crate::backend::checkup::Checkup;
 use crate::backend::records::{Batcher, Importer, Policy, ReadKeys};
 use crate::backend::rename::RenameKeys;
 use crate::backend::{
-    Backend, Capabilities, Description, Driver, Names, Node, Pages, RawStats, Scan, on_each,
+    Backend, Bulk, Capabilities, Change, Description, Driver, Dumps, Filter, Member, Names, Node,
+    Pages, RawStats, Scan, Swap,
 };
-use crate::backend::{Bulk, Change, Filter};
-use crate::model::{Bytes, Contents, ErrorKind, KeyType, Keys, Location, Reply, Request, Result};
+use crate::model::{Bytes, Contents, ErrorKind, KeyType, Location, Reply, Request, Result};
 use crate::syntax::Glob;
 use crate::target::{Address, Servers, Target};
-use crate::words;
 
 const CAPABILITIES: Capabilities = Capabilities {
     native_commands: true,
@@ -90,12 +86,7 @@ impl Driver for Router {
     }
 
     fn member_names(&self, key: Bytes, key_type: &KeyType, pattern: Glob) -> Result<Names> {
-        names::of_members(
-            Box::new(Router::new(self.target().without_touching())),
-            key,
-            key_type,
-            pattern,
-        )
+        names::of_members(open(self.target().without_touching()), key, key_type, pattern)
     }
 
     fn setting_names(&mut self, pattern: &Glob) -> Result<Vec<Bytes>> {
@@ -123,9 +114,9 @@ impl Driver for Router {
 
     fn other_databases(&mut self) -> Result<Vec<u32>> {
         let mut numbers = BTreeSet::new();
-        let nodes = self.primaries()?.into_iter().map(|address| self.node(&address));
-        for keyspace in on_each(nodes, |mut node| node.stats(Some("keyspace"))) {
-            let RawStats(lines) = keyspace?;
+        for (_, RawStats(lines)) in
+            (self as &mut dyn Driver).ask_primaries(|mut node| node.stats(Some("keyspace")))?
+        {
             numbers.extend(
                 lines.iter().filter_map(|(name, _)| name.strip_prefix("db")?.parse::<u32>().ok()),
             );
@@ -138,29 +129,19 @@ impl Driver for Router {
         swap::read(self, location)
     }
 
-    fn compare_and_swap(
-        &mut self,
-        location: &Location,
-        old: &Contents,
-        new: &Contents,
-    ) -> Result<bool> {
+    fn compare_and_swap(&mut self, swap: &Swap) -> Result<bool> {
         // The session's connection may be watching keys of its own, or have timed out during an edit.
-        swap::compare_and_swap(&mut *open(self.target().clone()), location, old, new)
+        swap::compare_and_swap(&mut *open(self.target().clone()), swap)
     }
 
-    fn shares_server_with(&mut self, other: &mut dyn Driver) -> Result<bool> {
-        let ours = self.stats_of_primaries(None)?;
-        let theirs = other.stats_of_primaries(None)?;
-        Ok(ours.iter().any(|(our_address, ours)| {
-            theirs.iter().any(|(their_address, theirs)| {
-                // A replica has its primary's replication id.
-                let is_same = |id| Some(ours.get::<String>(id)? == theirs.get::<String>(id)?);
-                is_same("master_replid") == Some(true)
-                    || is_same("run_id").unwrap_or_else(|| {
-                        self.target().route.meets(our_address, &other.target().route, their_address)
-                    })
-            })
-        }))
+    fn is_same_server(
+        &self,
+        _nodes: [Box<dyn Node>; 2],
+        [ours, theirs]: [&RawStats; 2],
+    ) -> Option<bool> {
+        let is_same = |id| Some(ours.get::<String>(id)? == theirs.get::<String>(id)?);
+        // A replica has its primary's replication id.
+        is_same("master_replid").filter(|is_same| *is_same).or(is_same("run_id"))
     }
 
     fn slot_of(&self, key: &[u8]) -> Option<u16> {
@@ -186,19 +167,16 @@ impl Driver for Router {
     }
 }
 
-/// One step at a time, since after a denied MULTI the expiry would run unguarded.
 fn expire_in_transaction(
     backend: &mut dyn Backend,
     key: &[u8],
     value: &[u8],
     ttl: Duration,
 ) -> Result<bool> {
-    backend.call(Request::transaction(Keys::FIRST, words!["WATCH", key]))?;
+    multi::watch(backend, &[key.into()])?;
     if backend.call(Request::Get(key.into()))?.as_bytes() != Some(value) {
-        return backend.call(Request::transaction(Keys::None, words!["UNWATCH"])).map(|_| false);
+        multi::release(backend);
+        return Ok(false);
     }
-    backend.call(Request::transaction(Keys::None, words!["MULTI"]))?;
-    backend.call(Request::Expire { key: key.into(), ttl, conditions: Vec::new() })?;
-    Ok(backend.call(Request::transaction(Keys::None, words!["EXEC"]))?
-        == Reply::List(vec![Reply::Int(1)]))
+    Ok(multi::run(backend, vec![Change::Expire(ttl).request(key.into())])? == Some(Reply::Int(1)))
 }

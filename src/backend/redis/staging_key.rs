@@ -8,10 +8,10 @@ use std::sync::LazyLock;
 
 use redis::cluster_routing::Slot;
 
+use crate::backend::staging_key::{ENDING_LENGTH, MARK};
 use crate::model::Bytes;
 
-const MARK: &[u8] = b":cachectl-draft:";
-const NONCE_LENGTH: usize = 8;
+const NONCE_LENGTH: usize = ENDING_LENGTH - BLANK.len();
 /// Each letter carries four bits in its lower half.
 const BLANK: [u8; 4] = *b"@@@@";
 
@@ -42,13 +42,10 @@ pub fn for_key(key: &[u8]) -> Bytes {
     name
 }
 
-pub fn is_staging_key(key: &[u8]) -> bool {
-    key[..key.len().saturating_sub(NONCE_LENGTH + BLANK.len())].ends_with(MARK)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::backend::staging_key::is_staging_key;
 
     #[test]
     fn every_slot_can_be_reached() {

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use super::denied::unless_denied;
 use super::describe::{amount, length_request, memory_request};
-use crate::backend::Backend;
+use super::multi;
 use crate::backend::description::LARGEST_FETCH;
+use crate::backend::{Backend, Swap};
 use crate::model::{
-    Bytes, Contents, Error, ErrorKind, KeyType, Keys, Location, Reply, Request, Result,
-    ServerError, Value, parse,
+    Bytes, Contents, Error, ErrorKind, KeyType, Location, Reply, Request, Result, ServerError,
+    Value, parse,
 };
 use crate::words;
 
@@ -25,39 +26,22 @@ pub fn read(backend: &mut dyn Backend, location: &Location) -> Result<Option<Con
 }
 
 /// `backend` must be a connection of its own, which is closed afterwards: it may be left in a transaction.
-pub fn compare_and_swap(
-    backend: &mut dyn Backend,
-    location: &Location,
-    old: &Contents,
-    new: &Contents,
-) -> Result<bool> {
+pub fn compare_and_swap(backend: &mut dyn Backend, swap: &Swap) -> Result<bool> {
+    let Swap { location, old, .. } = swap;
     for _ in 0..ATTEMPTS {
-        backend.call(Request::transaction(Keys::FIRST, words!["WATCH", location.key]))?;
+        multi::watch(backend, std::slice::from_ref(&location.key))?;
         let Some(key_type) = type_of(backend, &location.key)? else { return Ok(false) };
         match read_as(backend, location, &key_type) {
-            Ok(Some(current)) if current == *old => {}
+            Ok(Some(current)) if current == **old => {}
             // A key that can no longer be read whole has changed too.
             Err(error) if error.kind() != ErrorKind::Usage && !error.is(ServerError::WrongType) => {
                 return Err(error);
             }
             _ => return Ok(false),
         }
-        let writes = writes(backend, location, &key_type, old, new)?;
-        // By itself, since after a denied MULTI the writes would run unguarded.
-        backend.call(Request::transaction(Keys::None, words!["MULTI"]))?;
-        backend
-            .call_all(writes.into_iter().map(Request::write))
-            .into_iter()
-            .try_for_each(|queued| queued.map(drop))?;
-        match backend.call(Request::transaction(Keys::None, words!["EXEC"]))? {
-            Reply::Nil => {}
-            results => {
-                return results
-                    .into_items()
-                    .into_iter()
-                    .try_for_each(|result| result.into_result().map(drop))
-                    .map(|()| true);
-            }
+        let writes = writes(backend, swap, &key_type)?.into_iter().map(Request::write);
+        if multi::run(backend, writes.collect())?.is_some() {
+            return Ok(true);
         }
     }
     Ok(false)
@@ -155,15 +139,9 @@ fn check_size(backend: &mut dyn Backend, key: &[u8], key_type: &KeyType) -> Resu
 
 /// The commands that turn `old` into `new`. They add before they remove, so that the key is never
 /// empty and keeps its TTL.
-fn writes(
-    backend: &mut dyn Backend,
-    location: &Location,
-    key_type: &KeyType,
-    old: &Contents,
-    new: &Contents,
-) -> Result<Vec<Vec<Bytes>>> {
-    let key = &location.key;
-    Ok(match (old, new, &location.field) {
+fn writes(backend: &mut dyn Backend, swap: &Swap, key_type: &KeyType) -> Result<Vec<Vec<Bytes>>> {
+    let Swap { location: Location { key, field }, old, new } = swap;
+    Ok(match (old, new, field) {
         (_, Contents::String(new), None) => vec![words!["SET", key, new.bytes, "KEEPTTL"]],
         (_, Contents::String(new), Some(index)) if *key_type == KeyType::List => {
             vec![words!["LSET", key, index, new.bytes]]

@@ -10,6 +10,7 @@ mod geo;
 mod hashes;
 mod keyspace;
 mod lists;
+pub mod piped;
 mod positions;
 mod pubsub;
 pub mod queries;

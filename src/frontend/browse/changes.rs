@@ -5,7 +5,7 @@ use super::panes::keyspace::{Keyspace, Pane};
 use super::widgets::name;
 use crate::backend::guard;
 use crate::engine::Session;
-use crate::model::{Bytes, Error, Request, Result};
+use crate::model::{Bytes, Error, Result};
 use crate::render::terminal::fit_middle;
 use crate::syntax::{Glob, Word, parse_duration};
 
@@ -21,7 +21,7 @@ pub enum Subject {
 impl Subject {
     /// What is selected. It fails on a read-only target, before anything is asked.
     pub fn selected(keyspace: &Keyspace, session: &Session) -> Result<Self> {
-        guard::admit(session.target(), &Request::Persist(Bytes::new()))?;
+        guard::check_writable(session.target())?;
         if keyspace.focus != Pane::Tree {
             let key = keyspace.selected_key().ok_or_else(|| Error::usage("no key is selected"))?;
             return Ok(Self::Key(key.into()));
@@ -43,10 +43,7 @@ impl Subject {
     /// For a pattern, the tool counts the keys and asks by itself.
     pub fn question_before_deleting(&self, session: &Session) -> Option<String> {
         let target = session.target();
-        let prefix = match &target.prefix[..] {
-            [] => String::new(),
-            prefix => format!(" under the prefix `{}`", name(prefix)),
-        };
+        let prefix = target.under_prefix();
         matches!(self, Self::Key(_))
             .then(|| format!("This will delete 1 key, `{}`{prefix}, on {target}.", self.name()))
     }

@@ -11,7 +11,7 @@ mod totals;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
-use crate::backend::{Client, Details};
+use crate::backend::{Client, Details, Scan};
 use crate::model::{Exit, KeyInfo, Result};
 use crate::syntax::{Glob, as_argument};
 use crate::tools::listing::filters::{Filters, Patterns};
@@ -60,9 +60,8 @@ impl Job for Analyze {
         let selection = self.selection(&context.backend.target().prefix);
         let read = |path| {
             Baseline::read(context, path, (&pattern, &selection), |file, software| {
-                let mut filters = self.filters.clone();
-                filters.sized_for = software;
-                scan(file, &pattern, &filters, false).map(KeyScan::unpaced)
+                scan(file, Scan { sized_for: software, ..query(&pattern, false) }, &self.filters)
+                    .map(KeyScan::unpaced)
             })
         };
         let mut baseline = self.since.as_deref().map(read).transpose()?;
@@ -71,7 +70,7 @@ impl Job for Analyze {
         let (mut totals, mut idle) = (Totals::new(self.top as usize), IdleTimes::default());
         totals.estimates_sizes = client.estimates_sizes();
         let asks_idle = self.asks_all_idle_times(&mut client);
-        let keys = scan(&mut client, &pattern, &self.filters, asks_idle)?;
+        let keys = scan(&mut client, query(&pattern, asks_idle), &self.filters)?;
         let most = self.sample.map_or(u64::MAX, u64::from);
         let measured = measure(keys, (most, usize::MAX), |info| {
             baseline.iter_mut().for_each(|baseline| baseline.add(&info));
@@ -81,9 +80,8 @@ impl Job for Analyze {
         totals.hits_added = measured.hits;
         if !asks_idle && !idle.has_any() && idle.total.keys > 0 {
             idle = IdleTimes::default();
-            let mut filters = self.filters.clone();
-            filters.sample_size = Some(MOST_ASKED);
-            let keys = scan(&mut client, &pattern, &filters, true)?;
+            let query = Scan { sample_size: Some(MOST_ASKED), ..query(&pattern, true) };
+            let keys = scan(&mut client, query, &self.filters)?;
             // The scan is read to its end, so that the hits of its last pages are counted too.
             let sample = measure(keys, (u64::MAX, MOST_IDLE_PAGES), |info| {
                 if idle.total.keys < MOST_ASKED {
@@ -108,9 +106,12 @@ impl Job for Analyze {
     }
 }
 
-fn scan(client: &mut Client, pattern: &Glob, filters: &Filters, idle: bool) -> Result<KeyScan> {
-    let details = Details { key_type: true, ttl: true, bytes: true, idle };
-    KeyScan::start(client, "Analyzing", pattern, filters, details).map(KeyScan::with_copies)
+fn query(pattern: &Glob, idle: bool) -> Scan {
+    Scan::of(pattern, Details { key_type: true, ttl: true, bytes: true, idle })
+}
+
+fn scan(client: &mut Client, query: Scan, filters: &Filters) -> Result<KeyScan> {
+    KeyScan::new(client, "Analyzing", query, None, filters).map(KeyScan::with_copies)
 }
 
 impl Analyze {

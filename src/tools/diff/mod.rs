@@ -54,7 +54,7 @@ impl Job for Diff {
         rules.as_of = written_at.and_then(|times| times.into_iter().max());
         let mut sides = Sides::new(&rules);
         sides.read(&mut sources, |_, batch| {
-            tracker.count(batch.database, batch);
+            tracker.count(batch);
             Ok(())
         })?;
         tracker.progress.hide();

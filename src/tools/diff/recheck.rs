@@ -7,9 +7,7 @@ use super::results::Results;
 use crate::backend::Client;
 use crate::model::Result;
 use crate::net::interrupt;
-use crate::tools::records::compare::{
-    Comparison, Finding, KeyId, Rules, Sides, Verdict, Version, by_database,
-};
+use crate::tools::records::compare::{Comparison, Finding, KeyId, Rules, Sides, Verdict, Version};
 use crate::tools::records::lookup::Lookup;
 use crate::tools::records::summary::Tracker;
 
@@ -75,7 +73,9 @@ impl Recheck {
                 break;
             }
             interrupt::sleep(PAUSE.saturating_sub(read_at.elapsed()))?;
-            let comparison = self.read(open.keys().cloned().collect(), tracker)?;
+            let (mut sides, keys) = (Sides::new(&self.rules), open.keys().cloned().collect());
+            sides.read_named(&mut self.lookups, keys, |batch| tracker.count(batch))?;
+            let comparison = sides.compare()?;
             read_at = Instant::now();
             // A key that neither side has any more is not among the findings.
             for finding in comparison {
@@ -96,19 +96,6 @@ impl Recheck {
             }
         }
         Ok(())
-    }
-
-    fn read(&mut self, keys: Vec<KeyId>, tracker: &mut Tracker) -> Result<Comparison> {
-        let mut sides = Sides::new(&self.rules);
-        for (database, names) in by_database(keys) {
-            for (side, lookup) in self.lookups.iter_mut().enumerate() {
-                lookup.read(database, names.clone(), |batch| {
-                    tracker.count(database, &batch);
-                    sides.add(side, database, batch)
-                })?;
-            }
-        }
-        sides.compare()
     }
 }
 

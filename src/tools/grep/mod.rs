@@ -9,7 +9,7 @@ use std::sync::Arc;
 pub use matcher::Pattern;
 pub use search::{Found, Row, Search, Wanted};
 
-use crate::backend::{Client, Details};
+use crate::backend::Client;
 use crate::decode::ValueView;
 use crate::model::{Column, Exit, Priority, Reply, Result};
 use crate::render::{Listing, Style};
@@ -54,7 +54,10 @@ impl Job for Grep {
         context.out.set_style(Style { view: None, ..style });
 
         let keys = self.keys.open(context.stdin)?;
-        let mut client = self.snapshot.client(context.backend)?;
+        let mut client = match self.filters.filter().takes_all() {
+            true => self.snapshot.client(context.backend)?,
+            false => self.snapshot.rereadable(context.backend)?,
+        };
         let (filtered, listed) = self.filtered(&mut client, &keys)?;
         let scope = Scope { keys: filtered, all_databases: false, rate: self.filters.rate };
         let mut source = Source::this_database(&mut client, &scope)?;
@@ -62,9 +65,9 @@ impl Job for Grep {
         let mut listing = Listing::new(context.out, &columns);
         let mut matching_keys = 0;
         let mut search_all = || -> Result<()> {
-            while let Some((_, mut batch)) = source.next_batch()? {
+            while let Some(mut batch) = source.next_batch()? {
                 batch.passed_over.clear();
-                tracker.count(None, &batch);
+                tracker.count(&batch);
                 let mut print = |found| {
                     if listing.is_live() {
                         tracker.progress.hide();
@@ -135,9 +138,7 @@ impl Grep {
             return Ok((keys.clone(), Exit::Done));
         }
         let mut list = KeyListBuilder::new()?;
-        let mut scan =
-            KeyScan::selected(client, "Listing", keys, &self.filters, Details::default())?
-                .with_copies();
+        let mut scan = KeyScan::selected(client, "Listing", keys, &self.filters)?.with_copies();
         scan.each_batch(None, |batch, _| batch.iter().try_for_each(|info| list.push(&info.key)))?;
         let list = Some(Arc::new(list.finish()?));
         Ok((KeySelection { pattern: keys.pattern.clone(), list }, scan.unknown_idle.exit()))

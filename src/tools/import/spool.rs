@@ -1,7 +1,7 @@
 //! Keeps the keys of a file in a temporary archive, until all of the file is known to be good.
 
 use std::fs::File;
-use std::io::{self, Seek};
+use std::io::Seek;
 use std::mem::take;
 
 use crate::archive::{self, Compression, Databases, Header};
@@ -10,7 +10,8 @@ use crate::model::record::{Record, Timestamp};
 use crate::model::{Bytes, Error, ErrorKind, Result};
 use crate::render::{Progress, message};
 use crate::syntax::{format_count, quote_if_needed};
-use crate::tools::records::sorter::{Sorter, spool_failed};
+use crate::tools::records::sorter::Sorter;
+use crate::tools::records::spill::spool_failed;
 
 const MOST_SHOWN: u64 = 20;
 
@@ -48,15 +49,13 @@ impl Spool {
 
     pub fn add(&mut self, line: u64, record: Record) -> Result<()> {
         let length = (record.key.len() as u32).to_be_bytes();
-        self.keys
-            .push([&length[..], &record.key, &line.to_be_bytes()].concat())
-            .map_err(spool_failed)?;
+        self.keys.push([&length[..], &record.key, &line.to_be_bytes()].concat())?;
         self.weight += record.key.len() + record.content.weight() + size_of::<Record>();
         self.batch.push(record);
         if self.weight >= BATCH_WEIGHT { self.write_batch() } else { Ok(()) }
     }
 
-    /// Reports a bad line. Reading goes on, so that all can be mended at once.
+    /// Reports a bad line. Reading goes on, so that all can be corrected at once.
     pub fn reject(&mut self, line: u64, why: &str) {
         self.faults += 1;
         if self.faults <= MOST_SHOWN {
@@ -68,7 +67,7 @@ impl Spool {
     /// The archive, unless a line was bad or a key is repeated.
     pub fn finish(mut self) -> Result<File> {
         self.write_batch()?;
-        self.reject_repeats().map_err(spool_failed)?;
+        self.reject_repeats()?;
         let count = match self.faults {
             0 => {
                 self.archive.finish().and_then(|_| self.file.rewind()).map_err(spool_failed)?;
@@ -94,7 +93,7 @@ impl Spool {
         }
     }
 
-    fn reject_repeats(&mut self) -> io::Result<()> {
+    fn reject_repeats(&mut self) -> Result<()> {
         let mut sorted = take(&mut self.keys).finish()?;
         let mut first = Bytes::new();
         while let Some(entry) = sorted.pop()? {

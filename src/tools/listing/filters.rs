@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::backend::Filter;
 use crate::model::{Error, KeyType, Result};
-use crate::rdb::Software;
+
 use crate::syntax::{Glob, as_argument, did_you_mean, parse_duration, parse_size};
 
 /// Redis makes every module name its types with this many characters.
@@ -34,11 +34,6 @@ pub struct Filters {
     /// Handle at most this many keys a second
     #[arg(long, value_name = "N")]
     pub rate: Option<NonZeroU32>,
-    /// The server that the keys of an archive are sized for.
-    #[arg(skip)]
-    pub sized_for: Option<Software>,
-    #[arg(skip)]
-    pub sample_size: Option<u64>,
 }
 
 #[derive(clap::Args)]

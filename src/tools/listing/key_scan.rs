@@ -40,52 +40,53 @@ impl KeyScan {
         filters: &Filters,
         details: Details,
     ) -> Result<Self> {
-        let keys = KeySelection { pattern: pattern.clone(), list: None };
-        Self::selected(client, label, &keys, filters, details)
+        Self::new(client, label, Scan::of(pattern, details), None, filters)
     }
 
-    /// A list of keys needs no scan, unless details or filters are wanted.
     pub fn selected(
         client: &mut Client,
         label: &'static str,
-        KeySelection { pattern, list }: &KeySelection,
+        keys: &KeySelection,
         filters: &Filters,
-        mut details: Details,
+    ) -> Result<Self> {
+        Self::new(
+            client,
+            label,
+            Scan::of(&keys.pattern, Details::default()),
+            keys.list.as_ref(),
+            filters,
+        )
+    }
+
+    /// Adds to the query what the filters need. A list of keys needs no scan, unless details are wanted.
+    pub fn new(
+        client: &mut Client,
+        label: &'static str,
+        mut query: Scan,
+        list: Option<&Arc<KeyList>>,
+        filters: &Filters,
     ) -> Result<Self> {
         let filter = filters.filter();
-        let needed = filter.details();
+        let (needed, details) = (filter.details(), &mut query.details);
         // A scan for one type knows the type of its keys, but would not find listed keys of another.
-        let key_type = filter.key_type.clone().filter(|_| list.is_none());
-        details.key_type |= needed.key_type && key_type.is_none();
+        query.key_type = filter.key_type.clone().filter(|_| list.is_none());
+        details.key_type |= needed.key_type && query.key_type.is_none();
         (details.ttl, details.bytes, details.idle) =
             (details.ttl | needed.ttl, details.bytes | needed.bytes, details.idle | needed.idle);
-        let query = Scan {
-            pattern: pattern.clone(),
-            key_type,
-            details,
-            sized_for: filters.sized_for,
-            sample_size: filters.sample_size,
-            ..Scan::default()
-        };
         let (pages, total) = match list {
-            Some(list)
-                if matches!(
-                    details,
-                    Details { key_type: false, ttl: false, bytes: false, idle: false }
-                ) =>
-            {
+            Some(list) if query.details == Details::default() => {
                 (existing(client.reopen(), list), Some(list.count()))
             }
             _ => {
                 let pages = client.scan(&query)?;
                 let is_wanted = list.is_none() && io::stderr().is_terminal();
-                (pages, is_wanted.then(|| known_count(client, pattern, filters)).flatten())
+                (pages, is_wanted.then(|| known_count(client, &query.pattern, filters)).flatten())
             }
         };
         Ok(Self {
             pages,
             page: Vec::new().into_iter(),
-            list: list.clone(),
+            list: list.cloned(),
             filter,
             unknown_idle: UnknownIdle::default(),
             hits: query.hits,
@@ -188,7 +189,9 @@ fn existing(mut client: Client, list: &KeyList) -> Pages {
         let replies = client.call_all(keys.iter().map(|key| Request::Exists(vec![key.clone()])));
         let mut page = Vec::new();
         for (key, reply) in keys.into_iter().zip(replies) {
-            if reply?.as_int() != Some(0) {
+            // A key that no request can name is kept, so that the tool lists it as left out.
+            let is_unnamed = reply.as_ref().is_err_and(|error| error.kind() == ErrorKind::Usage);
+            if is_unnamed || reply?.as_int() != Some(0) {
                 page.push(KeyInfo { key, ..KeyInfo::default() });
             }
         }

@@ -116,11 +116,11 @@ fn write_all(
     writer: &mut Writer,
     tracker: &mut Tracker,
 ) -> Result<()> {
-    while let Some((database, mut batch)) = source.next_batch()? {
+    while let Some(mut batch) = source.next_batch()? {
         // Ctrl-C takes effect between batches, so that every key's outcome is known.
-        database.map_or(Ok(()), |number| interrupt::shielded(|| writer.select(number)))?;
+        batch.database.map_or(Ok(()), |number| interrupt::shielded(|| writer.select(number)))?;
         tracker.list(&writer.take_left_out());
-        tracker.count(database, &batch);
+        tracker.count(&batch);
         if let Some(then) = restart_from {
             let now = Timestamp::now();
             for record in &mut batch.records {

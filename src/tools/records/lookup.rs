@@ -38,7 +38,8 @@ impl Lookup {
             }
         };
         let (sender, batches) = mpsc::sync_channel(2);
-        let deliver = move |batch| sender.send(batch).map_err(|_| Error::interrupted());
+        let deliver =
+            move |batch| sender.send(Batch { database, ..batch }).map_err(|_| Error::interrupted());
         let read = move || {
             interrupt::shielded(|| reader.read(keys, &mut Batcher::new(KEYS_PER_BATCH, deliver)))
         };

@@ -7,4 +7,5 @@ pub mod ends;
 pub mod lookup;
 pub mod sorter;
 pub mod source;
+pub mod spill;
 pub mod summary;

@@ -63,9 +63,6 @@ pub struct Scope {
     pub rate: Option<NonZeroU32>,
 }
 
-/// A batch, with its database's number under `--all-databases`.
-pub type NumberedBatch = (Option<u32>, Batch);
-
 pub struct Source {
     pub header: Header,
     /// For a file that says when it was written.
@@ -155,10 +152,10 @@ impl Source {
     }
 
     /// `None` after the last key.
-    pub fn next_batch(&mut self) -> Result<Option<NumberedBatch>> {
+    pub fn next_batch(&mut self) -> Result<Option<Batch>> {
         if let Ok(batch) = self.batches.recv() {
             self.pace.admit(batch.records.len())?;
-            return Ok(Some((batch.database, batch)));
+            return Ok(Some(batch));
         }
         let ended = self.reader.take().map_or(Ok(Ok(())), JoinHandle::join);
         ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(|()| None)
@@ -192,10 +189,7 @@ impl Reader {
             (Some(list), Databases::All(all)) => all.iter().try_for_each(|&number| {
                 self.deliver(Some(number), |out| by_name(&client.in_database(number), list, out))
             }),
-            (None, Databases::One { .. }) => self.deliver(None, |out| client.export(pattern, out)),
-            (None, Databases::All(all)) => {
-                self.deliver(None, |out| client.export_databases(all, pattern, out))
-            }
+            (None, _) => self.deliver(None, |out| client.export(databases, pattern, out)),
         }
     }
 

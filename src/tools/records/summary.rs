@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
-use std::io::{self, IsTerminal};
 
 use super::databases;
 use crate::backend::records::Batch;
@@ -11,14 +10,14 @@ use crate::model::{Exit, Layout, Reply, Result, Unit};
 use crate::render::{self, Printer, message};
 use crate::syntax::{format_keys, quote_if_needed};
 use crate::tools::Progress;
-use crate::tools::selection::MOST_SHOWN;
+use crate::tools::selection::KeyWarnings;
 
 /// Shows a job's progress, and lists the keys that it leaves out.
 pub struct Tracker {
     pub progress: Progress,
     /// Of the latest batch, under `--all-databases`.
     pub database: Option<u32>,
-    left_out: u64,
+    left_out: LeftOutList,
     passed_over: BTreeSet<String>,
 }
 
@@ -27,13 +26,13 @@ impl Tracker {
         Self {
             progress: Progress::new(label, expected),
             database: None,
-            left_out: 0,
+            left_out: LeftOutList::default(),
             passed_over: BTreeSet::new(),
         }
     }
 
-    pub fn count(&mut self, database: Option<u32>, batch: &Batch) {
-        self.database = database;
+    pub fn count(&mut self, batch: &Batch) {
+        self.database = batch.database;
         let keys = batch.records.iter().filter(|record| record.completes_key()).count();
         self.progress.advance(keys as u64);
         self.list(&batch.left_out);
@@ -41,27 +40,37 @@ impl Tracker {
     }
 
     pub fn list(&mut self, keys: &[LeftOut]) {
-        for LeftOut { key, reason } in keys {
-            self.left_out += 1;
-            if self.left_out <= MOST_SHOWN || !io::stderr().is_terminal() {
-                let place = self
-                    .database
-                    .map(|number| format!(" in database {number}"))
-                    .unwrap_or_default();
-                let line = format!("left out {}{place}: {reason}", quote_if_needed(key));
-                self.progress.suspend(|| message::warning(&line));
-            }
-        }
+        self.left_out.add(keys, self.database, &self.progress);
     }
 
     /// Removes the progress bar. `scope` is what the other databases were left out of.
     pub fn close(self, scope: &'static str, other_databases: Vec<u32>) -> Summary {
         drop(self.progress);
-        if self.left_out > MOST_SHOWN && io::stderr().is_terminal() {
-            let more = format_keys(self.left_out - MOST_SHOWN);
-            message::warning(&format!("left out {more} more; `2> FILE` lists them all"));
+        Summary {
+            left_out: self.left_out.finish(),
+            scope,
+            other_databases,
+            passed_over: self.passed_over,
         }
-        Summary { left_out: self.left_out, scope, other_databases, passed_over: self.passed_over }
+    }
+}
+
+/// Warns of each key that a job leaves out.
+#[derive(Default)]
+pub struct LeftOutList(KeyWarnings);
+
+impl LeftOutList {
+    pub fn add(&mut self, keys: &[LeftOut], database: Option<u32>, progress: &Progress) {
+        for LeftOut { key, reason } in keys.iter().filter(|_| self.0.shows_next()) {
+            let place = database.map(|number| format!(" in database {number}")).unwrap_or_default();
+            let line = format!("left out {}{place}: {reason}", quote_if_needed(key));
+            progress.suspend(|| message::warning(&line));
+        }
+    }
+
+    /// Returns their number.
+    pub fn finish(self) -> u64 {
+        self.0.finish("left out")
     }
 }
 

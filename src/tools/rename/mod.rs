@@ -9,12 +9,13 @@ use std::ffi::OsString;
 use names::NewNames;
 use plan::{Plan, Step};
 
+use super::bulk::check_writable;
 use super::listing::filters::Filters;
 use super::listing::key_scan::{KeyScan, so_far};
 use super::records::summary::Tracker;
 use super::selection::KeyOptions;
 use super::{Context, Job, Pace, cells, confirm};
-use crate::backend::{self, Details, Renamed, Renamer};
+use crate::backend::{self, Renamed, Renamer};
 use crate::model::record::LeftOut;
 use crate::model::{Bytes, Error, Exit, Reply, Result};
 use crate::net::interrupt;
@@ -64,13 +65,17 @@ impl Job for Rename {
         }
         let names = NewNames::new(keys.pattern.as_bytes(), self.new_name.as_encoded_bytes())?;
         let client = &mut *context.backend;
-        let renamer = (!self.dry_run).then(|| client.renamer(self.filters.filter())).transpose()?;
-        let scan = KeyScan::selected(client, "Listing", &keys, &self.filters, Details::default())?;
+        let renamer = (!self.dry_run)
+            .then(|| {
+                check_writable(client.target()).and_then(|()| client.renamer(self.filters.filter()))
+            })
+            .transpose()?;
+        let scan = KeyScan::selected(client, "Listing", &keys, &self.filters)?;
         let mut scan = scan.unpaced().with_copies();
         let mut plan = Plan::new(&mut scan, &names)?;
         let Some(mut renamer) = renamer else {
-            list(plan, context.out)?;
-            return keys.report_missing();
+            let printed = list(plan, context.out);
+            return keys.report_missing()?.max(scan.unknown_idle.exit()).after(printed);
         };
         let mut tally = Tally::default();
         if plan.count > 0 {
@@ -95,7 +100,7 @@ impl Job for Rename {
             Tally { renamed: 0, .. } => Exit::No,
             _ => Exit::Done,
         };
-        exit.max(keys.report_missing()?).after(printed)
+        exit.max(scan.unknown_idle.exit()).max(keys.report_missing()?).after(printed)
     }
 }
 
@@ -134,10 +139,7 @@ impl Rename {
 
     fn confirm_text(&self, count: u64, target: &Target) -> String {
         let filters = if self.filters.filter().takes_all() { "" } else { " and the filters" };
-        let prefix = match &target.prefix[..] {
-            [] => String::new(),
-            prefix => format!(" under the prefix `{}`", quote_if_needed(prefix)),
-        };
+        let prefix = target.under_prefix();
         let replace = if self.replace { ", overwriting keys that have the new names" } else { "" };
         let (count, keys) = (format_keys(count), self.keys.describe());
         let name = quote_if_needed(self.new_name.as_encoded_bytes());
@@ -155,6 +157,10 @@ impl Tally {
             Renamed::Done | Renamed::Skipped | Renamed::UnknownIdle => return None,
             Renamed::Existing => format!("`{}` exists", quote_if_needed(to)),
             Renamed::Changed => "other clients kept writing to it".into(),
+            Renamed::Overwrote => format!(
+                "it could not be moved after its copy had overwritten `{}`, which is now gone",
+                quote_if_needed(to)
+            ),
             Renamed::Conflict => format!(
                 "other clients changed both it and its copy `{}`, which is kept",
                 quote_if_needed(to)

@@ -4,7 +4,7 @@ use super::names::NewNames;
 use crate::model::{Bytes, Error, Result};
 use crate::syntax::quote_if_needed;
 use crate::tools::listing::key_scan::KeyScan;
-use crate::tools::records::sorter::{Sorted, Sorter, spool_failed};
+use crate::tools::records::sorter::{Sorted, Sorter};
 
 /// The renames in an order in which a name is free before it is needed.
 pub struct Plan {
@@ -31,11 +31,11 @@ impl Plan {
             batch.into_iter().try_for_each(|info| {
                 let Some(to) = names.of(&info.key) else { return Ok(()) };
                 let step = Step { turn: names.turn(&info.key, &to)?, to, from: info.key };
-                listed.push(step.encode()).map_err(spool_failed)
+                listed.push(step.encode())
             })
         })?;
         scan.progress.hide();
-        let mut listed = listed.finish().map_err(spool_failed)?;
+        let mut listed = listed.finish()?;
         let (mut steps, mut count, mut overlaps) = (Sorter::default(), 0, false);
         let mut previous: Option<Step> = None;
         while let Some(step) = pop(&mut listed)? {
@@ -48,13 +48,13 @@ impl Plan {
                 _ if step.from == step.to => {}
                 _ => {
                     (count, overlaps) = (count + 1, overlaps || step.turn > 0);
-                    steps.push(step.encode()).map_err(spool_failed)?;
+                    steps.push(step.encode())?;
                 }
             }
             previous = Some(step);
         }
         drop(listed);
-        let mut steps = steps.finish().map_err(spool_failed)?;
+        let mut steps = steps.finish()?;
         Ok(Self { next: pop(&mut steps)?, steps, count, overlaps })
     }
 
@@ -88,7 +88,7 @@ impl Step {
 }
 
 fn pop(sorted: &mut Sorted) -> Result<Option<Step>> {
-    Ok(sorted.pop().map_err(spool_failed)?.and_then(Step::decode))
+    Ok(sorted.pop()?.and_then(Step::decode))
 }
 
 fn collision(one: &Step, other: &Step) -> Error {

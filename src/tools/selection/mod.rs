@@ -16,7 +16,7 @@ use crate::syntax::{Glob, as_argument, format_keys, quote_if_needed};
 use crate::tools::Stdin;
 
 /// On a terminal, more lines would only push the first off the screen.
-pub const MOST_SHOWN: u64 = 100;
+const MOST_SHOWN: u64 = 100;
 
 #[derive(Clone, clap::Args)]
 #[command(about = None, long_about = None)]
@@ -73,19 +73,34 @@ impl KeySelection {
     /// Names the listed keys that were not found. Any such key is exit code 1.
     pub fn report_missing(&self) -> Result<Exit> {
         let Some(list) = &self.list else { return Ok(Exit::Done) };
-        let most = if io::stderr().is_terminal() { MOST_SHOWN } else { u64::MAX };
-        let mut count = 0;
+        let mut warnings = KeyWarnings::default();
         for key in list.missing() {
             let key = key?;
-            count += 1;
-            if count <= most {
+            if warnings.shows_next() {
                 message::warning(&format!("not found: {}", as_argument(&key)));
             }
         }
-        if count > most {
-            let more = format_keys(count - most);
-            message::warning(&format!("did not find {more} more; `2> FILE` lists them all"));
+        Ok(if warnings.finish("did not find") == 0 { Exit::Done } else { Exit::No })
+    }
+}
+
+/// Counts warnings of one kind, each about one key.
+#[derive(Default)]
+pub struct KeyWarnings(u64);
+
+impl KeyWarnings {
+    /// Counts one more, and says whether to show it.
+    pub fn shows_next(&mut self) -> bool {
+        self.0 += 1;
+        self.0 <= MOST_SHOWN || !io::stderr().is_terminal()
+    }
+
+    /// Tells how many were not shown, after `verb`, and returns the number of all.
+    pub fn finish(self, verb: &str) -> u64 {
+        if self.0 > MOST_SHOWN && io::stderr().is_terminal() {
+            let more = format_keys(self.0 - MOST_SHOWN);
+            message::warning(&format!("{verb} {more} more; `2> FILE` lists them all"));
         }
-        Ok(if count == 0 { Exit::Done } else { Exit::No })
+        self.0
     }
 }

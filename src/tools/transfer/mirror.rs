@@ -6,8 +6,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
-use super::key_set::KeySet;
 use super::left_out::LeftOutKeys;
+use super::spilling_set::SpillingSet;
 use crate::archive::Databases;
 use crate::backend::records::{Batch, Policy, Writer};
 use crate::backend::{Client, ttl};
@@ -33,12 +33,12 @@ const EXPIRY_DRIFT: Duration = Duration::from_secs(1);
 pub enum Deletions {
     All,
     /// Those that the source has had during this job. Any other is the destination's own.
-    Of(KeySet),
+    Of(SpillingSet),
 }
 
 impl Deletions {
     pub fn of_seen_keys() -> Self {
-        Self::Of(KeySet::default())
+        Self::Of(SpillingSet::default())
     }
 
     pub fn allow(&self, database: Option<u32>, name: &[u8]) -> Result<bool> {
@@ -92,7 +92,8 @@ struct Totals {
 }
 
 impl Inventory {
-    pub fn add(&mut self, database: Option<u32>, batch: &Batch) -> Result<()> {
+    pub fn add(&mut self, batch: &Batch) -> Result<()> {
+        let database = batch.database;
         for record in batch.records.iter().filter(|record| record.part == 0) {
             if let Deletions::Of(seen) = &mut self.deletions {
                 seen.insert((database, &record.key[..]))?;
@@ -193,28 +194,28 @@ impl Mirror {
             let mut failed = Vec::new();
             let absent = lookup.read(database, names, |mut batch| {
                 self.is_active = true;
-                self.inventory.add(database, &batch)?;
+                self.inventory.add(&batch)?;
                 failed.append(&mut batch.left_out);
                 writer.write(batch.records)
             })?;
 
-            let mut doomed = Vec::new();
+            let mut to_delete = Vec::new();
             for name in absent {
                 if let Some(streams) = self.inventory.streams.as_mut().filter(|all| !all.is_empty())
                 {
                     streams.remove(&KeyId { database, name: name.clone() });
                 }
                 if self.inventory.deletions.allow(database, &name)? {
-                    doomed.push(name);
+                    to_delete.push(name);
                 }
             }
-            if !self.is_active && !doomed.is_empty() {
+            if !self.is_active && !to_delete.is_empty() {
                 let number = database.unwrap_or(self.destination.target().database);
                 let client =
                     clients.entry(database).or_insert_with(|| self.destination.in_database(number));
-                self.is_active = would_stay(client, &doomed, self.rules.tolerance);
+                self.is_active = would_stay(client, &to_delete, self.rules.tolerance);
             }
-            writer.delete(doomed).and_then(|()| writer.stop())?;
+            writer.delete(to_delete).and_then(|()| writer.stop())?;
 
             failed.append(&mut writer.take_left_out());
             self.tracker.database = database;

@@ -2,10 +2,11 @@
 
 mod backlog;
 mod follow;
-mod key_set;
+
 mod left_out;
 mod mirror;
 mod reconcile;
+mod spilling_set;
 
 use std::time::Duration;
 
@@ -20,7 +21,7 @@ use super::{Context, Job, confirm};
 use crate::backend::Client;
 use crate::model::{Error, Exit, Result};
 use crate::net::interrupt;
-use crate::syntax::{parse_positive_duration, quote_if_needed};
+use crate::syntax::parse_positive_duration;
 use crate::target::is_target;
 use crate::tools::snapshot::Snapshot;
 
@@ -100,15 +101,12 @@ impl Transfer {
             shared,
         )?;
         confirm(context.yes || !self.delete || mirror.policy.dry_run, context.stdin, || {
-            let prefix = (!there.prefix.is_empty())
-                .then(|| format!("under `{}`", quote_if_needed(&there.prefix)));
-            let parts =
-                [Some("every key".into()), Some(self.options.selection.keys.describe()), prefix];
-            let parts: Vec<_> =
-                parts.into_iter().flatten().filter(|part| !part.is_empty()).collect();
-            let keys = parts.join(" ");
+            let keys = format!("every key {}", self.options.selection.keys.describe());
+            let (keys, prefix) = (keys.trim_end(), there.under_prefix());
             let place = if mirror.scope.all_databases { "all databases of " } else { "" };
-            format!("delete {keys} in {place}{there} that {here} lacks, and overwrite the others")
+            format!(
+                "delete {keys}{prefix} in {place}{there} that {here} lacks, and overwrite the others"
+            )
         })?;
         let ended = interrupt::with_cleanup(|| {
             let ended = match self.follow {

@@ -2,8 +2,8 @@
 
 use std::mem::take;
 
-use super::key_set::KeySet;
 use super::mirror::Mirror;
+use super::spilling_set::SpillingSet;
 use crate::archive::Databases;
 use crate::backend::records::Batch;
 use crate::backend::{Client, Scan};
@@ -12,7 +12,7 @@ use crate::model::record::{Content, Timestamp};
 use crate::net::interrupt;
 use crate::tools::Progress;
 use crate::tools::records::compare::{
-    Comparison, Finding, HERE, KeyId, Sides, THERE, Verdict, by_database,
+    Comparison, Finding, HERE, KeyId, Sides, Verdict, by_database,
 };
 use crate::tools::records::lookup::Lookup;
 use crate::tools::records::source::Source;
@@ -26,7 +26,7 @@ pub type Meanwhile<'a> = &'a mut dyn FnMut(&mut Mirror) -> Result<()>;
 /// not mean that the source is in use.
 #[derive(Default)]
 pub struct Reconciler {
-    known: KeySet,
+    known: SpillingSet,
 }
 
 impl Reconciler {
@@ -66,7 +66,7 @@ impl Reconciler {
         sides.read(&mut sources, |side, batch| {
             mirror.tracker.progress.advance(batch.records.len() as u64);
             if side == HERE {
-                mirror.inventory.add(batch.database, batch)?;
+                mirror.inventory.add(batch)?;
                 drop_flags(mirror, batch);
             }
             meanwhile(mirror)
@@ -79,12 +79,8 @@ impl Reconciler {
     /// As `all`, for these keys alone.
     pub fn some(&mut self, mirror: &mut Mirror, keys: Vec<KeyId>) -> Result<()> {
         let mut sides = Sides::new(&mirror.rules);
-        for (database, names) in by_database(keys) {
-            for (side, client) in [(HERE, &mirror.source), (THERE, &mirror.destination)] {
-                Lookup::new(client)
-                    .read(database, names.clone(), |batch| sides.add(side, database, batch))?;
-            }
-        }
+        let mut lookups = [&mirror.source, &mirror.destination].map(Lookup::new);
+        sides.read_named(&mut lookups, keys, |_| {})?;
         interrupt::shielded(|| self.repair(mirror, sides.compare()?, &mut |_| Ok(())).map(drop))
     }
 

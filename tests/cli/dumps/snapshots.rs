@@ -69,3 +69,11 @@ fn a_denied_snapshot_is_incomplete_and_memcached_has_none() {
         Server::memcached().run(line).fails(2, "Redis or Valkey");
     }
 }
+
+#[test]
+fn a_search_with_a_filter_takes_one_snapshot() {
+    let server = Server::redis_with(AT_ONCE);
+    server.script("set p:zero x\nselect 2\nset p:a x\nset p:b x --ttl 1h\nset c x").ok();
+    assert_eq!(server.run("-n 2 --prefix p: grep x -l --no-ttl --snapshot").ok(), "a\n");
+    assert_eq!(statistic(&server, "sync_full:"), "1");
+}

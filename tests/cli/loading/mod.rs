@@ -1,6 +1,8 @@
 //! `import` of what other tools wrote, and `rename` of many keys.
 
 mod csv;
+mod dry_runs;
+mod long_keys;
 mod memcached_dump;
 mod protocol;
 mod rename;

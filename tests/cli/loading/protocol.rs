@@ -47,6 +47,11 @@ fn nothing_is_sent_unless_the_whole_file_passes() {
         ("", encode(&["MULTI"]), 3, "line 8: this `multi` has no `exec`"),
         ("", encode(&["FLUSHALL"]), 2, "every database (line 8)"),
         ("", encode(&["SELECT 1"]), 2, "--all-databases"),
+        ("", encode(&["MOVE a 1"]), 2, "line 8: this reaches database 1"),
+        ("", encode(&["COPY a db REPLACE db 1"]), 2, "line 8: this reaches database 1"),
+        ("--yes", encode(&["SWAPDB 0 1"]), 2, "line 8: this reaches database 1"),
+        ("--dry-run", encode(&["COPY db 1 DB 0", "RESET"]), 0, "dry run"),
+        ("--dry-run --all-databases", encode(&["MOVE a 1"]), 0, "dry run"),
         ("", encode(&["SUBSCRIBE c"]), 2, "line 8"),
         ("", encode(&["HSET h"]), 2, "line 8: wrong number"),
         ("--prefix p: --yes", encode(&["FLUSHDB"]), 2, "line 8: `FLUSHDB` could reach"),
@@ -56,6 +61,8 @@ fn nothing_is_sent_unless_the_whole_file_passes() {
     ] {
         import(&server, options, encode(&["SET a 1"]) + &rest).fails(code, cause);
     }
+    let reset = server.cachectl().line("-n 2 import -").stdin(encode(&["RESET", "SET a 1"]));
+    reset.run().fails(2, "line 1: this reaches database 0");
     assert!(keys(&server).is_empty());
     import(&Server::memcached(), "", encode(&["SET a 1"])).fails(2, "Redis commands");
 }

@@ -10,15 +10,17 @@ use crate::scans::relay::{send, with_hook};
 use crate::support::{Outcome, Server, cachectl};
 
 /// Renames `a:*` to `b:*` as if across slots. `writes` run just before the first deletion.
-fn across_slots(server: &Server, writes: &'static [&'static str]) -> Outcome {
+fn across_slots(server: &Server, options: &str, writes: &'static [&'static str]) -> Outcome {
     let (address, writes) = (server.address(), Mutex::new(writes.iter()));
     let program = with_hook(server, move |words| {
         if is_deletion(words) {
             writes.lock().unwrap().by_ref().for_each(|write| send(&address, write));
         }
-        (words[0] == "RENAMENX").then(|| "-CROSSSLOT Keys don't hash to the same slot\r\n".into())
+        words[0]
+            .starts_with("RENAME")
+            .then(|| "-CROSSSLOT Keys don't hash to the same slot\r\n".into())
     });
-    program.line("rename --match a:* b:* --yes").run()
+    program.line("rename --match a:* b:* --yes").line(options).run()
 }
 
 fn is_deletion(words: &[&str]) -> bool {
@@ -36,7 +38,7 @@ fn a_write_between_the_copy_and_the_deletion_is_kept() {
     for server in with_and_without_scripts() {
         let race = |writes| {
             server.script("flush --yes\nset a:1 old\n").ok();
-            across_slots(&server, writes)
+            across_slots(&server, "", writes)
         };
         race(&["set a:1 new"]).ok();
         assert_eq!((keys(&server), get(&server, "b:1")), (vec!["b:1".into()], "new".into()));
@@ -66,7 +68,7 @@ fn the_filter_is_checked_at_the_moment_of_the_rename() {
 }
 
 /// Sends `write` to memcached just before the first deletion, or with none cuts the connection there.
-fn before_deletion(server: &Server, write: Option<&'static str>) -> Outcome {
+fn before_deletion(server: &Server, options: &str, write: Option<&'static str>) -> Outcome {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("memcached://{}", listener.local_addr().unwrap());
     let (address, due) = (server.address(), Arc::new(Mutex::new(Some(write))));
@@ -91,7 +93,7 @@ fn before_deletion(server: &Server, write: Option<&'static str>) -> Outcome {
             thread::spawn(move || relay(client));
         }
     });
-    cachectl().arg(url).line("rename --match a:* b:* --yes").run()
+    cachectl().arg(url).line("rename --match a:* b:* --yes").line(options).run()
 }
 
 #[test]
@@ -99,7 +101,7 @@ fn memcached_loses_no_write_and_no_key() {
     let server = Server::memcached();
     let race = |write| {
         server.script("flush --yes\nset a:1 old\n").ok();
-        before_deletion(&server, write)
+        before_deletion(&server, "", write)
     };
     race(Some("set a:1 0 0 3\r\nnew")).ok();
     assert_eq!((keys(&server), get(&server, "b:1")), (vec!["b:1".into()], "new".into()));
@@ -107,4 +109,42 @@ fn memcached_loses_no_write_and_no_key() {
     assert!(keys(&server).is_empty());
     race(None).exits(4);
     assert_eq!([get(&server, "a:1"), get(&server, "b:1")], ["old", "old"]);
+}
+
+#[test]
+fn a_key_that_was_overwritten_for_a_rename_that_did_not_happen_is_reported() {
+    let check = |server: &Server, rename: &dyn Fn(bool) -> Outcome| {
+        let race = |keys: &str, deletes| {
+            server.script(format!("flush --yes\nset a:1 old\n{keys}")).ok();
+            rename(deletes)
+        };
+        race("set b:1 taken", true).fails(4, "had overwritten `b:1`, which is now gone");
+        race("", true).exits(1);
+        assert!(keys(server).is_empty());
+        race("set b:1 taken", false).ok();
+        assert_eq!((keys(server), get(server, "b:1")), (vec!["b:1".into()], "new".into()));
+    };
+    for server in with_and_without_scripts() {
+        check(&server, &|deletes| {
+            across_slots(
+                &server,
+                "--replace",
+                if deletes { &["del a:1"] } else { &["set a:1 new"] },
+            )
+        });
+    }
+    let server = Server::memcached();
+    check(&server, &|deletes| {
+        let write = if deletes { "delete a:1" } else { "set a:1 0 0 3\r\nnew" };
+        before_deletion(&server, "--replace", Some(write))
+    });
+}
+
+#[test]
+fn a_key_with_an_unknown_idle_time_makes_a_rename_incomplete() {
+    let server = Server::memcached();
+    server.raw("set a:1 0 0 1\r\nv\r\nget a:1\r\n");
+    for options in ["--dry-run", "--yes"] {
+        server.run(&format!("rename --match a:* b:* --idle 0 {options}")).fails(4, "unknown idle");
+    }
 }

@@ -12,6 +12,9 @@ fn a_closed_pipe_does_not_change_the_answer() {
     closed(&format!("config diff {}", there.url())).exits(1);
     closed("doctor --for 10ms --require 'items<1'").exits(1);
     closed("grep absent --json").exits(1);
+    closed("delete --match absent --yes").exits(1);
+    closed("expire --match absent 1h --yes").exits(1);
+    closed("locate absent").exits(1);
     closed("grep v").exits(0);
 }
 

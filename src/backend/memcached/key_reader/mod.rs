@@ -4,10 +4,10 @@ mod changes;
 
 use std::sync::Arc;
 
-use super::export::COPIES_DIFFER;
+use super::export::{COPIES_DIFFER, record};
 use crate::backend::Driver;
 use crate::backend::records::{Batcher, Listeners, ReadKeys};
-use crate::model::record::{Content, Record, Timestamp};
+use crate::model::record::Timestamp;
 use crate::model::{Bytes, ErrorKind, Reply, Request, Result};
 use crate::target::Address;
 
@@ -68,11 +68,7 @@ impl Reader {
             match copies.pop() {
                 None => absent.push(key),
                 Some(_) if !copies.is_empty() => out.leave_out(key, COPIES_DIFFER)?,
-                Some(item) => {
-                    let flags = item.value.flags.unwrap_or(0);
-                    let content = Content::String { value: item.value.bytes, flags };
-                    out.push(Record::whole(key, item.ttl.map(|ttl| asked_at.after(ttl)), content))?;
-                }
+                Some(item) => out.push(record(key, *item, asked_at))?,
             }
         }
         Ok(())

@@ -26,8 +26,9 @@ const FIELD_EXPIRIES: [FieldExpiry; 2] = [
 ];
 
 impl Features {
-    /// Asks about `key`, which the user is likely to have access to.
-    pub fn of(store: &mut dyn Driver, key: &[u8]) -> Result<Self> {
+    /// Asks about `key`, which the user is likely to have access to. A dry run sends only reads, and
+    /// needs to know only whether fields can have TTLs.
+    pub fn of(store: &mut dyn Driver, key: &[u8], is_dry_run: bool) -> Result<Self> {
         let mut refusal = |request| match store.call(request) {
             Err(error) if error.kind() != ErrorKind::Server => Err(error),
             answer => Ok(answer.err()),
@@ -35,6 +36,12 @@ impl Features {
         let is_known = |refusal: Option<Error>| {
             !refusal.is_some_and(|why| why.is(ServerError::UnknownCommand))
         };
+        if is_dry_run {
+            let has_ttls =
+                is_known(refusal(Request::read(words!["HTTL", key, "FIELDS", 1, "any"]))?);
+            let field_ttls = has_ttls.then_some(FIELD_EXPIRIES[0]);
+            return Ok(Self { field_ttls, stream_counters: false, scripts: false });
+        }
         // The ID is invalid, so nothing is written. Redis 6 and Dragonfly object to the option.
         let set_counter = Request::read(words!["XSETID", key, "none", "ENTRIESADDED", 0]);
         let script = Request::native(Effect::Read, Keys::at(3), words!["EVAL", "return 1", 1, key]);

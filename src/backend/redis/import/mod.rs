@@ -142,9 +142,10 @@ impl RedisImporter {
     }
 
     fn features(&mut self, key: &[u8], destination: &mut Destination) -> Result<Features> {
+        let is_dry_run = destination.policy.dry_run;
         match self.features {
             Some(features) => Ok(features),
-            None => Ok(*self.features.insert(Features::of(destination.idle()?, key)?)),
+            None => Ok(*self.features.insert(Features::of(destination.idle()?, key, is_dry_run)?)),
         }
     }
 }

@@ -1,15 +1,13 @@
 //! Stores a small collection with one `RESTORE`, which is atomic and costs the server less than
 //! half of what a script does. The payload uses the plain RDB types, which every version loads.
 
-use crc_fast::CrcAlgorithm;
-
 use super::steps::millis_until;
 use crate::backend::Backend;
 use crate::backend::records::BATCH_WEIGHT;
 use crate::backend::redis::staging_key;
 use crate::model::record::{Content, Timestamp};
 use crate::model::{Bytes, ErrorKind, Request, Result};
-use crate::words;
+use crate::{rdb, words};
 
 /// More would block the server too long.
 const MOST_ELEMENTS: usize = 2000;
@@ -87,9 +85,7 @@ pub fn payload(content: &Content, expires_at: Option<Timestamp>) -> Option<Bytes
         }
         _ => return None,
     }
-    out.extend(RDB_VERSION.to_le_bytes());
-    out.extend(crc_fast::checksum(CrcAlgorithm::Crc64Redis, &out).to_le_bytes());
-    Some(out)
+    Some(rdb::with_dump_trailer(out, RDB_VERSION))
 }
 
 /// A scan or an edited archive can repeat a member, and `RESTORE` would store it twice.

@@ -6,9 +6,12 @@ use crate::backend::{Rename, Renamed};
 use crate::model::{Bytes, Effect, Keys, Reply, Request, Result, ServerError};
 use crate::words;
 
-pub fn request(Rename { from, to, replace }: &Rename) -> Request {
-    let command = if *replace { "RENAME" } else { "RENAMENX" };
-    Request::native(Effect::Write, Keys::ALL, words![command, from, to])
+pub fn name(rename: &Rename) -> &'static str {
+    if rename.replace { "RENAME" } else { "RENAMENX" }
+}
+
+pub fn request(rename: &Rename) -> Request {
+    Request::native(Effect::Write, Keys::ALL, words![name(rename), rename.from, rename.to])
 }
 
 /// From the reply to `RENAME` or `RENAMENX`, or the `Nil` of a script that ran neither.

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::command::Dumped;
+use super::command::{self, Dumped};
 use crate::backend::redis::denied::is_denied;
 use crate::backend::redis::filter_check::FilterCheck;
 use crate::backend::rename::{Mover, Outcomes};
@@ -57,12 +57,12 @@ pub fn rename_requests(check: &FilterCheck, renames: &[&Rename]) -> Vec<Request>
         "local call, key = redis.call, KEYS[1] \
          if call('EXISTS', key) == 1 and {condition} then return call(ARGV[4], key, KEYS[2]) end"
     );
-    let request = |Rename { from, to, replace }: &Rename| {
-        let command = words![if *replace { "RENAME" } else { "RENAMENX" }];
+    let request = |rename @ Rename { from, to, .. }: &&Rename| {
+        let command = words![command::name(rename)];
         let words = [&words!["EVAL", source, 2, from, to][..], &arguments, &command].concat();
         Request::native(Effect::Write, Keys::range(3, 4), words)
     };
-    renames.iter().map(|rename| request(rename)).collect()
+    renames.iter().map(request).collect()
 }
 
 impl Scripts<'_> {
@@ -106,10 +106,14 @@ impl Mover for Scripts<'_> {
     type Original = (Dumped, State);
     type Copy = State;
 
-    fn copy(&mut self, keys: &[(&Rename, Self::Original)]) -> Vec<Result<Option<State>>> {
-        let requests = keys.iter().map(|(rename, (dumped, _))| {
-            eval(COPY, &rename.to, dumped.restore_arguments(rename.replace))
-        });
+    fn copy(
+        &mut self,
+        keys: &[(&Rename, Self::Original)],
+        replace: bool,
+    ) -> Vec<Result<Option<State>>> {
+        let requests = keys
+            .iter()
+            .map(|(rename, (dumped, _))| eval(COPY, &rename.to, dumped.restore_arguments(replace)));
         let state = |reply: Result<Reply>| match reply {
             Err(error) if error.is(ServerError::KeyExists) => Ok(None),
             reply => reply.map(parse_state).map(Some),

@@ -5,9 +5,10 @@ use std::time::Instant;
 
 use super::command::{Dumped, outcome, request};
 use crate::backend::redis::filter_check::FilterCheck;
+use crate::backend::redis::multi;
 use crate::backend::rename::{Mover, Outcomes};
-use crate::backend::{Backend, Rename, Renamed, TransactionPhase};
-use crate::model::{Bytes, Error, Keys, Reply, Request, Result, ServerError};
+use crate::backend::{Backend, Rename, Renamed};
+use crate::model::{Bytes, Error, Reply, Request, Result, ServerError};
 use crate::words;
 
 /// The default of `proto-max-bulk-len`. The server hangs up on a larger payload.
@@ -23,12 +24,12 @@ impl Watched<'_> {
     /// Within a slot.
     pub fn rename(&mut self, rename: &Rename) -> Result<Renamed> {
         let renamed = self.watch(&rename.from).transpose().unwrap_or_else(|| {
-            match transact(self.source, vec![request(rename)]).transpose() {
+            match multi::run(self.source, vec![request(rename)]).transpose() {
                 None => Ok(Renamed::Changed),
                 Some(reply) => outcome(reply),
             }
         });
-        release(self.source);
+        multi::release(self.source);
         renamed
     }
 
@@ -41,13 +42,13 @@ impl Watched<'_> {
                 absent => out.push((rename, absent.map(|_| Renamed::Skipped))),
             },
         }
-        release(self.source);
-        release(self.destination);
+        multi::release(self.source);
+        multi::release(self.destination);
     }
 
     /// Starts to watch the key. Returns its outcome if it does not pass the filter.
     fn watch(&mut self, key: &Bytes) -> Result<Option<Renamed>> {
-        self.source.call(Request::transaction(Keys::FIRST, words!["WATCH", key]))?;
+        multi::watch(self.source, slice::from_ref(key))?;
         match self.check.look_up(self.source, slice::from_ref(key))?.first() {
             Some(info) => self.check.filter.judge(info).map(Renamed::unless_passes),
             None => Ok(Some(Renamed::Skipped)),
@@ -60,12 +61,16 @@ impl Mover for Watched<'_> {
     /// Its own payload, which is not always that of the original, and whether it expires.
     type Copy = (Reply, bool);
 
-    fn copy(&mut self, keys: &[(&Rename, Dumped)]) -> Vec<Result<Option<Self::Copy>>> {
-        let copy = |(Rename { to, replace, .. }, dumped): &(&Rename, Dumped)| {
+    fn copy(
+        &mut self,
+        keys: &[(&Rename, Dumped)],
+        replace: bool,
+    ) -> Vec<Result<Option<Self::Copy>>> {
+        let copy = |(Rename { to, .. }, dumped): &(&Rename, Dumped)| {
             let mut restore = words!["RESTORE", to];
-            restore.extend(dumped.restore_arguments(*replace));
+            restore.extend(dumped.restore_arguments(replace));
             let requests = vec![Request::write(restore), Request::read(words!["DUMP", to])];
-            match transact(self.destination, requests) {
+            match multi::run(self.destination, requests) {
                 Err(error) if error.is(ServerError::KeyExists) => Ok(None),
                 payload => Ok(Some((payload?.unwrap_or_default(), dumped.ttl >= 0))),
             }
@@ -78,7 +83,7 @@ impl Mover for Watched<'_> {
     }
 
     fn delete_copy(&mut self, rename: &Rename, (payload, expires): Self::Copy) -> Result<bool> {
-        self.destination.call(Request::transaction(Keys::FIRST, words!["WATCH", rename.to]))?;
+        multi::watch(self.destination, slice::from_ref(&rename.to))?;
         let Some(now) = dump(self.destination, &rename.to)? else { return Ok(true) };
         let is_same = payload.as_bytes() == Some(&now.payload) && expires == (now.ttl >= 0);
         Ok(is_same && unlink_watched(self.destination, &rename.to)?)
@@ -96,29 +101,5 @@ fn dump(backend: &mut dyn Backend, key: &Bytes) -> Result<Option<Dumped>> {
 }
 
 fn unlink_watched(backend: &mut dyn Backend, key: &Bytes) -> Result<bool> {
-    Ok(transact(backend, vec![Request::Unlink(vec![key.clone()])])? == Some(Reply::Int(1)))
-}
-
-/// The last request's reply. `None` if a watched key has changed, so that none ran.
-fn transact(backend: &mut dyn Backend, requests: Vec<Request>) -> Result<Option<Reply>> {
-    // By itself, since after a denied MULTI the requests would run unguarded.
-    backend.call(Request::transaction(Keys::None, words!["MULTI"]))?;
-    backend.call_all(requests).into_iter().try_for_each(|queued| queued.map(drop))?;
-    let replies = backend.call(Request::transaction(Keys::None, words!["EXEC"]))?.into_items();
-    replies.into_iter().try_fold(None, |_, reply| reply.into_result().map(Some))
-}
-
-/// Ends a watch or a transaction that was not run. A connection that has failed stays failed.
-fn release(backend: &mut dyn Backend) {
-    let command = match backend.transaction_phase() {
-        TransactionPhase::None => return,
-        TransactionPhase::Watching => "UNWATCH",
-        TransactionPhase::Queueing => "DISCARD",
-    };
-    if backend
-        .call(Request::transaction(Keys::None, words![command]))
-        .is_err_and(|error| !error.is_connection())
-    {
-        backend.disconnect();
-    }
+    Ok(multi::run(backend, vec![Request::Unlink(vec![key.clone()])])? == Some(Reply::Int(1)))
 }

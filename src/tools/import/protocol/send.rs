@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::check::row_of;
 use super::reader::next_command;
 use crate::backend::records::{BATCH_WEIGHT, Writer, reason_for_one_key};
 use crate::backend::{Client, Pipeline};
-use crate::model::{Effect, Error, Native, Reply, Request, Result};
+use crate::commands::{Piped, TransactionStep};
+use crate::model::{Effect, Error, Reply, Request, Result};
 use crate::net::interrupt;
 use crate::render::{Progress, message};
 use crate::tools::Pace;
@@ -20,7 +20,7 @@ const CHECK_INTERVALS: [usize; 2] = [64 << 10, 16 << 20];
 pub struct Sender {
     scanner: Scanner,
     pipeline: Pipeline<'static>,
-    /// The lines of the commands whose replies are due.
+
     due: VecDeque<Due>,
     progress: Progress,
     pub succeeded: u64,
@@ -72,11 +72,12 @@ impl Sender {
         while count < most_commands && bytes < most_bytes {
             let mut words = Vec::new();
             let Some(line) = next_command(&mut self.scanner, &mut words)? else { break };
-            let row = row_of(&words);
-            let request = Request::Native(Native { words, info: row.info });
+            let command = Piped::new(words);
+            let (effect, step) = (command.native.info.effect, command.transaction_step());
+            let request = Request::Native(command.native);
             (count, bytes) = (count + 1, bytes + request.weight());
             // If it failed, the commands after it would run in the wrong place, or one by one.
-            if row.info.effect == Effect::Session || row.name == "multi" {
+            if effect == Effect::Session || step == Some(TransactionStep::Open) {
                 self.receive(0)?;
                 let sent = self.pipeline.send(Arc::new(request));
                 sent.and_then(|()| self.pipeline.receive()).map_err(|why| self.at(line, why))?;
@@ -84,11 +85,13 @@ impl Sender {
                 continue;
             }
             match self.pipeline.send(Arc::new(request)) {
-                Ok(()) => self.due.push_back(Due { line, is_exec: row.name == "exec" }),
+                Ok(()) => {
+                    self.due.push_back(Due { line, is_exec: step == Some(TransactionStep::Run) })
+                }
                 Err(error) => return Err(self.at(line, error)),
             }
             // Their replies may be large, and must not pile up in the server.
-            if row.info.effect == Effect::Read {
+            if effect == Effect::Read {
                 self.receive(0)?;
             }
         }

@@ -1,13 +1,11 @@
 //! Walks the sorted fingerprints of two sides, and says of each key how they differ.
 
-use std::io;
 use std::time::Duration;
 
 use super::fingerprint::{Facet, Fingerprints, KeyId, Value};
 use crate::model::record::Timestamp;
 use crate::model::{KeyType, Reply, Result, Unit};
 use crate::net::interrupt;
-use crate::tools::records::sorter::spool_failed;
 
 /// The name of a difference, and what each side has.
 pub type Difference = (&'static str, [Reply; 2]);
@@ -60,7 +58,7 @@ impl Iterator for Comparison {
         loop {
             let heads = self.sides.iter().filter_map(|side| side.head.as_ref());
             let key = heads.map(|head| &head.key).min()?.clone();
-            let found = interrupt::check().and_then(|()| self.compare(key).map_err(spool_failed));
+            let found = interrupt::check().and_then(|()| self.compare(key));
             if let Some(found) = found.transpose() {
                 return Some(found);
             }
@@ -74,7 +72,7 @@ impl Comparison {
     }
 
     /// Takes every fingerprint of `key` from both sides.
-    fn compare(&mut self, key: KeyId) -> io::Result<Option<Finding>> {
+    fn compare(&mut self, key: KeyId) -> Result<Option<Finding>> {
         let (mut versions, mut is_readable) = ([None, None], true);
         for (side, version) in self.sides.iter_mut().zip(&mut versions) {
             // A scan may return a key twice.
@@ -126,7 +124,7 @@ impl Comparison {
     }
 
     /// Takes the expiring fields of `key`, and gives the expiries of the first that differs.
-    fn first_differing_field(&mut self, key: &KeyId) -> io::Result<Option<[Option<Timestamp>; 2]>> {
+    fn first_differing_field(&mut self, key: &KeyId) -> Result<Option<[Option<Timestamp>; 2]>> {
         let mut differing = None;
         loop {
             let heads = self.sides.iter().filter_map(|side| side.head.as_ref());

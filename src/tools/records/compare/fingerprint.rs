@@ -1,13 +1,14 @@
 //! Reduces each key to what is compared, and returns the keys in order.
 
 use std::hash::{BuildHasher, RandomState};
-use std::io;
+
 use std::num::NonZeroU64;
 
 use crate::backend::records::Batch;
 use crate::model::record::{Content, Record, StreamState, Timestamp};
-use crate::model::{Bytes, KeyType};
+use crate::model::{Bytes, KeyType, Result};
 use crate::tools::records::sorter::{Sorted, Sorter};
+use crate::tools::records::spill::spool_failed;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct KeyId {
@@ -68,7 +69,8 @@ impl Collector {
         Self { hasher, sorter: Sorter::default(), digest: 0, length: 0, counters: None }
     }
 
-    pub fn add(&mut self, database: Option<u32>, batch: Batch, now: Timestamp) -> io::Result<()> {
+    pub fn add(&mut self, batch: Batch, now: Timestamp) -> Result<()> {
+        let database = batch.database;
         batch.records.into_iter().try_for_each(|record| self.add_record(database, record, now))?;
         let mut unreadable = batch.left_out.iter();
         unreadable.try_for_each(|left| {
@@ -76,7 +78,7 @@ impl Collector {
         })
     }
 
-    pub fn finish(self) -> io::Result<Fingerprints> {
+    pub fn finish(self) -> Result<Fingerprints> {
         let mut all = Fingerprints { sorted: self.sorter.finish()?, head: None };
         all.pop().map(|_| all)
     }
@@ -86,7 +88,7 @@ impl Collector {
         database: Option<u32>,
         mut record: Record,
         now: Timestamp,
-    ) -> io::Result<()> {
+    ) -> Result<()> {
         if record.part == 0 {
             (self.digest, self.length) = (0, 0);
             self.counters = match &record.content {
@@ -127,14 +129,15 @@ impl Fingerprints {
         &mut self,
         key: &KeyId,
         is_wanted: impl Fn(&Facet) -> bool,
-    ) -> io::Result<Option<Fingerprint>> {
+    ) -> Result<Option<Fingerprint>> {
         let is_next =
             self.head.as_ref().is_some_and(|head| head.key == *key && is_wanted(&head.facet));
         if is_next { self.pop() } else { Ok(None) }
     }
 
-    fn pop(&mut self) -> io::Result<Option<Fingerprint>> {
-        let next = self.sorted.pop()?.map(|entry| decode(&entry).ok_or(io::ErrorKind::InvalidData));
+    fn pop(&mut self) -> Result<Option<Fingerprint>> {
+        let damaged = || spool_failed(std::io::ErrorKind::InvalidData.into());
+        let next = self.sorted.pop()?.map(|entry| decode(&entry).ok_or_else(damaged));
         Ok(std::mem::replace(&mut self.head, next.transpose()?))
     }
 }

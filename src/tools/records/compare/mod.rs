@@ -10,15 +10,14 @@ pub use comparison::{Comparison, Difference, Finding, Verdict, Version};
 use fingerprint::Collector;
 pub use fingerprint::KeyId;
 
-use super::sorter::spool_failed;
+use super::lookup::Lookup;
 use super::source::Source;
 use crate::backend::records::Batch;
 use crate::model::Result;
 use crate::model::record::Timestamp;
 
-/// The position of each side in the arrays here.
+/// The position of the target in each pair of sides.
 pub const HERE: usize = 0;
-pub const THERE: usize = 1;
 
 #[derive(Clone)]
 pub struct Rules {
@@ -62,9 +61,9 @@ impl Sides {
         let mut has_more = true;
         while std::mem::take(&mut has_more) {
             for (side, source) in sources.iter_mut().enumerate() {
-                if let Some((database, mut batch)) = source.next_batch()? {
+                if let Some(mut batch) = source.next_batch()? {
                     inspect(side, &mut batch)?;
-                    self.add(side, database, batch)?;
+                    self.add(side, batch)?;
                     has_more = true;
                 }
             }
@@ -72,12 +71,30 @@ impl Sides {
         Ok(())
     }
 
-    pub fn add(&mut self, side: usize, database: Option<u32>, batch: Batch) -> Result<()> {
-        self.collectors[side].add(database, batch, self.rules.now()).map_err(spool_failed)
+    /// Reads these keys from both sides.
+    pub fn read_named(
+        &mut self,
+        lookups: &mut [Lookup; 2],
+        keys: Vec<KeyId>,
+        mut inspect: impl FnMut(&Batch),
+    ) -> Result<()> {
+        for (database, names) in by_database(keys) {
+            for (side, lookup) in lookups.iter_mut().enumerate() {
+                lookup.read(database, names.clone(), |batch| {
+                    inspect(&batch);
+                    self.add(side, batch)
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, side: usize, batch: Batch) -> Result<()> {
+        self.collectors[side].add(batch, self.rules.now())
     }
 
     pub fn compare(self) -> Result<Comparison> {
-        let [here, there] = self.collectors.map(|side| side.finish().map_err(spool_failed));
+        let [here, there] = self.collectors.map(Collector::finish);
         Ok(Comparison::new([here?, there?], self.rules.now(), self.rules.tolerance))
     }
 }

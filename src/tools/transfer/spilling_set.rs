@@ -10,20 +10,20 @@ use std::os::unix::fs::FileExt;
 use foldhash::quality::RandomState;
 
 use crate::model::Result;
-use crate::tools::records::sorter::spool_failed;
+use crate::tools::records::spill::spool_failed;
 
 /// What fits in a table of 9 MB.
 const MOST_HELD: usize = 900_000;
 
 #[derive(Default)]
-pub struct KeySet {
+pub struct SpillingSet {
     hasher: RandomState,
     held: HashSet<u64, RandomState>,
     /// The file, and the number of hashes in it.
     spilled: Option<(File, u64)>,
 }
 
-impl KeySet {
+impl SpillingSet {
     pub fn insert(&mut self, key: impl Hash) -> Result<()> {
         self.held.insert(self.hasher.hash_one(key));
         if self.held.len() < MOST_HELD { Ok(()) } else { self.spill().map_err(spool_failed) }
@@ -81,7 +81,7 @@ mod tests {
 
     #[test]
     fn the_file_keeps_each_key_once() {
-        let mut set = KeySet::default();
+        let mut set = SpillingSet::default();
         for keys in [0..500, 250..900, 800..1000] {
             set.spill().unwrap();
             keys.for_each(|key: u32| set.insert(key).unwrap());
