@@ -159,7 +159,6 @@ const MAY_NAME_AN_OUTPUT_FORMAT: &[&str] = &[
     "commands::options",
     "frontend::arguments::redis_cli",
     "engine::settings",
-    "render::printer",
     // `every --changes` compares plain lines.
     "engine::plan",
 ];

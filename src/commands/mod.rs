@@ -13,10 +13,8 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 
 pub use bind::bind;
-pub use command::{Action, Answer, Arguments, Command, Directive, Family, Shape};
-
+pub use command::{Action, Answer, Arguments, Command, Directive, Family};
 pub use options::{ColorChoice, Opt, Options};
-
 pub use redis::destruction::{Destruction, destruction};
 pub use redis::piped::{Piped, TransactionStep};
 pub use redis::queries;

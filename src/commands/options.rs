@@ -108,7 +108,7 @@ impl Opt {
             choices: decode::Format::NAMES,
             ..Self::new("--decode", Some("FORMAT"), "Decode compressed and serialized values; as JSON in a pipe", decode_as)
         },
-        Self::new("--deep", None, "Decode, also the strings inside a value", decode_deep),
+        Self::new("--deep", None, "Decode, also the strings inside a value", |options, _| decoding(options, |decoding| decoding.deep = true)),
         Self::new("--charset", Some("NAME"), "Decode, reading text that is not UTF-8 in this character set", decode_charset)
             .choices(&["latin1", "windows-1251", "gbk", "big5", "shift_jis", "euc-kr", "utf-16le"]),
         Self::new("--proto", Some("FILE"), "Decode protobuf with this .proto file or descriptor set", decode_schema),
@@ -246,10 +246,6 @@ fn decode_as(options: &mut Options, word: &[u8]) -> Result<()> {
     let format =
         (!word.is_empty()).then(|| text(word).parse()).transpose().map_err(Error::usage)?;
     decoding(options, |decoding| decoding.format = format)
-}
-
-fn decode_deep(options: &mut Options, _: &[u8]) -> Result<()> {
-    decoding(options, |decoding| decoding.deep = true)
 }
 
 fn decode_charset(options: &mut Options, word: &[u8]) -> Result<()> {

@@ -29,19 +29,16 @@ pub const FAMILY: Family = Family {
             .examples(&["get greeting", "get greeting page:views"]),
         Command::write("set", "key value [NX|XX] [GET] [EX seconds|PX milliseconds|EXAT time|PXAT time|KEEPTTL]", "Store a value")
             .action(Verb(|arguments| store(StoreMode::Set, arguments)))
-            .value_at(1)
-.options(STORE)
+            .value_at(1).options(STORE)
             .notes("Without --ttl or --keep-ttl the key no longer expires. The upper-case words are Redis's own. A value too large for memcached is refused, and the old one stays.")
             .examples(&["set greeting hello", "set session:42 alive --ttl 15m"]),
         Command::write("add", "key value", "Store a value only if the key is absent")
             .action(Verb(|arguments| store(StoreMode::Add, arguments)))
-            .value_at(1)
-.options(STORE)
+            .value_at(1).options(STORE)
             .examples(&["add lock:report worker-1 --ttl 30s"]),
         Command::write("replace", "key value", "Store a value only if the key is present")
             .action(Verb(|arguments| store(StoreMode::Replace, arguments)))
-            .value_at(1)
-.options(STORE)
+            .value_at(1).options(STORE)
             .notes("Without --ttl or --keep-ttl the key no longer expires.")
             .examples(&["replace greeting howdy --keep-ttl"]),
         Command::write("append", "key value", "Add bytes to the end of a value")
@@ -123,8 +120,7 @@ pub const FAMILY: Family = Family {
         Command::write("cas", "key value token", "Store a value only if nobody has changed it since `gets`")
             .action(Verb(swap))
             .only_on(Kind::Memcached)
-            .value_at(1)
-.options(STORE)
+            .value_at(1).options(STORE)
             .examples(&["cas greeting hello 1"]),
     ],
 };

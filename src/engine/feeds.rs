@@ -132,24 +132,18 @@ impl Subscription<'_> {
     }
 
     /// Prints a message or notes a confirmation, and says whether more can come.
-    fn show(&mut self, mut reply: Reply) -> Result<bool> {
-        match reply.items_mut() {
-            [] => self.feed.push(&mut [reply])?,
-            [kind, name, Reply::Int(_)] => {
+    fn show(&mut self, reply: Reply) -> Result<bool> {
+        let mut parts = match reply.items() {
+            Some([kind, name, Reply::Int(_)]) => {
                 return self.confirm(kind.as_bytes().unwrap_or_default(), name.as_bytes());
             }
-            [_, parts @ ..] => {
-                let mut row = [Reply::Nil, Reply::Nil, Reply::Nil];
-                row.iter_mut()
-                    .rev()
-                    .zip(parts.iter_mut().rev())
-                    .for_each(|(cell, part)| std::mem::swap(cell, part));
-                for name in &mut row[..2] {
-                    *name = std::mem::take(name).into_bytes().map_or(Reply::Nil, Reply::Text);
-                }
-                self.feed.push(&mut row[COLUMNS.len() - self.width..])?;
-            }
-        }
+            Some([_kind, ..]) => reply.into_items().split_off(1),
+            _ => vec![reply],
+        };
+        let message = parts.pop().unwrap_or_default();
+        let mut name = || parts.pop().and_then(Reply::into_bytes).map_or(Reply::Nil, Reply::Text);
+        let (channel, pattern) = (name(), name());
+        self.feed.push(&mut [pattern, channel, message][COLUMNS.len() - self.width..])?;
         Ok(true)
     }
 

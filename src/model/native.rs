@@ -98,9 +98,6 @@ impl Keys {
 }
 
 impl CommandInfo {
-    /// All that can be assumed about a command that is not in the registry.
-    pub const UNKNOWN: Self = Self::new(Effect::Write, Keys::Unknown);
-
     pub const fn new(effect: Effect, keys: Keys) -> Self {
         Self {
             effect,

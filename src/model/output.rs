@@ -2,9 +2,10 @@
 
 use super::{Error, Result};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Format {
     Table,
+    #[default]
     Plain,
     Json,
     Csv,
@@ -19,11 +20,14 @@ impl Format {
     }
 
     pub fn named(name: &[u8]) -> Result<Self> {
-        let found = Self::ALL
-            .into_iter()
-            .find(|format| name.eq_ignore_ascii_case(format.name().as_bytes()));
-        found.ok_or_else(|| {
-            Error::usage(format!("`{}` is not table, plain, json or csv", name.escape_ascii()))
+        let found =
+            Self::NAMES.iter().position(|known| name.eq_ignore_ascii_case(known.as_bytes()));
+        found.map(|at| Self::ALL[at]).ok_or_else(|| {
+            Error::usage(format!(
+                "`{}` is not one of {}",
+                name.escape_ascii(),
+                Self::NAMES.join(", ")
+            ))
         })
     }
 }

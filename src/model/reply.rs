@@ -166,6 +166,13 @@ impl Reply {
         }
     }
 
+    pub fn as_float(&self) -> Option<f64> {
+        match self {
+            Self::Float(number) | Self::Ratio(number) | Self::Rate(number) => Some(*number),
+            other => Some(other.as_int()? as f64),
+        }
+    }
+
     /// What a list, map or table holds, in order; `None` for a scalar.
     pub fn items(&self) -> Option<&[Reply]> {
         match self {

@@ -108,6 +108,22 @@ impl Store {
     }
 }
 
+/// A pattern for every request that has exactly one key.
+macro_rules! with_one_key {
+    ($key:ident) => {
+        Request::Get($key)
+            | Request::Gets($key)
+            | Request::Ttl($key)
+            | Request::TtlMillis($key)
+            | Request::Persist($key)
+            | Request::Store(Store { key: $key, .. })
+            | Request::Count(Count { key: $key, .. })
+            | Request::Expire { key: $key, .. }
+            | Request::ExpireIfHolds { key: $key, .. }
+            | Request::Peek { key: $key, .. }
+    };
+}
+
 impl Request {
     pub fn native(effect: Effect, keys: Keys, words: Vec<Bytes>) -> Self {
         Self::Native(Native { words, info: CommandInfo::new(effect, keys) })
@@ -166,16 +182,7 @@ impl Request {
     /// The keys it names, or `None` if they cannot be told.
     pub fn keys(&self) -> Option<Vec<&Bytes>> {
         Some(match self {
-            Self::Get(key)
-            | Self::Gets(key)
-            | Self::Ttl(key)
-            | Self::TtlMillis(key)
-            | Self::Persist(key)
-            | Self::Store(Store { key, .. })
-            | Self::Count(Count { key, .. })
-            | Self::Expire { key, .. }
-            | Self::ExpireIfHolds { key, .. }
-            | Self::Peek { key, .. } => vec![key],
+            with_one_key!(key) => vec![key],
             Self::GetMany(keys) | Self::Delete(keys) | Self::Unlink(keys) | Self::Exists(keys) => {
                 keys.iter().collect()
             }
@@ -191,16 +198,7 @@ impl Request {
         let add = |key: &mut Bytes| *key = [prefix, key].concat();
         let mut request = self.clone();
         match &mut request {
-            Self::Get(key)
-            | Self::Gets(key)
-            | Self::Ttl(key)
-            | Self::TtlMillis(key)
-            | Self::Persist(key)
-            | Self::Store(Store { key, .. })
-            | Self::Count(Count { key, .. })
-            | Self::Expire { key, .. }
-            | Self::ExpireIfHolds { key, .. }
-            | Self::Peek { key, .. } => add(key),
+            with_one_key!(key) => add(key),
             Self::GetMany(keys) | Self::Delete(keys) | Self::Unlink(keys) | Self::Exists(keys) => {
                 keys.iter_mut().for_each(add);
             }
@@ -217,15 +215,15 @@ impl Request {
 
     /// Roughly the memory it holds.
     pub fn weight(&self) -> usize {
+        let value = if let Self::Store(store) = self { store.value.len() } else { 0 };
         match self {
-            Self::Store(store) => store.key.len() + store.value.len(),
-            Self::Get(key) => key.len(),
+            with_one_key!(key) => key.len() + value,
             Self::Native(Native { words, .. })
             | Self::GetMany(words)
             | Self::Delete(words)
             | Self::Unlink(words)
             | Self::Exists(words) => words.iter().map(|word| word.len() + size_of::<Bytes>()).sum(),
-            _ => self.keys().into_iter().flatten().map(Vec::len).sum(),
+            Self::Flush { .. } | Self::Ping | Self::Admin(_) => 0,
         }
     }
 }

@@ -22,6 +22,7 @@ thread_local! {
 pub struct Capture(Arc<Mutex<Captured>>);
 
 /// The text is safe for a terminal, and may have colour codes.
+#[derive(Default)]
 pub struct Captured {
     /// Of the area that shows it.
     pub size: Size,
@@ -31,11 +32,13 @@ pub struct Captured {
     pub progress: Option<String>,
     question: Question,
     pub was_cut: bool,
-    /// The reader resets it.
+    /// The view resets it when it has drawn.
     pub has_changed: bool,
 }
 
+#[derive(Default)]
 enum Question {
+    #[default]
     None,
     Asked(String),
     Answered(bool),
@@ -43,15 +46,7 @@ enum Question {
 
 impl Capture {
     pub fn new(size: Size) -> Self {
-        Self(Arc::new(Mutex::new(Captured {
-            size,
-            output: Vec::new(),
-            messages: String::new(),
-            progress: None,
-            question: Question::None,
-            was_cut: false,
-            has_changed: false,
-        })))
+        Self(Arc::new(Mutex::new(Captured { size, ..Captured::default() })))
     }
 
     /// The one that takes this thread's messages, progress and questions.
@@ -87,10 +82,9 @@ impl Capture {
 
     /// The question that the command is waiting on.
     pub fn question(&self) -> Option<String> {
-        if let Question::Asked(question) = &self.lock().question {
-            Some(question.clone())
-        } else {
-            None
+        match &self.lock().question {
+            Question::Asked(question) => Some(question.clone()),
+            _ => None,
         }
     }
 

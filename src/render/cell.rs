@@ -50,12 +50,10 @@ fn nested_cell(items: &[Reply], is_map: bool, width: usize) -> (String, bool) {
             return (line + " …", true);
         }
         let (text, cut) = cell(item, width);
-        line += if index == 0 {
-            ""
-        } else if is_map && index % 2 == 1 {
-            "="
-        } else {
-            " "
+        line += match index {
+            0 => "",
+            _ if is_map && index % 2 == 1 => "=",
+            _ => " ",
         };
         line += &text;
         was_cut |= cut;

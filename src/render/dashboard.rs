@@ -49,9 +49,9 @@ impl Dashboard {
         // Sparklines that touch are hard to tell apart.
         let has_gaps = self.table.is_none()
             && usize::from(size.rows) >= lines.len() + 2 * self.gauges.len() + 2;
-        let room =
+        let rows_each =
             usize::from(size.rows).saturating_sub(lines.len() + 2) / self.gauges.len().max(1);
-        let height = if has_gaps { (room - 1).min(TALLEST_SPARKLINE) } else { 1 };
+        let height = if has_gaps { (rows_each - 1).min(TALLEST_SPARKLINE) } else { 1 };
         for (index, gauge) in self.gauges.iter().enumerate() {
             lines.extend((has_gaps || index == 0).then(String::new));
             lines.extend(gauge.lines(width, height));
@@ -61,8 +61,7 @@ impl Dashboard {
             let (limits, mut drawn) =
                 (Limits { rows, ..Limits::new(Some(size.columns)) }, Vec::new());
             // Writing to memory cannot fail.
-            let _ =
-                grid::write(&table.columns, &table.cells, table.rows().len(), limits, &mut drawn);
+            let _ = grid::write_table(table, limits, &mut drawn);
             lines.extend(String::from_utf8_lossy(&drawn).lines().map(String::from));
         }
         lines.extend(self.table.is_none().then(String::new));

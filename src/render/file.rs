@@ -41,18 +41,12 @@ impl OutputFile {
             }
             Ok(_) if !replace => return Err(exists(path)),
             _ => {
-                let folder = path
-                    .parent()
-                    .filter(|folder| !folder.as_os_str().is_empty())
-                    .unwrap_or(Path::new("."));
+                let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+                let folder = folder.unwrap_or(Path::new("."));
                 // Checked first, so that the error is about the folder and not the temporary name.
                 folder.metadata().map_err(failed)?;
-                Destination::Temporary(
-                    tempfile::Builder::new()
-                        .prefix(".cachectl-")
-                        .tempfile_in(folder)
-                        .map_err(failed)?,
-                )
+                let temporary = NamedTempFile::with_prefix_in(".cachectl-", folder);
+                Destination::Temporary(temporary.map_err(failed)?)
             }
         };
         Ok(Self { path: path.into(), replace, destination })

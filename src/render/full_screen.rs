@@ -59,13 +59,8 @@ impl FullScreen {
         ratatui::crossterm::style::force_color_output(true);
         let modes = io::stdin().is_terminal().then(|| termios::tcgetattr(io::stdin()));
         let usual_modes = modes.transpose().map_err(failed)?;
-        let mut screen = Self {
-            usual_modes,
-            keyboard: Keyboard::default(),
-            mouse,
-            has_color,
-            shown: Buffer::default(),
-        };
+        let (keyboard, shown) = Default::default();
+        let mut screen = Self { usual_modes, keyboard, mouse, has_color, shown };
         screen.take_over().map(|()| screen)
     }
 
@@ -147,11 +142,8 @@ impl FullScreen {
         }
         signals::set_full_screen(true);
         self.invalidate();
-        write(
-            [ENTER, if self.mouse == Mouse::Reported { REPORTS_ON } else { "" }]
-                .concat()
-                .as_bytes(),
-        )
+        let reports = if self.mouse == Mouse::Reported { REPORTS_ON } else { "" };
+        write([ENTER, reports].concat().as_bytes())
     }
 
     fn restore(&self) {

@@ -14,11 +14,11 @@ use super::cell::cell;
 use super::highlight;
 use super::limits::{Limits, ROWS_PER_TABLE, note_cut};
 use super::values::text_cell;
-use crate::model::{Column, Reply};
+use crate::model::{Column, Reply, Table};
 use crate::syntax::format_count;
 
 /// A border and the padding on both sides.
-const COLUMN_OVERHEAD: usize = 3;
+pub const COLUMN_OVERHEAD: usize = 3;
 /// Columns are dropped before text is wrapped to less than this.
 const READABLE_WIDTH: usize = 16;
 /// The width of one wide character.
@@ -69,6 +69,10 @@ impl Measured {
     fn readable_width(&self) -> usize {
         self.width.min(READABLE_WIDTH.max(self.unbreakable))
     }
+}
+
+pub fn write_table(table: &Table, limits: Limits, out: &mut dyn Write) -> io::Result<()> {
+    write(&table.columns, &table.cells, table.rows().len(), limits, out)
 }
 
 /// Draws as many of the rows in `cells` as the limits allow. `total` counts those not given too.
@@ -150,14 +154,11 @@ fn write_painted(table: &comfy_table::Table, out: &mut dyn Write) -> io::Result<
         in_header &= !line.starts_with('├');
         match line.starts_with('│') {
             false => writeln!(out, "{}", line.dimmed()),
-            true if in_header => writeln!(
-                out,
-                "{}",
-                line.split('│')
-                    .map(|name| name.cyan().bold().to_string())
-                    .collect::<Vec<_>>()
-                    .join(&bar)
-            ),
+            true if in_header => {
+                let titles: Vec<_> =
+                    line.split('│').map(|title| title.cyan().bold().to_string()).collect();
+                writeln!(out, "{}", titles.join(&bar))
+            }
             true => writeln!(out, "{}", highlight::paint(&line).replace('│', &bar)),
         }
     })

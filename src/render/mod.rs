@@ -22,6 +22,7 @@ pub mod shell;
 mod style;
 pub mod styled;
 pub mod terminal;
+mod tree;
 mod values;
 
 pub use capture::Capture;

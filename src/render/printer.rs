@@ -13,7 +13,7 @@ use super::report::Report;
 use super::style::Style;
 use super::{message, terminal, values};
 use crate::decode::ValueView;
-use crate::model::{Error, Format, Layout, Reply, Result, Value};
+use crate::model::{Error, Layout, Reply, Result, Value};
 use crate::syntax::escape_controls;
 
 /// Freeing this many items takes long enough that the next prompt, or the exit, should not wait.
@@ -48,13 +48,12 @@ impl Write for Destination {
 impl Printer {
     pub fn stdout() -> Result<Self> {
         // Rust's own stdout would flush at every newline.
-        let descriptor =
-            io::stdout().as_fd().try_clone_to_owned().map_err(|error| write_failed(&error))?;
+        let descriptor = io::stdout().as_fd().try_clone_to_owned().map_err(write_failed)?;
         Ok(Self::to_file(descriptor.into()))
     }
 
     pub fn nowhere() -> Result<Self> {
-        File::create("/dev/null").map(Self::to_file).map_err(|error| write_failed(&error))
+        File::create("/dev/null").map(Self::to_file).map_err(write_failed)
     }
 
     pub fn to_file(file: File) -> Self {
@@ -67,14 +66,8 @@ impl Printer {
     }
 
     fn new(is_terminal: bool, destination: Destination) -> Self {
-        let style =
-            Style { format: Format::Plain, view: None, color: false, null: false, one_line: false };
-        Self {
-            is_terminal,
-            pager: None,
-            out: BufWriter::with_capacity(64 << 10, destination),
-            style,
-        }
+        let out = BufWriter::with_capacity(64 << 10, destination);
+        Self { out, is_terminal, style: Style::default(), pager: None }
     }
 
     pub fn is_terminal(&self) -> bool {
@@ -103,11 +96,11 @@ impl Printer {
     }
 
     pub fn set_style(&mut self, style: Style) {
-        // Only tables use colour, and telling the crate costs a look at the environment.
-        if encoder(style.format).layout() == Layout::Page || style.color || self.is_terminal {
+        // Only a page uses colour, and `colored` reads the environment when it is first told.
+        self.style = style;
+        if self.is_for_people() || style.color || self.is_terminal {
             colored::control::set_override(style.color);
         }
-        self.style = style;
     }
 
     pub fn print(&mut self, mut reply: Reply) -> Result<()> {
@@ -172,7 +165,7 @@ impl Printer {
 
     /// Text that is written as it is. Anything in it from a server must be made safe first.
     pub fn print_text(&mut self, text: &str) -> Result<()> {
-        self.write_or_page(text.as_bytes()).map_err(|error| write_failed(&error))
+        self.write_or_page(text.as_bytes()).map_err(write_failed)
     }
 
     /// Raw bytes: exact in a pipe, and escaped on a terminal.
@@ -180,11 +173,11 @@ impl Printer {
         if self.is_terminal {
             return self.print_text(&escape_controls(bytes));
         }
-        self.out.write_all(bytes).map_err(|error| write_failed(&error))
+        self.out.write_all(bytes).map_err(write_failed)
     }
 
     pub fn flush(&mut self) -> Result<()> {
-        self.out.flush().map_err(|error| write_failed(&error))
+        self.out.flush().map_err(write_failed)
     }
 
     /// As `apply_view`, but leaves a lone value for a page to draw as a hex dump or a tree.
@@ -234,10 +227,10 @@ impl Printer {
         } else {
             write(encoder, Sink { out: &mut self.out, style, limits })
         };
-        written.map_err(|error| write_failed(&error))
+        written.map_err(write_failed)
     }
 }
 
-fn write_failed(error: &io::Error) -> Error {
-    Error::stdout(error)
+fn write_failed(error: io::Error) -> Error {
+    Error::stdout(&error)
 }

@@ -51,14 +51,10 @@ impl Progress {
                 Some(_) => "{prefix} {wide_bar:.cyan} {human_pos}/{human_len}, {eta} left",
                 None => "{spinner:.cyan} {prefix} {human_pos}",
             };
-            let style = ProgressStyle::with_template(template)
-                .unwrap_or_else(|_| ProgressStyle::default_bar());
+            let style = ProgressStyle::with_template(template).expect("the templates are valid");
             let bar = self.total.map_or_else(ProgressBar::no_length, ProgressBar::new);
-            self.bar = Some(
-                bar.with_style(style)
-                    .with_prefix(self.label.clone())
-                    .with_finish(ProgressFinish::AndClear),
-            );
+            let bar = bar.with_style(style).with_prefix(self.label.clone());
+            self.bar = Some(bar.with_finish(ProgressFinish::AndClear));
         }
         if let Some(bar) = &self.bar {
             if let Some(status) = &self.status {

@@ -3,7 +3,7 @@
 use crate::decode::ValueView;
 use crate::model::Format;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Style {
     pub format: Format,
     pub view: Option<ValueView>,

@@ -10,14 +10,18 @@ pub struct Size {
     pub rows: u16,
 }
 
-/// 80 by 24 if the terminal does not report a size.
+impl Default for Size {
+    fn default() -> Self {
+        Self { columns: 80, rows: 24 }
+    }
+}
+
+/// The default if the terminal does not report a size.
 pub fn size(terminal: impl AsFd) -> Size {
     let reported = rustix::termios::tcgetwinsize(terminal);
     let (columns, rows) = reported.map_or((0, 0), |size| (size.ws_col, size.ws_row));
-    Size {
-        columns: if columns == 0 { 80 } else { columns },
-        rows: if rows == 0 { 24 } else { rows },
-    }
+    let or = |reported, usual| if reported == 0 { usual } else { reported };
+    Size { columns: or(columns, Size::default().columns), rows: or(rows, Size::default().rows) }
 }
 
 /// The width of the terminal that the user types at.

@@ -30,10 +30,8 @@ fn apply_within(allowance: &mut JsonAllowance, view: ValueView, reply: &mut Repl
             Reply::text(name)
         }
         _ => {
-            return reply
-                .items_mut()
-                .iter_mut()
-                .try_for_each(|item| apply_within(allowance, view, item));
+            let mut items = reply.items_mut().iter_mut();
+            return items.try_for_each(|item| apply_within(allowance, view, item));
         }
     };
     Ok(())
@@ -49,11 +47,8 @@ fn undecodable(reason: impl std::fmt::Display) -> Error {
 }
 
 fn hex(bytes: &[u8]) -> Vec<u8> {
-    bytes
-        .iter()
-        .flat_map(|byte| [byte >> 4, byte & 15])
-        .map(|digit| b"0123456789abcdef"[usize::from(digit)])
-        .collect()
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.map(|digit| b"0123456789abcdef"[usize::from(digit)]).collect()
 }
 
 /// A value by itself: text as it is, anything else under a line that says what it is.
@@ -94,18 +89,11 @@ pub fn write_text(bytes: &[u8], limits: Limits, out: &mut dyn Write) -> io::Resu
         memchr::memchr_iter(b'\n', bytes).nth(limits.rows - 1).map_or(bytes.len(), |end| end + 1);
     let (start, rest) = split_between_characters(bytes, lines.min(limits.rows.saturating_mul(100)));
     for line in start.split_inclusive(|byte| *byte == b'\n') {
-        writeln!(
-            out,
-            "{}",
-            escape_controls(
-                line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).unwrap_or(line)
-            )
-        )?;
+        let line = line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).unwrap_or(line);
+        writeln!(out, "{}", escape_controls(line))?;
     }
-    note_cut(
-        (!rest.is_empty()).then(|| format!("{} more", format_size(rest.len() as u64))).as_deref(),
-        out,
-    )
+    let left_out = (!rest.is_empty()).then(|| format_size(rest.len() as u64) + " more");
+    note_cut(left_out.as_deref(), out)
 }
 
 /// A value on one line, and whether it was cut to `width` characters.
@@ -134,11 +122,8 @@ pub fn name_cell(name: &[u8], width: usize) -> (String, bool) {
 pub fn text_cell(bytes: &[u8], width: usize) -> (String, bool) {
     let (start, rest) = split_between_characters(bytes, width * 4);
     let mut text = quote_if_needed(start).into_owned();
-    let end = text
-        .char_indices()
-        .nth(width)
-        .map(|(end, _)| end)
-        .or((!rest.is_empty()).then_some(text.len()));
+    let end = text.char_indices().nth(width).map(|(end, _)| end);
+    let end = end.or((!rest.is_empty()).then_some(text.len()));
     if let Some(end) = end {
         text.replace_range(end.., "…");
     }

@@ -18,7 +18,7 @@ pub use units::{
     format_count, format_duration, format_keys, format_size, parse_duration,
     parse_positive_duration, parse_size,
 };
-pub use words::{Token, Word, option_name, split, tokens};
+pub use words::{Word, option_name, split, tokens};
 
 /// The candidate that `typo` most likely stands for.
 pub fn closest<'a>(typo: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {

@@ -20,7 +20,6 @@ pub struct Context<'a> {
     pub out: &'a mut Printer,
     /// Opens a second server, given as a URL or `@profile`.
     pub open: &'a dyn Fn(&str) -> Result<Client>,
-
     pub stdin: Stdin,
     /// The user gave `--yes`.
     pub yes: bool,

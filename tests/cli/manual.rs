@@ -213,6 +213,15 @@ fn help_asks_the_server_only_about_other_commands() {
 }
 
 #[test]
+fn help_names_every_output_format() {
+    for topic in ["help options", "help format"] {
+        let text = cachectl().line(topic).run().ok().to_lowercase();
+        let line = text.lines().find(|line| line.contains("format ")).unwrap();
+        assert!(cachectl::model::Format::NAMES.iter().all(|name| line.contains(name)), "{line}");
+    }
+}
+
+#[test]
 fn help_fits_the_terminal() {
     for (line, last) in
         [("help", "about it."), ("help geosearch", "Examples"), ("--help", "interrupted.")]

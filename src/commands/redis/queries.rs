@@ -1,6 +1,6 @@
 //! The Redis commands that the engine sends of its own accord.
 
-use crate::model::{Effect, Keys, Request};
+use crate::model::{Keys, Request};
 use crate::words;
 
 pub fn type_of(key: &[u8]) -> Request {
@@ -20,5 +20,5 @@ pub fn memory() -> Request {
 }
 
 pub fn discard() -> Request {
-    Request::native(Effect::Transaction, Keys::None, words!["DISCARD"])
+    Request::transaction(Keys::None, words!["DISCARD"])
 }

@@ -76,7 +76,7 @@ pub fn present(
 }
 
 /// The editor erases a row of its listing for each further row of the line, so those must be
-/// blank. It puts candidates as wide as the terminal below one another, which gives us the layout.
+/// blank. The rows are laid out here, each as one wide candidate, which the editor prints as it is.
 pub fn above_blank_rows(pairs: Vec<Pair>, count: usize) -> Vec<Pair> {
     if pairs.len() < 2 || count == 0 {
         return pairs;

@@ -17,6 +17,7 @@ use unicode_width::UnicodeWidthStr;
 use super::helper::LineHelper;
 use super::history_filter::HistoryFilter;
 use super::prompt::Prompt;
+use super::server_names::ServerNames;
 use crate::engine::Session;
 use crate::frontend::history::{self, HistoryFile};
 use crate::model::{Error, ErrorKind, Kind, Result};
@@ -31,7 +32,8 @@ pub struct Input {
     history_filter: HistoryFilter,
 }
 
-/// Ends the line at Ctrl-C as Enter would. The editor's own way drops what was typed behind it.
+/// Ends the line at Ctrl-C as Enter would. The editor's own handling would drop any input that
+/// was typed after it.
 struct Cancel(Arc<AtomicBool>);
 
 impl ConditionalEventHandler for Cancel {
@@ -79,17 +81,20 @@ impl Input {
         Ok(Self { editor, file, was_cancelled, history_filter: HistoryFilter::default() })
     }
 
-    pub fn helper(&self) -> Option<&LineHelper> {
-        self.editor.helper()
+    fn helper(&mut self) -> &mut LineHelper {
+        self.editor.helper_mut().expect("`new` has set it")
+    }
+
+    pub fn server_names(&mut self) -> &mut ServerNames {
+        self.helper().server_names.get_mut()
     }
 
     /// What the user enters next, which a paste makes several lines; `None` at the end of input.
     pub fn read(&mut self, session: &Session) -> Result<Option<String>> {
         let prompt = Prompt::of(session);
-        if let Some(helper) = self.editor.helper_mut() {
-            (helper.kind, helper.prompt_width) = (session.target().kind, prompt.plain.width());
-            helper.server_names.get_mut().follow(session);
-        }
+        let helper = self.helper();
+        (helper.kind, helper.prompt_width) = (session.target().kind, prompt.plain.width());
+        self.server_names().follow(session);
         match self.editor.readline(&prompt) {
             Ok(_) if self.was_cancelled.swap(false, Relaxed) => {
                 message::note("^C");

@@ -56,7 +56,7 @@ pub fn words_of(line: &str) -> Vec<Word> {
     tokens(line.as_bytes()).map(|token| token.word).collect()
 }
 
-/// The first words of the commands and tools that this backend has.
+/// The first words of the commands and tools that this store has.
 pub fn command_names(kind: Kind) -> impl Iterator<Item = &'static str> {
     names_of(commands::available(kind))
 }

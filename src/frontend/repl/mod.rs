@@ -81,12 +81,8 @@ impl<'a> Repl<'a> {
             signals::catch();
         }
         session.make_interactive();
-        Ok(Self {
-            input: Input::new(session.target().kind)?,
-            session,
-            pasted: VecDeque::new(),
-            wants_pager: true,
-        })
+        let input = Input::new(session.target().kind)?;
+        Ok(Self { session, input, pasted: VecDeque::new(), wants_pager: true })
     }
 
     /// The next line that holds a command, typed or pasted; `None` at the end of input.
@@ -142,9 +138,8 @@ impl<'a> Repl<'a> {
             Err(error) => Err(error),
         };
         self.session.out.pager = None;
-        let (exit, was_refused) = match result
-            .and_then(|exit| self.session.out.flush().map(|()| exit))
-        {
+        let result = result.and_then(|exit| self.session.out.flush().map(|()| exit));
+        let (exit, was_refused) = match result {
             Ok(exit) => (exit, false),
             Err(error) if error.kind() == ErrorKind::ClosedPipe => return ControlFlow::Break(()),
             Err(error) => {
@@ -159,17 +154,13 @@ impl<'a> Repl<'a> {
             self.drop_pasted_lines();
         }
         interrupt::clear();
-        if let Some(helper) = self.input.helper() {
-            helper.server_names.borrow_mut().apply_line(&words, &analysis, exit);
-        }
+        self.input.server_names().apply_line(&words, &analysis, exit);
         ControlFlow::Continue(LineOutcome { name: analysis.name, writes: analysis.writes, exit })
     }
 
     /// For when another connection has changed keys.
     pub fn forget_keys(&mut self) {
-        if let Some(helper) = self.input.helper() {
-            helper.server_names.take();
-        }
+        *self.input.server_names() = ServerNames::default();
     }
 
     pub fn drop_pasted_lines(&mut self) {

@@ -93,9 +93,9 @@ impl NameScan {
     /// The longer it took, the longer it is kept, so that a large server is seldom scanned.
     pub fn is_fresh(&self) -> bool {
         self.ended.is_none_or(|ended| {
-            let lifetime = ((ended - self.began) * 200)
+            let ttl = ((ended - self.began) * 200)
                 .clamp(Duration::from_secs(5), Duration::from_secs(300));
-            ended.elapsed() < lifetime
+            ended.elapsed() < ttl
         })
     }
 

@@ -34,22 +34,20 @@ impl Prompt {
         let prefix = (!target.prefix.is_empty()).then(|| {
             format!("prefix {}", terminal::fit(&as_argument(&target.prefix), SHORTEST_LABEL))
         });
-        let notes: Vec<_> = [target.read_only.then_some("read-only"), prefix.as_deref(), state]
-            .into_iter()
-            .flatten()
-            .collect();
+        let notes = [target.read_only.then_some("read-only"), prefix.as_deref(), state];
+        let notes: Vec<_> = notes.into_iter().flatten().collect();
         let notes =
             if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
         let max_width = width.saturating_sub(notes.width()).max(SHORTEST_LABEL);
         let label = terminal::fit(&quote_if_needed(target.label().as_bytes()), max_width);
-        let place = format!("{} {label}{database}", target.kind_name());
+        let server = format!("{} {label}{database}", target.kind_name());
         let color = match target.origin {
             Origin::Profile { color: Some(color), .. } => color,
             _ => Color::Blue,
         };
         Self {
-            plain: format!("{place}{notes}> "),
-            painted: format!("{}{}> ", place.color(color).bold(), notes.color(state_color)),
+            plain: format!("{server}{notes}> "),
+            painted: format!("{}{}> ", server.color(color).bold(), notes.color(state_color)),
         }
     }
 }

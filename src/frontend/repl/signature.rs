@@ -25,7 +25,7 @@ pub struct Signature {
 }
 
 impl Signature {
-    /// The signature of the command that `words` start with, if this backend has it.
+    /// The signature of the command that `words` start with, if this store has it.
     pub fn find(words: &[Word], kind: Kind) -> Option<Self> {
         let (name, arguments) = words.split_first()?;
         let command = commands::find(&name.bytes, arguments.first().map(|word| &word.bytes[..]));

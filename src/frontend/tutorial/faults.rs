@@ -22,7 +22,7 @@ const FILL_LIST: &str = r#"eval "for batch = 0, 299 do local items = {} for n = 
 const PUBLISH: &str =
     r#"eval "for n = 1, 1500 do redis.call('publish', 'orders', string.rep('x', 8000)) end" 0"#;
 
-/// Plays the application and its clients.
+/// Simulates the application and its clients.
 #[derive(Default)]
 pub struct Application {
     leaked_keys: usize,
@@ -56,7 +56,7 @@ impl Application {
     }
 
     /// Called after each line that has not ended a task.
-    pub fn carry_on(
+    pub fn keep_running(
         &mut self,
         fault: Fault,
         checker: &mut Checker,

@@ -22,7 +22,7 @@ use crate::model::{Error, ErrorKind, Exit, Result};
 use crate::render::message;
 use crate::target::Origin;
 
-const CONTROLS: &str = "Type `hint` for a nudge, `answer` for a solution, `skip` to move on, `task` to start a task again, `lessons` for the list and `exit` to leave.";
+const CONTROLS: &str = "Type `hint` for a hint, `answer` for a solution, `skip` to move on, `task` to start a task again, `lessons` for the list and `exit` to leave.";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Course {
@@ -55,7 +55,7 @@ pub fn run(session: &mut Session, course: Course) -> Result<Exit> {
     })?;
     tutorial.set_task()?;
     while let Some(line) = tutorial.repl.next_line()? {
-        match tutorial.take(&line) {
+        match tutorial.run_line(&line) {
             Ok(ControlFlow::Break(())) => break,
             Ok(ControlFlow::Continue(())) => {}
             Err(error) if error.is_connection() => message::error(
@@ -83,7 +83,7 @@ impl Tutorial<'_> {
         self.lessons.get(self.lesson).map(|lesson| &lesson.tasks[self.task])
     }
 
-    fn take(&mut self, line: &str) -> Result<ControlFlow<()>> {
+    fn run_line(&mut self, line: &str) -> Result<ControlFlow<()>> {
         let lower_case = line.to_lowercase();
         match (&lower_case.split_whitespace().collect::<Vec<_>>()[..], self.current()) {
             (["hint", ..], Some(task)) => {
@@ -147,7 +147,7 @@ impl Tutorial<'_> {
             return self.pass();
         };
         if let Some(fault) = self.lessons[self.lesson].fault {
-            self.application.carry_on(fault, &mut self.checker, session)?;
+            self.application.keep_running(fault, &mut self.checker, session)?;
         }
         // Looking around is not an attempt.
         let is_expected_command = task

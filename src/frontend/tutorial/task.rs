@@ -43,6 +43,7 @@ pub enum Goal {
     Lasts(&'static str, i64),
     /// As `Lasts`, for every key that matches the pattern.
     AllLast(&'static str, i64),
+    /// The key exists, with no TTL.
     Stays(&'static str),
     Gone(&'static str),
     /// A client of this name is connected.

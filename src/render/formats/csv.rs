@@ -69,9 +69,9 @@ fn write_row(cells: &[Reply], out: &mut dyn Write) -> io::Result<()> {
         if QUOTING.should_quote(&text) || text.is_empty() && cells.len() == 1 {
             let mut quoted = vec![0; text.len() * 2];
             let (_, _, length) = csv_core::quote(&text, &mut quoted, b'"', b'"', true);
-            [b"\"", &quoted[..length], b"\""]
-                .into_iter()
-                .try_for_each(|part| out.write_all(part))?;
+            out.write_all(b"\"")?;
+            out.write_all(&quoted[..length])?;
+            out.write_all(b"\"")?;
         } else {
             out.write_all(&text)?;
         }

@@ -6,9 +6,9 @@ use super::{Encoder, Sink, Stream};
 use crate::model::{Error, Layout, Reply, Table, Unit};
 use crate::render::report::Report;
 use crate::render::scalar::scalar;
-use crate::syntax::is_unsafe;
+
 use crate::syntax::json::write_bytes;
-use crate::syntax::mask_passwords;
+use crate::syntax::{is_unsafe, mask_passwords};
 
 pub struct Json;
 
@@ -60,14 +60,14 @@ impl Encoder for Json {
 }
 
 /// One document, with no newline.
-pub fn write(reply: &Reply, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write(reply: &Reply, out: &mut dyn Write) -> io::Result<()> {
     match reply {
         Reply::Nil | Reply::Quantity(-1, Unit::Ttl) => out.write_all(b"null"),
-        Reply::List(items) => write_all(*b"[]", items, out, write),
-        Reply::Slice(_, items) => write_all(*b"[]", items, out, write),
-        Reply::Rows(table) => {
-            write_all(*b"[]", table.rows(), out, |row, out| write_object(&table.columns, row, out))
-        }
+        Reply::List(items) => write_joined(*b"[]", items, out, write),
+        Reply::Slice(_, items) => write_joined(*b"[]", items, out, write),
+        Reply::Rows(table) => write_joined(*b"[]", table.rows(), out, |row, out| {
+            write_object(&table.columns, row, out)
+        }),
         Reply::Map(table) => write_map(table, out),
         Reply::Error(error) => {
             write_object(&["error"], &[Reply::text(mask_passwords(error.message()))], out)
@@ -91,18 +91,18 @@ fn write_object(
     values: &[Reply],
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    write_all(*b"{}", names.iter().zip(values), out, |(name, value), out| {
+    write_joined(*b"{}", names.iter().zip(values), out, |(name, value), out| {
         write_member(name.as_ref().as_bytes(), value, out)
     })
 }
 
 fn write_map(table: &Table, out: &mut dyn Write) -> io::Result<()> {
     if table.rows().all(|pair| scalar(&pair[0]).is_some_and(|name| str::from_utf8(&name).is_ok())) {
-        write_all(*b"{}", table.rows(), out, |pair, out| {
+        write_joined(*b"{}", table.rows(), out, |pair, out| {
             write_member(&scalar(&pair[0]).unwrap_or_default(), &pair[1], out)
         })
     } else {
-        write_all(*b"[]", table.rows(), out, |pair, out| write_all(*b"[]", pair, out, write))
+        write_joined(*b"[]", table.rows(), out, |pair, out| write_joined(*b"[]", pair, out, write))
     }
 }
 
@@ -112,7 +112,7 @@ fn write_member(name: &[u8], value: &Reply, out: &mut dyn Write) -> io::Result<(
     write(value, out)
 }
 
-fn write_all<T>(
+fn write_joined<T>(
     [open, close]: [u8; 2],
     items: impl IntoIterator<Item = T>,
     out: &mut dyn Write,

@@ -50,11 +50,10 @@ fn write(reply: &Reply, style: Style, out: &mut dyn Write) -> io::Result<()> {
         Reply::Map(table) | Reply::Rows(table) => {
             table.rows().try_for_each(|row| write_row(row, style, out))
         }
-        _ => reply
-            .items()
-            .unwrap_or(std::slice::from_ref(reply))
-            .chunks(1)
-            .try_for_each(|item| write_row(item, style, out)),
+        _ => {
+            let items = reply.items().unwrap_or(std::slice::from_ref(reply));
+            items.chunks(1).try_for_each(|item| write_row(item, style, out))
+        }
     }
 }
 

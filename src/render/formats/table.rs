@@ -9,10 +9,10 @@ use super::{Encoder, Sink, Stream};
 use crate::decode::ValueView;
 use crate::model::{Column, Error, Layout, Reply};
 use crate::render::cell::{cell, friendly};
-use crate::render::limits::{Limits, ROWS_PER_TABLE, note_cut};
+use crate::render::limits::{Limits, ROWS_PER_TABLE};
 use crate::render::report::{Part, Report, Shape};
 use crate::render::terminal::wrap;
-use crate::render::{grid, values};
+use crate::render::{grid, tree, values};
 use crate::syntax::escape_controls;
 
 /// One long cell in a feed must not widen its column for good.
@@ -126,7 +126,7 @@ fn write_part(part: &Part, is_first: bool, sink: &mut Sink) -> io::Result<()> {
             if let Some(title) = section.title {
                 writeln!(out, "{gap}{}", title.bold())?;
             }
-            grid::write(&table.columns, &table.cells, table.rows().len(), limits, out)
+            grid::write_table(&table, limits, out)
         }
     }
 }
@@ -137,98 +137,29 @@ fn write(
     limits: Limits,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let Some(cells) = reply.items() else {
-        return match reply {
-            Reply::Text(bytes) => values::write_text(bytes, limits, out),
-            Reply::Value(value) => match view {
-                Some(ValueView::Hex) => values::write_hex(value, limits, out),
-                _ => values::write(
-                    value,
-                    values::decoded(value, ValueView::decoding(view)),
-                    limits,
-                    out,
-                ),
-            },
-            Reply::Nil => writeln!(out, "{}", "(nil)".dimmed()),
-            Reply::Status(_) => writeln!(out, "{}", cell(reply, limits.cell).0.green()),
-            _ => writeln!(out, "{}", cell(reply, limits.cell).0.cyan()),
-        };
-    };
-    let numbered = |title: &'static str, first: i64, out: &mut dyn Write| {
-        let shown = cells
-            .iter()
-            .take(limits.rows)
-            .zip(first..)
-            .map(|(item, number)| [Reply::Int(number), item.clone()]);
-        grid::write(
-            &[title, "value"].map(Column::new),
-            &shown.flatten().collect::<Vec<_>>(),
-            cells.len(),
-            limits,
-            out,
-        )
-    };
-    match reply {
-        Reply::Rows(table) => grid::write(&table.columns, cells, table.rows().len(), limits, out),
-        _ if cells.iter().any(|cell| cell.items().is_some()) => write_tree(reply, limits, out),
-        Reply::Map(table) => grid::write(&table.columns, cells, table.rows().len(), limits, out),
-        Reply::Slice(first, _) => numbered("index", *first, out),
-        _ => numbered("#", 1, out),
-    }
-}
-
-fn write_tree(reply: &Reply, limits: Limits, out: &mut dyn Write) -> io::Result<()> {
-    let mut lines = Vec::new();
-    let is_whole = push_branch(reply, String::new(), 0, limits, &mut lines).is_some();
-    lines.iter().try_for_each(|(line, _)| writeln!(out, "{line}"))?;
-    let was_cut = lines.iter().any(|(_, was_cut)| *was_cut);
-    note_cut(if is_whole { was_cut.then_some("long values cut") } else { Some("more lines") }, out)
-}
-
-/// Adds the lines of `reply`, the first after `prefix` and the others indented. `None` once full.
-fn push_branch(
-    reply: &Reply,
-    mut prefix: String,
-    indent: usize,
-    limits: Limits,
-    lines: &mut Vec<(String, bool)>,
-) -> Option<()> {
-    let mut push = |prefix: &str, (text, was_cut)| {
-        (lines.len() < limits.rows).then(|| lines.push((format!("{prefix}{text}"), was_cut)))
-    };
-    let Some(items) = reply.items().filter(|items| !items.is_empty()) else {
-        return push(&prefix, cell(reply, limits.cell));
-    };
-    let mut next_prefix = || std::mem::replace(&mut prefix, " ".repeat(indent));
-    let name = |name: &Reply| format!("{}:", cell(name, limits.cell).0).cyan();
-    let (columns, first) = match reply {
-        Reply::Map(table) => {
-            return table.rows().try_for_each(|pair| match pair[1].items() {
-                Some([_, ..]) => {
-                    (lines.len() < limits.rows).then(|| {
-                        lines.push((format!("{}{}", next_prefix(), name(&pair[0])), false))
-                    })?;
-                    push_branch(&pair[1], " ".repeat(indent + 2), indent + 2, limits, lines)
-                }
-                _ => push_branch(
-                    &pair[1],
-                    format!("{}{} ", next_prefix(), name(&pair[0])),
-                    indent,
-                    limits,
-                    lines,
-                ),
-            });
+    match (reply, reply.items()) {
+        (Reply::Text(bytes), _) => values::write_text(bytes, limits, out),
+        (Reply::Value(value), _) if matches!(view, Some(ValueView::Hex)) => {
+            values::write_hex(value, limits, out)
         }
-        Reply::Rows(table) => (&table.columns[..], 1),
-        Reply::Slice(first, _) => (&[][..], *first),
-        _ => (&[][..], 1),
-    };
-    let rows = items.chunks(columns.len().max(1));
-    let digits = (first + rows.len() as i64 - 1).to_string().len().max(first.to_string().len());
-    rows.zip(first..).try_for_each(|(row, number)| {
-        let prefix = format!("{}{} ", next_prefix(), format!("{number:>digits$})").dimmed());
-        let record = (!columns.is_empty())
-            .then(|| Reply::record(columns.iter().map(AsRef::as_ref).zip(row.iter().cloned())));
-        push_branch(record.as_ref().unwrap_or(&row[0]), prefix, indent + digits + 2, limits, lines)
-    })
+        (Reply::Value(value), _) => {
+            values::write(value, values::decoded(value, ValueView::decoding(view)), limits, out)
+        }
+        (Reply::Nil, _) => writeln!(out, "{}", "(nil)".dimmed()),
+        (Reply::Status(_), _) => writeln!(out, "{}", cell(reply, limits.cell).0.green()),
+        (_, None) => writeln!(out, "{}", cell(reply, limits.cell).0.cyan()),
+        (Reply::Rows(table), _) => grid::write_table(table, limits, out),
+        (_, Some(items)) if items.iter().any(|item| item.items().is_some()) => {
+            tree::write(reply, limits, out)
+        }
+        (Reply::Map(table), _) => grid::write_table(table, limits, out),
+        (_, Some(items)) => {
+            let (title, first) =
+                if let Reply::Slice(first, _) = reply { ("index", *first) } else { ("#", 1) };
+            let shown = items.iter().take(limits.rows).zip(first..);
+            let cells: Vec<_> =
+                shown.flat_map(|(item, at)| [Reply::Int(at), item.clone()]).collect();
+            grid::write(&[title, "value"].map(Column::new), &cells, items.len(), limits, out)
+        }
+    }
 }

@@ -74,11 +74,8 @@ fn joined(sections: &[&Section]) -> Reply {
             |wanted: &Column| table.columns.iter().position(|own| own.name == wanted.name);
         for row in table.rows() {
             cells.extend([Reply::text(section.row_name), row[0].clone()]);
-            cells.extend(
-                others
-                    .iter()
-                    .map(|column| position(column).map_or(Reply::Nil, |at| row[at].clone())),
-            );
+            let cell = |column| position(column).map_or(Reply::Nil, |at| row[at].clone());
+            cells.extend(others.iter().map(cell));
         }
     }
     let columns = ["section".into(), "name".into()].into_iter().chain(others).collect();

@@ -95,19 +95,16 @@ impl Report {
 
 /// Every scalar within a value, named by its path, such as `latency_ms.p50`.
 pub fn leaves(path: &str, value: &Reply) -> Vec<(String, Reply)> {
-    let below = |name: &str, value| leaves(&format!("{path}.{name}"), value);
+    let below = |name: String, value| leaves(&format!("{path}.{name}"), value);
     match value {
-        Reply::Map(table) => table
-            .rows()
-            .flat_map(|pair| {
-                below(&String::from_utf8_lossy(pair[0].as_bytes().unwrap_or_default()), &pair[1])
-            })
-            .collect(),
-        Reply::List(items) => items
-            .iter()
-            .enumerate()
-            .flat_map(|(index, item)| below(&index.to_string(), item))
-            .collect(),
+        Reply::Map(table) => {
+            let name =
+                |name: &Reply| String::from_utf8_lossy(name.as_bytes().unwrap_or_default()).into();
+            table.rows().flat_map(|pair| below(name(&pair[0]), &pair[1])).collect()
+        }
+        Reply::List(items) => {
+            (0..).zip(items).flat_map(|(at, item)| below(format!("{at}"), item)).collect()
+        }
         leaf => vec![(path.into(), leaf.clone())],
     }
 }

@@ -4,6 +4,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::model::{Column, Layout, Priority, Reply, Table};
 use crate::render::cell::friendly;
+use crate::render::grid::COLUMN_OVERHEAD;
 use crate::syntax::quote_if_needed;
 
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
@@ -87,7 +88,9 @@ impl Section {
                 table.cells.extend(rest.iter().flat_map(|row| self.cells_in(row, Layout::Page)));
             }
             Shape::Bars(column) | Shape::Histogram(column) => {
-                let longest = width.saturating_sub(boxed_width(&table) + 3).clamp(4, LONGEST_BAR);
+                let longest = width
+                    .saturating_sub(boxed_width(&table) + COLUMN_OVERHEAD)
+                    .clamp(4, LONGEST_BAR);
                 let most =
                     self.table.rows().map(|row| self.number(row, column)).fold(0.0, f64::max);
                 let has_bar = |row: &&[Reply]| {
@@ -124,10 +127,7 @@ impl Section {
     }
 
     fn number(&self, row: &[Reply], name: &str) -> f64 {
-        match self.cell(row, name) {
-            Some(Reply::Float(number) | Reply::Ratio(number) | Reply::Rate(number)) => *number,
-            cell => cell.and_then(Reply::as_int).unwrap_or(0) as f64,
-        }
+        self.cell(row, name).and_then(Reply::as_float).unwrap_or(0.0)
     }
 }
 
@@ -138,13 +138,11 @@ fn indented(name: &Reply, depth: usize) -> Reply {
 
 /// The width of a table with its borders, when nothing is wrapped.
 fn boxed_width(table: &Table) -> usize {
-    let widths = table.columns.iter().enumerate().map(|(index, column)| {
-        table
-            .rows()
-            .map(|row| friendly(&row[index]).width())
-            .fold(column.title().width(), usize::max)
-    });
-    widths.map(|width| width + 3).sum::<usize>() + 1
+    let width = |(index, column): (usize, &Column)| {
+        let cells = table.rows().map(|row| friendly(&row[index]).width());
+        cells.fold(column.title().width(), usize::max) + COLUMN_OVERHEAD
+    };
+    table.columns.iter().enumerate().map(width).sum::<usize>() + 1
 }
 
 /// Any share above 0 is visible, and a bar of 0 is blank.

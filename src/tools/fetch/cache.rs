@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use super::lock::{self, Claim, LEASE, Lock};
-
 use crate::model::{Bytes, Error, ErrorKind, Expiry, Request, Result, Store, StoreMode, Value};
 use crate::net::interrupt;
 use crate::render::message;
@@ -31,11 +30,11 @@ impl Cache {
 
     pub fn read(&mut self) -> Result<Option<Hit>> {
         let Found { hit, warning } = lookup::read(&mut self.levels, &self.key);
-        let hit = match hit {
-            Err(error) if error.kind() == ErrorKind::Usage => return Err(error),
-            hit => self.tolerate(Level::Far, "the command runs uncached", hit)?,
-        };
-        self.is_unreadable = hit.is_none();
+        self.is_unreadable = hit.is_err();
+        let hit = hit.or_else(|error| match error.kind() {
+            ErrorKind::Usage => Err(error),
+            _ => self.warn(Level::Far, "the command runs uncached", error).map(|()| None),
+        })?;
         match warning {
             Some((Level::Near, error)) => {
                 self.warn(Level::Near, "the near cache is left out", error)?;
@@ -44,7 +43,7 @@ impl Cache {
             Some((Level::Far, error)) => self.warn(Level::Far, "its TTL is not known", error)?,
             None => {}
         }
-        Ok(hit.flatten())
+        Ok(hit)
     }
 
     pub fn claim(&mut self) -> Result<Claim> {

@@ -13,7 +13,7 @@ use crate::backend::Client;
 use crate::model::{Bytes, Error, Expiry, Reply, Request, Result, Store, StoreMode};
 use crate::syntax::quote_if_needed;
 
-/// memcached may cut a second off this, which still leaves room for two renewals to fail.
+/// memcached may cut a second off this, which still allows two renewals to fail.
 pub const LEASE: Duration = Duration::from_secs(5);
 const RENEW_EVERY: Duration = Duration::from_secs(1);
 const SUFFIX: &[u8] = b":cachectl-lock";
@@ -67,7 +67,7 @@ impl Lock {
         drop(self.alive);
         // A renewal still in flight would take the lock again.
         let _ = self.renewer.join();
-        self.lease.expire_in(Duration::ZERO, backend).map(drop)
+        backend.expire_if_holds(&self.lease.key, &self.lease.owner, Duration::ZERO).map(drop)
     }
 }
 
@@ -97,12 +97,7 @@ impl Lease {
 
     /// A lock that a restart or an eviction took away is taken again, unless another caller has it.
     fn renew(&self, backend: &mut Client) -> Result<bool> {
-        Ok(self.expire_in(LEASE, backend)? || self.take(backend)?)
-    }
-
-    /// Whether it was still ours.
-    fn expire_in(&self, ttl: Duration, backend: &mut Client) -> Result<bool> {
-        backend.expire_if_holds(&self.key, &self.owner, ttl)
+        Ok(backend.expire_if_holds(&self.key, &self.owner, LEASE)? || self.take(backend)?)
     }
 }
 

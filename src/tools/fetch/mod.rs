@@ -1,8 +1,9 @@
 //! `fetch`: cache-aside for shell scripts.
 
 mod cache;
-mod job;
+
 mod lock;
+mod process_tree;
 mod program;
 
 use std::ffi::OsString;
@@ -15,8 +16,7 @@ use program::{Output, Program};
 use crate::model::{Error, Exit, Result, Value};
 use crate::net::interrupt;
 use crate::render::message;
-use crate::syntax::parse_positive_duration;
-use crate::syntax::{format_duration, format_size, parse_duration};
+use crate::syntax::{format_duration, format_size, parse_duration, parse_positive_duration};
 use crate::tools::near_cache::levels::{Levels, Near};
 use crate::tools::near_cache::lookup::Hit;
 use crate::tools::{Context, Job};
@@ -73,7 +73,7 @@ impl Job for Fetch {
         }
         self.check_windows()?;
         let near = self.near.as_ref().map(|name| Near::open(context, name, self.near_ttl));
-        // Near copies end in time for some caller to find the far one inside its window.
+        // A near copy expires early enough that some caller reads the far key within the window.
         let margin = self.refresh_before.or(self.extend_below.map(|window| window / 2));
         let levels = Levels { far: context.backend.reopen(), near: near.transpose()?, margin };
         let mut cache = Cache::new(levels, self.key.as_encoded_bytes().into(), self.ttl);
@@ -147,14 +147,7 @@ impl Fetch {
             output
         })?;
         match output {
-            Output::Whole(value, Exit::Done) => {
-                context.out.print_undecoded(value).map(|()| Exit::Done)
-            }
-            Output::Whole(value, failure) => {
-                // The command's failure matters more than a reader that has left.
-                let _ = context.out.print_undecoded(value);
-                Ok(failure)
-            }
+            Output::Whole(value, exit) => exit.after(context.out.print_undecoded(value)),
             Output::TooLarge(start, program) => {
                 message::warning(&format!(
                     "the output is larger than {}, so it is passed on as it is and not cached",

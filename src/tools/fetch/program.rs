@@ -4,10 +4,8 @@ use std::ffi::OsString;
 use std::io::{self, PipeReader, Read};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
-use std::thread;
-use std::time::Duration;
 
-use super::job::Job;
+use super::process_tree::ProcessTree;
 use crate::model::{Bytes, Error, Exit, Result, Value};
 use crate::net::interrupt::{self, Interruptible};
 use crate::render::{Printer, message};
@@ -18,8 +16,6 @@ use crate::tools::Stdin;
 pub const LARGEST_OUTPUT: u64 = 500_000_000;
 const CHUNK: usize = 64 << 10;
 
-const LONGEST_PAUSE: Duration = Duration::from_millis(20);
-
 pub enum Output {
     Whole(Value, Exit),
     /// The start of more than can be cached, and the command that is still writing it.
@@ -28,8 +24,7 @@ pub enum Output {
 
 /// A running command. Dropping it early ends the command and all that it has started.
 pub struct Program {
-    job: Job,
-    has_finished: bool,
+    processes: ProcessTree,
     stdout: Interruptible<PipeReader>,
 }
 
@@ -40,9 +35,10 @@ impl Program {
         interrupt::check()?;
         let (stdout, writer) = io::pipe().map_err(|error| Error::local("open a pipe", &error))?;
         let stdin = if stdin == Stdin::Free { Stdio::inherit() } else { Stdio::null() };
-        let started = Job::spawn(Command::new(name).args(arguments).stdin(stdin).stdout(writer));
+        let started =
+            ProcessTree::spawn(Command::new(name).args(arguments).stdin(stdin).stdout(writer));
         match started {
-            Ok(job) => Self { job, has_finished: false, stdout: Interruptible(stdout) }.collect(),
+            Ok(processes) => Self { processes, stdout: Interruptible(stdout) }.collect(),
             Err(cause) => Ok(Output::Whole(Value::default(), not_started(name, &cause))),
         }
     }
@@ -71,31 +67,11 @@ impl Program {
 
     /// The exit code as a shell would report it.
     fn wait(&mut self) -> Result<Exit> {
-        let mut pause = Duration::from_micros(100);
-        let status = loop {
-            // A command that answers Ctrl-C with exit code 0 has still not finished its work.
-            let status = self.job.child.try_wait().map_err(read_failed)?;
-            interrupt::check()?;
-            match status {
-                Some(status) => break status,
-                None => thread::sleep(pause),
-            }
-            pause = LONGEST_PAUSE.min(pause * 2);
-        };
-        self.has_finished = true;
+        let status = self.processes.wait()?;
         Ok(match status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)) {
             0 => Exit::Done,
             code => Exit::Child(code as u8),
         })
-    }
-}
-
-impl Drop for Program {
-    fn drop(&mut self) {
-        // What a finished command has left in the background, such as an SSH master, is meant to stay.
-        if !self.has_finished {
-            self.job.end();
-        }
     }
 }
 

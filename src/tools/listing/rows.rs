@@ -18,24 +18,18 @@ pub struct Rows<'a> {
     listing: Listing<'a>,
     /// How many of the columns are shown.
     width: usize,
-    is_empty: bool,
+
     denied: Denied,
 }
 
 impl<'a> Rows<'a> {
     pub fn new(out: &'a mut Printer, columns: Columns) -> Self {
         let width = columns as usize;
-        Self {
-            width,
-
-            is_empty: true,
-            denied: Denied::default(),
-            listing: Listing::new(out, &["key", "type", "ttl", "bytes", "idle"][..width]),
-        }
+        let listing = Listing::new(out, &["key", "type", "ttl", "bytes", "idle"][..width]);
+        Self { listing, width, denied: Denied::default() }
     }
 
     fn push(&mut self, batch: Vec<KeyInfo>) -> Result<()> {
-        self.is_empty &= batch.is_empty();
         for info in batch {
             if self.width == 1 {
                 self.listing.push(&mut [Reply::Text(info.key)])?;
@@ -76,7 +70,7 @@ impl<'a> Rows<'a> {
 
     /// The rows are ended after a failure too, so that JSON stays valid.
     fn finish_after<T>(self, listed: Result<T>) -> Result<T> {
-        if listed.is_err() && self.is_empty {
+        if listed.is_err() && self.listing.is_empty() {
             return listed;
         }
         let finished = self.listing.finish();

@@ -1,6 +1,6 @@
 //! The name of a far key's copy in the near cache.
 //!
-//! One near cache may stand before many servers, databases and prefixes, so the name holds a
+//! One near cache may serve many servers, databases and prefixes, so the name holds a
 //! digest of all that tells one far key from another.
 
 use std::path::absolute;
@@ -16,7 +16,7 @@ const LONGEST_STEM: usize = 139;
 
 #[derive(Clone)]
 pub struct NearKeys {
-    /// Has been given the far cache's identity.
+    /// It has hashed the far cache's identity.
     hasher: Md5,
     far_prefix: Bytes,
     near_prefix: Bytes,

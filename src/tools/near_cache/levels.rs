@@ -21,8 +21,8 @@ pub enum Level {
 pub struct Levels<C = Client> {
     pub far: C,
     pub near: Option<Near<C>>,
-    /// How long before the far copy a near one must expire. With this, a far hit always learns
-    /// how long it has left.
+    /// How long before the far copy a near one must expire. With this, every read of the far
+    /// cache also asks for the TTL.
     pub margin: Option<Duration>,
 }
 
@@ -43,24 +43,24 @@ impl Near {
         }
         Ok(Self { keys: NearKeys::new(far, near), backend, ttl: ttl.unwrap_or(DEFAULT_NEAR_TTL) })
     }
-
-    pub fn reopen(&self) -> Self {
-        Self { backend: self.backend.reopen(), keys: self.keys.clone(), ttl: self.ttl }
-    }
 }
 
 impl Levels {
     pub fn reopen(&self) -> Self {
-        let near = self.near.as_ref().map(Near::reopen);
+        let near = self.near.as_ref();
+        let near = near.map(|near| Near {
+            backend: near.backend.reopen(),
+            keys: near.keys.clone(),
+            ..*near
+        });
         Self { far: self.far.reopen(), near, margin: self.margin }
     }
 
     pub fn pipelined(&mut self) -> Levels<Pipeline<'_>> {
-        let near = self.near.as_mut();
-        let near = near.map(|near| Near {
-            keys: near.keys.clone(),
-            backend: Pipeline::new(&mut near.backend),
-            ttl: near.ttl,
+        let near = self.near.as_mut().map(|Near { backend, keys, ttl }| Near {
+            backend: Pipeline::new(backend),
+            keys: keys.clone(),
+            ttl: *ttl,
         });
         Levels { far: Pipeline::new(&mut self.far), near, margin: self.margin }
     }

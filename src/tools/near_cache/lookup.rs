@@ -13,7 +13,7 @@ use crate::model::{Bytes, Error, Reply, Request, Result, Value};
 pub struct Hit {
     pub value: Value,
     pub level: Level,
-    /// How long a far copy was sure to stay, where that was asked.
+    /// The least TTL that the far key has left, where that was asked.
     pub left: Option<Duration>,
 }
 
@@ -81,7 +81,7 @@ impl Lookup {
         if levels.near.is_none() && levels.margin.is_none() {
             return Self { stage: Stage::Far, sent: far.send(get), warning };
         }
-        // In this order, a write in between cannot lend its new TTL to the old value.
+        // In this order, a write in between cannot pair its new TTL with the old value.
         let (key, asked) = (key_of(&get), Instant::now());
         let sent = far.send(Request::TtlMillis(key.clone()).into());
         let sent_value = far.send(get);

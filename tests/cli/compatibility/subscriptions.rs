@@ -1,5 +1,6 @@
 //! Changing a subscription at the prompt, and RESP3's pushes.
 
+use crate::scans::relay::with_hook;
 use crate::support::{Server, wait_until};
 
 #[test]
@@ -43,4 +44,18 @@ fn pushes_are_shown_on_stderr() {
     let outcome = session.finish();
     assert_eq!(outcome.ok(), "OK\nfirst\nPONG\n");
     assert_eq!(outcome.stderr, "push: invalidate \"a b\"\n");
+}
+
+#[test]
+fn a_reply_of_any_form_is_shown_as_a_message() {
+    let server = Server::redis();
+    let replies = "+OK\r\n*0\r\n*1\r\n+kind\r\n*3\r\n+message\r\n+news\r\n+last\r\n";
+    for (command, row) in [("subscribe", "\tOK\n"), ("psubscribe", "\t\tOK\n")] {
+        let mock =
+            with_hook(&server, |words| words[0].ends_with("subscribe").then(|| replies.into()));
+        let running = mock.line(command).arg("news").spawn();
+        running.wait_for("news\tlast\n");
+        running.signal(rustix::process::Signal::INT);
+        assert!(running.finish().exits(130).starts_with(row));
+    }
 }

@@ -6,11 +6,14 @@
 //! environment once a parent has ended. Without `/proc` only the command itself is known.
 
 use std::collections::HashSet;
-use std::process::{Child, Command};
+use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
 use rustix::process::{Pid, Signal, kill_process};
+
+use crate::model::{Error, Result};
+use crate::net::interrupt;
 
 /// How long the processes get to end before each harder signal.
 const GRACE: Duration = Duration::from_millis(500);
@@ -18,28 +21,39 @@ const GRACE: Duration = Duration::from_millis(500);
 const LONGEST_KILL: Duration = Duration::from_secs(5);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
-pub struct Job {
-    pub child: Child,
-    /// The variable's name. It is unique, so that nested jobs each keep theirs.
+/// Dropping it ends the processes, unless the command has finished.
+pub struct ProcessTree {
+    child: Child,
+    has_finished: bool,
+    /// The variable's name. It is unique, so that nested commands each keep theirs.
     marker: String,
     members: HashSet<Pid>,
 }
 
-impl Job {
+impl ProcessTree {
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
         let marker = format!("CACHECTL_FETCH_{}_{:016X}", std::process::id(), fastrand::u64(..));
         let child = command.env(&marker, "1").spawn()?;
-        Ok(Self { child, marker, members: HashSet::new() })
+        Ok(Self { child, has_finished: false, marker, members: HashSet::new() })
     }
 
-    /// A terminal's Ctrl-C has reached the processes too, so they first get time to end unasked.
-    pub fn end(&mut self) {
-        if self.ends_within(GRACE, None) {
-            return;
-        }
-        self.signal(Signal::TERM);
-        if !self.ends_within(GRACE, None) {
-            self.ends_within(LONGEST_KILL, Some(Signal::KILL));
+    /// Waits for the command itself. What it leaves in the background, such as an SSH master, is
+    /// meant to stay.
+    pub fn wait(&mut self) -> Result<ExitStatus> {
+        let mut pause = Duration::from_micros(100);
+        loop {
+            let status = self
+                .child
+                .try_wait()
+                .map_err(|error| Error::local("wait for the command", &error))?;
+            // A command that answers Ctrl-C with exit code 0 has still not finished its work.
+            interrupt::check()?;
+            self.has_finished = status.is_some();
+            match status {
+                Some(status) => return Ok(status),
+                None => thread::sleep(pause),
+            }
+            pause = POLL_INTERVAL.min(pause * 2);
         }
     }
 
@@ -82,6 +96,19 @@ impl Job {
         fs::read(format!("/proc/{pid}/environ")).is_ok_and(|variables| {
             memchr::memmem::find(&variables, self.marker.as_bytes()).is_some()
         })
+    }
+}
+
+impl Drop for ProcessTree {
+    /// A terminal's Ctrl-C has reached the processes too, so they first get time to end unasked.
+    fn drop(&mut self) {
+        if self.has_finished || self.ends_within(GRACE, None) {
+            return;
+        }
+        self.signal(Signal::TERM);
+        if !self.ends_within(GRACE, None) {
+            self.ends_within(LONGEST_KILL, Some(Signal::KILL));
+        }
     }
 }
 
