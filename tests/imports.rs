@@ -172,18 +172,26 @@ fn few_places_name_an_output_format_and_none_compares_one() {
     assert_none(compared.filter(|module| *module != "render::formats"));
 }
 
-/// The stores' own folders, and the places that must choose between stores.
+const STORES: [&str; 3] = ["backend::redis", "backend::memcached", "backend::file"];
+
+/// The places besides the stores' own folders that must choose between stores.
 const MAY_NAME_A_KIND: &[&str] = &[
-    "backend::redis",
-    "backend::memcached",
-    "backend::file",
-    "backend::client",
+    "backend::stores",
+    "target::conventions",
+    "sandbox::setup",
     "commands",
-    "target",
-    "sandbox",
     "frontend::manual",
     "frontend::arguments",
+    "frontend::tutorial",
 ];
+
+#[test]
+fn no_store_imports_another() {
+    let store = |module: &str| STORES.iter().position(|store| is_within(module, store));
+    assert_none(imports().into_iter().filter(|(module, used)| {
+        store(module).zip(store(used)).is_some_and(|(one, other)| one != other)
+    }));
+}
 
 #[test]
 fn no_two_files_import_each_other_except_a_parent_and_its_child() {
@@ -195,7 +203,8 @@ fn no_two_files_import_each_other_except_a_parent_and_its_child() {
 
 #[test]
 fn few_places_name_a_kind_of_store() {
-    let is_allowed = |module: &str| MAY_NAME_A_KIND.iter().any(|place| is_within(module, place));
+    let is_allowed =
+        |module: &str| MAY_NAME_A_KIND.iter().chain(&STORES).any(|place| is_within(module, place));
     assert_none(
         modules_matching(r"\bKind::(Redis|Memcached)\b").filter(|module| !is_allowed(module)),
     );

@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use super::{Backend, Driver, Filter, guard};
 use crate::model::record::LeftOut;
 use crate::model::{Bytes, Reply, Request, Result};
-use crate::net::interrupt;
 
 /// How often a key is checked again when another client writes to it before it is changed.
 pub(super) const ATTEMPTS: usize = 3;
@@ -17,7 +15,7 @@ pub enum Change {
 }
 
 impl Change {
-    pub fn request(self, key: Bytes) -> Request {
+    pub(super) fn request(self, key: Bytes) -> Request {
         match self {
             Self::Delete => Request::Unlink(vec![key]),
             Self::Expire(ttl) => Request::Expire { key, ttl, conditions: Vec::new() },
@@ -55,49 +53,5 @@ impl Tally {
     pub(super) fn add_results(&mut self, results: Vec<Result<Reply>>) -> Result<()> {
         results.iter().flatten().for_each(|count| self.add_changed(count));
         results.into_iter().try_for_each(|result| result.map(drop))
-    }
-}
-
-/// Keys go in and come out without the prefix.
-pub struct BulkChange<'a> {
-    store: &'a mut dyn Driver,
-    change: Change,
-    /// A key's name cannot change, so with no filter nothing needs checking again.
-    filtered: Option<Box<dyn Bulk>>,
-}
-
-impl<'a> BulkChange<'a> {
-    pub(super) fn new(store: &'a mut dyn Driver, filter: Filter, change: Change) -> Result<Self> {
-        let filtered = (!filter.takes_all()).then(|| store.bulk(filter, change)).transpose()?;
-        Ok(Self { store, change, filtered })
-    }
-
-    /// The tally is true after an error too.
-    pub fn apply(&mut self, mut keys: Vec<Bytes>, tally: &mut Tally) -> Result<()> {
-        interrupt::check()?;
-        let (prefix, earlier) = (self.store.target().prefix.clone(), tally.left_out.len());
-        keys.retain_mut(|key| {
-            key.splice(..0, prefix.iter().copied());
-            let Err(error) = self.store.check_key(key) else { return true };
-            tally.left_out.push(LeftOut { key: key.clone(), reason: error.message().into() });
-            false
-        });
-        let applied = match &mut self.filtered {
-            Some(bulk) => bulk.apply(keys, tally),
-            None => tally.add_results(self.change_all(keys)),
-        };
-        for left_out in &mut tally.left_out[earlier..] {
-            guard::strip_key(&mut left_out.key, &prefix);
-        }
-        applied
-    }
-
-    fn change_all(&mut self, keys: Vec<Bytes>) -> Vec<Result<Reply>> {
-        let requests = match self.change {
-            Change::Delete => self.store.unlink_requests(keys),
-            Change::Expire(_) => keys.into_iter().map(|key| self.change.request(key)).collect(),
-        };
-        // The replies are awaited even after Ctrl-C, so that the count is true.
-        interrupt::shielded(|| (self.store as &mut dyn Backend).call_all(requests))
     }
 }

@@ -1,6 +1,6 @@
 //! All that can be told about one key, with no more of its content than a preview needs.
 
-use crate::model::{Bytes, KeyInfo, Reply, Value};
+use crate::model::{Bytes, KeyInfo, KeyType, Reply, Value, parse};
 
 /// A string up to this size is shown whole, so that it can be decoded.
 pub const WHOLE_STRING: usize = 64 << 10;
@@ -55,4 +55,39 @@ fn shorten(reply: &mut Reply, longest: usize, kept: usize) -> bool {
             reply.items_mut().iter_mut().fold(false, |cut, item| shorten(item, longest, kept) | cut)
         }
     }
+}
+
+/// A member with its value, score or fields, as Redis replies with them.
+pub type Member = Vec<Reply>;
+
+/// The members of a collection as they are shown. `first` is the index of the first.
+pub fn arrange(key_type: &KeyType, first: usize, members: Vec<Member>) -> Reply {
+    let mut cells: Vec<_> = members.into_iter().flatten().collect();
+    match key_type {
+        KeyType::Hash => fields(cells),
+        KeyType::List => Reply::Slice(first as i64, cells.into()),
+        KeyType::SortedSet => {
+            for score in cells.iter_mut().skip(1).step_by(2) {
+                *score = score.as_bytes().and_then(parse).map_or(score.clone(), Reply::Float);
+            }
+            Reply::rows(&["member", "score"], cells)
+        }
+        KeyType::Stream => {
+            for entry in cells.chunks_exact_mut(2) {
+                entry[0] = as_name(&entry[0]);
+                entry[1] = fields(std::mem::take(&mut entry[1]).into_items());
+            }
+            Reply::rows(&["id", "fields"], cells)
+        }
+        _ => Reply::List(cells),
+    }
+}
+
+fn fields(mut items: Vec<Reply>) -> Reply {
+    items.iter_mut().step_by(2).for_each(|item| *item = as_name(item));
+    Reply::map(["field", "value"], items)
+}
+
+fn as_name(reply: &Reply) -> Reply {
+    Reply::text(reply.as_bytes().unwrap_or_default())
 }

@@ -3,6 +3,7 @@
 
 mod activity;
 mod bulk;
+mod bulk_change;
 mod capabilities;
 pub mod checkup;
 mod client;
@@ -34,7 +35,8 @@ mod watch;
 use activity::SlowEntry;
 pub use activity::{ClientInfo, ClientState, HotKey, host_of};
 use bulk::Bulk;
-pub use bulk::{BulkChange, Change, Tally};
+pub use bulk::{Change, Tally};
+pub use bulk_change::BulkChange;
 pub use capabilities::Capabilities;
 pub use client::Client;
 pub use description::{Description, Form};

@@ -1,9 +1,11 @@
 //! A real server with sample data, which lasts as long as the program does.
 
 mod process;
+mod setup;
 mod shop;
 
 use process::Process;
+use setup::Setup;
 
 use crate::commands::Options;
 use crate::engine::Session;
@@ -13,7 +15,6 @@ use crate::syntax::split;
 use crate::target::{Address, Flags, Origin, Servers, Target};
 
 const SHARED_DATA: &str = include_str!("shared.txt");
-const REDIS_DATA: &str = include_str!("redis.txt");
 
 pub struct Sandbox {
     kind: Kind,
@@ -23,16 +24,13 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn start(kind: Kind) -> Result<Self> {
         let sandbox = Self { kind, process: Process::start(kind)? };
-        let own_data = match kind {
-            Kind::Redis => REDIS_DATA,
-            Kind::Memcached => "",
-        };
+        let own_data = Setup::of(kind).collections.unwrap_or_default();
         sandbox.load(SHARED_DATA.lines().chain(own_data.lines())).map(|()| sandbox)
     }
 
     /// For the REPL and the browser. One-shots and scripts get only the keys that the manual shows.
     pub fn add_shop(&self) -> Result<()> {
-        self.load(shop::lines(self.kind).iter().map(String::as_str))
+        self.load(shop::lines(&Setup::of(self.kind)).iter().map(String::as_str))
     }
 
     fn load<'a>(&self, lines: impl Iterator<Item = &'a str>) -> Result<()> {

@@ -11,13 +11,14 @@ use std::{fs, io, thread};
 use signal_hook::consts::{SIGHUP, SIGTERM};
 use signal_hook::iterator::Signals;
 
+use super::setup::Setup;
 use crate::model::{Error, Kind, Result};
 use crate::net::{interrupt, private_folder};
 use crate::signals;
 
 const STARTUP: Duration = Duration::from_secs(20);
-/// Waits for its stdin to close, which even SIGKILL of this program brings about. It tries
-/// again because a child that Redis forked to save may add a file while the folder is emptied.
+/// Removes the folder and kills the server once its stdin closes, which happens even if this program
+/// gets SIGKILL. `rm` is repeated because a background save may add a file meanwhile.
 const WATCHDOG: &str = r#"read -r _; for _ in 1 2 3 4 5; do rm -rf "$0" && break; done; kill -9 0"#;
 
 pub struct Process {
@@ -73,14 +74,7 @@ impl Process {
 }
 
 fn spawn_server(kind: Kind, socket: &Path, log: &Path, group: u32) -> Result<Child> {
-    let (programs, options): (&[&str], &[&str]) = match kind {
-        Kind::Redis => (
-            &["redis-server", "valkey-server"],
-            &["--port", "0", "--save", "", "--unixsocketperm", "700", "--unixsocket"],
-        ),
-        // The user only counts when running as root, which memcached otherwise refuses.
-        Kind::Memcached => (&["memcached"], &["-u", "root", "-a", "700", "-s"]),
-    };
+    let Setup { programs, options, .. } = Setup::of(kind);
     let spawn = |program: &&str| {
         let output = fs::File::create(log)?;
         let mut server = Command::new(program);
@@ -91,21 +85,14 @@ fn spawn_server(kind: Kind, socket: &Path, log: &Path, group: u32) -> Result<Chi
             .process_group(group as i32);
         server.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).spawn()
     };
-    match programs.iter().map(spawn).find(|spawned| {
-        !spawned.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
-    }) {
-        Some(spawned) => {
-            spawned.map_err(|error| Error::local(format_args!("start {}", programs[0]), &error))
-        }
+    let is_missing = |error: &io::Error| error.kind() == io::ErrorKind::NotFound;
+    let (program, package) = (programs[0], kind.name());
+    match programs.iter().map(spawn).find(|spawned| !spawned.as_ref().is_err_and(is_missing)) {
+        Some(spawned) => spawned.map_err(|error| Error::local(format!("start {program}"), &error)),
         None => Err(Error::unreachable(format!(
-            "the sandbox runs a real {}, and there is none on PATH",
-            programs[0]
+            "the sandbox runs a real {program}, and there is none on PATH"
         ))
-        .try_this(format!(
-            "install it with `apt install {}` or `brew install {}`",
-            programs[0],
-            kind.name()
-        ))),
+        .try_this(format!("install it with `apt install {program}` or `brew install {package}`"))),
     }
 }
 

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use crate::model::Kind;
+use super::setup::Setup;
 use crate::syntax::quote;
 
 const PRODUCTS: usize = 240;
@@ -17,16 +17,13 @@ const FINISHES: [&str; 6] = ["steel", "copper", "enamel", "ceramic", "glass", "b
 const CITIES: [&str; 6] = ["Oslo", "Berlin", "Lisbon", "Kraków", "東京", "Montréal"];
 
 /// The lines of a script that stores them.
-pub fn lines(kind: Kind) -> Vec<String> {
+pub fn lines(setup: &Setup) -> Vec<String> {
     let mut shop = Shop { random: Rng::with_seed(1), lines: Vec::new() };
     shop.add_catalog();
     shop.add_searches();
-    match kind {
-        Kind::Redis => {
-            shop.add_visits("PHPREDIS_SESSION:");
-            shop.add_collections();
-        }
-        Kind::Memcached => shop.add_visits("memc.sess.key."),
+    shop.add_visits(setup.session_prefix);
+    if setup.collections.is_some() {
+        shop.add_collections();
     }
     shop.lines
 }

@@ -15,22 +15,8 @@ pub enum Address {
 impl Address {
     /// `host`, `host:port` or `[v6]:port`.
     pub fn parse(text: &str, default_port: u16) -> Result<Self> {
-        let (host, port) = Self::split(text)?;
+        let Endpoint { host, port } = Endpoint::parse(text)?;
         Ok(Self::Tcp { host, port: port.unwrap_or(default_port) })
-    }
-
-    /// The host, and the port if there is one.
-    pub(super) fn split(text: &str) -> Result<(String, Option<u16>)> {
-        if text.parse::<Ipv6Addr>().is_ok() {
-            return Err(Error::usage("an IPv6 address needs brackets, as in [::1]:6379"));
-        }
-        let Some((host, port)) = text.rsplit_once(':').filter(|_| !text.ends_with(']')) else {
-            return Ok((parse_host(text)?, None));
-        };
-        match port.parse() {
-            Ok(port @ 1..) => Ok((parse_host(host)?, Some(port))),
-            _ => Err(Error::usage("the port must be a number from 1 to 65535")),
-        }
     }
 
     pub(super) fn tcp(host: &str, port: u16) -> Result<Self> {
@@ -58,6 +44,28 @@ impl Address {
         match self {
             Self::Tcp { host, .. } => Some(host),
             Self::Unix(_) => None,
+        }
+    }
+}
+
+/// A host, with or without a port.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Endpoint {
+    pub host: String,
+    pub port: Option<u16>,
+}
+
+impl Endpoint {
+    pub fn parse(text: &str) -> Result<Self> {
+        if text.parse::<Ipv6Addr>().is_ok() {
+            return Err(Error::usage("an IPv6 address needs brackets, as in [::1]:6379"));
+        }
+        let Some((host, port)) = text.rsplit_once(':').filter(|_| !text.ends_with(']')) else {
+            return Ok(Self { host: parse_host(text)?, port: None });
+        };
+        match port.parse() {
+            Ok(port @ 1..) => Ok(Self { host: parse_host(host)?, port: Some(port) }),
+            _ => Err(Error::usage("the port must be a number from 1 to 65535")),
         }
     }
 }

@@ -6,10 +6,10 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use super::{
-    Address, AddressMapping, Conventions, DEFAULT_HOST, Origin, Secret, Servers, SshDestination,
-    Target, default_port, profile, url,
+    Address, AddressMapping, Conventions, DEFAULT_HOST, DEFAULT_KIND, Origin, Secret, Servers,
+    SshDestination, Target, Tls, default_port, profile, url,
 };
-use crate::model::{Error, Kind, Result};
+use crate::model::{Error, Result};
 use crate::signals;
 
 #[derive(Clone, Default, clap::Args)]
@@ -48,21 +48,8 @@ pub struct Flags {
     /// Use TLS
     #[arg(long)]
     tls: bool,
-    /// Trust these certificates instead of the system's
-    #[arg(long, value_name = "FILE")]
-    cacert: Option<PathBuf>,
-    /// Client certificate
-    #[arg(long, value_name = "FILE")]
-    cert: Option<PathBuf>,
-    /// Its private key
-    #[arg(long, value_name = "FILE")]
-    key: Option<PathBuf>,
-    /// Name to ask for and to verify the certificate against
-    #[arg(long, value_name = "HOST")]
-    sni: Option<String>,
-    /// Do not verify the server's certificate
-    #[arg(long)]
-    insecure: bool,
+    #[command(flatten)]
+    tls_settings: Tls,
     /// Accepted as in redis-cli; a cluster is detected anyway
     #[arg(short = 'c', hide = true)]
     _cluster: bool,
@@ -78,7 +65,7 @@ impl Flags {
                 return Err(Error::usage("-h, -p and -s cannot be combined with a URL or profile"));
             }
             (Some(name), None) => self.named(name)?,
-            (None, Some(address)) => Target::new(Kind::Redis, Servers::Seed(address)),
+            (None, Some(address)) => Target::new(DEFAULT_KIND, Servers::Seed(address)),
             (None, None) => match variable("CACHECTL_URL") {
                 Some(name) => self
                     .named(&name.to_string_lossy())
@@ -99,12 +86,8 @@ impl Flags {
         if self.tls {
             target.tls.get_or_insert_default();
         }
-        if target.tls.is_none()
-            && (self.cacert.is_some()
-                || self.cert.is_some()
-                || self.key.is_some()
-                || self.sni.is_some())
-        {
+        let has_settings = Tls { insecure: false, ..self.tls_settings.clone() } != Tls::default();
+        if has_settings && target.tls.is_none() {
             return Err(Error::usage("TLS settings were given for a plain connection")
                 .try_this("add --tls, or use a rediss:// or memcached+tls:// URL"));
         }
@@ -167,7 +150,7 @@ impl Flags {
             (None, None, None) => Ok(None),
             (None, host, port) => {
                 let host = host.as_deref().unwrap_or(DEFAULT_HOST);
-                Address::tcp(host, port.unwrap_or(default_port(Kind::Redis))).map(Some).map_err(
+                Address::tcp(host, port.unwrap_or(default_port(DEFAULT_KIND))).map(Some).map_err(
                     |error| error.try_this("give the port with -p, or a whole URL with -u"),
                 )
             }
@@ -183,22 +166,20 @@ impl Flags {
     }
 
     fn complete_tls(&self, target: &mut Target) {
-        let Some(tls) = &mut target.tls else { return };
-        tls.ca_file = self.cacert.clone().or(tls.ca_file.take());
-        tls.cert_file = self.cert.clone().or(tls.cert_file.take());
-        tls.key_file = self.key.clone().or(tls.key_file.take());
-        tls.server_name = self.sni.clone().or(tls.server_name.take());
-        tls.insecure |= self.insecure;
         let seed = match &target.servers {
             Servers::Seed(address) => Some(address),
             Servers::Sentinels { sentinels, .. } => sentinels.first(),
             Servers::Node(_) | Servers::Pool { .. } | Servers::File(_) => None,
         };
-        tls.seed_name = seed.and_then(Address::host).map(String::from);
+        let ours = Tls {
+            seed_name: seed.and_then(Address::host).map(String::from),
+            ..self.tls_settings.clone()
+        };
+        target.tls = target.tls.take().map(|tls| ours.or(tls));
     }
 }
 
-/// Makes sure that a user has a password, and on memcached that a password has a user.
+/// Makes sure that a user has a password, and that a password has a user where one is needed.
 fn complete_login(mut target: Target, user: Option<OsString>) -> Result<Target> {
     if target.sentinel_login.user.is_some() && target.sentinel_login.password.is_none() {
         return Err(Error::unreachable("there is a user for the sentinels but no password")

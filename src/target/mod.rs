@@ -9,6 +9,7 @@ mod parameters;
 mod placement;
 mod profile;
 mod route;
+mod tls;
 mod url;
 
 use std::fmt;
@@ -16,13 +17,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use address::Address;
-use conventions::Conventions;
+use conventions::{Conventions, DEFAULT_KIND, FILE_KIND};
 pub use flags::Flags;
 pub use location::{file_named_by, has_dump_ending, is_any_target, is_target, refuse_as_command};
 pub use login::{Login, Secret};
 pub use placement::Placement;
 pub use profile::{Profile, profiles};
 pub use route::{AddressMapping, Route, SshDestination};
+pub use tls::Tls;
 
 use crate::model::{Bytes, Error, Kind, Result};
 use crate::syntax::quote_if_needed;
@@ -89,17 +91,6 @@ pub enum Announcer {
     Sentinels,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Tls {
-    pub ca_file: Option<PathBuf>,
-    pub cert_file: Option<PathBuf>,
-    pub key_file: Option<PathBuf>,
-    pub server_name: Option<String>,
-    pub insecure: bool,
-    /// The host that the user named, whose certificate is also accepted from the nodes that it announces.
-    pub seed_name: Option<String>,
-}
-
 /// `None` waits for ever.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Timeouts {
@@ -143,9 +134,8 @@ impl Target {
         }
     }
 
-    /// A file answers as Redis does, whatever wrote it.
     pub fn file(path: PathBuf) -> Self {
-        Self::new(Kind::Redis, Servers::File(path))
+        Self::new(FILE_KIND, Servers::File(path))
     }
 
     pub fn is_file(&self) -> bool {
@@ -159,8 +149,8 @@ impl Target {
 
     /// The server that is meant when none is named.
     pub fn local() -> Self {
-        let address = Address::Tcp { host: DEFAULT_HOST.into(), port: default_port(Kind::Redis) };
-        Self { origin: Origin::Default, ..Self::new(Kind::Redis, Servers::Seed(address)) }
+        let address = Address::Tcp { host: DEFAULT_HOST.into(), port: default_port(DEFAULT_KIND) };
+        Self { origin: Origin::Default, ..Self::new(DEFAULT_KIND, Servers::Seed(address)) }
     }
 
     /// The same login and settings, for one server of the deployment.
@@ -269,13 +259,11 @@ impl fmt::Display for Servers {
             Self::Seed(address) | Self::Node(address) => address.fmt(f),
             Self::File(path) => path.display().fmt(f),
             Self::Sentinels { service, .. } => write!(f, "{service} (by sentinel)"),
-            Self::Pool { members, .. } => f.write_str(
-                &members
-                    .iter()
-                    .map(|member| member.address.to_string())
-                    .collect::<Vec<_>>()
-                    .join(","),
-            ),
+            Self::Pool { members, .. } => {
+                let names: Vec<_> =
+                    members.iter().map(|member| member.address.to_string()).collect();
+                f.write_str(&names.join(","))
+            }
         }
     }
 }

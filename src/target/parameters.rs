@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use percent_encoding::percent_decode_str;
 
 use super::{Conventions, Login, Placement, Secret, Servers, Target, Tls};
-use crate::model::{Bytes, Error, Kind, Result};
+use crate::model::{Bytes, Error, Result};
 use crate::syntax::did_you_mean;
 
 /// In the order in which they are applied.
@@ -146,8 +146,11 @@ impl Parameter {
 }
 
 fn choose_hash(target: &mut Target, name: &str) -> Result<()> {
-    if target.kind != Kind::Memcached {
-        return Err(Error::usage("`hash` is not a parameter for Redis, but for a memcached pool"));
+    if !Conventions::of(target.kind).has_pools {
+        return Err(Error::usage(format!(
+            "`hash` is not a parameter for {}, but for a memcached pool",
+            target.kind
+        )));
     }
     let named = Placement::named(name)?;
     if let Servers::Pool { members, placement } = &mut target.servers {

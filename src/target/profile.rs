@@ -142,24 +142,23 @@ impl Profile {
         if let Servers::File(path) = &mut target.servers {
             *path = resolve(path);
         }
-        let of_url = target.tls.clone().unwrap_or_default();
-        let locate = |ours: &Option<PathBuf>, urls: Option<PathBuf>| {
-            ours.as_ref().or(urls.as_ref()).map(resolve)
-        };
-        let tls = Tls {
-            ca_file: locate(&self.cacert, of_url.ca_file),
-            cert_file: locate(&self.cert, of_url.cert_file),
-            key_file: locate(&self.key, of_url.key_file),
+        let ours = Tls {
+            ca_file: self.cacert.clone(),
+            cert_file: self.cert.clone(),
+            key_file: self.key.clone(),
             server_name: self.sni.clone(),
-            insecure: self.insecure || of_url.insecure,
+            insecure: self.insecure,
             seed_name: None,
         };
-        if target.tls.is_none() && tls != Tls::default() {
+        if let Some(tls) = &mut target.tls {
+            *tls = ours.or(tls.clone());
+            let files = [&mut tls.ca_file, &mut tls.cert_file, &mut tls.key_file];
+            files.into_iter().flatten().for_each(|file| *file = resolve(file));
+        } else if ours != Tls::default() {
             return Err(Error::usage(
                 "it has TLS settings, but its URL is not rediss:// or memcached+tls://",
             ));
         }
-        target.tls = target.tls.and(Some(tls));
         if needs_password {
             let own = password(&self.password_env, "password_command", &self.password_command)?;
             target.login.password = own.or(target.login.password);

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::Deserialize;
 
-use super::Address;
+use super::address::{Address, Endpoint};
 use crate::model::{Error, Result};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -26,12 +26,6 @@ pub struct SshDestination(String);
 pub struct AddressMapping {
     from: Endpoint,
     to: Endpoint,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct Endpoint {
-    host: String,
-    port: Option<u16>,
 }
 
 impl Route {
@@ -101,7 +95,7 @@ impl FromStr for AddressMapping {
             text.split_once('=').filter(|(_, to)| !to.contains('=')).ok_or_else(|| {
                 Error::usage("an address mapping is FROM=TO, as in 172.17.0.2:6379=localhost:7001")
             })?;
-        Ok(Self { from: from.parse()?, to: to.parse()? })
+        Ok(Self { from: Endpoint::parse(from)?, to: Endpoint::parse(to)? })
     }
 }
 
@@ -110,14 +104,5 @@ impl TryFrom<String> for AddressMapping {
 
     fn try_from(text: String) -> Result<Self> {
         text.parse()
-    }
-}
-
-impl FromStr for Endpoint {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let (host, port) = Address::split(text)?;
-        Ok(Self { host, port })
     }
 }

@@ -3,39 +3,13 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
+use super::conventions::{Layout, SCHEMES};
 use super::parameters::{self, decoded};
 use super::{Address, Login, PoolMember, Secret, Servers, Target, Tls, default_port};
-use crate::model::{Error, Kind, Result};
+use crate::model::{Error, Result};
 use crate::syntax::did_you_mean;
 
 const SENTINEL_PORT: u16 = 26379;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Layout {
-    Hosts,
-    Socket,
-    Sentinels,
-}
-
-/// Each scheme with its backend, what follows it, and whether it means TLS.
-const SCHEMES: &[(&str, Kind, Layout, bool)] = &[
-    ("redis", Kind::Redis, Layout::Hosts, false),
-    ("rediss", Kind::Redis, Layout::Hosts, true),
-    ("redis+unix", Kind::Redis, Layout::Socket, false),
-    ("unix", Kind::Redis, Layout::Socket, false),
-    ("redis+sentinel", Kind::Redis, Layout::Sentinels, false),
-    ("rediss+sentinel", Kind::Redis, Layout::Sentinels, true),
-    ("valkey", Kind::Redis, Layout::Hosts, false),
-    ("valkeys", Kind::Redis, Layout::Hosts, true),
-    ("valkey+unix", Kind::Redis, Layout::Socket, false),
-    ("valkey+sentinel", Kind::Redis, Layout::Sentinels, false),
-    ("memcached", Kind::Memcached, Layout::Hosts, false),
-    ("memcached+tls", Kind::Memcached, Layout::Hosts, true),
-    ("memcached+unix", Kind::Memcached, Layout::Socket, false),
-    ("memcache", Kind::Memcached, Layout::Hosts, false),
-    ("memcache+tls", Kind::Memcached, Layout::Hosts, true),
-    ("memcache+unix", Kind::Memcached, Layout::Socket, false),
-];
 
 /// Errors never quote the URL: in a mistyped one, there is no telling which part is the password.
 pub fn parse(url: &str) -> Result<Target> {
@@ -75,23 +49,21 @@ fn parse_parts(url: &str) -> Result<Target> {
     let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
     let (hosts, path) = rest.split_once('/').unwrap_or((rest, ""));
     let path = path.trim_end_matches('/');
-    let (servers, database) = match (layout, kind) {
-        (Layout::Socket, _) if !hosts.is_empty() || path.is_empty() => {
+    let (servers, database) = match layout {
+        Layout::Socket if !hosts.is_empty() || path.is_empty() => {
             return Err(Error::usage("it needs an absolute path")
                 .try_this(format!("write it as {scheme}:///path/to/socket")));
         }
-        (Layout::Socket, _) => {
+        Layout::Socket => {
             (Servers::Seed(Address::Unix(OsStr::from_bytes(&decoded(rest)).into())), "")
         }
-        (Layout::Sentinels, _) => parse_sentinels(hosts, path)?,
-        (Layout::Hosts, Kind::Memcached) => (parse_pool(hosts)?, path),
-        (Layout::Hosts, Kind::Redis) if hosts.contains(',') => {
+        Layout::Sentinels => parse_sentinels(hosts, path)?,
+        Layout::Pool => (parse_pool(hosts, default_port(kind))?, path),
+        Layout::Host if hosts.contains(',') => {
             return Err(Error::usage("it lists several hosts")
                 .try_this("name any one node of a cluster; the others are found from it"));
         }
-        (Layout::Hosts, Kind::Redis) => {
-            (Servers::Seed(Address::parse(hosts, default_port(kind))?), path)
-        }
+        Layout::Host => (Servers::Seed(Address::parse(hosts, default_port(kind))?), path),
     };
     let mut target = Target { login, tls: tls.then(Tls::default), ..Target::new(kind, servers) };
     let elsewhere = [
@@ -134,7 +106,7 @@ fn parse_sentinels<'a>(hosts: &str, path: &'a str) -> Result<(Servers, &'a str)>
     ))
 }
 
-fn parse_pool(hosts: &str) -> Result<Servers> {
+fn parse_pool(hosts: &str, port: u16) -> Result<Servers> {
     let mut members: Vec<PoolMember> = Vec::new();
     for host in hosts.split(',') {
         let colons = host.rsplit(']').next().unwrap_or(host).matches(':').count();
@@ -142,7 +114,7 @@ fn parse_pool(hosts: &str) -> Result<Servers> {
         let weight = weight.parse().ok().filter(|weight| *weight > 0);
         let weight =
             weight.ok_or_else(|| Error::usage("a weight must be a number from 1 to 65535"))?;
-        let address = Address::parse(host, default_port(Kind::Memcached))?;
+        let address = Address::parse(host, port)?;
         if members.iter().any(|member| member.address == address) {
             return Err(Error::usage(format!("it lists {address} twice")));
         }

@@ -2,25 +2,33 @@
 
 use super::index::Found;
 use crate::backend::description::{
-    Description, Form, LARGEST_FETCH, shorten_members, shorten_string,
+    Description, Form, LARGEST_FETCH, Member, arrange, shorten_members, shorten_string,
 };
-use crate::model::record::Content;
+use crate::model::record::{Content, StreamId};
 use crate::model::{Bytes, KeyType, Reply, Result, Value};
 
 pub fn describe(key: &[u8], found: Found, members: u64) -> Result<Description> {
-    let (mut length, mut preview) = (None, Preview { members, ..Preview::default() });
+    let (mut length, mut preview) =
+        (None, Preview { wanted: members as usize, ..Preview::default() });
     found.each_part(|part| {
         if !matches!(part, Content::Dump { .. }) {
             *length.get_or_insert(0) += part.length() as u64;
         }
         preview.add(part);
     })?;
-    let form = match preview.flags {
-        0 => Form::Encoding(found.measure.encoding.map(Bytes::from)),
-        flags => Form::Flags(Some(flags)),
+    let form = match &preview.string {
+        Reply::Value(Value { flags: Some(flags), .. }) => Form::Flags(Some(*flags)),
+        _ => Form::Encoding(found.measure.encoding.map(Bytes::from)),
     };
-    let shown = members - preview.members + preview.scored.len() as u64;
-    let mut preview = preview.into_reply(&found.measure.key_type);
+    let scored = preview.scored.into_iter();
+    preview
+        .members
+        .extend(scored.map(|(name, score)| vec![Reply::value(name), Reply::Float(score)]));
+    let shown = preview.members.len() as u64;
+    let mut preview = match &found.measure.key_type {
+        KeyType::String | KeyType::Other(_) => preview.string,
+        key_type => arrange(key_type, 0, preview.members),
+    };
     let is_cut = match (preview.items(), length) {
         (Some(_), Some(length)) => shorten_members(&mut preview) || shown < length,
         _ => shorten_string(&mut preview),
@@ -31,69 +39,46 @@ pub fn describe(key: &[u8], found: Found, members: u64) -> Result<Description> {
 
 #[derive(Default)]
 struct Preview {
-    /// How many more are wanted.
-    members: u64,
+    wanted: usize,
+    members: Vec<Member>,
     weight: usize,
-    cells: Vec<Reply>,
     /// The lowest so far. A dump has a big sorted set from the highest down.
     scored: Vec<(Bytes, f64)>,
-    flags: u32,
+    string: Reply,
 }
 
 impl Preview {
     fn add(&mut self, part: Content) {
         match part {
-            Content::String { value, flags } => {
-                self.flags = flags;
-                self.cells.push(string(value, flags));
-            }
+            Content::String { value, flags } => self.string = string(value, flags),
             Content::Hash(all) => {
-                self.take(all, |field| vec![Reply::Text(field.name), Reply::value(field.value)]);
+                self.take(all, |field| [field.name, field.value].map(Reply::value))
             }
-            Content::List(all) | Content::Set(all) => {
-                self.take(all, |item| vec![Reply::value(item)])
-            }
+            Content::List(all) | Content::Set(all) => self.take(all, |item| [Reply::value(item)]),
             Content::SortedSet(all) => {
                 self.scored.extend(all);
                 sort_by_score(&mut self.scored);
-                self.scored.truncate(self.members as usize);
+                self.scored.truncate(self.wanted);
             }
-            Content::Stream(stream) => self.take(stream.entries, |(id, words)| {
-                let cell =
-                    |(at, word)| if at % 2 == 0 { Reply::Text(word) } else { Reply::value(word) };
-                let cells = words.into_iter().enumerate().map(cell).collect();
-                vec![Reply::text(id.to_string()), Reply::map(["field", "value"], cells)]
-            }),
+            Content::Stream(stream) => self.take(stream.entries, entry),
             Content::Dump { .. } | Content::Withdrawn => {}
         }
     }
 
-    fn take<T>(&mut self, members: Vec<T>, cells: impl Fn(T) -> Vec<Reply>) {
-        for member in members {
-            if self.members == 0 || self.weight as u64 >= LARGEST_FETCH {
+    fn take<T, const N: usize>(&mut self, all: Vec<T>, cells: impl Fn(T) -> [Reply; N]) {
+        for member in all.into_iter().map(cells) {
+            if self.members.len() == self.wanted || self.weight as u64 >= LARGEST_FETCH {
                 break;
             }
-            let cells = cells(member);
-            self.members -= 1;
-            self.weight += cells.iter().map(Reply::weight).sum::<usize>();
-            self.cells.extend(cells);
+            self.weight += member.iter().map(Reply::weight).sum::<usize>();
+            self.members.push(member.into());
         }
     }
+}
 
-    fn into_reply(mut self, key_type: &KeyType) -> Reply {
-        match key_type {
-            KeyType::String | KeyType::Other(_) => self.cells.pop().unwrap_or_default(),
-            KeyType::Hash => Reply::map(["field", "value"], self.cells),
-            KeyType::List => Reply::Slice(0, self.cells.into()),
-            KeyType::Set => Reply::List(self.cells),
-            KeyType::SortedSet => {
-                let row =
-                    |(member, score): (Bytes, f64)| [Reply::value(member), Reply::Float(score)];
-                Reply::rows(&["member", "score"], self.scored.into_iter().flat_map(row).collect())
-            }
-            KeyType::Stream => Reply::rows(&["id", "fields"], self.cells),
-        }
-    }
+/// A stream's entry as `XRANGE` gives it.
+pub fn entry((id, words): (StreamId, Vec<Bytes>)) -> [Reply; 2] {
+    [Reply::value(id.to_string()), Reply::List(words.into_iter().map(Reply::value).collect())]
 }
 
 /// Only an archive of memcached has flags.

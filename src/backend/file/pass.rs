@@ -107,7 +107,7 @@ pub fn export(
             Databases::One(number) => metadata.database == number,
             Databases::Numbered(all) => all.contains(&metadata.database),
         };
-        // `import` counts the expired keys of an archive, which somebody chose to put there.
+        // The expired keys of an archive are handed over, so that `import` can count them.
         let is_gone =
             !key.is_in_archive() && (metadata.has_expired() || is_staging_key(key.name()));
         if !is_selected || is_gone || !pattern.matches(key.name()) {

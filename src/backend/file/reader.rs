@@ -123,7 +123,7 @@ impl Key<'_> {
         matches!(self.value, Value::Archive(..))
     }
 
-    /// Whether what follows its first record may have to be waited for.
+    /// Whether nothing is buffered behind its first record, so that the next read of a pipe may block.
     pub fn ends_input(&self) -> bool {
         matches!(&self.value, Value::Archive(reader, _) if reader.is_drained())
     }

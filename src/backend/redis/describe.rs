@@ -1,9 +1,8 @@
 //! Describes a Redis key of any type, with commands whose cost does not grow with the key.
 
-use std::time::Duration;
-
 use super::denied::{is_denied, unless_denied};
 use super::preview;
+use super::scan::details::Question;
 use crate::backend::Backend;
 use crate::backend::description::{Description, Form, WHOLE_STRING, shorten_string};
 use crate::model::{Effect, Error, KeyInfo, KeyType, Keys, Reply, Request, Result, ServerError};
@@ -31,36 +30,24 @@ pub fn describe(
 
 /// Without CLIENT NO-TOUCH, reading the content resets the idle time, so this comes first.
 fn read_metadata(backend: &mut dyn Backend, key: &[u8]) -> Result<Option<Description>> {
-    let subcommand = |words| Request::native(Effect::Read, Keys::at(2), words);
-    let mut answers = backend.call_all([
-        subcommand(words!["OBJECT", "IDLETIME", key]),
-        subcommand(words!["OBJECT", "REFCOUNT", key]),
-        subcommand(words!["OBJECT", "ENCODING", key]),
-        memory_request(key),
-        Request::read(words!["PTTL", key]),
-        Request::read(words!["TYPE", key]),
-    ]);
-    let key_type = answers.pop().transpose()?.and_then(|name| KeyType::named(name.as_bytes()?));
-    let mut answers = answers.into_iter().map(unless_denied);
-    let mut next = || answers.next().unwrap_or(Ok(None)).map(Option::unwrap_or_default);
-    let (idle, references, encoding, bytes, ttl) = (next()?, next()?, next()?, next()?, next()?);
-    let info = KeyInfo {
-        key: key.into(),
-        key_type,
-        ttl: ttl.as_int().map(|_| amount(&ttl).map(Duration::from_millis).into()),
-        bytes: amount(&bytes),
-        // Keys that share a value share its idle time too.
-        idle: amount(&idle).filter(|_| amount(&references) == Some(1)).map(Duration::from_secs),
-        idle_doubt: None,
-    };
-    let exists = info.key_type.is_some() && ttl != Reply::Int(-2);
-    Ok(exists.then(|| Description {
-        info,
-        length: None,
-        form: Form::Encoding(encoding.into_bytes()),
-        preview: Reply::Nil,
-        is_cut: true,
-    }))
+    let questions = [Question::Idle, Question::References, Question::Ttl, Question::Type];
+    let encoding = Request::native(Effect::Read, Keys::at(2), words!["OBJECT", "ENCODING", key]);
+    let requests = questions.map(|question| question.request(key)).into_iter();
+    let mut answers = backend.call_all(requests.chain([memory_request(key), encoding])).into_iter();
+    let mut info = KeyInfo { key: key.into(), ..KeyInfo::default() };
+    for (question, answer) in questions.into_iter().zip(&mut answers) {
+        // Nothing can be shown without the type.
+        let answer =
+            if question == Question::Type { Some(answer?) } else { unless_denied(answer)? };
+        if answer.is_some_and(|answer| question.record(&answer, &mut info).is_none()) {
+            return Ok(None);
+        }
+    }
+    let mut next = || answers.next().map_or(Ok(None), unless_denied).map(Option::unwrap_or_default);
+    info.bytes = amount(&next()?);
+    info.idle.take_if(|_| info.idle_doubt.take().is_some());
+    let form = Form::Encoding(next()?.into_bytes());
+    Ok(Some(Description { info, length: None, form, preview: Reply::Nil, is_cut: true }))
 }
 
 fn read_content(backend: &mut dyn Backend, found: &mut Description, members: u64) -> Result<()> {

@@ -2,8 +2,8 @@
 
 use super::cursor::Cursor;
 use crate::backend::Backend;
-use crate::backend::description::{LARGEST_FETCH, shorten_members};
-use crate::model::{Bytes, KeyType, Reply, Request, Result, parse};
+use crate::backend::description::{LARGEST_FETCH, Member, arrange, shorten_members};
+use crate::model::{Bytes, KeyType, Reply, Request, Result};
 use crate::words;
 
 /// Nothing tells the size of a member before it is read, so a large collection is read in short
@@ -103,9 +103,6 @@ pub struct Preview {
     pub has_cut_members: bool,
 }
 
-/// A member with its value, score or fields.
-type Member = Vec<Reply>;
-
 /// Where the next page starts.
 enum Position {
     Cursor(Cursor),
@@ -153,35 +150,4 @@ impl Position {
 fn grouped(items: Vec<Reply>, width: usize) -> Vec<Member> {
     let (count, mut items) = (items.len() / width, items.into_iter());
     (0..count).map(|_| items.by_ref().take(width).collect()).collect()
-}
-
-fn arrange(key_type: &KeyType, first: usize, members: Vec<Member>) -> Reply {
-    let mut cells: Vec<_> = members.into_iter().flatten().collect();
-    match key_type {
-        KeyType::Hash => fields(cells),
-        KeyType::List => Reply::Slice(first as i64, cells.into()),
-        KeyType::SortedSet => {
-            for score in cells.iter_mut().skip(1).step_by(2) {
-                *score = score.as_bytes().and_then(parse).map_or(score.clone(), Reply::Float);
-            }
-            Reply::rows(&["member", "score"], cells)
-        }
-        KeyType::Stream => {
-            for entry in cells.chunks_exact_mut(2) {
-                entry[0] = as_name(&entry[0]);
-                entry[1] = fields(std::mem::take(&mut entry[1]).into_items());
-            }
-            Reply::rows(&["id", "fields"], cells)
-        }
-        _ => Reply::List(cells),
-    }
-}
-
-fn fields(mut items: Vec<Reply>) -> Reply {
-    items.iter_mut().step_by(2).for_each(|item| *item = as_name(item));
-    Reply::map(["field", "value"], items)
-}
-
-fn as_name(reply: &Reply) -> Reply {
-    Reply::text(reply.as_bytes().unwrap_or_default())
 }

@@ -108,9 +108,9 @@ impl Rename {
     fn rename_all(&self, plan: &mut Plan, renamer: &mut Renamer, tally: &mut Tally) -> Result<()> {
         let mut pace = Pace::new(self.filters.rate);
         let mut tracker = Tracker::new("Renaming", Some(plan.count));
-        // Keys that should have made way for others, and must not be overwritten by them.
-        let mut stuck = HashSet::<Bytes>::new();
-        let tracks_stuck = self.replace && plan.overlaps;
+        // Keys that could not be renamed. Another key must not overwrite one to take its name.
+        let mut failed = HashSet::<Bytes>::new();
+        let tracks_failed = self.replace && plan.overlaps;
         loop {
             let steps = plan.next_batch(pace.batch(MOST_KEYS))?;
             if steps.is_empty() {
@@ -119,7 +119,7 @@ impl Rename {
             }
             pace.admit(steps.len())?;
             let rename = |Step { from, to, .. }| backend::Rename {
-                replace: self.replace && !stuck.contains(&to),
+                replace: self.replace && !failed.contains(&to),
                 from,
                 to,
             };
@@ -129,7 +129,7 @@ impl Rename {
             interrupt::shielded(|| {
                 renamer.apply(renames, |from, to, outcome| {
                     if let Some(reason) = tally.add(to, outcome) {
-                        stuck.extend(tracks_stuck.then(|| from.into()));
+                        failed.extend(tracks_failed.then(|| from.into()));
                         tracker.list(&[LeftOut { key: from.into(), reason }]);
                     }
                 })

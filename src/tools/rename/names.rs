@@ -79,9 +79,9 @@ impl NewNames {
         Some(name)
     }
 
-    /// The turn of a key, which comes after that of any key that holds its new name. It is 0 if
+    /// The round of a key, which comes after that of any key that holds its new name. It is 0 if
     /// that name does not match the pattern.
-    pub fn turn(&self, from: &[u8], to: &[u8]) -> Result<u64> {
+    pub fn round(&self, from: &[u8], to: &[u8]) -> Result<u64> {
         let length = to.len() as u64;
         // Every name changes its length by the same amount.
         match to.len().cmp(&from.len()) {
@@ -91,8 +91,8 @@ impl NewNames {
             std::cmp::Ordering::Equal => {
                 let next = |name: &Bytes| self.of(name).filter(|next| next != name);
                 let chain = std::iter::successors(Some(to.to_vec()), next);
-                let turn = chain.take(LONGEST_CHAIN as usize).count() as u64;
-                (turn < LONGEST_CHAIN).then_some(turn).ok_or_else(|| {
+                let round = chain.take(LONGEST_CHAIN as usize).count() as u64;
+                (round < LONGEST_CHAIN).then_some(round).ok_or_else(|| {
                     let from = quote_if_needed(from);
                     Error::usage(format!("the new names from `{from}` on form a cycle"))
                         .try_this("rename in two steps, by way of another prefix")

@@ -15,10 +15,10 @@ pub struct Plan {
     pub overlaps: bool,
 }
 
-/// The steps of one turn do not depend on each other.
+/// The steps of one round do not depend on each other.
 #[derive(Clone, PartialEq)]
 pub struct Step {
-    pub turn: u64,
+    pub round: u64,
     pub to: Bytes,
     pub from: Bytes,
 }
@@ -30,7 +30,7 @@ impl Plan {
         scan.each_batch(None, |batch, _| {
             batch.into_iter().try_for_each(|info| {
                 let Some(to) = names.of(&info.key) else { return Ok(()) };
-                let step = Step { turn: names.turn(&info.key, &to)?, to, from: info.key };
+                let step = Step { round: names.round(&info.key, &to)?, to, from: info.key };
                 listed.push(step.encode())
             })
         })?;
@@ -47,7 +47,7 @@ impl Plan {
                 }
                 _ if step.from == step.to => {}
                 _ => {
-                    (count, overlaps) = (count + 1, overlaps || step.turn > 0);
+                    (count, overlaps) = (count + 1, overlaps || step.round > 0);
                     steps.push(step.encode())?;
                 }
             }
@@ -58,12 +58,12 @@ impl Plan {
         Ok(Self { next: pop(&mut steps)?, steps, count, overlaps })
     }
 
-    /// Up to `most` steps of one turn. It is empty at the end.
+    /// Up to `most` steps of one round. It is empty at the end.
     pub fn next_batch(&mut self, most: usize) -> Result<Vec<Step>> {
-        let turn = self.next.as_ref().map(|step| step.turn);
+        let round = self.next.as_ref().map(|step| step.round);
         let mut batch = Vec::new();
         while let Some(step) =
-            self.next.take_if(|step| batch.len() < most && Some(step.turn) == turn)
+            self.next.take_if(|step| batch.len() < most && Some(step.round) == round)
         {
             batch.push(step);
             self.next = pop(&mut self.steps)?;
@@ -73,17 +73,17 @@ impl Plan {
 }
 
 impl Step {
-    /// Sorts by turn, and then brings equal new names together.
+    /// Sorts by round, and then brings equal new names together.
     fn encode(&self) -> Bytes {
-        let numbers = [self.turn, self.to.len() as u64].map(u64::to_be_bytes);
+        let numbers = [self.round, self.to.len() as u64].map(u64::to_be_bytes);
         [numbers.as_flattened(), &self.to, &self.from].concat()
     }
 
     fn decode(entry: Bytes) -> Option<Self> {
-        let (turn, rest) = entry.split_first_chunk()?;
+        let (round, rest) = entry.split_first_chunk()?;
         let (length, rest) = rest.split_first_chunk()?;
         let (to, from) = rest.split_at_checked(u64::from_be_bytes(*length) as usize)?;
-        Some(Self { turn: u64::from_be_bytes(*turn), to: to.into(), from: from.into() })
+        Some(Self { round: u64::from_be_bytes(*round), to: to.into(), from: from.into() })
     }
 }
 

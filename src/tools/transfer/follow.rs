@@ -15,9 +15,9 @@ use crate::tools::Progress;
 
 /// Changes gather for this long, so that many writes to a key cost one copy.
 const ROUND_PAUSE: Duration = Duration::from_millis(20);
-/// Between two comparisons it rests as long as the last one took, within these bounds.
-const SHORTEST_REST: Duration = Duration::from_millis(500);
-const LONGEST_REST: Duration = Duration::from_secs(10);
+/// Between two comparisons it pauses as long as the last one took, within these bounds.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 const CONFIRM_INTERVAL: Duration = Duration::from_secs(5);
 /// The same reason for a comparison is given at most this often.
 const REPEAT_INTERVAL: Duration = Duration::from_secs(60);
@@ -42,8 +42,8 @@ pub struct Follower<'a> {
     phase: Phase,
     /// `None` before the start and after a failure.
     backlog: Option<Backlog>,
-    whole: Job,
-    streams: Job,
+    all_keys: Repeated,
+    streams: Repeated,
     active_at: Instant,
     confirmed_at: Instant,
     /// In a row, with no full comparison that ended well.
@@ -53,24 +53,24 @@ pub struct Follower<'a> {
 }
 
 /// A comparison that is repeated.
-struct Job {
+struct Repeated {
     reconciler: Reconciler,
-    rests_until: Instant,
+    due_at: Instant,
 }
 
-impl Job {
+impl Repeated {
     fn new() -> Self {
-        Self { reconciler: Reconciler::default(), rests_until: Instant::now() }
+        Self { reconciler: Reconciler::default(), due_at: Instant::now() }
     }
 
-    fn is_rested(&self) -> bool {
-        Instant::now() >= self.rests_until
+    fn is_due(&self) -> bool {
+        Instant::now() >= self.due_at
     }
 
     fn run(&mut self, work: impl FnOnce(&mut Reconciler) -> Result<()>) -> Result<()> {
         let start = Instant::now();
         work(&mut self.reconciler)?;
-        self.rests_until = Instant::now() + start.elapsed().clamp(SHORTEST_REST, LONGEST_REST);
+        self.due_at = Instant::now() + start.elapsed().clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         Ok(())
     }
 }
@@ -83,8 +83,8 @@ impl<'a> Follower<'a> {
             shares_server,
             phase: Phase::FirstCopy,
             backlog: None,
-            whole: Job::new(),
-            streams: Job::new(),
+            all_keys: Repeated::new(),
+            streams: Repeated::new(),
             active_at: Instant::now(),
             confirmed_at: Instant::now(),
             failures: 0,
@@ -162,9 +162,9 @@ impl<'a> Follower<'a> {
             return Ok(!self.note_activity());
         }
         backlog.copy(self.mirror)?;
-        if (backlog.gap.is_some() || backlog.feed.is_none()) && self.whole.is_rested() {
+        if (backlog.gap.is_some() || backlog.feed.is_none()) && self.all_keys.is_due() {
             self.reconcile(backlog)?;
-        } else if backlog.has_streams && self.streams.is_rested() {
+        } else if backlog.has_streams && self.streams.is_due() {
             self.reconcile_streams(backlog)?;
         }
         if self.confirmed_at.elapsed() > CONFIRM_INTERVAL {
@@ -196,7 +196,7 @@ impl<'a> Follower<'a> {
         }
         backlog.has_streams = false;
         let is_first = self.phase == Phase::FirstCopy && self.failures == 0;
-        self.whole.run(|reconciler| {
+        self.all_keys.run(|reconciler| {
             let pass = if is_first { Reconciler::first } else { Reconciler::all };
             pass(reconciler, self.mirror, &mut |mirror| backlog.copy_in_turn(mirror))
         })?;
@@ -233,7 +233,7 @@ impl<'a> Follower<'a> {
             Phase::Stopping => MOST_FAILURES_AFTER_CTRL_C,
             _ => MOST_FAILURES,
         };
-        // A mistyped address should not take a minute to find.
+        // A mistyped address fails at once, not after a minute of retries.
         let is_untried = self.phase == Phase::FirstCopy
             && self.failures == 0
             && self.mirror.counts() == [0; 2]
@@ -247,7 +247,7 @@ impl<'a> Follower<'a> {
         self.failures += 1;
         if !is_interrupted {
             self.say(message::warning, &format!("{error}; reconnecting, and comparing both ends"));
-            // Ctrl-C is dealt with by the caller.
+            // The caller handles Ctrl-C.
             let _ = interrupt::sleep(RETRY_STEP * self.failures);
         }
         Ok(())

@@ -3,7 +3,10 @@
 use rustix::process::Signal;
 
 use super::lua;
-use crate::support::{Cachectl, Outcome, Running, Server, cachectl, wait_until};
+use crate::deployments::certificates::Certificates;
+use crate::deployments::sentinel::{fail_over, service};
+use crate::deployments::tls;
+use crate::support::{Cachectl, Outcome, Running, Server, cachectl, free_port, wait_until};
 
 const COMPARING: &str = "comparing both ends";
 
@@ -272,4 +275,53 @@ fn a_terminal_shows_the_backlog_and_the_lag() {
     let line = format!("transfer {} --follow", copy.url());
     let terminal = source.cachectl().line(&line).on_terminal(80, 24);
     terminal.wait_for("backlog 0 keys, lag 0.0 s; 1 copied, 0 deleted");
+}
+
+#[test]
+fn changes_arrive_over_tls_at_both_ends() {
+    let files = Certificates::new();
+    files.issue("server", "IP:127.0.0.1", 1);
+    let ports = [free_port(), free_port()];
+    let [source, copy] = ports.map(|port| tls::redis(&files, "server", port, false));
+    let [from, to] = ports.map(|port| format!("rediss://127.0.0.1:{port}"));
+    source.raw("set old 1\r\n");
+    let program = cachectl().arg(from).arg("--cacert").arg(files.file("ca.crt"));
+    let running = program.line(&format!("transfer {to} --follow")).spawn();
+    running.wait_for("following changes");
+    lua(
+        &source,
+        "for i = 1, 3000 do redis.call('set', 'key:' .. i, i) end redis.call('del', 'old')",
+    );
+    wait_for_reply(&copy, "exists old", ":0");
+    wait_for_reply(&copy, "dbsize", ":3000");
+    let outcome = stop(running);
+    assert!(outcome.code == 0 && !outcome.stderr.contains(COMPARING), "{outcome:?}");
+    assert_equal(&source, &copy, "");
+}
+
+#[test]
+fn a_sentinel_failover_at_either_end_is_followed() {
+    for is_source in [true, false] {
+        let ([primary, replica, sentinel], other) = (service(), Server::redis());
+        let mut urls = [format!("redis+sentinel://{}/main", sentinel.address()), other.url()];
+        let (mut before, mut after) = (&primary, [&replica, &other]);
+        if !is_source {
+            urls.reverse();
+            after.reverse();
+            before = &other;
+        }
+        before.raw("mset old 1 kept 1\r\n");
+        let running =
+            cachectl().line(&format!("{} transfer {} --follow", urls[0], urls[1])).spawn();
+        running.wait_for("following changes");
+        wait_for_reply(&replica, "dbsize", ":2");
+        fail_over(&sentinel, &replica);
+        after[0].raw("del old\r\nset new 1\r\n");
+        stop(running).ok();
+        assert_eq!(
+            after[1].raw("exists old\r\nexists new kept\r\n"),
+            ":0\r\n:2\r\n",
+            "{is_source}"
+        );
+    }
 }

@@ -7,7 +7,7 @@ use std::slice::from_ref;
 
 use super::keyspace::{Keyspace, syntax_error, ttl};
 use super::ranges;
-use crate::backend::file::describe::sort_by_score;
+use crate::backend::file::describe::{entry, sort_by_score};
 use crate::model::record::{Content, Field};
 use crate::model::{Bytes, KeyType, Reply, Result};
 
@@ -153,11 +153,7 @@ impl Collection<'_> {
 
     /// Of a hash or a set. The cursor is the number of members before the page.
     fn scan(&self, key_type: KeyType, cursor: &[u8], options: &[Bytes]) -> Result<Reply> {
-        let count = match options {
-            [] => 10,
-            [word, count] if word.eq_ignore_ascii_case(b"count") => ranges::integer(count)?,
-            _ => return Err(syntax_error()),
-        };
+        let count = count_option(options)?.unwrap_or(10);
         let start = ranges::integer(cursor)?;
         let (wanted, mut index, mut items) =
             (start..start.saturating_add(count.max(1)), 0, Vec::new());
@@ -242,19 +238,13 @@ impl Collection<'_> {
 
     fn entries(&self, ends: [&Bytes; 2], options: &[Bytes], direction: Direction) -> Result<Reply> {
         let wanted = ranges::ids(ends[0], ends[1])?;
-        let count = match options {
-            [] => usize::MAX,
-            [word, count] if word.eq_ignore_ascii_case(b"count") => {
-                ranges::integer(count)?.try_into().unwrap_or(0)
-            }
-            _ => return Err(syntax_error()),
-        };
+        let count =
+            count_option(options)?.map_or(usize::MAX, |count| count.try_into().unwrap_or(0));
         let mut rows = VecDeque::new();
         self.keyspace.each_part(self.key, KeyType::Stream, |part| {
             let Content::Stream(stream) = part else { return };
-            for (id, words) in stream.entries.into_iter().filter(|(id, _)| wanted.contains(id)) {
-                let words = Reply::List(words.into_iter().map(Reply::value).collect());
-                let row = Reply::List(vec![Reply::value(id.to_string()), words]);
+            for found in stream.entries.into_iter().filter(|(id, _)| wanted.contains(id)) {
+                let row = Reply::List(entry(found).into());
                 match direction {
                     Direction::Ascending => rows.push_back(row),
                     Direction::Descending => rows.push_front(row),
@@ -263,6 +253,14 @@ impl Collection<'_> {
             }
         })?;
         Ok(Reply::List(rows.into()))
+    }
+}
+
+fn count_option(options: &[Bytes]) -> Result<Option<i64>> {
+    match options {
+        [] => Ok(None),
+        [word, count] if word.eq_ignore_ascii_case(b"count") => ranges::integer(count).map(Some),
+        _ => Err(syntax_error()),
     }
 }
 

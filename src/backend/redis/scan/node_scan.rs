@@ -32,7 +32,7 @@ pub struct NodeScan {
     /// How to split the scan after its first page: the most ranges, and the number of keys.
     split: Option<(usize, u64)>,
     size: PageSize,
-    /// How many more keys this node owes to a sample.
+    /// How many more keys a sample needs from this node.
     left_to_sample: Option<u64>,
     awaited: VecDeque<Awaited>,
     cluster: Option<Router>,

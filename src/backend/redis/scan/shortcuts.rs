@@ -38,7 +38,7 @@ impl Support {
         Ok((Self { type_filter_hits: added != Some(0), has_true_keyspace }, added.unwrap_or(0)))
     }
 
-    /// Those that would have paid for a `page` of this `count`.
+    /// The shortcuts that would have saved work on this `page`, which was asked for with `count`.
     pub fn choose(self, questions: &[Question], page: &[KeyInfo], count: u32) -> Vec<Shortcut> {
         let mut chosen = Vec::new();
         if questions.contains(&Question::Type) {
