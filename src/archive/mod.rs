@@ -1,5 +1,5 @@
 //! The export file: a header, key records and a trailer, each one line of JSON.
-//! `docs/moving-data.md` defines the format.
+//! `docs/archive-format.md` defines the format.
 
 mod compression;
 mod header;
