@@ -7,14 +7,14 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::checkup::{Checkup, HashFit};
+use super::checkup::{Checkup, HashFit, Scope};
 use super::file::pass::{self, Databases, Readers};
 use super::file::snapshot;
 
 use super::records::{Batcher, KeyReader, Policy, Writer};
 use super::{
-    BulkChange, Capabilities, Change, Description, Driver, FileInfo, Filter, HotKey, Member, Names,
-    Node, Observed, Pages, Renamer, ReplySizes, Role, Scan, Swap, Tally, TransactionPhase, Watch,
+    BulkChange, Capabilities, Change, DataNode, Description, Driver, FileInfo, Filter, Member,
+    Names, Node, Pages, Renamer, ReplySizes, Role, Scan, Swap, Tally, TransactionPhase, Watch,
     file, guard, on_each, stores,
 };
 use crate::archive;
@@ -186,36 +186,20 @@ impl Client {
         self.store.node(address)
     }
 
-    /// On a connection that is closed again at once, as the server may have only one to spare.
-    pub fn deployment(&self) -> Result<Vec<Member>> {
-        self.reopen().store.deployment()
+    pub fn data_nodes(&self, roles: &[Role]) -> Result<Vec<DataNode>> {
+        let mut all = self.reopen().store.deployment()?;
+        all.retain(|(member, _)| roles.contains(&member.role));
+        let guarded = |(member, server)| DataNode { member, server, target: self.target().clone() };
+        Ok(all.into_iter().map(guarded).collect())
     }
 
-    /// With a `window` of zero, counters are judged since the servers started.
-    pub fn checkup(&self, window: Duration) -> Result<Checkup> {
-        let checkup = self.store.checkup(self.deployment()?, window)?;
-        crate::net::interrupt::check()?;
-        Ok(checkup.with_common_rules(self.target()))
+    pub fn checkup(&self, scope: Scope) -> Result<Checkup> {
+        let checkup = self.reopen().store.checkup(scope)?;
+        crate::net::interrupt::check().map(|()| checkup)
     }
 
     pub fn fit_hashes(&self) -> Result<Vec<HashFit>> {
         self.store.fit_hashes()
-    }
-
-    /// The entries of a node's slow log that lie within the prefix, each with the time that it took.
-    pub fn slow_log(&self, address: &Address) -> Result<Vec<(Observed, Duration)>> {
-        let entries = self.node(address).slow_log()?.into_iter();
-        Ok(entries
-            .filter_map(|entry| {
-                Some((Observed::new(entry.operation, 0, self.target())?, entry.duration))
-            })
-            .collect())
-    }
-
-    pub fn hot_keys(&self, address: &Address) -> Result<Vec<HotKey>> {
-        let mut keys = self.node(address).hot_keys()?;
-        keys.retain_mut(|hot| guard::strip_key(&mut hot.key, &self.target().prefix));
-        Ok(keys)
     }
 
     /// About how many keys there are on all nodes together, if the servers will say.

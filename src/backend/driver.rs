@@ -7,7 +7,7 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::checkup::{Checkup, HashFit};
+use super::checkup::{Checkup, HashFit, Scope};
 use super::records::{Batcher, Importer, Policy, ReadKeys};
 use super::rename::RenameKeys;
 use super::{
@@ -101,13 +101,15 @@ pub trait Driver: Backend {
     /// One of its servers, on a connection of its own.
     fn node(&self, address: &Address) -> Box<dyn Node>;
 
-    /// Every server that an operator would look at, which may be more than `members`.
-    fn deployment(&mut self) -> Result<Vec<Member>> {
-        self.members()
+    /// Every server that an operator would look at, which may be more than `members`, each on a
+    /// connection of its own.
+    fn deployment(&mut self) -> Result<Vec<(Member, Box<dyn Node>)>> {
+        let members = self.members()?.into_iter();
+        Ok(members.map(|member| (member.clone(), self.node(&member.address))).collect())
     }
 
-    /// The state of these servers over `window`, with what the store's own rules find. It changes nothing.
-    fn checkup(&self, _members: Vec<Member>, _window: Duration) -> Result<Checkup> {
+    /// The state of those servers, with what the rules find. It changes nothing.
+    fn checkup(&mut self, _scope: Scope) -> Result<Checkup> {
         Err(Error::usage(format!("{} has no server to check", self.target())))
     }
 

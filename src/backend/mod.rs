@@ -7,6 +7,7 @@ mod bulk_change;
 mod capabilities;
 pub mod checkup;
 mod client;
+mod data_node;
 mod description;
 mod driver;
 mod event;
@@ -39,6 +40,7 @@ pub use bulk::{Change, Tally};
 pub use bulk_change::BulkChange;
 pub use capabilities::Capabilities;
 pub use client::Client;
+pub use data_node::DataNode;
 pub use description::{Description, Form};
 pub use driver::TransactionPhase;
 use driver::{Backend, Driver, Dumps, Swap};
@@ -54,8 +56,8 @@ pub use redis::MemberPages;
 pub use rename::{Rename, Renamed, Renamer};
 pub use reply_sizes::ReplySizes;
 pub use scan::{Details, Names, Pages, Scan};
-use settings::Setting;
+
 pub use settings::{Agreement, Difference, Settings, differences};
-pub use stats::{Numbering, RawStats, StatsTable};
+pub use stats::{RawStats, StatsTable};
 
 pub use watch::{Observed, Watch};

@@ -4,9 +4,7 @@ use std::ops::RangeInclusive;
 use std::os::fd::BorrowedFd;
 use std::thread;
 
-use super::{
-    ClientInfo, Event, Health, HotKey, Metric, Numbering, RawStats, Settings, SlowEntry, StatsTable,
-};
+use super::{ClientInfo, Event, Health, HotKey, RawStats, Settings, SlowEntry, StatsTable};
 use crate::model::{Error, ErrorKind, Result, ServerError};
 
 /// One server, on a connection of its own. Nothing here changes data, and it sees whole servers,
@@ -25,11 +23,6 @@ pub trait Node: Send {
         }
     }
 
-    /// What the numbers in a section's names stand for, if it has such names.
-    fn numbering(&self, _section: &str) -> Option<Numbering> {
-        None
-    }
-
     /// A section's statistics as rows, if they have that form.
     fn tabulate(&self, _section: &str, _stats: &RawStats) -> Option<StatsTable> {
         None
@@ -37,11 +30,6 @@ pub trait Node: Send {
 
     /// In one round trip.
     fn health(&mut self) -> Result<Health>;
-
-    /// What the store measures beyond `health`.
-    fn metrics(&mut self) -> Result<Vec<Metric>> {
-        Ok(Vec::new())
-    }
 
     fn settings(&mut self) -> Result<Settings> {
         Err(Error::usage("this target has no settings"))
@@ -86,11 +74,14 @@ pub fn on_each<N: Send, T: Send>(
     nodes: impl IntoIterator<Item = N>,
     ask: impl Fn(N) -> Result<T> + Sync,
 ) -> Vec<Result<T>> {
+    let mut nodes = nodes.into_iter();
+    let first = nodes.next();
     thread::scope(|scope| {
-        let threads: Vec<_> = nodes.into_iter().map(|node| scope.spawn(|| ask(node))).collect();
-        threads
+        let others: Vec<_> = nodes.map(|node| scope.spawn(|| ask(node))).collect();
+        let others = others
             .into_iter()
-            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
+            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        // The first is asked on this thread, so one server needs no other.
+        first.map(&ask).into_iter().chain(others).collect()
     })
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::hash::BuildHasher;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use foldhash::fast::RandomState;
 
@@ -28,6 +28,8 @@ pub struct Scan {
     pub sample_size: Option<u64>,
     /// The scan adds the hits that its own questions put in the servers' statistics.
     pub hits: Arc<AtomicU64>,
+    /// Once this is set, a scan that adds hits ends with the pages that it has asked for.
+    pub is_ending: Arc<AtomicBool>,
 }
 
 impl Scan {

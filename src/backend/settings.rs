@@ -1,12 +1,12 @@
 //! A server's settings, and how they differ between servers.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-pub type Settings = BTreeMap<String, Setting>;
+use super::RawStats;
 
-pub struct Setting {
-    value: String,
-    agreement: Agreement,
+pub struct Settings {
+    values: RawStats,
+    agreement: fn(&str) -> Agreement,
 }
 
 /// How far the nodes of one deployment should agree on a setting.
@@ -27,29 +27,28 @@ pub struct Difference {
     pub values: Vec<Option<String>>,
 }
 
-impl Setting {
-    pub(super) fn new(value: String, agreement: Agreement) -> Self {
-        Self { value, agreement }
+impl Settings {
+    pub(super) fn new(values: RawStats, agreement: fn(&str) -> Agreement) -> Self {
+        Self { values, agreement }
     }
 }
 
 /// The settings that are not the same on all of `servers`, by name.
 pub fn differences(servers: &[&Settings]) -> Vec<Difference> {
-    let names: BTreeSet<_> = servers.iter().flat_map(|settings| settings.keys()).collect();
-    let difference = |name: &String| {
-        let found = || servers.iter().map(|settings| settings.get(name));
-        let values = || found().map(|setting| setting.map(|setting| &setting.value));
-        let shown = |value: &String| {
-            if is_secret(name) && !value.is_empty() { "***".into() } else { value.clone() }
-        };
-        let agreement = found().flatten().next()?.agreement;
-        (values().min() != values().max()).then(|| Difference {
-            name: name.clone(),
-            agreement,
-            values: values().map(|value| value.map(shown)).collect(),
-        })
+    let mut by_name = BTreeMap::new();
+    for (index, settings) in servers.iter().enumerate() {
+        for (name, value) in settings.values.iter() {
+            by_name.entry(name).or_insert_with(|| vec![None; servers.len()])[index] = Some(value);
+        }
+    }
+    by_name.retain(|_, values| values.iter().any(|value| *value != values[0]));
+    let difference = |(name, values): (&str, Vec<Option<&str>>)| {
+        let masked =
+            |value: &str| if is_secret(name) && !value.is_empty() { "***" } else { value }.into();
+        let values = values.into_iter().map(|value| value.map(masked)).collect();
+        Difference { name: name.into(), agreement: (servers[0].agreement)(name), values }
     };
-    names.into_iter().filter_map(difference).collect()
+    by_name.into_iter().map(difference).collect()
 }
 
 fn is_secret(name: &str) -> bool {

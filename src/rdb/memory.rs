@@ -44,6 +44,13 @@ pub(super) struct Contents {
     pub allocated: u64,
 }
 
+impl Software {
+    /// The sizes on older versions depend on how they were built, which no file tells.
+    pub fn has_exact_estimates(self) -> bool {
+        matches!(Estimator::new(self).generation, Generation::Redis8 | Generation::Valkey)
+    }
+}
+
 impl Default for Estimator {
     /// For data whose server is not known.
     fn default() -> Self {

@@ -8,10 +8,10 @@ use std::time::Duration;
 use clap::builder::PossibleValuesParser;
 
 use super::cells::{self, count, seconds, size};
-use super::each_node::{self, Partial};
+use super::each_node::{self, Answers, WITH_REPLICAS};
 use super::listing::filters::glob;
 use super::{Context, Job};
-use crate::backend::{Client, ClientInfo, ClientState};
+use crate::backend::{ClientInfo, ClientState};
 use crate::model::{Column, Exit, Layout, Priority, Reply, Result};
 use crate::render::{Report, Section};
 use crate::syntax::{parse_duration, parse_size};
@@ -20,7 +20,7 @@ use crate::target::Address;
 /// List the connections of all nodes, or add them up by name, host, user or command
 ///
 /// memcached tells only each connection's address and idle time.
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 pub struct Clients {
     /// The largest first
     #[arg(long, value_name = "FIELD", default_value = "memory")]
@@ -54,9 +54,8 @@ pub struct Clients {
     limit: Option<usize>,
 }
 
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
+#[derive(Clone, Copy, clap::ValueEnum)]
 enum Order {
-    #[default]
     Memory,
     Idle,
     Age,
@@ -92,45 +91,36 @@ impl Field {
 
 impl Job for Clients {
     fn run(self, context: &mut Context) -> Result<Exit> {
-        self.report(context.backend)?.print(context.out)
+        let lists = each_node::ask(context.backend, WITH_REPLICAS, |node| node.server.clients())?;
+        lists.map(|lists| self.report(&lists)).print(context.out)
     }
 }
 
 impl Clients {
-    pub fn report(&self, client: &Client) -> Result<Partial<Report>> {
-        let lists = each_node::ask(client, each_node::data_nodes(client)?, |client, node| {
-            client.node(node).clients()
-        })?;
-        Ok(lists.map(|lists| {
-            let all = lists
-                .iter()
-                .flat_map(|(node, clients)| clients.iter().map(move |client| (node, client)));
-            let is_wanted = self.filter();
-            let wanted = all.filter(|(_, client)| is_wanted(client));
-            let section = match self.by {
-                None => self.each(wanted.collect(), lists.len() > 1),
-                Some(field) => self.grouped(wanted.map(|(_, client)| client), field),
-            };
-            let is_empty = section.table.cells.is_empty();
-            let report = Report::list(section);
-            if is_empty { report.text("No client matches.") } else { report }
-        }))
+    fn report(&self, lists: &Answers<Vec<ClientInfo>>) -> Report {
+        let is_wanted = self.filter();
+        let all =
+            lists.iter().flat_map(|(node, list)| list.iter().map(move |client| (node, client)));
+        let wanted = all.filter(|(_, client)| is_wanted(client));
+        let section = match self.by {
+            None => self.each(wanted.collect(), lists.len() > 1),
+            Some(field) => self.grouped(wanted.map(|(_, client)| client), field),
+        };
+        let is_empty = section.table.cells.is_empty();
+        let report = Report::list(section);
+        if is_empty { report.text("No client matches.") } else { report }
     }
 
     fn filter(&self) -> impl Fn(&ClientInfo) -> bool {
         let patterns = [&self.name, &self.address, &self.login, &self.command];
         let globs = patterns.map(|pattern| pattern.is_some().then(|| glob(pattern.clone())));
         move |client| {
-            let texts = [
-                client.name.as_ref(),
-                Some(&client.address),
-                client.user.as_ref(),
-                client.command.as_ref(),
-            ];
-            globs.iter().zip(texts).all(|(glob, text)| {
-                glob.as_ref()
-                    .is_none_or(|glob| text.is_some_and(|text| glob.matches(text.as_bytes())))
-            }) && self.state.as_ref().is_none_or(|state| state == client.state.name())
+            let ClientInfo { name, address, user, command, .. } = client;
+            let texts = [name.as_ref(), Some(address), user.as_ref(), command.as_ref()];
+            let mut given =
+                globs.iter().zip(texts).filter_map(|(glob, text)| Some((glob.as_ref()?, text)));
+            given.all(|(glob, text)| text.is_some_and(|text| glob.matches(text.as_bytes())))
+                && self.state.as_ref().is_none_or(|state| state == client.state.name())
                 && client.idle >= self.idle
                 && client.memory >= self.min_memory
         }

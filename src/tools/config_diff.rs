@@ -1,6 +1,6 @@
 //! `config diff`: the settings that differ between nodes, or between two targets.
 
-use super::each_node::{self, Answers, Partial};
+use super::each_node::{self, Answers, WITH_REPLICAS};
 use super::{Context, Job, cells};
 use crate::backend::{Agreement, Client, Difference, Settings, differences};
 use crate::model::{Error, Exit, Reply, Result};
@@ -27,6 +27,8 @@ impl Job for ConfigDiff {
         {
             return Err(Error::usage(format!("{ours} and {theirs} have no settings in common")));
         }
+        let read =
+            |client: &Client| each_node::ask(client, WITH_REPLICAS, |node| node.server.settings());
         let mut servers = read(context.backend)?;
         if let Some(more) = other.as_ref().map(read).transpose()? {
             servers.value.extend(more.value);
@@ -39,12 +41,6 @@ impl Job for ConfigDiff {
         let printed = servers.map(|servers| report(&servers, &differing)).print(context.out);
         printed.map(|exit| exit.max(answer)).or_else(|error| answer.after(Err(error)))
     }
-}
-
-fn read(client: &Client) -> Result<Partial<Answers<Settings>>> {
-    each_node::ask(client, each_node::data_nodes(client)?, |client, node| {
-        client.node(node).settings()
-    })
 }
 
 /// A row for each setting and node, which fits a terminal however many nodes there are.

@@ -1,6 +1,6 @@
 //! Asks every node at once, and keeps what the working ones answer.
 
-use crate::backend::{Client, Role, on_each};
+use crate::backend::{Client, DataNode, Role, on_each};
 use crate::model::{Error, Exit, Result};
 use crate::net::interrupt;
 use crate::render::{Printer, Report, message};
@@ -38,23 +38,24 @@ impl Partial<Report> {
 
 pub type Answers<T> = Vec<(Address, T)>;
 
+pub const PRIMARIES: &[Role] = &[Role::Primary];
+pub const WITH_REPLICAS: &[Role] = &[Role::Primary, Role::Replica];
+
 /// The primaries and the replicas.
 pub fn data_nodes(client: &Client) -> Result<Vec<Address>> {
-    let members = client.deployment()?.into_iter();
-    let with_data = members.filter(|member| matches!(member.role, Role::Primary | Role::Replica));
-    Ok(with_data.map(|member| member.address).collect())
+    Ok(client.data_nodes(WITH_REPLICAS)?.into_iter().map(|node| node.member.address).collect())
 }
 
 /// It fails if no node answers.
 pub fn ask<T: Send>(
     client: &Client,
-    nodes: Vec<Address>,
-    question: impl Fn(&mut Client, &Address) -> Result<T> + Sync,
+    roles: &[Role],
+    question: impl Fn(&mut DataNode) -> Result<T> + Sync,
 ) -> Result<Partial<Answers<T>>> {
-    let clients = nodes.iter().map(|node| (client.on_node(node), node));
-    let results = on_each(clients, |(mut client, node)| question(&mut client, node));
+    let mut nodes = client.data_nodes(roles)?;
+    let results = on_each(&mut nodes, question);
     interrupt::check()?;
-    gather(nodes.into_iter().zip(results))
+    gather(nodes.into_iter().map(|node| node.member.address).zip(results))
 }
 
 /// It fails if no node has answered.

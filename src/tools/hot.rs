@@ -7,16 +7,15 @@ use std::time::{Duration, Instant};
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
 
-use crate::backend::{Client, HotKey, host_of};
+use crate::backend::{HotKey, host_of};
 use crate::model::{Bytes, Column, ErrorKind, Exit, Layout, Priority, Reply, Result};
 use crate::render::report::Shape;
 use crate::render::{Report, Section, message};
 use crate::syntax::{format_count, format_duration, parse_duration};
 use crate::target::Address;
 use crate::tools::cells::{self, count, rate, share, size};
-use crate::tools::each_node::{self, Partial};
+use crate::tools::each_node::{self, PRIMARIES};
 use crate::tools::listing::filters::glob;
-
 use crate::tools::monitor::skipped;
 use crate::tools::prefixes::tree::{DEEPEST, Prefixes, Tally};
 use crate::tools::traffic::Traffic;
@@ -24,6 +23,8 @@ use crate::tools::{Context, Job, Progress};
 
 /// Past this, the less busy half of the keys is dropped.
 const MOST_KEYS: usize = 200_000;
+const DROPPED_KEYS: &str =
+    "There were too many keys to keep them all, so quiet ones may be counted too low.";
 
 /// Watch the traffic for a while, and report the busiest keys, prefixes and clients
 ///
@@ -103,169 +104,107 @@ impl Counts {
     fn into_report(mut self, top: usize, depth: u8, elapsed: Duration) -> Report {
         let mut keys: Vec<_> = self.keys.into_iter().collect();
         keys.iter().for_each(|(key, used)| self.prefixes.add(key, used.tally));
-        keys.sort_unstable_by(|one, other| {
-            (Reverse(one.1.tally.weight), &one.0).cmp(&(Reverse(other.1.tally.weight), &other.0))
+        keys.sort_unstable_by(|(one, of_one), (other, of_other)| {
+            of_other.tally.weight.cmp(&of_one.tally.weight).then(one.cmp(other))
         });
-        keys.truncate(top);
         let total = self.prefixes.total().weight;
-        let row = |name: Bytes, tally: Tally, depth: u8| {
-            [
-                Reply::Text(name),
-                count(tally.weight),
-                rate(tally.weight as f64 / elapsed.as_secs_f64()),
-                share(tally.weight, total),
-                count(tally.marked),
-                Reply::Int(depth.into()),
-            ]
+        let row = |name: Bytes, Tally { weight, marked, .. }, last: Option<Reply>| {
+            let per_second = rate(weight as f64 / elapsed.as_secs_f64());
+            let cells = [Reply::Text(name), count(weight), per_second, share(weight, total)];
+            cells.into_iter().chain([count(marked)]).chain(last)
         };
-        let columns = |name| {
-            [
+        let columns = |name, last: Option<Column>| {
+            let columns = [
                 Column::new(name),
                 Column::new("operations").titled("ops"),
                 Column::new("per_second").titled("ops/s"),
                 Column::new("share"),
                 Column::new("writes").with_priority(Priority::Low),
-                Column::new("depth").only_in(&[]),
-            ]
+            ];
+            Vec::from_iter(columns.into_iter().chain(last))
         };
-        let keys = keys.into_iter().map(|(key, used)| {
-            row(key, used.tally, 1)
-                .into_iter()
-                .chain([Reply::text(&*self.clients[used.main_client].0)])
-        });
-        let key_columns = [
-            &columns("key")[..],
-            &[Column::new("client").only_in(&[Layout::Page, Layout::Document])],
-        ]
-        .concat();
-        let mut clients = self.clients.clone();
-        clients.sort_by_key(|(_, tally)| Reverse(tally.weight));
-        let clients = clients
-            .into_iter()
-            .filter(|(_, tally)| tally.weight > 0)
-            .take(top)
-            .map(|(name, tally)| row(name.into(), tally, 1));
-        let prefixes = self
-            .prefixes
-            .heaviest(top, depth)
-            .into_iter()
-            .map(|prefix| row(prefix.pattern, prefix.tally, prefix.depth));
+
+        let client = |used: &KeyUse| Some(Reply::text(&*self.clients[used.main_client].0));
+        let rows =
+            keys.into_iter().take(top).map(|(key, used)| row(key, used.tally, client(&used)));
+        let last = Column::new("client").only_in(&[Layout::Page, Layout::Document]);
+        let keys = Section::new("keys", &columns("key", Some(last)), rows).each_called("key");
+
+        let rows = self.prefixes.heaviest(top, depth).into_iter();
+        let rows = rows.map(|at| row(at.pattern, at.tally, Some(Reply::Int(at.depth.into()))));
+        let last = Column::new("depth").only_in(&[]);
+        let prefixes = Section::new("prefixes", &columns("prefix", Some(last)), rows);
+
+        self.clients.retain(|(_, tally)| tally.weight > 0);
+        self.clients.sort_by_key(|(_, tally)| Reverse(tally.weight));
+        let rows =
+            self.clients.into_iter().take(top).map(|(name, tally)| row(name.into(), tally, None));
+        let clients = Section::new("clients", &columns("client", None), rows).each_called("client");
+
         let seconds = Reply::Float(elapsed.as_millis() as f64 / 1000.0);
+        let (operations, time) = (format_count(total), format_duration(elapsed));
+        let tree = Shape::Tree { rest: None };
         Report::default()
-            .headline(format!(
-                "{} operations on keys in {}",
-                format_count(total),
-                format_duration(elapsed)
-            ))
+            .headline(format!("{operations} operations on keys in {time}"))
             .figures([("seconds", seconds), ("operations", count(total))])
             .only_in(Layout::DATA)
-            .section(
-                Section::new("keys", &key_columns, keys).each_called("key").titled("Busiest keys"),
-            )
-            .section(
-                Section::new("prefixes", &columns("prefix"), prefixes)
-                    .each_called("prefix")
-                    .titled("Busiest prefixes")
-                    .shaped(Shape::Tree { rest: None }),
-            )
-            .section(
-                Section::new("clients", &columns("client"), clients)
-                    .each_called("client")
-                    .titled("Busiest clients"),
-            )
+            .section(keys.titled("Busiest keys"))
+            .section(prefixes.each_called("prefix").titled("Busiest prefixes").shaped(tree))
+            .section(clients.titled("Busiest clients"))
     }
 }
 
 impl Job for Hot {
     fn run(self, context: &mut Context) -> Result<Exit> {
-        let target = context.backend.target().to_string();
-        let mut progress = None;
-        let watched = self.report(context.backend, |seen| {
-            let progress = progress.get_or_insert_with(|| {
-                message::note(&format!(
-                    "Watching {target} for {}.",
-                    format_duration(self.duration)
-                ));
-                Progress::new("Operations seen:", None)
-            });
-            progress.advance(seen);
-        });
-        drop(progress);
-        let Partial { value: report, mut failures } = watched?;
-        context.out.report(report)?;
-        failures.pop().map_or(Ok(Exit::Done), Err)
-    }
-}
-
-impl Hot {
-    pub fn lasting(duration: Duration) -> Self {
-        Self { duration, pattern: None, top: 10, depth: 4 }
-    }
-
-    /// Once it is watching, `on_progress` is called often with the number of new operations.
-    pub fn report(
-        &self,
-        client: &mut Client,
-        mut on_progress: impl FnMut(u64),
-    ) -> Result<Partial<Report>> {
-        let nodes = client.primaries()?;
+        let client = &mut *context.backend;
         // Names and the servers' own rankings are extras, which many users are denied.
-        let known =
-            each_node::ask(client, nodes, |client, node| match client.node(node).clients() {
-                Err(error) if error.is_connection() => Err(error),
-                clients => {
-                    Ok((clients.unwrap_or_default(), client.hot_keys(node).unwrap_or_default()))
-                }
-            });
-        let (mut known, mut counts) =
-            (known.map(|known| known.value).unwrap_or_default(), Counts::default());
-        let ranking = self.ranking(
-            known
-                .iter_mut()
-                .flat_map(|(node, (_, keys))| keys.drain(..).map(|key| (&*node, key)))
-                .collect(),
-        );
+        let known = each_node::ask(client, PRIMARIES, |node| match node.server.clients() {
+            Err(error) if error.is_connection() => Err(error),
+            clients => Ok((clients.unwrap_or_default(), node.hot_keys().unwrap_or_default())),
+        });
+        let known = known.map(|known| known.value).unwrap_or_default();
+        let ranked =
+            known.iter().flat_map(|(node, (_, keys))| keys.iter().map(move |key| (node, key)));
+        let ranking = self.ranking(ranked.collect());
         let mut traffic =
-            match (Traffic::start(client, self.pattern.clone(), Some(self.duration)), &ranking) {
-                (Err(error), Some(_)) if error.kind() == ErrorKind::Server => {
+            match (Traffic::start(client, self.pattern, Some(self.duration)), ranking.is_some()) {
+                (Err(error), true) if error.kind() == ErrorKind::Server => {
                     let report =
                         Report::default().note(format!("The traffic cannot be watched: {error}"));
-                    return Ok(Partial {
-                        value: ranking.into_iter().fold(report, Report::section),
-                        failures: Vec::new(),
-                    });
+                    context.out.report(ranking.into_iter().fold(report, Report::section))?;
+                    return Ok(Exit::Done);
                 }
                 (traffic, _) => traffic?,
             };
+        let mut counts = Counts::default();
         for (node, (clients, _)) in &known {
             let position = traffic.nodes().iter().position(|watched| watched == node);
             counts.names.extend(clients.iter().filter_map(|client| {
                 Some(((position?, client.log_name.clone()), client.label().into()))
             }));
         }
-        on_progress(0);
+        message::note(&format!(
+            "Watching {} for {}.",
+            client.target(),
+            format_duration(self.duration)
+        ));
         let start = Instant::now();
-        let watched = tally(&mut traffic, client.target().database, &mut counts, on_progress);
+        let watched = tally(&mut traffic, client.target().database, &mut counts);
         let (elapsed, missed) = (start.elapsed().min(self.duration), traffic.skipped());
         drop(traffic);
-        let caveat = counts.has_dropped_keys.then_some(
-            "There were too many keys to keep them all, so quiet ones may be counted too low.",
-        );
+        let caveat = counts.has_dropped_keys.then_some(DROPPED_KEYS);
         let report = counts.into_report(self.top as usize, self.depth, elapsed);
-        let mut report = caveat
-            .into_iter()
-            .fold(ranking.into_iter().fold(report, Report::section), Report::note);
+        let mut report = ranking.into_iter().fold(report, Report::section);
         report.caveat = caveat.map(String::from);
-        let cut_short = watched.err().map(|error| {
-            error.reworded(|why| format!("{why}; this covers only {}", format_duration(elapsed)))
-        });
-        Ok(Partial {
-            value: report,
-            failures: Vec::from_iter(cut_short.or((missed > 0).then(|| skipped(missed)))),
-        })
+        context.out.report(caveat.into_iter().fold(report, Report::note))?;
+        let covers = |why: &str| format!("{why}; this covers only {}", format_duration(elapsed));
+        watched.map_err(|error| error.reworded(covers))?;
+        if missed > 0 { Err(skipped(missed)) } else { Ok(Exit::Done) }
     }
+}
 
-    fn ranking(&self, mut keys: Vec<(&Address, HotKey)>) -> Option<Section> {
+impl Hot {
+    fn ranking(&self, mut keys: Vec<(&Address, &HotKey)>) -> Option<Section> {
         let pattern = glob(self.pattern.clone());
         keys.retain(|(_, hot)| pattern.matches(&hot.key));
         keys.sort_by_key(|(_, hot)| Reverse((hot.cpu_time, hot.network_bytes)));
@@ -278,7 +217,7 @@ impl Hot {
         ];
         let rows = keys.into_iter().map(|(node, hot)| {
             [
-                Reply::Text(hot.key),
+                Reply::text(&*hot.key),
                 hot.cpu_time.map_or(Reply::Nil, cells::micros),
                 hot.network_bytes.map_or(Reply::Nil, size),
                 Reply::text(node.to_string()),
@@ -290,15 +229,11 @@ impl Hot {
     }
 }
 
-fn tally(
-    traffic: &mut Traffic,
-    database: u32,
-    counts: &mut Counts,
-    mut on_progress: impl FnMut(u64),
-) -> Result<()> {
+fn tally(traffic: &mut Traffic, database: u32, counts: &mut Counts) -> Result<()> {
+    let mut progress = Progress::new("Operations seen:", None);
     while let Some(mut batch) = traffic.next_batch()? {
         batch.retain(|seen| seen.operation.database == database && !seen.is_introspection());
-        on_progress(batch.len() as u64);
+        progress.advance(batch.len() as u64);
         for mut observed in batch {
             let Some(name) = observed.operation.client.take() else { continue };
             let client = counts.client(&(observed.node, name));

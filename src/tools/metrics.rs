@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::time::Duration;
 
-use super::{Context, Job, each_node};
-use crate::backend::checkup::{Checkup, NodeStatus, Severity};
+use super::each_node::Partial;
+use super::{Context, Job};
+use crate::backend::checkup::{Checkup, NodeStatus, Scope, Severity};
 use crate::backend::{Client, Health, Metric, Role};
 use crate::model::{Exit, Reply, Result};
 use crate::render::OutputFile;
 use crate::syntax::{escape, is_unsafe};
-use each_node::Partial;
 
 const NAMESPACE: &str = "cachectl";
 
@@ -44,17 +43,12 @@ impl Job for Metrics {
 }
 
 fn collect(client: &Client) -> Result<Partial<Vec<Metric>>> {
-    let checkup = client.checkup(Duration::ZERO)?;
-    let measured = checkup.nodes.iter().filter(|node| node.health().is_some());
-    let addresses = measured.map(|node| node.member.address.clone()).collect();
-    let Partial { value: own, mut failures } =
-        each_node::ask(client, addresses, |client, node| client.node(node).metrics())?;
-    failures.extend(checkup.nodes.iter().filter_map(NodeStatus::error).cloned());
-    let common =
-        checkup.nodes.iter().map(|node| (node.member.address.clone(), of_node(node, &checkup)));
-    let labelled = common.chain(own).flat_map(|(node, metrics)| {
-        metrics.into_iter().map(move |metric| metric.labelled("node", &node))
+    let checkup = client.checkup(Scope::Metrics)?;
+    let labelled = checkup.nodes.iter().flat_map(|node| {
+        let metrics = of_node(node, &checkup).into_iter().chain(node.metrics.iter().cloned());
+        metrics.map(|metric| metric.labelled("node", &node.member.address))
     });
+    let failures = checkup.nodes.iter().filter_map(NodeStatus::error).cloned().collect();
     Ok(Partial { value: labelled.collect(), failures })
 }
 
@@ -71,26 +65,18 @@ fn of_node(node: &NodeStatus, checkup: &Checkup) -> Vec<Metric> {
         Metric::new("findings", "Findings of `doctor` that concern the node.", found.count() as f64)
             .labelled("severity", severity.name())
     }));
-    let lag = node.replication.as_ref().and_then(|link| link.lag_bytes);
-    let slots = node.member.has_slots().then(|| node.member.slot_count());
-    let optional = [
-        (
-            "latency_seconds",
-            "The round trip of a ping.",
-            node.latency.map(|latency| latency.as_secs_f64()),
-        ),
-        (
-            "replication_lag_bytes",
-            "Writes of its primary that a replica has not applied.",
-            lag.map(|lag| lag as f64),
-        ),
-        ("cluster_slots", "Slots that the node serves.", slots.map(|slots| slots as f64)),
-    ];
-    metrics.extend(
-        optional
-            .into_iter()
-            .filter_map(|(name, help, value)| Some(Metric::new(name, help, value?))),
+    let mut add = |name, help, value: Option<f64>| {
+        metrics.extend(value.map(|value| Metric::new(name, help, value)))
+    };
+    add(
+        "latency_seconds",
+        "The time of a round trip.",
+        node.latency.map(|time| time.as_secs_f64()),
     );
+    let lag = node.replication.as_ref().and_then(|link| Some(link.lag_bytes? as f64));
+    add("replication_lag_bytes", "Writes of its primary that a replica has not applied.", lag);
+    let slots = node.member.has_slots().then(|| node.member.slot_count() as f64);
+    add("cluster_slots", "Slots that the node serves.", slots);
     if let Some(health) = node.health() {
         let role = if health.is_replica { Role::Replica } else { Role::Primary };
         let about = Metric::new("server_info", "The server's software and role.", 1.0);
@@ -128,11 +114,8 @@ fn exposition(metrics: &[Metric]) -> String {
         let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
         let heading =
             || format!("# HELP {NAMESPACE}_{name} {help}\n# TYPE {NAMESPACE}_{name} {kind}\n");
-        let labels: Vec<_> = labels
-            .iter()
-            .rev()
-            .map(|(label, value)| format!("{label}=\"{}\"", label_value(value)))
-            .collect();
+        let label = |(label, value): &(_, String)| format!("{label}=\"{}\"", label_value(value));
+        let labels: Vec<_> = labels.iter().rev().map(label).collect();
         *families.entry(name).or_insert_with(heading) +=
             &format!("{NAMESPACE}_{name}{{{}}} {value}\n", labels.join(","));
     }
@@ -146,11 +129,8 @@ fn label_value(text: &str) -> String {
 fn rows(metrics: &[Metric]) -> Reply {
     let row = |metric: &Metric| {
         let labels = metric.labels.iter().map(|(label, value)| (*label, Reply::text(&**value)));
-        [
-            Reply::text(format!("{NAMESPACE}_{}", metric.name)),
-            Reply::record(labels),
-            Reply::Float(metric.value),
-        ]
+        let name = Reply::text(format!("{NAMESPACE}_{}", metric.name));
+        [name, Reply::record(labels), Reply::Float(metric.value)]
     };
     Reply::rows(&["name", "labels", "value"], metrics.iter().flat_map(row).collect())
 }

@@ -44,20 +44,18 @@ impl Job for Monitor {
             Some(ValueView::Decoded(decoding)) => Some(decoding),
             _ => None,
         };
+        let has_outcomes = context.backend.capabilities().logs_outcomes;
+        let values: &[_] = if decoding.is_some() { &[Layout::Document] } else { &[] };
         let shown_if = |is_shown| if is_shown { Layout::ALL } else { &[] };
         let columns = [
             Column::new("time"),
             Column::new("node").only_in(shown_if(traffic.nodes().len() > 1)),
             Column::new("client"),
-            Column::new("db").only_in(shown_if(!traffic.has_outcomes)),
-            Column::new("outcome").only_in(shown_if(traffic.has_outcomes)),
+            Column::new("db").only_in(shown_if(!has_outcomes)),
+            Column::new("outcome").only_in(shown_if(has_outcomes)),
             Column::new("keys").only_in(&[Layout::Document]),
             Column::new("command"),
-            Column::new("values").only_in(if decoding.is_some() {
-                &[Layout::Document]
-            } else {
-                &[]
-            }),
+            Column::new("values").only_in(values),
         ];
         let mut feed = Feed::new(context.out, &columns);
         let (mut left, mut reported) = (self.count.map_or(u64::MAX, u64::from), 0);

@@ -1,11 +1,9 @@
 //! `nodes`: the servers behind a target.
 
-use std::time::Duration;
-
 use super::cells::{self, count, size};
 use super::each_node::Partial;
 use super::{Context, Job, findings};
-use crate::backend::checkup::{Checkup, NodeState, NodeStatus, Severity};
+use crate::backend::checkup::{Checkup, NodeState, NodeStatus, Scope, Severity};
 use crate::backend::{Client, Member, Role};
 use crate::model::{Column, Error, Exit, Layout, Priority, Reply, Result};
 use crate::render::{Report, Section, message};
@@ -33,16 +31,14 @@ impl Job for Nodes {
 
 fn detect_hash(context: &mut Context) -> Result<Exit> {
     let all = context.backend.fit_hashes()?;
-    let Some(best) =
-        all.iter().max_by_key(|hash| hash.in_place).filter(|best| best.is_conclusive())
-    else {
+    let best = all.iter().max_by_key(|hash| hash.in_place);
+    let Some(best) = best.filter(|best| best.is_conclusive()) else {
         return Err(Error::incomplete("the pool has too few keys to tell its hash")
             .try_this("run it again when the application has stored more"));
     };
-    let rows = all
-        .iter()
-        .filter(|hash| hash.fits())
-        .map(|hash| [Reply::text(hash.name), count(hash.in_place), count(hash.sampled)]);
+    let fitting = all.iter().filter(|hash| hash.fits());
+    let rows =
+        fitting.map(|hash| [Reply::text(hash.name), count(hash.in_place), count(hash.sampled)]);
     let section = Section::new("hashes", &["hash", "in_place", "sampled"], rows);
     let printed = context.out.report(Report::list(section));
     if best.fits() {
@@ -57,8 +53,8 @@ fn detect_hash(context: &mut Context) -> Result<Exit> {
     Exit::No.after(printed)
 }
 
-pub fn report(client: &Client) -> Result<Partial<Report>> {
-    let checkup = client.checkup(Duration::ZERO)?;
+fn report(client: &Client) -> Result<Partial<Report>> {
+    let checkup = client.checkup(Scope::Now)?;
     let rows = checkup.nodes.iter().map(|node| row(node, &checkup, client.target()));
     let has_slots = checkup.nodes.iter().any(|node| node.member.has_slots());
     let is_pool = checkup.nodes.iter().any(|node| node.weight(client.target()).is_some());
@@ -81,11 +77,8 @@ pub fn report(client: &Client) -> Result<Partial<Report>> {
     let served =
         checkup.primaries().filter(|node| !node.is_down()).map(|node| node.member.slot_count());
     if has_slots {
-        report = report.text(format!(
-            "{} of {} slots are covered.",
-            format_count(served.sum()),
-            format_count(Member::ALL_SLOTS.into())
-        ));
+        let [served, all] = [served.sum(), Member::ALL_SLOTS.into()].map(format_count);
+        report = report.text(format!("{served} of {all} slots are covered."));
     }
     let down = checkup.nodes.iter().filter(|node| node.is_down()).filter_map(NodeStatus::error);
     let value = report
@@ -100,15 +93,14 @@ fn row(node: &NodeStatus, checkup: &Checkup, target: &Target) -> [Reply; 12] {
         Role::Primary if health.is_some_and(|health| health.is_replica) => Role::Replica,
         role => role,
     };
-    let state = match (&node.state, findings::problem(checkup.findings_of(&node.member.address))) {
+    let found = || checkup.findings_of(&node.member.address);
+    let state = match (&node.state, findings::problem(found())) {
         (NodeState::Down(_), _) => "down",
         (_, Some(severity)) => severity.name(),
         (NodeState::Unknown(_), None) => "unknown",
         (NodeState::Measured(_) | NodeState::Up, None) => "ok",
     };
-    let problems = checkup
-        .findings_of(&node.member.address)
-        .filter(|finding| finding.severity > Severity::Info);
+    let problems = found().filter(|finding| finding.severity > Severity::Info);
     let kinds: Vec<_> = problems.map(|finding| finding.kind).collect();
     [
         Reply::text(node.member.address.to_string()),

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
 use super::cells::{count, micros};
-use super::each_node::{self, Answers, Partial};
+use super::each_node::{self, Answers, WITH_REPLICAS};
 use super::prefixes::pattern_of;
 use super::{Context, Job};
-use crate::backend::{Client, Observed};
+use crate::backend::{DataNode, Observed};
 use crate::commands;
 use crate::model::{Bytes, Column, Exit, Layout, Priority, Reply, Result, Unit};
 use crate::render::{Report, Section};
@@ -17,8 +17,9 @@ use crate::syntax::parse_duration;
 /// Sum up the slow logs of all nodes by command and key pattern
 ///
 /// The groups that took the most time come first. A command is logged if it takes longer than the
-/// server's slowlog-log-slower-than. memcached keeps no such log.
-#[derive(clap::Args, Default)]
+/// server's slowlog-log-slower-than. memcached keeps no such log. The client `cachectl` is this
+/// program's own scans and checks.
+#[derive(clap::Args)]
 pub struct Slow {
     /// Only the commands of the last so long
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
@@ -40,27 +41,20 @@ struct Group {
 
 impl Job for Slow {
     fn run(self, context: &mut Context) -> Result<Exit> {
-        self.report(context.backend)?.print(context.out)
+        let logs = each_node::ask(context.backend, WITH_REPLICAS, DataNode::slow_log)?;
+        logs.map(|logs| self.summarize(logs)).print(context.out)
     }
 }
 
 impl Slow {
-    pub fn report(&self, client: &Client) -> Result<Partial<Report>> {
-        let logs = each_node::ask(client, each_node::data_nodes(client)?, |client, node| {
-            client.slow_log(node)
-        })?;
-        Ok(logs.map(|logs| self.summarize(logs)))
-    }
-
     fn summarize(&self, logs: Answers<Vec<(Observed, Duration)>>) -> Report {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         // The log's times are whole seconds.
         let oldest = self.since.map_or(0, |since| now.saturating_sub(since).as_secs());
         let mut groups = BTreeMap::<_, Group>::new();
-        for (node, log) in logs {
-            for (entry, took) in
-                log.into_iter().filter(|(entry, _)| entry.operation.time.as_secs() >= oldest)
-            {
+        for (node, mut log) in logs {
+            log.retain(|(entry, _)| entry.operation.time.as_secs() >= oldest);
+            for (entry, took) in log {
                 let group = groups.entry(describe(&entry)).or_default();
                 group.count += 1;
                 group.total += took;

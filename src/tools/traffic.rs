@@ -14,8 +14,6 @@ const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct Traffic {
     watch: Watch,
-    pub has_outcomes: bool,
-
     pattern: Option<Glob>,
     end: Option<Instant>,
 }
@@ -28,8 +26,6 @@ impl Traffic {
     ) -> Result<Self> {
         Ok(Self {
             watch: backend.watch()?,
-            has_outcomes: backend.capabilities().logs_outcomes,
-
             pattern: pattern.map(|pattern| glob(Some(pattern))),
             end: duration.map(|duration| Instant::now() + duration),
         })

@@ -50,12 +50,12 @@ impl Finding {
     }
 
     /// A command for the finding's own node.
-    pub fn fixed_by(self, command: impl Into<Option<String>>) -> Self {
-        Self { fix: command.into().map(Fix::OnNode), ..self }
+    pub fn fixed_by<'a>(self, command: impl Into<Option<&'a str>>) -> Self {
+        Self { fix: command.into().map(|words| Fix::OnNode(words.into())), ..self }
     }
 
-    pub fn fixed_on_target_by(self, command: impl Into<Option<String>>) -> Self {
-        Self { fix: command.into().map(Fix::OnTarget), ..self }
+    pub fn fixed_on_target_by<'a>(self, command: impl Into<Option<&'a str>>) -> Self {
+        Self { fix: command.into().map(|words| Fix::OnTarget(words.into())), ..self }
     }
 
     /// The words to put after `cachectl TARGET`.

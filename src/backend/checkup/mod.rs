@@ -3,6 +3,7 @@
 
 mod finding;
 mod hash_fit;
+mod node_status;
 mod rules;
 mod sampled;
 
@@ -11,12 +12,29 @@ use std::time::Duration;
 
 pub use finding::{Finding, Severity, Unchecked};
 pub use hash_fit::HashFit;
+pub use node_status::{NodeState, NodeStatus, Replication};
 pub use sampled::Sampled;
-pub(super) use sampled::{round_trip, sample};
+pub(super) use sampled::Window;
 
-use super::{Health, Member, Role, Settings};
-use crate::model::{Error, Result};
-use crate::target::{Address, Servers, Target};
+use super::Role;
+use crate::target::{Address, Target};
+
+/// What a checkup reads.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    /// One sample. Counters are judged since the servers started.
+    Now,
+    /// As `Now`, with each store's own metrics.
+    Metrics,
+    /// A sample at each end of a window of this length.
+    Window(Duration),
+}
+
+impl Scope {
+    pub(super) fn window(self, nodes: usize) -> Option<Window> {
+        if let Self::Window(length) = self { Some(Window::new(length, nodes)) } else { None }
+    }
+}
 
 #[derive(Default)]
 pub struct Checkup {
@@ -26,76 +44,21 @@ pub struct Checkup {
     pub unchecked: Vec<Unchecked>,
 }
 
-pub struct NodeStatus {
-    pub member: Member,
-    pub state: NodeState,
-    pub latency: Option<Duration>,
-    pub replication: Option<Replication>,
-    pub(super) settings: Option<Settings>,
-}
-
-pub enum NodeState {
-    Measured(Box<Sampled<Health>>),
-    /// It answers and holds no data, as a sentinel does.
-    Up,
-    /// It is running, but its statistics cannot be read.
-    Unknown(Error),
-    Down(Error),
-}
-
-/// A replica's link to its primary.
-pub struct Replication {
-    pub primary: Address,
-    /// How much of the primary's stream of writes it has not applied.
-    pub lag_bytes: Option<u64>,
-    /// The time since it last acknowledged that stream.
-    pub lag: Option<Duration>,
-}
-
-impl NodeStatus {
-    pub(super) fn new(member: Member, state: NodeState, latency: Result<Duration>) -> Self {
-        let (state, latency) = match latency {
-            Ok(latency) => (state, Some(latency)),
-            Err(error) => (NodeState::Down(error), None),
-        };
-        Self { member, state, latency, replication: None, settings: None }
-    }
-
-    pub fn samples(&self) -> Option<&Sampled<Health>> {
-        if let NodeState::Measured(samples) = &self.state { Some(samples) } else { None }
-    }
-
-    pub fn health(&self) -> Option<&Health> {
-        self.samples().map(|samples| &samples.now)
-    }
-
-    /// Why it has no statistics.
-    pub fn error(&self) -> Option<&Error> {
-        match &self.state {
-            NodeState::Unknown(error) | NodeState::Down(error) => Some(error),
-            NodeState::Measured(_) | NodeState::Up => None,
-        }
-    }
-
-    pub fn is_down(&self) -> bool {
-        matches!(self.state, NodeState::Down(_))
-    }
-
-    /// Its weight, if the target is a pool.
-    pub fn weight(&self, target: &Target) -> Option<u64> {
-        let Servers::Pool { members, .. } = &target.servers else { return None };
-        let pooled = members.iter().find(|pooled| pooled.address == self.member.address)?;
-        Some(pooled.weight.into())
-    }
-}
-
-impl From<Result<Sampled<Health>>> for NodeState {
-    fn from(samples: Result<Sampled<Health>>) -> Self {
-        samples.map_or_else(Self::Unknown, |samples| Self::Measured(samples.into()))
-    }
-}
-
 impl Checkup {
+    /// Takes over what was found on each node and `between` them, and applies the common rules.
+    pub(super) fn new(mut nodes: Vec<NodeStatus>, between: Vec<Finding>, target: &Target) -> Self {
+        let mut checkup = Self::default();
+        for node in &mut nodes {
+            if let NodeState::Unknown(reason) = &node.state {
+                node.needs::<()>("all", Err(reason.clone()));
+            }
+            checkup.findings.append(&mut node.findings);
+            checkup.unchecked.append(&mut node.unchecked);
+        }
+        checkup.add(between.into_iter().chain(rules::apply(&nodes, target)));
+        Self { nodes, ..checkup }
+    }
+
     /// The nodes that together hold every key.
     pub fn primaries(&self) -> impl Iterator<Item = &NodeStatus> + Clone {
         self.nodes.iter().filter(|node| node.member.role == Role::Primary)
@@ -103,41 +66,11 @@ impl Checkup {
 
     /// The findings about one node, or about all of them.
     pub fn findings_of(&self, node: &Address) -> impl Iterator<Item = &Finding> {
-        let concerns =
-            move |finding: &&Finding| finding.node.as_ref().is_none_or(|own| own == node);
-        self.findings.iter().filter(concerns)
+        self.findings.iter().filter(move |found| found.node.as_ref().is_none_or(|own| own == node))
     }
 
     pub fn add(&mut self, findings: impl IntoIterator<Item = Finding>) {
         self.findings.extend(findings);
         self.findings.sort_by_key(|finding| Reverse(finding.severity));
-    }
-
-    pub(super) fn add_at(&mut self, node: &Address, findings: impl IntoIterator<Item = Finding>) {
-        self.add(findings.into_iter().map(|finding| finding.at(node)));
-    }
-
-    /// The answer that `check` needs. If there is none, that is recorded.
-    pub(super) fn needs<T>(
-        &mut self,
-        check: &'static str,
-        node: &Address,
-        answer: Result<T>,
-    ) -> Option<T> {
-        answer
-            .map_err(|reason| self.unchecked.push(Unchecked { check, node: node.clone(), reason }))
-            .ok()
-    }
-
-    /// Adds what the rules for every store find.
-    pub(super) fn with_common_rules(mut self, target: &Target) -> Self {
-        self.add(rules::apply(&self.nodes, target));
-        for node in &self.nodes {
-            if let NodeState::Unknown(reason) = &node.state {
-                let (node, reason) = (node.member.address.clone(), reason.clone());
-                self.unchecked.push(Unchecked { check: "all", node, reason });
-            }
-        }
-        self
     }
 }

@@ -30,27 +30,22 @@ pub fn apply(nodes: &[NodeStatus], target: &Target) -> Vec<Finding> {
 
 fn node_down(node: &NodeStatus) -> Option<Finding> {
     let NodeState::Down(error) = &node.state else { return None };
-    let (severity, what) = match node.member.role {
-        Role::Primary => {
-            (Severity::Critical, "This node does not answer, so its keys are unavailable")
-        }
-        Role::Replica => (Severity::Warning, "This replica does not answer"),
-        Role::Retired => (Severity::Warning, "This former primary does not answer"),
-        Role::Sentinel => (Severity::Warning, "This sentinel does not answer"),
+    let what = match node.member.role {
+        Role::Primary => "node does not answer, so its keys are unavailable",
+        Role::Replica => "replica does not answer",
+        Role::Retired => "former primary does not answer",
+        Role::Sentinel => "sentinel does not answer",
     };
-    Some(Finding::new(severity, "node_down", format!("{what}: {error}.")))
+    let severity =
+        if node.member.role == Role::Primary { Severity::Critical } else { Severity::Warning };
+    Some(Finding::new(severity, "node_down", format!("This {what}: {error}.")))
 }
 
 fn evicting(samples: &Sampled<Health>) -> Option<Finding> {
     let evictions = samples.increase(|health| health.evictions);
-    (evictions > 0).then(|| {
-        let message = format!(
-            "The server is evicting to make room: {} evictions {}.",
-            format_count(evictions),
-            samples.period()
-        );
-        Finding::new(Severity::Info, "evicting", message).fixed_by("analyze".to_owned())
-    })
+    let (count, period) = (format_count(evictions), samples.period());
+    let message = format!("The server is evicting to make room: {count} evictions {period}.");
+    (evictions > 0).then(|| Finding::new(Severity::Info, "evicting", message).fixed_by("analyze"))
 }
 
 /// The limit, if at least this share of it is used.
@@ -68,8 +63,7 @@ fn memory_limit(Sampled { now, .. }: &Sampled<Health>) -> Option<Finding> {
         if can_evict { "" } else { ", and no key may be evicted" }
     );
     Some(
-        Finding::new(Severity::warning_if(!can_evict), "memory_limit", message)
-            .fixed_by("analyze".to_owned()),
+        Finding::new(Severity::warning_if(!can_evict), "memory_limit", message).fixed_by("analyze"),
     )
 }
 
@@ -82,35 +76,24 @@ fn no_eviction(Sampled { now, .. }: &Sampled<Health>) -> Option<Finding> {
             "The eviction policy only takes keys with a TTL, and no key has one".into()
         }
     };
-    Some(Finding::new(
-        Severity::Info,
-        "no_eviction",
-        format!("{cause}, so writes fail once memory is full."),
-    ))
+    let message = format!("{cause}, so writes fail once memory is full.");
+    Some(Finding::new(Severity::Info, "no_eviction", message))
 }
 
 fn connection_limit(samples: &Sampled<Health>) -> Option<Finding> {
     let Health { connections, connection_limit, .. } = samples.now;
     let refused = samples.increase(|health| health.refused_connections);
     let refusals = (refused > 0).then(|| {
-        let message = format!(
-            "The connection limit was reached: {} connections were refused {}.",
-            format_count(refused),
-            samples.period()
-        );
+        let (count, period) = (format_count(refused), samples.period());
+        let message =
+            format!("The connection limit was reached: {count} connections were refused {period}.");
         (samples.if_recent(Severity::Critical), message)
     });
     let nearly = near(connections, connection_limit, NEARLY_ALL_CONNECTIONS).map(|limit| {
-        (
-            Severity::Warning,
-            format!("Connections are near their limit: {connections} of {limit} are in use."),
-        )
+        format!("Connections are near their limit: {connections} of {limit} are in use.")
     });
-    let (severity, message) = refusals.max(nearly)?;
-    Some(
-        Finding::new(severity, "connection_limit", message)
-            .fixed_by("clients --by host".to_owned()),
-    )
+    let (severity, message) = refusals.max(nearly.map(|message| (Severity::Warning, message)))?;
+    Some(Finding::new(severity, "connection_limit", message).fixed_by("clients --by host"))
 }
 
 fn connection_churn(samples: &Sampled<Health>) -> Option<Finding> {
@@ -138,11 +121,8 @@ fn memory_skew(nodes: &[NodeStatus], target: &Target) -> Option<Finding> {
     let density = |health: &Health, share: f64| health.memory as f64 / share;
     shares.sort_by(|one, other| density(one.1, one.2).total_cmp(&density(other.1, other.2)));
     let ((node, fullest, share), others) = shares.split_last()?;
-    let (memory, shares) =
-        others.iter().fold((0.0, 0.0), |(memory, shares), (_, health, share)| {
-            (memory + health.memory as f64, shares + share)
-        });
-    let expected = memory / shares * share;
+    let memory: f64 = others.iter().map(|(_, health, _)| health.memory as f64).sum();
+    let expected = memory / others.iter().map(|(.., share)| share).sum::<f64>() * share;
     // Full caches of different sizes differ by design.
     let is_capped =
         |health: &Health| health.evictions > 0 && health.memory_limit < fullest.memory_limit;
@@ -156,7 +136,7 @@ fn memory_skew(nodes: &[NodeStatus], target: &Target) -> Option<Finding> {
             format_size(expected as u64)
         );
         let finding = Finding::new(Severity::Warning, "memory_skew", message);
-        finding.at(&node.member.address).fixed_by("analyze".to_owned())
+        finding.at(&node.member.address).fixed_by("analyze")
     })
 }
 
@@ -185,5 +165,5 @@ fn config_drift(nodes: &[NodeStatus]) -> Vec<Finding> {
         Finding::new(Severity::Info, "config_drift", message)
     });
     let found = with(Agreement::Required).filter_map(warning).chain(info);
-    found.map(|finding| finding.fixed_on_target_by("config diff".to_owned())).collect()
+    found.map(|finding| finding.fixed_on_target_by("config diff")).collect()
 }

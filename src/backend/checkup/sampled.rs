@@ -1,27 +1,34 @@
 //! Statistics from the start and the end of a sampling window.
 
+use std::sync::Barrier;
 use std::time::{Duration, Instant};
 
 use super::Severity;
-use crate::backend::on_each;
-use crate::model::{ErrorKind, Reply, Result};
-use crate::net::interrupt;
+
 use crate::syntax::format_duration;
 
+#[derive(Clone)]
 pub struct Sampled<T> {
     /// `None` if there was no window.
     pub before: Option<T>,
     pub now: T,
     pub elapsed: Duration,
+    read_at: Instant,
 }
 
 impl<T> Sampled<T> {
+    /// A first sample, which has just been read.
+    pub fn new(now: T) -> Self {
+        Self { before: None, now, elapsed: Duration::ZERO, read_at: Instant::now() }
+    }
+
+    pub fn followed_by(self, now: T) -> Self {
+        Self { before: Some(self.now), elapsed: self.read_at.elapsed(), ..Self::new(now) }
+    }
+
     pub fn map<U>(&self, convert: impl Fn(&T) -> U) -> Sampled<U> {
-        Sampled {
-            before: self.before.as_ref().map(&convert),
-            now: convert(&self.now),
-            elapsed: self.elapsed,
-        }
+        let (before, now) = (self.before.as_ref().map(&convert), convert(&self.now));
+        Sampled { before, now, elapsed: self.elapsed, read_at: self.read_at }
     }
 
     /// How far a counter rose in the window, or since the server started if there was none.
@@ -48,31 +55,21 @@ impl<T> Sampled<T> {
     }
 }
 
-/// Reads every node, waits for `window`, and reads again those that answered. It fails only at
-/// Ctrl-C.
-pub fn sample<N: Send, T: Send>(
-    nodes: &mut [N],
-    window: Duration,
-    read: impl Fn(&mut N) -> Result<T> + Sync,
-) -> Result<Vec<Result<Sampled<T>>>> {
-    let first = on_each(&mut *nodes, |node| Ok((read(node)?, Instant::now())));
-    if !window.is_zero() && first.iter().any(Result::is_ok) {
-        interrupt::sleep(window)?;
-    }
-    let samples = on_each(nodes.iter_mut().zip(first), |(node, first)| {
-        let (first, read_at) = first?;
-        let (before, now) =
-            if window.is_zero() { (None, first) } else { (Some(first), read(node)?) };
-        Ok(Sampled { before, now, elapsed: read_at.elapsed() })
-    });
-    interrupt::check().map(|()| samples)
+/// The time between two samples, which starts at the same moment on all nodes.
+pub struct Window {
+    pub length: Duration,
+    start: Barrier,
 }
 
-/// The time of one round trip. An error reply also shows that the node is up.
-pub fn round_trip(ping: impl FnOnce() -> Result<Reply>) -> Result<Duration> {
-    let start = Instant::now();
-    match ping() {
-        Err(error) if error.kind() != ErrorKind::Server => Err(error),
-        _ => Ok(start.elapsed()),
+impl Window {
+    pub fn new(length: Duration, nodes: usize) -> Self {
+        Self { length, start: Barrier::new(nodes) }
+    }
+
+    /// Waits until every node has its first sample or has failed, and returns the window's end.
+    /// Each node's thread must call it once.
+    pub fn start(&self) -> Instant {
+        self.start.wait();
+        Instant::now() + self.length
     }
 }

@@ -24,7 +24,7 @@ pub fn free_memory(
 ) -> Option<u64> {
     let fitting = (sizes.start() + ITEM_OVERHEAD).min(LARGEST_CHUNK)
         ..=(sizes.end() + ITEM_OVERHEAD) * 5 / 4 + 8;
-    let free_chunks = slabs.0.iter().filter_map(|(name, _)| {
+    let free_chunks = slabs.iter().filter_map(|(name, _)| {
         let class = name.strip_suffix(":chunk_size")?;
         let size = slabs.get(name).filter(|size| fitting.contains(size))?;
         Some(slabs.get::<u64>(&format!("{class}:free_chunks"))?.saturating_mul(size))

@@ -1,13 +1,16 @@
 //! Gathers what the rules need from every memcached server, and applies memcached's own.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use super::{Server, detection, statistics};
+use super::replies::read_stats;
+use super::statistics::{self, numbered};
+use super::{Server, detection};
 use crate::backend::checkup::{
-    Checkup, Finding, NodeStatus, Sampled, Severity, round_trip, sample,
+    Checkup, Finding, NodeState, NodeStatus, Sampled, Scope, Severity, Window,
 };
-use crate::backend::{Backend, Eviction, Health, Member, Node, RawStats, on_each};
-use crate::model::{Error, ErrorKind, Request, Result};
+use crate::backend::{Backend, Eviction, Health, Member, RawStats, on_each};
+use crate::model::{Request, Result};
+use crate::net::interrupt;
 use crate::syntax::{format_count, format_duration, format_size};
 use crate::target::{Servers, Target};
 
@@ -23,74 +26,89 @@ const FAILURES: &[(&str, &str)] = &[
     ("malloc_fails", "memory allocations failed"),
 ];
 
-pub fn run(target: &Target, members: Vec<Member>, window: Duration) -> Result<Checkup> {
-    let mut servers: Vec<_> =
-        members.iter().map(|member| Server::new(target.at(member.address.clone()))).collect();
-    let samples = sample(&mut servers, window, Server::stats_with_slabs)?;
-    let answers = on_each(servers.iter_mut().zip(&samples), |(server, stats)| {
-        match stats {
-            Err(_) if server.link.is_proxy() => server.link.reset(),
-            Err(error) if error.kind() != ErrorKind::Server => return Err(error.clone()),
-            _ => {}
-        }
-        Ok((
-            round_trip(|| server.call(Request::Ping))?,
-            stats.is_ok().then(|| server.stats(Some("settings"))),
-        ))
-    });
-    let mut checkup = Checkup::default();
-    for ((member, stats), answers) in members.into_iter().zip(samples).zip(answers) {
-        let latency = answers.as_ref().map(|(latency, _)| *latency).map_err(Error::clone);
-        let settings = answers.ok().and_then(|(_, settings)| {
-            checkup.needs("config_drift, no_eviction", &member.address, settings?)
-        });
-        let eviction = match settings.as_ref().and_then(|settings| settings.text("evictions")) {
-            Some("off") => Eviction::Never("memcached runs with -M"),
-            _ => Eviction::Possible,
-        };
-        if let Ok(stats) = &stats {
-            let found = writes_refused(stats, eviction)
-                .into_iter()
-                .chain(errors(stats))
-                .chain(starved_slabs(stats));
-            checkup.add_at(&member.address, found);
-        }
-        let health =
-            stats.map(|stats| stats.map(|stats| Health { eviction, ..statistics::health(stats) }));
-        let node = NodeStatus::new(member, health.into(), latency);
-        checkup.nodes.push(NodeStatus { settings: settings.map(statistics::settings), ..node });
-    }
-    // Other tools ask for a checkup with no window, and must not start the crawler.
-    if !window.is_zero() {
-        check_hash(target, &mut checkup);
-    }
-    Ok(checkup)
+pub fn run(members: Vec<Member>, target: &Target, scope: Scope) -> Result<Checkup> {
+    let window = scope.window(members.len());
+    let nodes = on_each(members, |member| Ok(examine(member, target, scope, window.as_ref())));
+    let mut nodes = nodes.into_iter().collect::<Result<Vec<_>>>()?;
+    interrupt::check()?;
+    // It starts the crawler, which only `doctor` may do.
+    let wrong_hash = window.and_then(|_| check_hash(target, &mut nodes));
+    Ok(Checkup::new(nodes, Vec::from_iter(wrong_hash), target))
 }
 
-fn check_hash(target: &Target, checkup: &mut Checkup) {
-    let (Servers::Pool { placement: Some(named), .. }, [first, _, ..]) =
-        (&target.servers, &checkup.nodes[..])
-    else {
-        return;
+fn examine(member: Member, target: &Target, scope: Scope, window: Option<&Window>) -> NodeStatus {
+    let (mut server, mut latency) = (Server::new(target.at(member.address.clone())), None);
+    let (stats, settings) = match sample(&mut server, window, &mut latency) {
+        Ok(answers) => answers,
+        Err(error) => return NodeStatus::new(member, error.into(), latency),
     };
-    let down = checkup.nodes.iter().find(|node| node.is_down());
-    let address = down.unwrap_or(first).member.address.clone();
-    let fits = match down.and_then(NodeStatus::error) {
+    let eviction = match settings.as_ref().map(|settings| settings.text("evictions")) {
+        Ok(Some("off")) => Eviction::Never("memcached runs with -M"),
+        _ => Eviction::Possible,
+    };
+    let health = stats.map(|stats| Health { eviction, ..statistics::health(stats) });
+    let mut node = NodeStatus::new(member, NodeState::Measured(health.into()), latency);
+    node.settings = node.needs("config_drift, no_eviction", settings).map(statistics::settings);
+    node.add(writes_refused(&stats, eviction).into_iter().chain(errors(&stats)));
+    node.add(starved_slabs(&stats));
+    if scope == Scope::Metrics {
+        node.metrics = statistics::metrics(&stats.now);
+    }
+    node
+}
+
+/// The statistics and the settings.
+fn sample(
+    server: &mut Server,
+    window: Option<&Window>,
+    latency: &mut Option<Duration>,
+) -> Result<(Sampled<RawStats>, Result<RawStats>)> {
+    let first = read(server, latency).map(|(stats, settings)| (Sampled::new(stats), settings));
+    let end = window.map(Window::start);
+    if server.link.is_proxy() {
+        server.link.reset();
+        let (connected, start) = (server.connect(), Instant::now());
+        *latency =
+            connected.and_then(|()| server.call(Request::Ping)).ok().map(|_| start.elapsed());
+    }
+    let (Some(end), Ok(_)) = (end, &first) else { return first };
+    interrupt::sleep(end.saturating_duration_since(Instant::now()))?;
+    let (stats, settings) = read(server, latency)?;
+    Ok((first?.0.followed_by(stats), settings))
+}
+
+/// In one round trip: `stats` with the slabs and items where the server has them, and the settings.
+fn read(
+    server: &mut Server,
+    latency: &mut Option<Duration>,
+) -> Result<(RawStats, Result<RawStats>)> {
+    let commands = ["stats", "stats slabs", "stats items", "stats settings"];
+    commands.into_iter().try_for_each(|command| server.transmit_line(command).map(drop))?;
+    let start = Instant::now();
+    let general = server.link.read(false, read_stats)?;
+    *latency = Some(start.elapsed().min(latency.unwrap_or(Duration::MAX)));
+    let mut next = || server.link.read(false, read_stats);
+    let parts = [general?, next()?.unwrap_or_default(), next()?.unwrap_or_default()];
+    Ok((parts.iter().flat_map(RawStats::iter).collect(), next()?))
+}
+
+fn check_hash(target: &Target, nodes: &mut [NodeStatus]) -> Option<Finding> {
+    let (Servers::Pool { placement: Some(named), .. }, 2..) = (&target.servers, nodes.len()) else {
+        return None;
+    };
+    let down = nodes.iter().position(NodeStatus::is_down);
+    let fits = match down.and_then(|down| nodes[down].error()) {
         Some(error) => Err(error.clone()),
         None => detection::fit_hashes(target),
     };
-    let fits = checkup.needs("wrong_hash", &address, fits).unwrap_or_default();
-    checkup
-        .add(fits.iter().find(|fit| fit.placement == *named).and_then(|fit| fit.wrong_hash(&fits)));
+    let fits = nodes[down.unwrap_or(0)].needs("wrong_hash", fits)?;
+    fits.iter().find(|fit| fit.placement == *named)?.wrong_hash(&fits)
 }
 
 fn writes_refused(stats: &Sampled<RawStats>, eviction: Eviction) -> Option<Finding> {
     let refusals = |stats: &RawStats| {
-        let by_class = stats
-            .numbered()
-            .values()
-            .map(|class| class.count("outofmemory"))
-            .fold(0, u64::saturating_add);
+        let classes = numbered(stats).into_values();
+        let by_class = classes.map(|class| class.count("outofmemory")).fold(0, u64::saturating_add);
         by_class.max(stats.count("store_no_memory"))
     };
     let limit = stats.now.count("limit_maxbytes");
@@ -99,11 +117,8 @@ fn writes_refused(stats: &Sampled<RawStats>, eviction: Eviction) -> Option<Findi
         // memcached never gives a page back, so a server that was full still is, unless its limit has risen.
         (0, total) => {
             let is_full = stats.now.count("total_malloced") >= limit - limit / 10;
-            (
-                Severity::warning_if(is_full && eviction != Eviction::Possible),
-                total,
-                "since the server started".into(),
-            )
+            let severity = Severity::warning_if(is_full && eviction != Eviction::Possible);
+            (severity, total, "since the server started".into())
         }
         (recent, _) => (Severity::Critical, recent, stats.period()),
     };
@@ -112,10 +127,9 @@ fn writes_refused(stats: &Sampled<RawStats>, eviction: Eviction) -> Option<Findi
         format_count(count),
         format_size(limit)
     );
-    Some(
-        Finding::new(severity, "writes_refused", message)
-            .fixed_by(format!("cache_memlimit {}", (limit >> 19).max(8))),
-    )
+    // Twice the limit, in megabytes.
+    let fix = format!("cache_memlimit {}", (limit >> 19).max(8));
+    Some(Finding::new(severity, "writes_refused", message).fixed_by(&*fix))
 }
 
 fn errors(stats: &Sampled<RawStats>) -> impl Iterator<Item = Finding> {
@@ -127,7 +141,7 @@ fn errors(stats: &Sampled<RawStats>) -> impl Iterator<Item = Finding> {
 }
 
 fn starved_slabs(stats: &Sampled<RawStats>) -> Vec<Finding> {
-    let classes = stats.now.numbered();
+    let classes = numbered(&stats.now);
     let evicts_now =
         |id: u32| stats.recent(|stats| stats.count(&format!("items:{id}:evicted"))) > 0;
     let finding = |(id, class): (&u32, &RawStats)| {
@@ -151,7 +165,7 @@ fn starved_slabs(stats: &Sampled<RawStats>) -> Vec<Finding> {
         // Where both classes evict, the cache is simply full.
         let is_harmful = evicts_now(*id) && !evicts_now(*donor_id) && donor.count("age") / 2 > age;
         let finding = Finding::new(Severity::warning_if(is_harmful), "starved_slab", message);
-        Some(finding.fixed_by(format!("slabs reassign {donor_id} {id}")))
+        Some(finding.fixed_by(&*format!("slabs reassign {donor_id} {id}")))
     };
     classes.iter().filter_map(finding).collect()
 }

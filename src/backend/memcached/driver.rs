@@ -8,12 +8,12 @@ use super::rename::MemcachedRenamer;
 use super::{
     Pool, Server, checkup, describe, detection, dump, export, import, key_reader, swap, wire,
 };
-use crate::backend::checkup::{Checkup, HashFit};
+use crate::backend::checkup::{Checkup, HashFit, Scope};
 use crate::backend::records::{Batcher, Importer, Policy, ReadKeys};
 use crate::backend::rename::RenameKeys;
 use crate::backend::{
-    Backend, Bulk, Capabilities, Change, Description, Driver, Filter, Member, Node, Pages,
-    RawStats, Scan, Swap,
+    Backend, Bulk, Capabilities, Change, Description, Driver, Filter, Node, Pages, RawStats, Scan,
+    Swap,
 };
 use crate::model::{Contents, Location, Result};
 use crate::syntax::Glob;
@@ -58,8 +58,8 @@ impl<M: Memcached> Driver for M {
         Box::new(Server::new(self.target().at(address.clone())))
     }
 
-    fn checkup(&self, members: Vec<Member>, window: Duration) -> Result<Checkup> {
-        checkup::run(self.target(), members, window)
+    fn checkup(&mut self, scope: Scope) -> Result<Checkup> {
+        checkup::run(self.members()?, self.target(), scope)
     }
 
     fn fit_hashes(&self) -> Result<Vec<HashFit>> {

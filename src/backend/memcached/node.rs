@@ -5,38 +5,11 @@ use std::os::fd::BorrowedFd;
 
 use super::{Server, capacity, log, statistics};
 use crate::backend::node::Node;
-use crate::backend::{Backend, ClientInfo, Event, Health, Metric, Numbering, RawStats, Settings};
-use crate::model::{Error, ErrorKind, Reply, Request, Result, Unit};
-
-const MAIN_SLAB_STATS: &[(&str, &str, Unit)] = &[
-    ("chunk_size", "chunk", Unit::Bytes),
-    ("total_pages", "pages", Unit::Count),
-    ("used_chunks", "used", Unit::Count),
-    ("free_chunks", "free", Unit::Count),
-    ("get_hits", "hits", Unit::Count),
-    ("number", "items", Unit::Count),
-    ("age", "oldest", Unit::Seconds),
-    ("mem_requested", "memory", Unit::Bytes),
-    ("evicted", "evicted", Unit::Count),
-    ("outofmemory", "refused", Unit::Count),
-];
+use crate::backend::{Backend, ClientInfo, Event, Health, RawStats, Settings, StatsTable};
+use crate::model::{Error, Reply, Request, Result};
 
 /// `stats` takes other words too, but they change the server: `reset`, `detail on`.
 const SECTIONS: &[&str] = &["settings", "items", "slabs", "sizes", "conns", "extstore", "proxy"];
-
-impl Server {
-    /// `stats`, with `stats slabs` and `stats items` where the server has them.
-    pub(super) fn stats_with_slabs(&mut self) -> Result<RawStats> {
-        let mut stats = self.stats(None)?;
-        for section in ["slabs", "items"] {
-            match self.stats(Some(section)) {
-                Err(error) if error.kind() == ErrorKind::Server => {}
-                more => stats.0.extend(more?.0),
-            }
-        }
-        Ok(stats)
-    }
-}
 
 impl Node for Server {
     fn stats(&mut self, section: Option<&str>) -> Result<RawStats> {
@@ -54,10 +27,6 @@ impl Node for Server {
         Ok(statistics::health(&self.stats(None)?))
     }
 
-    fn metrics(&mut self) -> Result<Vec<Metric>> {
-        Ok(statistics::metrics(&self.stats_with_slabs()?))
-    }
-
     fn settings(&mut self) -> Result<Settings> {
         self.stats(Some("settings")).map(statistics::settings)
     }
@@ -70,12 +39,8 @@ impl Node for Server {
         Ok(self.stats(None)?.get("curr_items"))
     }
 
-    fn numbering(&self, section: &str) -> Option<Numbering> {
-        match section.to_ascii_lowercase().as_str() {
-            "slabs" | "items" => Some(Numbering { name: "class", main: MAIN_SLAB_STATS }),
-            "conns" => Some(Numbering { name: "fd", main: &[] }),
-            _ => None,
-        }
+    fn tabulate(&self, section: &str, stats: &RawStats) -> Option<StatsTable> {
+        statistics::table(section, stats)
     }
 
     fn free_memory(&mut self, sizes: &RangeInclusive<u64>) -> Result<Option<u64>> {

@@ -174,7 +174,7 @@ pub fn read_stats(connection: &mut Connection) -> Result<Result<RawStats>, Fault
         }
         let text = String::from_utf8_lossy(line);
         match text.strip_prefix("STAT ").map(|pair| pair.split_once(' ').unwrap_or((pair, ""))) {
-            Some((name, value)) => stats.0.push((name.into(), value.into())),
+            Some((name, value)) => stats.push(name, value),
             None if line == b"END" => return Ok(Ok(stats)),
             None if text.split(' ').next().is_some_and(|code| code.ends_with("ERROR")) => {
                 return Ok(Err(error::parse(line)));

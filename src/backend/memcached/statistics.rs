@@ -1,11 +1,14 @@
 //! What memcached's statistics mean.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::backend::metric::Definition;
 use crate::backend::{
-    Agreement, ClientInfo, ClientState, Health, Metric, RawStats, Setting, Settings,
+    Agreement, ClientInfo, ClientState, Health, Metric, RawStats, Settings, StatsTable,
 };
+
+use crate::model::{Column, Priority, Reply, Table, Unit};
 
 /// memcached keeps no total of its commands.
 const OPERATIONS: &[&str] = &[
@@ -53,6 +56,61 @@ const SLAB_METRICS: &[Definition] = &[
     ("evicted", "slab_evictions_total", "Evictions from each slab class."),
 ];
 
+/// The statistics of a slab class that matter most, each with a short title and its unit.
+const MAIN_SLAB_STATS: &[(&str, &str, Unit)] = &[
+    ("chunk_size", "chunk", Unit::Bytes),
+    ("total_pages", "pages", Unit::Count),
+    ("used_chunks", "used", Unit::Count),
+    ("free_chunks", "free", Unit::Count),
+    ("get_hits", "hits", Unit::Count),
+    ("number", "items", Unit::Count),
+    ("age", "oldest", Unit::Seconds),
+    ("mem_requested", "memory", Unit::Bytes),
+    ("evicted", "evicted", Unit::Count),
+    ("outofmemory", "refused", Unit::Count),
+];
+
+/// The statistics with names like `3:chunk_size` or `items:3:age`, by their number.
+pub fn numbered(stats: &RawStats) -> BTreeMap<u32, RawStats> {
+    let mut groups = BTreeMap::<u32, RawStats>::new();
+    for (name, value) in stats.iter() {
+        if let Some((number, name)) = name.trim_start_matches("items:").split_once(':')
+            && let Ok(number) = number.parse()
+        {
+            groups.entry(number).or_default().push(name, value);
+        }
+    }
+    groups
+}
+
+/// One row for each slab class or connection.
+pub fn table(section: &str, stats: &RawStats) -> Option<StatsTable> {
+    let (first, main) = match section.to_ascii_lowercase().as_str() {
+        "slabs" | "items" => ("class", MAIN_SLAB_STATS),
+        "conns" => ("fd", &[][..]),
+        _ => return None,
+    };
+    let (groups, mut fields) = (numbered(stats), Vec::<(Column, Option<Unit>)>::new());
+    for (name, _) in groups.values().flat_map(RawStats::iter) {
+        if fields.iter().all(|(column, _)| column.name != name) {
+            fields.push(match main.iter().find(|main| main.0 == name) {
+                Some((name, title, unit)) => (Column::new(*name).titled(title), Some(*unit)),
+                None => (Column::new(name.to_owned()).with_priority(Priority::Low), None),
+            });
+        }
+    }
+    let cells = groups.iter().flat_map(|(number, stats)| {
+        let values = fields.iter().map(|(column, unit)| match unit {
+            Some(unit) => stats.get(&column.name).map(|amount| Reply::quantity(amount, *unit)),
+            None => stats.text(&column.name).map(RawStats::cell),
+        });
+        [Reply::Int((*number).into())].into_iter().chain(values.map(Option::unwrap_or_default))
+    });
+    let columns = [first.into()].into_iter().chain(fields.iter().map(|field| field.0.clone()));
+    let table = Table { columns: columns.collect(), cells: cells.collect() };
+    Some(StatsTable { table, sort_by: None, is_numbered: true })
+}
+
 pub fn health(stats: &RawStats) -> Health {
     let sum =
         |names: &[&str]| names.iter().map(|name| stats.count(name)).fold(0, u64::saturating_add);
@@ -77,16 +135,11 @@ pub fn health(stats: &RawStats) -> Health {
 }
 
 pub fn settings(stats: RawStats) -> Settings {
-    let agreement = |name: &str| match name {
+    Settings::new(stats, |name| match name {
         _ if REQUIRED_SETTINGS.contains(&name) => Agreement::Required,
         _ if PER_NODE_SETTINGS.contains(&name) => Agreement::None,
         _ => Agreement::Usual,
-    };
-    stats
-        .0
-        .into_iter()
-        .map(|(name, value)| (name.clone(), Setting::new(value, agreement(&name))))
-        .collect()
+    })
 }
 
 /// From `stats conns`, which also lists the sockets that the server listens on.
@@ -103,15 +156,14 @@ pub fn clients(connections: &RawStats) -> Vec<ClientInfo> {
             ..ClientInfo::default()
         })
     };
-    connections.numbered().into_iter().filter_map(client).collect()
+    numbered(connections).into_iter().filter_map(client).collect()
 }
 
 /// From `stats`, `stats slabs` and `stats items` together.
 pub fn metrics(stats: &RawStats) -> Vec<Metric> {
-    let classes = stats.numbered().into_iter().flat_map(|(class, stats)| {
-        Metric::read_all(SLAB_METRICS, &stats)
-            .into_iter()
-            .map(move |metric| metric.labelled("class", class))
+    let classes = numbered(stats).into_iter().flat_map(|(class, stats)| {
+        let metrics = Metric::read_all(SLAB_METRICS, &stats).into_iter();
+        metrics.map(move |metric| metric.labelled("class", class))
     });
     Metric::read_all(METRICS, stats).into_iter().chain(classes).collect()
 }

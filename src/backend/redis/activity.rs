@@ -10,6 +10,14 @@ use crate::words;
 /// A longer log would hold up the server while it is sent.
 const MOST_SLOW_ENTRIES: u32 = 1024;
 
+/// The client name of the connections that scan and diagnose.
+pub const OWN_NAME: &str = "cachectl";
+
+/// Makes the slow log say which commands were ours. Unlike CLIENT SETNAME, it is open to every user.
+pub fn name_connection() -> Request {
+    Request::query(words!["HELLO", 2, "SETNAME", OWN_NAME])
+}
+
 pub fn list_clients() -> Request {
     Request::query(words!["CLIENT", "LIST"])
 }

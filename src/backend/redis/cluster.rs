@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::net::IpAddr;
+use std::ops::RangeInclusive;
 
 use redis::cluster_routing::Slot;
 
@@ -65,7 +66,12 @@ pub fn is_member(server: &mut Server) -> Result<bool> {
     if server.link.is_proxy() {
         return Ok(false);
     }
-    match hello(server) {
+    let hello = hello(server);
+    says_it_is_member(server, hello)
+}
+
+pub fn says_it_is_member(server: &mut Server, hello: Result<Reply>) -> Result<bool> {
+    match hello {
         Ok(hello) => Ok(hello.field("mode").and_then(Reply::as_bytes) == Some(b"cluster")),
         Err(_) if server.link.is_proxy() => {
             server.link.reset();
@@ -77,10 +83,9 @@ pub fn is_member(server: &mut Server) -> Result<bool> {
 }
 
 pub fn members(server: &mut Server) -> Result<Vec<Member>> {
-    let [nodes, slots] = ["NODES", "SLOTS"].map(|name| Request::query(words!["CLUSTER", name]));
     server.link.ensure_idle()?;
-    server.send(&nodes).and_then(|()| server.send(&slots))?;
-    let (listing, slots) = (server.receive(&nodes), server.receive(&slots));
+    let [listing, slots] = server
+        .call_all(["NODES", "SLOTS"].map(|name| Some(Request::query(words!["CLUSTER", name]))));
     let listing = listing.map_err(|error| match error.kind() {
         ErrorKind::Server => {
             Error::incomplete(format!("this is a cluster, and its nodes cannot be listed: {error}"))
@@ -129,7 +134,7 @@ fn check_distinct(members: &[Member], route: &Route) -> Result<()> {
 }
 
 /// Where clients are to connect, which CLUSTER SLOTS tells and CLUSTER NODES does not.
-pub struct Endpoints<'a> {
+struct Endpoints<'a> {
     asked: &'a Address,
     /// The host and port by node id. Nodes with no slots and some replicas are missing.
     listed: HashMap<&'a [u8], (&'a str, i64)>,
@@ -146,7 +151,7 @@ enum EndpointType {
 
 impl<'a> Endpoints<'a> {
     /// `slots` is nil where that command is denied.
-    pub fn new(slots: &'a Reply, lines: &[Line], asked: &'a Address) -> Self {
+    fn new(slots: &'a Reply, lines: &[Line], asked: &'a Address) -> Self {
         let ranges = slots.items().unwrap_or_default().iter().filter_map(Reply::items);
         let nodes = ranges.flatten().filter_map(|node| match node.items()? {
             [host, port, id, ..] => {
@@ -176,7 +181,7 @@ impl<'a> Endpoints<'a> {
         if let Some((host, port)) = self.listed.get(line.id()?.as_bytes()) {
             return Some(format!("{host}:{port}"));
         }
-        let (ip, port) = line.fields.get(1)?.split(['@', ',']).next()?.rsplit_once(':')?;
+        let (ip, port) = line.address()?.rsplit_once(':')?;
         let host = match self.preferred {
             EndpointType::Ip => ip,
             EndpointType::Hostname => line.hostname().unwrap_or(ip),
@@ -213,17 +218,25 @@ impl<'a> Line<'a> {
         self.fields.first().copied()
     }
 
-    fn hostname(&self) -> Option<&str> {
-        self.fields.get(1)?.split(',').nth(1).filter(|name| !name.is_empty())
+    /// The `ip:port` that the other nodes use, which clients may not.
+    pub fn address(&self) -> Option<&str> {
+        self.fields.get(1)?.split(['@', ',']).next()
     }
 
-    pub fn member(&self, endpoints: &Endpoints) -> Option<Member> {
-        let address = announced(&endpoints.of(self)?, endpoints.asked)?;
+    pub fn slots(&self) -> Option<Vec<RangeInclusive<u16>>> {
         let range = |field: &&str| {
             let (first, last) = field.split_once('-').unwrap_or((field, field));
             Some(first.parse().ok()?..=last.parse().ok()?)
         };
-        let slots: Vec<_> = self.fields.get(8..)?.iter().filter_map(range).collect();
+        Some(self.fields.get(8..)?.iter().filter_map(range).collect())
+    }
+
+    fn hostname(&self) -> Option<&str> {
+        self.fields.get(1)?.split(',').nth(1).filter(|name| !name.is_empty())
+    }
+
+    fn member(&self, endpoints: &Endpoints) -> Option<Member> {
+        let (address, slots) = (announced(&endpoints.of(self)?, endpoints.asked)?, self.slots()?);
         let failing = ["fail", "fail?", "noaddr"].into_iter().any(|flag| self.has_flag(flag));
         let role = match self.has_flag("master") {
             true if failing && slots.is_empty() => Role::Retired,

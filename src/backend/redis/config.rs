@@ -1,6 +1,6 @@
 //! Reads CONFIG GET, and knows which settings the nodes of a deployment should share.
 
-use crate::backend::{Agreement, RawStats, Setting, Settings};
+use crate::backend::{Agreement, RawStats, Settings};
 use crate::model::{Reply, Request};
 use crate::words;
 
@@ -39,21 +39,20 @@ pub fn get_all() -> Request {
 }
 
 pub fn parse(reply: Reply) -> RawStats {
-    let text =
-        |reply: &Reply| String::from_utf8_lossy(reply.as_bytes().unwrap_or_default()).into_owned();
     let pairs = reply.items().unwrap_or_default().chunks_exact(2);
-    RawStats(pairs.map(|pair| (text(&pair[0]), text(&pair[1]))).collect())
+    let pairs = pairs.filter_map(|pair| pair[0].as_bytes().zip(pair[1].as_bytes()));
+    let texts =
+        pairs.map(|(name, value)| (String::from_utf8_lossy(name), String::from_utf8_lossy(value)));
+    // Each name with `slave` is an alias of one with `replica`.
+    texts.filter(|(name, _)| !name.contains("slave")).collect()
 }
 
 pub fn settings(config: RawStats) -> Settings {
-    let agreement = |name: &str| match name {
+    Settings::new(config, |name| match name {
         _ if REQUIRED.contains(&name) => Agreement::Required,
         _ if PER_NODE.contains(&name) || name.ends_with("-port") || name.contains("-announce-") => {
             Agreement::None
         }
         _ => Agreement::Usual,
-    };
-    // Each name with `slave` is an alias of one with `replica`.
-    let distinct = config.0.into_iter().filter(|(name, _)| !name.contains("slave"));
-    distinct.map(|(name, value)| (name.clone(), Setting::new(value, agreement(&name)))).collect()
+    })
 }

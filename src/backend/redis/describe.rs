@@ -53,14 +53,23 @@ fn read_metadata(backend: &mut dyn Backend, key: &[u8]) -> Result<Option<Descrip
 fn read_content(backend: &mut dyn Backend, found: &mut Description, members: u64) -> Result<()> {
     let KeyInfo { key, key_type: Some(key_type), bytes, .. } = &found.info else { return Ok(()) };
     let Some(request) = length_request(key, key_type) else { return Ok(()) };
-    found.length = unless_denied(backend.call(request))?.as_ref().and_then(amount);
+    // The length shares a round trip with the first part of the content.
+    let mut length_request = Some(request);
+    let mut call = |request| {
+        let mut answers = backend.call_all(length_request.take().into_iter().chain([request]));
+        let content = answers.pop().unwrap_or(Ok(Reply::Nil));
+        if let Some(length) = answers.pop() {
+            found.length = unless_denied(length)?.as_ref().and_then(amount);
+        }
+        content
+    };
     if *key_type == KeyType::String {
-        let start = backend.call(Request::read(words!["GETRANGE", key, 0, WHOLE_STRING]));
+        let start = call(Request::read(words!["GETRANGE", key, 0, WHOLE_STRING]));
         found.preview = unless_denied(start)?.unwrap_or_default();
         found.is_cut = shorten_string(&mut found.preview);
         return Ok(());
     }
-    match preview::read(backend, key, key_type, *bytes, members as usize) {
+    match preview::read(call, key, key_type, *bytes, members as usize) {
         Ok(preview) => {
             found.is_cut =
                 preview.has_cut_members || preview.count < found.length.unwrap_or(u64::MAX);

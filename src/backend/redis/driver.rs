@@ -9,7 +9,7 @@ use super::replication::Primaries;
 use super::{
     Router, Server, checkup, cluster, describe, export, import, multi, names, scan, snapshot, swap,
 };
-use crate::backend::checkup::Checkup;
+use crate::backend::checkup::{Checkup, Scope};
 use crate::backend::records::{Batcher, Importer, Policy, ReadKeys};
 use crate::backend::rename::RenameKeys;
 use crate::backend::{
@@ -53,12 +53,12 @@ impl Driver for Router {
         Box::new(Server::new(self.target().at(address.clone())))
     }
 
-    fn deployment(&mut self) -> Result<Vec<Member>> {
-        checkup::deployment(self)
+    fn deployment(&mut self) -> Result<Vec<(Member, Box<dyn Node>)>> {
+        checkup::deployment(self.target())
     }
 
-    fn checkup(&self, members: Vec<Member>, window: Duration) -> Result<Checkup> {
-        checkup::run(self.target(), members, window)
+    fn checkup(&mut self, scope: Scope) -> Result<Checkup> {
+        checkup::run(self.target(), scope)
     }
 
     fn only_node_for(&mut self, request: &Request) -> Option<Address> {
@@ -114,7 +114,7 @@ impl Driver for Router {
 
     fn other_databases(&mut self) -> Result<Vec<u32>> {
         let mut numbers = BTreeSet::new();
-        for (_, RawStats(lines)) in
+        for (_, lines) in
             (self as &mut dyn Driver).ask_primaries(|mut node| node.stats(Some("keyspace")))?
         {
             numbers.extend(

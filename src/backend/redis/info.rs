@@ -69,11 +69,8 @@ pub fn families<'a>(
     info: &'a RawStats,
     prefix: &'a str,
 ) -> impl Iterator<Item = (&'a str, RawStats)> {
-    info.0.iter().filter_map(move |(name, value)| {
+    info.iter().filter_map(move |(name, value)| {
         let parts = value.split(',').filter_map(|part| part.split_once('='));
-        Some((
-            name.strip_prefix(prefix)?,
-            RawStats(parts.map(|(name, value)| (name.into(), value.into())).collect()),
-        ))
+        Some((name.strip_prefix(prefix)?, parts.collect()))
     })
 }

@@ -7,12 +7,34 @@ use super::denied::unless_denied;
 use super::{Server, activity, config, info, monitor, sections};
 use crate::backend::node::Node;
 use crate::backend::{
-    ClientInfo, Event, Health, HotKey, Metric, RawStats, Settings, SlowEntry, StatsTable,
+    ClientInfo, Event, Health, HotKey, RawStats, Settings, SlowEntry, StatsTable,
 };
 use crate::model::{Error, Reply, Request, Result, ServerError};
 use crate::words;
 
 const SECTIONS: &str = "all, server, clients, memory, persistence, stats, replication, cpu, commandstats, latencystats, errorstats, cluster, keyspace";
+
+impl Server {
+    /// Several requests in one round trip. One that is `None` gets a nil reply.
+    pub fn call_all<const N: usize>(
+        &mut self,
+        requests: [Option<Request>; N],
+    ) -> [Result<Reply>; N] {
+        self.send_all(requests).map(|sent| self.receive_sent(sent))
+    }
+
+    /// The first half of `call_all`, which also connects.
+    pub fn send_all<const N: usize>(
+        &mut self,
+        requests: [Option<Request>; N],
+    ) -> [Option<Result<Request>>; N] {
+        requests.map(|request| request.map(|request| self.send(&request).map(|()| request)))
+    }
+
+    pub fn receive_sent(&mut self, sent: Option<Result<Request>>) -> Result<Reply> {
+        sent.map_or(Ok(Reply::Nil), |request| self.receive(&request?))
+    }
+}
 
 impl Node for Server {
     fn stats(&mut self, section: Option<&str>) -> Result<RawStats> {
@@ -34,10 +56,6 @@ impl Node for Server {
 
     fn health(&mut self) -> Result<Health> {
         Ok(info::health(&self.stats(None)?, self.link.target.database))
-    }
-
-    fn metrics(&mut self) -> Result<Vec<Metric>> {
-        Ok(sections::metrics(&self.stats(Some("all"))?))
     }
 
     fn settings(&mut self) -> Result<Settings> {
@@ -78,11 +96,10 @@ impl Node for Server {
     }
 
     fn holds(&mut self, key: &[u8], is_cluster: bool) -> Result<bool> {
-        if is_cluster {
-            // A node that is importing the slot only answers for it after ASKING.
-            let _ = self.call(&Request::query(words!["ASKING"]));
-        }
-        match self.call(&Request::Exists(vec![key.into()])) {
+        // A node that is importing the slot only answers for it after ASKING.
+        let asking = is_cluster.then(|| Request::query(words!["ASKING"]));
+        let [_, count] = self.call_all([asking, Some(Request::Exists(vec![key.into()]))]);
+        match count {
             Err(error) if !error.server_error().is_some_and(ServerError::is_redirect) => Err(error),
             count => Ok(count == Ok(Reply::Int(1))),
         }
@@ -110,10 +127,10 @@ pub fn parse_info(info: &Reply) -> RawStats {
     let info = String::from_utf8_lossy(info.as_bytes().unwrap_or_default());
     let pairs =
         info.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once(':'));
-    RawStats(pairs.map(|(name, value)| (name.into(), value.into())).collect())
+    pairs.collect()
 }
 
-fn needs(error: Error, command: &str) -> Error {
+pub fn needs(error: Error, command: &str) -> Error {
     let is_denied = error.is(ServerError::CommandDenied);
     error.with_hint(is_denied.then(|| format!("log in as a user who has `+{command}`")))
 }

@@ -1,7 +1,6 @@
 //! Reads the members of a collection in pages, each within a limit of bytes.
 
 use super::cursor::Cursor;
-use crate::backend::Backend;
 use crate::backend::description::{LARGEST_FETCH, Member, arrange, shorten_members};
 use crate::model::{Bytes, KeyType, Reply, Request, Result};
 use crate::words;
@@ -13,14 +12,14 @@ const PAGE_BYTES: usize = 1 << 20;
 
 /// Up to `wanted` members of a collection that takes about `bytes` in all.
 pub fn read(
-    backend: &mut dyn Backend,
+    call: impl FnMut(Request) -> Result<Reply>,
     key: &[u8],
     key_type: &KeyType,
     bytes: Option<u64>,
     wanted: usize,
 ) -> Result<Preview> {
     let mut pages = MemberPages::new(key, key_type, bytes);
-    let mut members = pages.read_on(wanted, |request| backend.call(request))?;
+    let mut members = pages.read_on(wanted, call)?;
     members.truncate(wanted);
     let count = members.len() as u64;
     let mut content = arrange(key_type, 0, members);

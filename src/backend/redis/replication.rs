@@ -107,7 +107,7 @@ impl Info {
 
     /// The replicas that are online, each as `ip=...,port=...` with the offset it has acknowledged.
     fn replicas(&self) -> impl Iterator<Item = (&str, u64)> {
-        self.0.0.iter().filter_map(|(name, line)| {
+        self.0.iter().filter_map(|(name, line)| {
             let (replica, _) = line.split_once(",state=online")?;
             Some((replica, self.0.part(name, "offset")?))
         })

@@ -5,24 +5,22 @@ use crate::backend::metric::Definition;
 use crate::backend::{Metric, RawStats, StatsTable};
 use crate::model::{Column, Priority, Reply, Table, Unit};
 
-/// A part of a line, its column's name and title, and its unit.
-type Field = (&'static str, &'static str, &'static str, Option<Unit>);
+/// The name of a part of a line, its column's title, and its unit.
+type Field = (&'static str, &'static str, Option<Unit>);
 
 const COMMAND_FIELDS: &[Field] = &[
-    ("calls", "calls", "calls", Some(Unit::Count)),
-    ("usec", "usec", "time", Some(Unit::Micros)),
-    ("usec_per_call", "usec_per_call", "µs/call", None),
-    ("rejected_calls", "rejected_calls", "rejected", Some(Unit::Count)),
-    ("failed_calls", "failed_calls", "failed", Some(Unit::Count)),
+    ("calls", "calls", Some(Unit::Count)),
+    ("usec", "time", Some(Unit::Micros)),
+    ("usec_per_call", "µs/call", None),
+    ("rejected_calls", "rejected", Some(Unit::Count)),
+    ("failed_calls", "failed", Some(Unit::Count)),
 ];
+const ERROR_FIELDS: &[Field] = &[("count", "count", Some(Unit::Count))];
 
 pub fn table(section: &str, info: &RawStats) -> Option<StatsTable> {
     let (table, sort_by) = match section.to_ascii_lowercase().as_str() {
         "commandstats" => (rows(info, "cmdstat_", "command", COMMAND_FIELDS), Some(2)),
-        "errorstats" => (
-            rows(info, "errorstat_", "error", &[("count", "count", "count", Some(Unit::Count))]),
-            Some(1),
-        ),
+        "errorstats" => (rows(info, "errorstat_", "error", ERROR_FIELDS), Some(1)),
         "latencystats" => {
             let table = percentiles(info);
             let highest = table.columns.len() - 1;
@@ -31,7 +29,7 @@ pub fn table(section: &str, info: &RawStats) -> Option<StatsTable> {
         "replication" => (replication(info), None),
         _ => return None,
     };
-    Some(StatsTable { table, sort_by })
+    Some(StatsTable { table, sort_by, is_numbered: false })
 }
 
 fn cell(parts: &RawStats, name: &str, unit: Option<Unit>) -> Reply {
@@ -43,9 +41,9 @@ fn cell(parts: &RawStats, name: &str, unit: Option<Unit>) -> Reply {
 }
 
 fn rows(info: &RawStats, prefix: &str, first: &'static str, fields: &[Field]) -> Table {
-    let columns = fields.iter().map(|(_, name, title, _)| Column::new(*name).titled(title));
+    let columns = fields.iter().map(|(name, title, _)| Column::new(*name).titled(title));
     let cells = families(info, prefix).flat_map(|(name, parts)| {
-        let values = fields.iter().map(move |(part, .., unit)| cell(&parts, part, *unit));
+        let values = fields.iter().map(move |(part, _, unit)| cell(&parts, part, *unit));
         [Reply::text(name.replace('|', " "))].into_iter().chain(values)
     });
     Table { columns: [first.into()].into_iter().chain(columns).collect(), cells: cells.collect() }
@@ -55,7 +53,7 @@ fn rows(info: &RawStats, prefix: &str, first: &'static str, fields: &[Field]) ->
 fn percentiles(info: &RawStats) -> Table {
     let lines: Vec<_> = families(info, "latency_percentiles_usec_").collect();
     let names: Vec<_> =
-        lines.iter().take(1).flat_map(|(_, parts)| &parts.0).map(|(name, _)| name).collect();
+        lines.iter().take(1).flat_map(|(_, parts)| parts.iter()).map(|(name, _)| name).collect();
     let cells = lines.iter().flat_map(|(command, parts)| {
         [Reply::text(command.replace('|', " "))]
             .into_iter()
@@ -120,20 +118,14 @@ const METRICS: &[Definition] = &[
     ("rdb_last_save_time", "last_save_timestamp_seconds", "Time of the last successful snapshot."),
 ];
 
-pub fn metrics(info: &RawStats) -> Vec<Metric> {
+/// From the default sections and `commandstats`.
+pub fn metrics(info: &RawStats, commands: &RawStats) -> Vec<Metric> {
     let mut metrics = Metric::read_all(METRICS, info);
-    for (command, parts) in families(info, "cmdstat_") {
+    for (command, parts) in families(commands, "cmdstat_") {
+        let (calls, seconds) = (parts.count("calls") as f64, parts.count("usec") as f64 / 1e6);
         let each = [
-            Metric::new(
-                "command_calls_total",
-                "Calls of each command.",
-                parts.count("calls") as f64,
-            ),
-            Metric::new(
-                "command_duration_seconds_total",
-                "Time spent in each command.",
-                parts.count("usec") as f64 / 1e6,
-            ),
+            Metric::new("command_calls_total", "Calls of each command.", calls),
+            Metric::new("command_duration_seconds_total", "Time spent in each command.", seconds),
         ];
         metrics.extend(each.map(|metric| metric.labelled("command", command)));
     }

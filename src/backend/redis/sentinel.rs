@@ -20,6 +20,8 @@ const HEAD_START: Duration = Duration::from_millis(200);
 /// While the primary works, silent sentinels may hold up a command for no longer than this.
 const RECHECK_TIMEOUT: Duration = Duration::from_millis(500);
 
+pub const GET_PRIMARY: &str = "GET-MASTER-ADDR-BY-NAME";
+
 const LOGIN_HINT: &str = "give the sentinels' own password in CACHECTL_SENTINEL_PASSWORD, and their user as ?sentinel_username=";
 
 /// Offers each sentinel's primary to `accept` until one is accepted.
@@ -100,30 +102,41 @@ impl Sentinel {
         }
     }
 
-    pub fn ask(&mut self, question: &str) -> Result<Reply> {
-        if self.link.is_closed() {
-            self.link.connect(&self.address, |link| {
-                log_in(link, None).map_err(|error| match error.kind() {
-                    ErrorKind::Server => error.try_this(LOGIN_HINT),
-                    _ => error,
-                })
-            })?;
-        }
-        let request = Request::query(words!["SENTINEL", question, self.service]);
-        let result = exchange(&mut self.link, &[request])?.remove(0);
-        let wants_login = result.as_ref().is_err_and(|error| error.is(ServerError::LoginRequired));
-        if !wants_login {
-            return result;
-        }
-        let Some(login) = self.unused_login.take() else {
-            return result.map_err(|error| error.try_this(LOGIN_HINT));
-        };
-        self.link = Link::new(Target { login, ..self.link.target.clone() }, &RESP);
-        self.ask(question)
+    pub fn connect(&mut self) -> Result<()> {
+        self.link.connect(&self.address, |link| {
+            log_in(link, None).map_err(|error| match error.kind() {
+                ErrorKind::Server => error.try_this(LOGIN_HINT),
+                _ => error,
+            })
+        })
     }
 
-    pub fn primary(&mut self) -> Result<Address> {
-        let reply = self.ask("GET-MASTER-ADDR-BY-NAME").map_err(|error| match error.kind() {
+    /// Asks about the service, in one round trip.
+    pub fn ask<const N: usize>(&mut self, questions: [&str; N]) -> Result<[Result<Reply>; N]> {
+        if self.link.is_closed() {
+            self.connect()?;
+        }
+        let requests =
+            questions.map(|question| Request::query(words!["SENTINEL", question, self.service]));
+        let mut answers = exchange(&mut self.link, &requests)?;
+        match &answers[0] {
+            Err(error) if error.is(ServerError::LoginRequired) => {
+                let login =
+                    self.unused_login.take().ok_or_else(|| error.clone().try_this(LOGIN_HINT))?;
+                self.link = Link::new(Target { login, ..self.link.target.clone() }, &RESP);
+                self.ask(questions)
+            }
+            _ => Ok(std::array::from_fn(|_| answers.remove(0))),
+        }
+    }
+
+    fn primary(&mut self) -> Result<Address> {
+        self.ask([GET_PRIMARY]).and_then(|[answer]| self.primary_in(answer))
+    }
+
+    /// Reads the answer to `GET_PRIMARY`.
+    pub fn primary_in(&self, answer: Result<Reply>) -> Result<Address> {
+        let reply = answer.map_err(|error| match error.kind() {
             ErrorKind::Server => error
                 .reworded(|why| format!("{} does not answer as a sentinel: {why}", self.address)),
             _ => error,
@@ -137,12 +150,13 @@ impl Sentinel {
     }
 
     fn members(&mut self) -> Result<Vec<Member>> {
+        let [primary, replicas, sentinels] = self.ask([GET_PRIMARY, "REPLICAS", "SENTINELS"])?;
         let mut members = vec![
-            Member::new(self.primary()?, Role::Primary),
+            Member::new(self.primary_in(primary)?, Role::Primary),
             Member::new(self.address.clone(), Role::Sentinel),
         ];
-        for (question, role) in [("REPLICAS", Role::Replica), ("SENTINELS", Role::Sentinel)] {
-            let entries = match self.ask(question) {
+        for (answer, role) in [(replicas, Role::Replica), (sentinels, Role::Sentinel)] {
+            let entries = match answer {
                 // The primary has every key, so a user who is denied these loses only their rows.
                 Err(error) if error.kind() == ErrorKind::Server => continue,
                 listed => listed?.into_items(),

@@ -1,6 +1,5 @@
 //! `analyze`: what fills a cache, from one pass over its keys.
 
-mod idle;
 mod origin;
 mod prefix_rows;
 mod report;
@@ -13,19 +12,21 @@ use std::path::PathBuf;
 
 use crate::backend::{Client, Details, Scan};
 use crate::model::{Exit, KeyInfo, Result};
-use crate::syntax::{Glob, as_argument};
+use crate::syntax::as_argument;
 use crate::tools::listing::filters::{Filters, Patterns};
 use crate::tools::listing::key_scan::{KeyScan, count_keys};
 use crate::tools::prefixes::tree::DEEPEST;
 use crate::tools::snapshot::Snapshot;
 use crate::tools::{Context, Job};
-use idle::{IdleTimes, MOST_ASKED};
+
 use origin::Origin;
-use report::{Report, Setting};
+use report::Analysis;
 use since::Baseline;
 use surroundings::Surroundings;
-use totals::Totals;
+use totals::{IdleTimes, Totals};
 
+/// Redis takes two more commands for each key's idle time, so it is asked about no more keys.
+const IDLE_SAMPLE: u64 = 10_000;
 /// A sample of idle times ends after this many pages, however few of their keys match.
 const MOST_IDLE_PAGES: usize = 200;
 
@@ -58,68 +59,59 @@ impl Job for Analyze {
     fn run(self, context: &mut Context) -> Result<Exit> {
         let pattern = self.patterns.glob();
         let selection = self.selection(&context.backend.target().prefix);
+        let query = |idle, sized_for| {
+            let details = Details { key_type: true, ttl: true, bytes: true, idle };
+            Scan { sized_for, ..Scan::of(&pattern, details) }
+        };
+        let scan = |client: &mut Client, query| {
+            KeyScan::new(client, "Analyzing", query, None, &self.filters).map(KeyScan::with_copies)
+        };
         let read = |path| {
             Baseline::read(context, path, (&pattern, &selection), |file, software| {
-                scan(file, Scan { sized_for: software, ..query(&pattern, false) }, &self.filters)
-                    .map(KeyScan::unpaced)
+                scan(file, query(false, software)).map(KeyScan::unpaced)
             })
         };
         let mut baseline = self.since.as_deref().map(read).transpose()?;
+        // An archive names no server, so it is sized for that of the other side.
+        let sized_for = baseline.as_ref().and_then(Baseline::software);
 
         let mut client = self.snapshot.client(context.backend)?;
-        let (mut totals, mut idle) = (Totals::new(self.top as usize), IdleTimes::default());
+        let mut totals = Totals::new(self.top as usize);
         totals.estimates_sizes = client.estimates_sizes();
         let asks_idle = self.asks_all_idle_times(&mut client);
-        let keys = scan(&mut client, query(&pattern, asks_idle), &self.filters)?;
-        let most = self.sample.map_or(u64::MAX, u64::from);
-        let measured = measure(keys, (most, usize::MAX), |info| {
+        let mut keys = scan(&mut client, query(asks_idle, sized_for))?;
+        let is_whole = measure(&mut keys, self.sample.map(u64::from), usize::MAX, |info| {
             baseline.iter_mut().for_each(|baseline| baseline.add(&info));
-            idle.add(&info);
             totals.add(info);
         })?;
-        totals.hits_added = measured.hits;
-        if !asks_idle && !idle.has_any() && idle.total.keys > 0 {
-            idle = IdleTimes::default();
-            let query = Scan { sample_size: Some(MOST_ASKED), ..query(&pattern, true) };
-            let keys = scan(&mut client, query, &self.filters)?;
-            // The scan is read to its end, so that the hits of its last pages are counted too.
-            let sample = measure(keys, (u64::MAX, MOST_IDLE_PAGES), |info| {
-                if idle.total.keys < MOST_ASKED {
-                    idle.add(&info);
-                }
-            });
-            totals.hits_added += sample?.hits;
+        let exit = keys.unknown_idle.exit();
+        totals.hits_added = keys.end();
+        if !asks_idle && !totals.idle.has_any() && totals.idle.total.keys > 0 {
+            totals.idle = IdleTimes::default();
+            let query = Scan { sample_size: Some(IDLE_SAMPLE), ..query(true, None) };
+            let mut keys = scan(&mut client, query)?;
+            measure(&mut keys, Some(IDLE_SAMPLE), MOST_IDLE_PAGES, |info| totals.idle.add(&info))?;
+            totals.hits_added += keys.end();
         }
 
         let population =
-            (!measured.is_whole).then(|| count_keys(&mut client, &pattern, &self.filters));
-        let setting = Setting {
-            origin: Origin::of(&mut client)?,
-            surroundings: Surroundings::of(context.backend)?,
-            is_whole_database: selection == "*",
-            selection,
-            growth: baseline.map(|baseline| baseline.compare(&mut totals, &client, self.depth)),
-        };
-        Report::new(totals, idle, setting, population.transpose()?, self.depth)
-            .print(context.out)?;
-        Ok(measured.exit)
+            (!is_whole).then(|| count_keys(&mut client, &pattern, &self.filters)).transpose()?;
+        let mut origin = Origin::of(&mut client)?;
+        origin.software = origin.software.or(sized_for.filter(|_| client.target().is_file()));
+        let surroundings = Surroundings::of(context.backend, origin.used_memory)?;
+        let growth =
+            baseline.map(|baseline| baseline.compare(&mut totals, &origin, &client, self.depth));
+        let analysis = Analysis { totals, origin, selection, surroundings, growth, population };
+        analysis.print(self.depth, context.out).map(|()| exit)
     }
-}
-
-fn query(pattern: &Glob, idle: bool) -> Scan {
-    Scan::of(pattern, Details { key_type: true, ttl: true, bytes: true, idle })
-}
-
-fn scan(client: &mut Client, query: Scan, filters: &Filters) -> Result<KeyScan> {
-    KeyScan::new(client, "Analyzing", query, None, filters).map(KeyScan::with_copies)
 }
 
 impl Analyze {
     /// If not, and the scan does not tell them anyway, a second scan takes a sample.
     fn asks_all_idle_times(&self, client: &mut Client) -> bool {
         client.estimates_sizes()
-            || self.sample.map(u64::from).is_some_and(|keys| keys <= MOST_ASKED)
-            || client.count_items().is_some_and(|keys| keys <= MOST_ASKED)
+            || self.sample.map(u64::from).is_some_and(|keys| keys <= IDLE_SAMPLE)
+            || client.count_items().is_some_and(|keys| keys <= IDLE_SAMPLE)
     }
 
     /// The arguments that say which keys are in the report.
@@ -130,36 +122,25 @@ impl Analyze {
     }
 }
 
-struct Measured {
-    /// The scan ended within the limits.
-    is_whole: bool,
-    hits: u64,
-    exit: Exit,
-}
-
+/// Says whether the scan ended within the limits.
 fn measure(
-    mut scan: KeyScan,
-    (most_keys, most_pages): (u64, usize),
+    scan: &mut KeyScan,
+    most_keys: Option<u64>,
+    most_pages: usize,
     mut add: impl FnMut(KeyInfo),
-) -> Result<Measured> {
-    if most_keys < u64::MAX {
-        scan.progress.expect(most_keys);
+) -> Result<bool> {
+    if let Some(keys) = most_keys {
+        scan.progress.expect(keys);
     }
-    let mut left = most_keys;
+    let mut left = most_keys.unwrap_or(u64::MAX);
     for _ in 0..most_pages {
         let Some(batch) = scan.next_batch().map_err(|error| scan.stopped(error))? else {
-            return Ok(Measured {
-                is_whole: true,
-                hits: scan.hits(),
-                exit: scan.unknown_idle.exit(),
-            });
+            return Ok(true);
         };
-        let Some(after) = left.checked_sub(batch.len() as u64) else {
-            batch.into_iter().take(left as usize).for_each(add);
-            break;
-        };
+        let after = left.checked_sub(batch.len() as u64);
+        batch.into_iter().take(left as usize).for_each(&mut add);
+        let Some(after) = after else { break };
         left = after;
-        batch.into_iter().for_each(&mut add);
     }
-    Ok(Measured { is_whole: false, hits: scan.hits(), exit: scan.unknown_idle.exit() })
+    Ok(false)
 }

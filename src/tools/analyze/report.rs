@@ -2,305 +2,226 @@
 
 use std::cmp::Reverse;
 
-use super::idle::{self, IdleTimes};
 use super::origin::Origin;
 use super::prefix_rows::{for_comparison, without_repeats};
 use super::since::Growth;
 use super::surroundings::Surroundings;
-use super::totals::{Big, EXPIRIES, SIZES, Totals};
+use super::totals::{Big, EXPIRIES, IDLE_TIMES, IdleTimes, SIZES, Totals};
 use crate::model::{Column, Layout, Reply, Result};
-use crate::render::report::{self, Section, Shape};
+use crate::render::report::{Report, Section, Shape};
 use crate::render::{Printer, friendly, message};
 use crate::syntax::{format_count, format_keys};
 use crate::tools::cells::{self, count, share, size};
 use crate::tools::prefixes::tree::{DEEPEST, Prefix, Tally};
 
-/// What a report says besides the totals of its keys.
-pub struct Setting {
+const PRUNED: &str =
+    "There were too many prefixes to keep them all, so rare ones may be counted too low.";
+
+pub struct Analysis {
+    pub totals: Totals,
     pub origin: Origin,
     /// The pattern, filters and prefix.
     pub selection: String,
-    pub is_whole_database: bool,
     pub surroundings: Surroundings,
     pub growth: Option<Growth>,
+    /// The number of keys that the totals are a sample of, if they are one.
+    pub population: Option<u64>,
 }
 
-pub struct Report {
-    totals: Totals,
-    idle: IdleTimes,
-    setting: Setting,
-    prefixes: Vec<Prefix>,
-    /// What a later `--since` compares with, and whether that is every prefix.
-    prefix_totals: (Vec<Prefix>, bool),
-    biggest: Vec<Big>,
-    /// All that match, measured or not.
-    keys: u64,
-    is_sample: bool,
-}
-
-/// A tally as it is shown: scaled up from the sample, and without what the server denied.
-struct Cells {
-    keys: Reply,
-    bytes: Reply,
-    share: Reply,
-    no_ttl: Reply,
-}
-
-impl Cells {
-    fn row(self, name: Reply) -> [Reply; 5] {
-        [name, self.keys, self.bytes, self.share, self.no_ttl]
-    }
-}
-
-impl Report {
-    /// `population` is the number of keys that the totals are a sample of, if it is one.
-    pub fn new(
-        mut totals: Totals,
-        idle: IdleTimes,
-        setting: Setting,
-        population: Option<u64>,
-        depth: u8,
-    ) -> Self {
-        let mut prefixes = without_repeats(&totals.prefixes.heaviest(totals.top, DEEPEST));
-        prefixes.retain(|prefix| prefix.depth <= depth);
-        Self {
-            keys: population.unwrap_or(0).max(totals.prefixes.total().keys),
-            is_sample: population.is_some(),
-            prefixes,
-            prefix_totals: for_comparison(&mut totals.prefixes, totals.top),
-            biggest: totals.take_biggest(),
-            totals,
-            idle,
-            setting,
-        }
-    }
-
-    pub fn print(&self, out: &mut Printer) -> Result<()> {
-        out.report(self.build())?;
+impl Analysis {
+    pub fn print(mut self, depth: u8, out: &mut Printer) -> Result<()> {
+        out.report(self.report(depth))?;
         self.totals.denied.warn();
         if self.totals.hits_added > 0 {
             let hits = format_count(self.totals.hits_added);
             message::note(&format!("This scan added about {hits} to the server's keyspace_hits."));
         }
         if self.totals.prefixes.were_pruned {
-            message::note(
-                "There were too many prefixes to keep them all, so rare ones may be counted too low.",
-            );
+            message::note(PRUNED);
         }
         Ok(())
     }
 
-    fn total(&self) -> Tally {
+    fn measured(&self) -> Tally {
         self.totals.prefixes.total()
     }
 
-    fn figures(&self, tally: Tally) -> Cells {
-        self.scaled(tally, self.total())
+    /// All that match, measured or not.
+    fn keys(&self) -> u64 {
+        self.measured().keys.max(self.population.unwrap_or(0))
     }
 
-    /// `total` is what was measured.
-    fn scaled(&self, tally: Tally, total: Tally) -> Cells {
-        let scaled = |amount: u64| match total.keys != self.keys {
-            true => (amount as f64 * self.keys as f64 / total.keys as f64).round() as u64,
+    fn row(&self, name: &[u8], tally: Tally) -> [Reply; 5] {
+        self.scaled_row(name, tally, self.measured())
+    }
+
+    /// A part of what was `measured`, scaled up to all keys, and without what the server denied.
+    fn scaled_row(&self, name: &[u8], tally: Tally, measured: Tally) -> [Reply; 5] {
+        let scaled = |amount: u64| match measured.keys != self.keys() {
+            true => (amount as f64 * self.keys() as f64 / measured.keys as f64).round() as u64,
             false => amount,
         };
-        let (has_sizes, has_ttls) = (self.totals.has_sizes(), self.totals.has_ttls());
-        Cells {
-            keys: count(scaled(tally.keys)),
-            bytes: if has_sizes { size(scaled(tally.weight)) } else { Reply::Nil },
-            share: if has_sizes {
-                share(tally.weight, total.weight)
-            } else {
-                share(tally.keys, total.keys)
-            },
-            no_ttl: if has_ttls { count(scaled(tally.marked)) } else { Reply::Nil },
-        }
+        let (bytes, share) = match self.totals.has_sizes() {
+            true => (size(scaled(tally.weight)), share(tally.weight, measured.weight)),
+            false => (Reply::Nil, share(tally.keys, measured.keys)),
+        };
+        let no_ttl = if self.totals.has_ttls() { count(scaled(tally.marked)) } else { Reply::Nil };
+        [Reply::text(name), count(scaled(tally.keys)), bytes, share, no_ttl]
     }
 
-    fn types(&self) -> Vec<(Reply, Tally)> {
-        let types = self.totals.types.iter();
-        let mut types: Vec<_> =
-            types.map(|(name, tally)| (Reply::text(name.name()), *tally)).collect();
-        types.sort_by_key(|(_, tally)| Reverse((tally.weight, tally.keys)));
-        types
-    }
+    fn report(&mut self, depth: u8) -> Report {
+        let mut shown = without_repeats(&self.totals.prefixes.heaviest(self.totals.top, DEEPEST));
+        shown.retain(|prefix| prefix.depth <= depth);
+        let (carried, carries_all) = for_comparison(&mut self.totals.prefixes, self.totals.top);
+        let biggest = self.totals.take_biggest();
 
-    fn build(&self) -> report::Report {
-        let Setting { origin, selection, is_whole_database, surroundings, growth } = &self.setting;
-        let total = self.figures(self.total());
-        let all_keys = total.bytes.as_int().filter(|_| *is_whole_database).map(i64::unsigned_abs);
-        let is_estimate = self.is_sample || self.totals.estimates_sizes;
-        let kind = Reply::text(if is_estimate { "estimate" } else { "exact" });
-        let types = self.types().into_iter().map(|(name, tally)| self.figures(tally).row(name));
-        let mut report = report::Report::default()
-            .headline(self.headline())
+        let Self { totals, origin, selection, surroundings, growth, population } = &*self;
+        let is_estimate = population.is_some() || totals.estimates_sizes;
+        let total = self.row(if is_estimate { b"estimate" } else { b"exact" }, self.measured());
+        let [_, keys, bytes, _, no_ttl] = total.clone();
+        let headline = self.headline(&bytes, &no_ttl);
+        let whole_database = bytes.as_int().filter(|_| selection == "*").map(i64::unsigned_abs);
+        let mut report = Report::default()
+            .headline(&*headline)
             .note(origin.to_string())
             .figures([
                 ("source", Reply::text(&*origin.source)),
                 ("time", origin.time()),
                 ("selection", Reply::text(&**selection)),
-                ("keys", total.keys),
-                ("bytes", total.bytes),
-                ("no_ttl", total.no_ttl),
+                ("keys", keys),
+                ("bytes", bytes),
+                ("no_ttl", no_ttl),
                 ("estimate", Reply::Bool(is_estimate)),
-                ("measured", count(self.total().keys)),
-                ("hits_added", count(self.totals.hits_added)),
+                ("measured", count(self.measured().keys)),
+                ("hits_added", count(totals.hits_added)),
             ])
             .only_in(Layout::DATA)
-            .section(Section::new(
-                "total",
-                &columns("total"),
-                [self.figures(self.total()).row(kind)],
-            ))
+            .section(Section::new("total", &columns("total"), [total]))
             .only_in(&[Layout::Flat]);
+        report.caveat = is_estimate.then_some(headline);
         if let Some(growth) = growth {
             report = growth.add_to(report);
         }
+        let sizes = self.histogram(["sizes", "size"], &SIZES, &totals.sizes, self.measured());
+        let expiries = self.histogram(
+            ["expiries", "expires in"],
+            &EXPIRIES,
+            &totals.expiries,
+            self.measured(),
+        );
         report = report
-            .section(
-                Section::new("types", &columns("type"), types).each_called("type").titled("Types"),
-            )
-            .section(self.prefixes())
-            .figures([("prefixes_pruned", Reply::Bool(self.totals.prefixes.were_pruned))])
+            .section(self.types())
+            .section(self.prefixes(&shown))
+            .figures([("prefixes_pruned", Reply::Bool(totals.prefixes.were_pruned))])
             .only_in(Layout::DATA)
-            .section(self.biggest())
+            .section(self.biggest(&biggest))
             .only_in(&[Layout::Page, Layout::Document])
-            .section(
-                self.histogram("sizes", "size", &SIZES, &self.totals.sizes, self.total())
-                    .each_called("size")
-                    .titled("Sizes"),
-            )
-            .section(
-                self.histogram(
-                    "expiries",
-                    "expires in",
-                    &EXPIRIES,
-                    &self.totals.expiries,
-                    self.total(),
-                )
-                .each_called("expiry")
-                .titled("Expiry"),
-            )
-            .section(self.idle_times())
-            .figures([("idle_measured", count(self.idle.total.keys))])
+            .section(sizes.each_called("size").titled("Sizes"))
+            .section(expiries.each_called("expiry").titled("Expiry"))
+            .section(self.idle_times(&totals.idle))
+            .figures([("idle_measured", count(totals.idle.total.keys))])
             .only_in(Layout::DATA)
-            .section(self.biggest_as_tallies())
+            .section(biggest_as_tallies(&biggest))
             .only_in(&[Layout::Flat]);
-        report = surroundings
-            .add_to(report, all_keys)
-            .section(self.prefix_totals())
+        let server = ("server", cells::text(origin.software));
+        surroundings
+            .add_to(report, whole_database)
+            .section(self.prefix_totals(&carried))
             .only_in(&[Layout::Document])
-            .figures([("prefix_totals_complete", Reply::Bool(self.prefix_totals.1))])
-            .only_in(&[Layout::Document]);
-        report.caveat = is_estimate.then(|| self.headline());
-        report
+            .figures([("prefix_totals_complete", Reply::Bool(carries_all)), server])
+            .only_in(&[Layout::Document])
     }
 
-    fn prefixes(&self) -> Section {
-        let mut rest = self.total();
-        for Prefix { tally, .. } in self.prefixes.iter().filter(|prefix| prefix.depth == 1) {
-            rest.keys -= tally.keys;
-            rest.weight = rest.weight.saturating_sub(tally.weight);
-            rest.marked -= tally.marked;
-        }
-        let rest = (rest.keys > 0).then(|| self.figures(rest).row(Reply::text("(other)")).into());
-        let rows = self.prefixes.iter().map(|prefix| {
-            let cells = self.figures(prefix.tally).row(Reply::text(&*prefix.pattern));
-            cells.into_iter().chain([Reply::Int(prefix.depth.into())])
+    fn types(&self) -> Section {
+        let mut types: Vec<_> = self.totals.types.iter().collect();
+        types.sort_by_key(|(_, tally)| Reverse((tally.weight, tally.keys)));
+        let rows = types.into_iter().map(|(name, tally)| self.row(name.name().as_bytes(), *tally));
+        Section::new("types", &columns("type"), rows).each_called("type").titled("Types")
+    }
+
+    fn prefixes(&self, prefixes: &[Prefix]) -> Section {
+        let mut rest = self.measured();
+        prefixes.iter().filter(|prefix| prefix.depth == 1).for_each(|prefix| rest -= prefix.tally);
+        let rest = (rest.keys > 0).then(|| self.row(b"(other)", rest).into());
+        let rows = prefixes.iter().map(|Prefix { pattern, depth, tally }| {
+            self.row(pattern, *tally).into_iter().chain([Reply::Int((*depth).into())])
         });
-        let columns =
-            [&columns("prefix")[..], &[Column::new("depth").only_in(&[Layout::Document])]].concat();
-        Section::new("prefixes", &columns, rows)
-            .each_called("prefix")
-            .titled("Prefixes")
-            .shaped(Shape::Tree { rest })
+        let depth = [Column::new("depth").only_in(&[Layout::Document])];
+        let section = Section::new("prefixes", &[&columns("prefix")[..], &depth].concat(), rows);
+        section.each_called("prefix").titled("Prefixes").shaped(Shape::Tree { rest })
     }
 
-    fn prefix_totals(&self) -> Section {
-        let rows = self.prefix_totals.0.iter().map(|Prefix { pattern, depth, tally }| {
-            let Cells { keys, bytes, .. } = self.figures(*tally);
-            [Reply::text(&**pattern), keys, bytes, Reply::Int((*depth).into())]
+    /// What a later `--since` compares with.
+    fn prefix_totals(&self, prefixes: &[Prefix]) -> Section {
+        let rows = prefixes.iter().map(|Prefix { pattern, depth, tally }| {
+            let [name, keys, bytes, ..] = self.row(pattern, *tally);
+            [name, keys, bytes, Reply::Int((*depth).into())]
         });
         Section::new("prefix_totals", &["prefix", "keys", "bytes", "depth"], rows)
     }
 
-    fn biggest(&self) -> Section {
-        let rows = self.biggest.iter().map(|big| {
+    fn biggest(&self, biggest: &[Big]) -> Section {
+        let rows = biggest.iter().map(|big| {
             let key_type = cells::key_type(big.key_type.as_ref());
             [Reply::text(&*big.key.0), key_type, size(big.bytes), cells::ttl(big.ttl)]
         });
         let columns =
             ["key".into(), "type".into(), Column::new("bytes").titled("memory"), "ttl".into()];
-        let title = if self.is_sample { "Biggest keys of the sample" } else { "Biggest keys" };
+        let title = self.population.map_or("Biggest keys", |_| "Biggest keys of the sample");
         Section::new("biggest", &columns, rows).titled(title)
     }
 
-    /// With the columns of the other sections, so that all share one table.
-    fn biggest_as_tallies(&self) -> Section {
-        let rows = self.biggest.iter().map(|big| {
-            let no_ttl = big.ttl.map_or(Reply::Nil, |ttl| count(ttl.left().is_none().into()));
-            [Reply::text(&*big.key.0), count(1), size(big.bytes), Reply::Nil, no_ttl]
-        });
-        Section::new("biggest", &columns("key"), rows)
-    }
-
     /// It has no rows if no idle time is known.
-    fn idle_times(&self) -> Section {
-        let tallies = if self.idle.has_any() { &self.idle.ranges[..] } else { &[] };
-        let is_sample = self.idle.total.keys != self.keys;
-        self.histogram("idle", "idle for", &idle::RANGES, tallies, self.idle.total)
+    fn idle_times(&self, idle: &IdleTimes) -> Section {
+        let tallies = if idle.has_any() { &idle.ranges[..] } else { &[] };
+        let is_sample = idle.total.keys != self.keys();
+        self.histogram(["idle", "idle for"], &IDLE_TIMES, tallies, idle.total)
             .titled(if is_sample { "Idle times, estimated from a sample" } else { "Idle times" })
     }
 
     fn histogram(
         &self,
-        name: &'static str,
-        range_title: &'static str,
+        [name, range_title]: [&'static str; 2],
         ranges: &[(&str, u64)],
         tallies: &[Tally],
-        total: Tally,
+        measured: Tally,
     ) -> Section {
-        let rows = ranges
-            .iter()
-            .zip(tallies)
-            .map(|((range, _), tally)| self.scaled(*tally, total).row(Reply::text(*range)));
+        let rows = ranges.iter().zip(tallies);
+        let rows =
+            rows.map(|((range, _), tally)| self.scaled_row(range.as_bytes(), *tally, measured));
         let [range, keys, bytes, share, no_ttl] = columns("range");
-        let columns = [
-            range.titled(range_title),
-            keys,
-            bytes,
-            share.only_in(Layout::DATA),
-            no_ttl.only_in(Layout::DATA),
-        ];
+        let [share, no_ttl] = [share, no_ttl].map(|column| column.only_in(Layout::DATA));
+        let columns = [range.titled(range_title), keys, bytes, share, no_ttl];
         Section::new(name, &columns, rows).shaped(Shape::Histogram("keys"))
     }
 
-    fn headline(&self) -> String {
-        let total = self.figures(self.total());
+    fn headline(&self, bytes: &Reply, no_ttl: &Reply) -> String {
         let clause = |figure: &Reply, lead: &str, tail: &str| match figure {
             Reply::Nil => String::new(),
             figure => format!("{lead}{}{tail}", friendly(figure)),
         };
-        let sum = format_keys(self.keys)
-            + &clause(&total.bytes, " in ", "")
-            + &clause(&total.no_ttl, ", ", " with no expiry");
-        match self.is_sample {
-            true => format!(
-                "An estimate from a sample of {}: about {sum}",
-                format_count(self.total().keys)
-            ),
-            false if self.totals.estimates_sizes => format!("{sum}; sizes are estimates"),
-            false => sum,
+        let sum = format_keys(self.keys())
+            + &clause(bytes, " in ", "")
+            + &clause(no_ttl, ", ", " with no expiry");
+        let measured = format_count(self.measured().keys);
+        match self.population {
+            Some(_) => format!("An estimate from a sample of {measured}: about {sum}"),
+            None if self.totals.estimates_sizes => format!("{sum}; sizes are estimates"),
+            None => sum,
         }
     }
 }
 
+/// With the columns of the other sections, so that all share one table.
+fn biggest_as_tallies(biggest: &[Big]) -> Section {
+    let rows = biggest.iter().map(|big| {
+        let no_ttl = big.ttl.map_or(Reply::Nil, |ttl| count(ttl.left().is_none().into()));
+        [Reply::text(&*big.key.0), count(1), size(big.bytes), Reply::Nil, no_ttl]
+    });
+    Section::new("biggest", &columns("key"), rows)
+}
+
 fn columns(first: &'static str) -> [Column; 5] {
-    [
-        first.into(),
-        "keys".into(),
-        Column::new("bytes").titled("memory"),
-        "share".into(),
-        Column::new("no_ttl").titled("no ttl"),
-    ]
+    let (bytes, no_ttl) = (Column::new("bytes").titled("memory"), Column::new("no_ttl"));
+    [first.into(), "keys".into(), bytes, "share".into(), no_ttl.titled("no ttl")]
 }

@@ -1,6 +1,6 @@
 //! What the servers hold besides the keys of the report.
 
-use crate::backend::{Client, FileFormat, on_each};
+use crate::backend::{Client, FileFormat};
 use crate::model::{Layout, Reply, Result};
 use crate::render::report::{Report, Section};
 use crate::syntax::{Glob, format_size};
@@ -17,14 +17,13 @@ pub struct Surroundings {
 }
 
 impl Surroundings {
-    pub fn of(client: &mut Client) -> Result<Self> {
+    pub fn of(client: &mut Client, used_memory: Option<u64>) -> Result<Self> {
         if !client.target().prefix.is_empty() {
             return Ok(Self::default());
         }
-        let (used_memory, left_out) = match client.file_info()?.map(|file| file.format) {
-            Some(FileFormat::Dump { used_memory, .. }) => (used_memory, Vec::new()),
-            Some(FileFormat::Archive { other_databases, .. }) => (None, other_databases),
-            None => (used_memory(client), Vec::new()),
+        let left_out = match client.file_info()?.map(|file| file.format) {
+            Some(FileFormat::Archive { other_databases, .. }) => other_databases,
+            _ => Vec::new(),
         };
         let other_databases = client.other_databases().ok().map(|numbers| {
             let counted = numbers.into_iter().map(|number| {
@@ -48,27 +47,17 @@ impl Surroundings {
             ("bytes_outside_keys", bytes(rest.filter(|_| is_only_database))),
         ];
         let rows = figures.clone().map(|(name, bytes)| [Reply::text(name), bytes]);
+        let known = rows.into_iter().filter(|row| row[1] != Reply::Nil);
+        report = report.figures(figures).only_in(&[Layout::Document]);
         report = report
-            .figures(figures)
-            .only_in(&[Layout::Document])
-            .section(Section::new(
-                "memory",
-                &["name", "bytes"],
-                rows.into_iter().filter(|row| row[1] != Reply::Nil),
-            ))
+            .section(Section::new("memory", &["name", "bytes"], known))
             .only_in(&[Layout::Flat]);
         if let Some(used) = self.used_memory {
-            let place = if is_only_database {
-                "outside keys"
-            } else {
-                "in other databases or outside keys"
-            };
-            let rest = rest.map(|rest| format!(", of which {} is {place}", format_size(rest)));
-            report = report.headline(format!(
-                "Used memory: {}{}",
-                format_size(used),
-                rest.unwrap_or_default()
-            ));
+            let others = if is_only_database { "" } else { "in other databases or " };
+            let rest = rest
+                .map(|rest| format!(", of which {} is {others}outside keys", format_size(rest)));
+            let (used, rest) = (format_size(used), rest.unwrap_or_default());
+            report = report.headline(format!("Used memory: {used}{rest}"));
         }
         let Some(databases) = &self.other_databases else {
             return report.figures([("other_databases", Reply::Nil)]).only_in(&[Layout::Document]);
@@ -79,11 +68,4 @@ impl Surroundings {
         let section = Section::new("other_databases", &["database", "keys"], rows);
         report.section(section.each_called("database").titled("Other databases"))
     }
-}
-
-fn used_memory(client: &mut Client) -> Option<u64> {
-    let addresses = client.primaries().ok()?;
-    let nodes = addresses.iter().map(|address| client.node(address));
-    let used = on_each(nodes, |mut node| node.health()).into_iter();
-    used.map(|health| health.ok().map(|health| health.memory)).sum()
 }

@@ -7,8 +7,8 @@ use crate::model::{Bytes, KeyInfo, KeyType, Ttl};
 use crate::tools::listing::denied::Denied;
 use crate::tools::prefixes::tree::{Prefixes, Tally};
 
-pub const HOUR: u64 = 3600;
-pub const DAY: u64 = 24 * HOUR;
+const HOUR: u64 = 3600;
+const DAY: u64 = 24 * HOUR;
 
 /// Each range's name, and the amount that it stays below.
 pub const SIZES: [(&str, u64); 9] = [
@@ -22,15 +22,20 @@ pub const SIZES: [(&str, u64); 9] = [
     ("< 10 MB", 10_000_000),
     ("10 MB or more", u64::MAX),
 ];
-pub const EXPIRIES: [(&str, u64); 7] = [
-    ("< 1m", 60),
-    ("< 1h", HOUR),
-    ("< 1d", DAY),
-    ("< 7d", 7 * DAY),
-    ("< 30d", 30 * DAY),
-    ("30d or more", u64::MAX),
-    ("never", u64::MAX),
-];
+pub const EXPIRIES: [(&str, u64); 7] = durations("never");
+pub const IDLE_TIMES: [(&str, u64); 7] = durations("unknown");
+
+const fn durations(last: &str) -> [(&str, u64); 7] {
+    [
+        ("< 1m", 60),
+        ("< 1h", HOUR),
+        ("< 1d", DAY),
+        ("< 7d", 7 * DAY),
+        ("< 30d", 30 * DAY),
+        ("30d or more", u64::MAX),
+        (last, u64::MAX),
+    ]
+}
 
 /// The weights are bytes, and the marked keys are those with no expiry.
 #[derive(Default)]
@@ -39,6 +44,7 @@ pub struct Totals {
     pub types: BTreeMap<KeyType, Tally>,
     pub sizes: [Tally; SIZES.len()],
     pub expiries: [Tally; EXPIRIES.len()],
+    pub idle: IdleTimes,
     pub denied: Denied,
     /// What the scan's own questions added to the servers' hits.
     pub hits_added: u64,
@@ -47,6 +53,25 @@ pub struct Totals {
     /// The smallest is on top, to be replaced by a bigger one.
     biggest: BinaryHeap<Reverse<Big>>,
     pub top: usize,
+}
+
+/// They may be those of a sample, so they have a total of their own.
+#[derive(Default)]
+pub struct IdleTimes {
+    pub ranges: [Tally; IDLE_TIMES.len()],
+    pub total: Tally,
+}
+
+impl IdleTimes {
+    pub fn add(&mut self, info: &KeyInfo) {
+        let (tally, seconds) = (tally_of(info), info.idle.map_or(u64::MAX, |idle| idle.as_secs()));
+        self.ranges[range(&IDLE_TIMES, seconds)] += tally;
+        self.total += tally;
+    }
+
+    pub fn has_any(&self) -> bool {
+        self.ranges[IDLE_TIMES.len() - 1].keys < self.total.keys
+    }
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -64,6 +89,7 @@ impl Totals {
 
     pub fn add(&mut self, info: KeyInfo) {
         self.denied.notice(&info);
+        self.idle.add(&info);
         let tally = tally_of(&info);
         let KeyInfo { key, key_type, ttl, bytes, .. } = info;
         self.prefixes.add(&key, tally);
@@ -100,11 +126,11 @@ impl Totals {
     }
 }
 
-pub fn tally_of(info: &KeyInfo) -> Tally {
+fn tally_of(info: &KeyInfo) -> Tally {
     let marked = (info.ttl == Some(Ttl::Persistent)).into();
     Tally { keys: 1, weight: info.bytes.unwrap_or(0), marked }
 }
 
-pub fn range(ranges: &[(&str, u64)], amount: u64) -> usize {
+fn range(ranges: &[(&str, u64)], amount: u64) -> usize {
     ranges.iter().position(|(_, end)| amount < *end).unwrap_or(ranges.len() - 1)
 }

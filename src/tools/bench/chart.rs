@@ -21,14 +21,11 @@ pub fn latency(time: Option<Duration>) -> Reply {
 /// The requests up to each round latency, on a logarithmic scale.
 pub fn histogram(samples: &Samples) -> Section {
     let bars = Some(buckets(samples, FINE)).filter(|bars| bars.len() <= MOST_FINE_BARS);
-    let rows =
-        bars.unwrap_or_else(|| buckets(samples, COARSE)).into_iter().map(|(bound, requests)| {
-            [
-                Reply::text(format!("≤ {}", format_duration(bound))),
-                count(requests),
-                share(requests, samples.samples()),
-            ]
-        });
+    let bars = bars.unwrap_or_else(|| buckets(samples, COARSE));
+    let rows = bars.into_iter().map(|(bound, requests)| {
+        let name = Reply::text(format!("≤ {}", format_duration(bound)));
+        [name, count(requests), share(requests, samples.samples())]
+    });
     Section::new("latencies", &["latency", "requests", "share"], rows)
         .shaped(Shape::Bars("requests"))
 }
@@ -38,11 +35,8 @@ pub fn ramp(measurement: &Measurement) -> Section {
     let knee = measurement.knee().map(|run| run.clients);
     let rows = measurement.runs.iter().map(|run| {
         let mark = if knee == Some(run.clients) { "knee ▸ " } else { "" };
-        [
-            Reply::Number(format!("{mark}{}", run.clients)),
-            Reply::Rate(run.throughput()),
-            latency(run.total().quantile(0.99)),
-        ]
+        let clients = Reply::Number(format!("{mark}{}", run.clients));
+        [clients, Reply::Rate(run.throughput()), latency(run.total().quantile(0.99))]
     });
     Section::new("ramp", &["clients", "throughput", "p99"], rows).shaped(Shape::Bars("throughput"))
 }

@@ -10,7 +10,6 @@ use fastrand::Rng;
 use super::load::Load;
 use super::results::Outcome;
 use crate::backend::Pipeline;
-
 use crate::model::{Bytes, Error, ErrorKind, Request, Result, StoreMode};
 use crate::syntax::format_duration;
 use crate::tools::near_cache::levels::{Level, Levels};
@@ -95,11 +94,8 @@ impl SimulatedClient {
         load.pick_request(Arc::make_mut(request), rng);
         let operation = if let Request::Store(_) = **request {
             let stale = self.levels.near.as_ref().map(|near| near.keys.of(&key_of(request)));
-            Operation::Write {
-                level: Level::Far,
-                sent: self.levels.far.send(request.clone()),
-                stale,
-            }
+            let sent = self.levels.far.send(request.clone());
+            Operation::Write { level: Level::Far, sent, stale }
         } else {
             Operation::Read(Lookup::start(&mut self.levels, request.clone()))
         };

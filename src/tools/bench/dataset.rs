@@ -16,6 +16,8 @@ const BATCH: u64 = 500;
 const BATCH_BYTES: u64 = 4 << 20;
 /// Where a server does not report its free memory, up to this much is stored without asking.
 const UNCONFIRMED_BYTES: u64 = 8_000_000;
+/// How a server or a proxy refuses to report it.
+const NOT_TOLD: [ErrorKind; 3] = [ErrorKind::Server, ErrorKind::Lost, ErrorKind::Usage];
 
 /// Gets the user's consent if the keys would cause evictions.
 pub fn check_capacity(backend: &mut Client, load: &Load, yes: bool, stdin: Stdin) -> Result<()> {
@@ -23,44 +25,32 @@ pub fn check_capacity(backend: &mut Client, load: &Load, yes: bool, stdin: Stdin
     let target = backend.target();
     let key = (target.prefix.len() + load.key(0).len()) as u64;
     let sizes = key + load.value_size.start()..=key + load.value_size.end();
-    let each = backend.capabilities().footprint(sizes.start().midpoint(*sizes.end()));
+    let store = backend.capabilities();
+    let each = store.footprint(sizes.start().midpoint(*sizes.end()));
     let needed = load.keys.div_ceil(nodes.len().max(1) as u64) * each;
-    let buffers = u64::from(load.clients)
-        * backend
-            .capabilities()
-            .connection_overhead
-            .map_or(0, |overhead| overhead + u64::from(load.pipeline) * sizes.end());
+    let in_flight = u64::from(load.pipeline) * sizes.end();
+    let buffers =
+        store.connection_overhead.map_or(0, |own| own + in_flight) * u64::from(load.clients);
     let free_memory =
         on_each(nodes.iter().map(|node| backend.node(node)), |mut node| node.free_memory(&sizes));
-    let store = |node| format!("store about {} on {node}", format_size(needed));
+    let size = format_size(needed);
     for (node, free) in nodes.iter().zip(free_memory) {
-        match free {
-            Ok(Some(free)) if free >= needed + buffers => {}
-            Ok(Some(free)) => confirm(yes, stdin, || {
-                format!(
-                    "{}, which has {} free with these clients, and make it evict keys or refuse writes",
-                    store(node),
-                    format_size(free.saturating_sub(buffers))
-                )
-            })?,
-            Err(error)
-                if !matches!(
-                    error.kind(),
-                    ErrorKind::Server | ErrorKind::Lost | ErrorKind::Usage
-                ) =>
-            {
-                return Err(error);
-            }
+        let harm = match free {
+            Ok(Some(free)) if free >= needed + buffers => continue,
+            Ok(Some(free)) => format!(
+                "has {} free with these clients, and make it evict keys or refuse writes",
+                format_size(free.saturating_sub(buffers))
+            ),
+            Err(error) if !NOT_TOLD.contains(&error.kind()) => return Err(error),
             _ if needed <= UNCONFIRMED_BYTES => {
                 message::warning(&format!(
-                    "{node} does not tell its free memory, so this may evict up to {}",
-                    format_size(needed)
+                    "{node} does not tell its free memory, so this may evict up to {size}"
                 ));
+                continue;
             }
-            _ => confirm(yes, stdin, || {
-                format!("{}, which does not tell its free memory and may evict keys", store(node))
-            })?,
-        }
+            _ => "does not tell its free memory and may evict keys".into(),
+        };
+        confirm(yes, stdin, || format!("store about {size} on {node}, which {harm}"))?;
     }
     Ok(())
 }

@@ -37,16 +37,8 @@ pub struct EventLoop<'a> {
 impl<'a> EventLoop<'a> {
     pub fn new(load: &'a Load, schedule: Schedule, counters: &'a Counters, rng: Rng) -> Self {
         let (run, answered_at) = (Run::default(), Instant::now());
-        Self {
-            load,
-            schedule,
-            counters,
-            rng,
-            run,
-            answered_at,
-            failing_since: None,
-            interrupted_at: None,
-        }
+        let (failing_since, interrupted_at) = (None, None);
+        Self { load, schedule, counters, rng, run, answered_at, failing_since, interrupted_at }
     }
 
     pub fn run(mut self, clients: &mut [SimulatedClient], start: Instant) -> Result<Run> {
@@ -62,9 +54,8 @@ impl<'a> EventLoop<'a> {
             interrupt::shielded(|| {
                 ready.drain(..).for_each(|index| self.serve(&mut clients[index]))
             });
-            let (reads, writes) = (&self.run.reads, &self.run.writes);
-            self.counters
-                .publish(reads.requests() + writes.requests(), reads.errors + writes.errors);
+            let requests = self.run.reads.requests() + self.run.writes.requests();
+            self.counters.publish(requests, self.run.errors());
             let now = Instant::now();
             let is_drained =
                 self.due(now).is_none() && !clients.iter().any(SimulatedClient::is_busy);
@@ -110,12 +101,8 @@ impl<'a> EventLoop<'a> {
         }
     }
 
-    fn count(
-        &mut self,
-        Completion { start, is_write, result }: Completion,
-        client: &mut SimulatedClient,
-        now: Instant,
-    ) {
+    fn count(&mut self, completion: Completion, client: &mut SimulatedClient, now: Instant) {
+        let Completion { start, is_write, result } = completion;
         let samples = if is_write { &mut self.run.writes } else { &mut self.run.reads };
         let is_unanswered = result.as_ref().is_err_and(|error| error.exit() == Exit::Incomplete);
         if is_unanswered {
@@ -154,7 +141,7 @@ impl<'a> EventLoop<'a> {
         ready: &mut Vec<usize>,
     ) -> Result<()> {
         let due = self.due(now);
-        let deadline = self.schedule.deadline().filter(|_| due.is_some());
+        let deadline = self.schedule.deadline.filter(|_| due.is_some());
         let mut wake =
             deadline.map_or(now + LONGEST_POLL, |deadline| deadline.min(now + LONGEST_POLL));
         let mut sockets = Vec::with_capacity(clients.len());
@@ -175,10 +162,8 @@ impl<'a> EventLoop<'a> {
         // Clients that have waited longest go first, so a low rate still uses every connection.
         ready.sort_unstable_by_key(|index| clients[*index].free_at);
         let sleep = if ready.is_empty() { wake - now } else { Duration::ZERO };
-        match poll(
-            &mut sockets,
-            Some(&Timespec { tv_sec: 0, tv_nsec: sleep.subsec_nanos().into() }),
-        ) {
+        let sleep = Timespec { tv_sec: 0, tv_nsec: sleep.subsec_nanos().into() };
+        match poll(&mut sockets, Some(&sleep)) {
             Ok(_) => {}
             Err(Errno::INTR) => return Ok(()),
             Err(error) => return Err(Error::local("wait for replies", &error.into())),

@@ -24,11 +24,9 @@ pub fn add(mut report: Report, measurements: &[Measurement], load: &Load) -> Rep
 
 /// Each operation that the run had, and their total.
 pub fn operations(run: &Run) -> Vec<(&'static str, Samples)> {
-    let parts = [("read", &run.reads), ("write", &run.writes)].into_iter();
-    let parts = parts
-        .filter(|(_, samples)| samples.requests() > 0)
-        .map(|(name, samples)| (name, samples.clone()));
-    parts.chain([("total", run.total())]).collect()
+    let mut parts = vec![("read", run.reads.clone()), ("write", run.writes.clone())];
+    parts.retain(|(_, samples)| samples.requests() > 0);
+    parts.into_iter().chain([("total", run.total())]).collect()
 }
 
 pub fn latencies(samples: &Samples) -> [(&'static str, Option<Duration>); 7] {
@@ -53,11 +51,8 @@ fn measurement_fields(measurement: &Measurement, load: &Load) -> Figures {
     if load.ramp {
         let steps =
             measurement.runs.iter().map(|run| Reply::record(run_fields(run, measurement.role)));
-        fields.push((
-            "knee",
-            measurement.knee().map_or(Reply::Nil, |run| Reply::Int(run.clients.into())),
-        ));
-        fields.push(("ramp", Reply::List(steps.collect())));
+        let knee = measurement.knee().map_or(Reply::Nil, |run| Reply::Int(run.clients.into()));
+        fields.extend([("knee", knee), ("ramp", Reply::List(steps.collect()))]);
     }
     fields
 }

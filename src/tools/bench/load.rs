@@ -56,11 +56,9 @@ impl Load {
         let largest = *options.value_size.end();
         let in_flight = u64::from(clients * options.pipeline) * (largest + REQUEST_SIZE);
         if in_flight > MOST_IN_FLIGHT {
-            return Err(Error::usage(format!(
-                "this load would have {} in flight, and the limit is 1 GiB",
-                format_size(in_flight)
-            ))
-            .try_this("lower --clients, --pipeline or --value-size"));
+            let size = format_size(in_flight);
+            let why = format!("this load would have {size} in flight, and the limit is 1 GiB");
+            return Err(Error::usage(why).try_this("lower --clients, --pipeline or --value-size"));
         }
         let zipf = match (options.popularity, options.skew) {
             (Popularity::Uniform, Some(_)) => {

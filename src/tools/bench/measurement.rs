@@ -58,10 +58,8 @@ impl Measurement {
             let run = run(&mut clients, load, label)?;
             let is_cut_short = run.gave_up || interrupt::requested();
             measurement.runs.push(run);
-            if is_cut_short
-                || count == load.clients
-                || measurement.runs.len() - measurement.last_gain() > FLAT_STEPS
-            {
+            let is_flat = measurement.runs.len() - measurement.last_gain() > FLAT_STEPS;
+            if is_cut_short || is_flat || count == load.clients {
                 return Ok(measurement);
             }
             count = load.clients.min(count * 2);
@@ -88,10 +86,8 @@ pub fn clients_in_words(count: u32) -> String {
 }
 
 fn last_gain(throughputs: &[f64]) -> usize {
-    let better = |best: usize, step: usize| {
-        if throughputs[step] > throughputs[best] * GAIN { step } else { best }
-    };
-    (0..throughputs.len()).fold(0, better)
+    let gains = |best: usize, step: usize| throughputs[step] > throughputs[best] * GAIN;
+    (0..throughputs.len()).fold(0, |best, step| if gains(best, step) { step } else { best })
 }
 
 fn connect(
@@ -103,11 +99,8 @@ fn connect(
     for number in clients.len() + 1..=count as usize {
         interrupt::check()?;
         let client = SimulatedClient::connect(levels.reopen(), load);
-        clients.push(
-            client.map_err(|error| {
-                error.reworded(|why| format!("client {number} of {count}: {why}"))
-            })?,
-        );
+        let numbered = |why: &str| format!("client {number} of {count}: {why}");
+        clients.push(client.map_err(|error| error.reworded(numbered))?);
     }
     Ok(())
 }
@@ -126,12 +119,8 @@ fn run(clients: &mut [SimulatedClient], load: &Load, label: String) -> Result<Ru
         for (thread, counters) in counters.iter().enumerate() {
             let (own, others) = rest.split_at_mut(rest.len() / (threads - thread));
             rest = others;
-            let event_loop = EventLoop::new(
-                load,
-                Schedule::new(load, start, thread, threads),
-                counters,
-                rng.fork(),
-            );
+            let schedule = Schedule::new(load, start, thread, threads);
+            let event_loop = EventLoop::new(load, schedule, counters, rng.fork());
             let sender = sender.clone();
             thread::Builder::new()
                 .spawn_scoped(scope, move || sender.send(event_loop.run(own, start)).is_ok())

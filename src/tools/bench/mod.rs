@@ -6,24 +6,25 @@ mod dataset;
 mod event_loop;
 mod figures;
 mod load;
+mod measurement;
 mod meter;
 mod options;
 mod page;
-mod schedule;
-
-mod measurement;
 mod results;
+mod schedule;
 mod table;
 mod zipf;
 
 use load::Load;
 use measurement::{Measurement, Role};
 pub use options::Bench;
+use results::Run;
 
 use crate::model::{Error, Exit, Result};
 use crate::net::interrupt;
-use crate::render::{Printer, message};
+use crate::render::message;
 use crate::syntax::format_count;
+use crate::target::Target;
 use crate::tools::near_cache::levels::{Level, Levels, Near};
 use crate::tools::{Context, Job};
 
@@ -32,11 +33,9 @@ impl Job for Bench {
         let load = Load::new(&self)?;
         let mut caches = self.caches(context)?;
         for backend in caches.iter_mut().flat_map(|(_, levels)| levels.each()) {
-            if backend.target().read_only {
-                let target = backend.target();
-                return Err(Error::refused(format!(
-                    "{target} is read-only here, and `bench` stores keys"
-                )));
+            if let target @ Target { read_only: true, .. } = backend.target() {
+                let why = format!("{target} is read-only here, and `bench` stores keys");
+                return Err(Error::refused(why));
             }
         }
         for (_, levels) in &mut caches {
@@ -50,7 +49,10 @@ impl Job for Bench {
                 interrupt::check()
             });
             // What was measured before an error or a signal is still worth having.
-            print_report(&measurements, &load, context.out)?;
+            if !measurements.is_empty() {
+                let page = page::report(&measurements, &load);
+                context.out.report(figures::add(page, &measurements, &load))?;
+            }
             let exit = measurements.iter().map(report_errors).max().unwrap_or(Exit::Done);
             measured.map(|()| exit)
         })
@@ -71,13 +73,6 @@ impl Bench {
         }
         Ok(caches)
     }
-}
-
-fn print_report(measurements: &[Measurement], load: &Load, out: &mut Printer) -> Result<()> {
-    if measurements.is_empty() {
-        return Ok(());
-    }
-    out.report(figures::add(page::report(measurements, load), measurements, load))
 }
 
 /// Stores the keys, measures, and removes the keys whatever happened.
@@ -108,7 +103,7 @@ fn report_errors(measurement: &Measurement) -> Exit {
     else {
         return Exit::Done;
     };
-    let failed = format_count(runs.iter().map(|run| run.reads.errors + run.writes.errors).sum());
+    let failed = format_count(runs.iter().map(Run::errors).sum());
     let ending = if runs.iter().any(|run| run.gave_up) { ", and the run ended early" } else { "" };
     let error = error.reworded(|why| format!("{failed} requests failed{ending}: {why}"));
     message::error(&error, None);

@@ -6,8 +6,7 @@ use std::time::Duration;
 use clap::value_parser;
 
 use crate::model::{Error, Result};
-use crate::syntax::parse_positive_duration;
-use crate::syntax::{format_size, parse_duration, parse_size};
+use crate::syntax::{format_size, parse_duration, parse_positive_duration, parse_size};
 
 const LARGEST_VALUE: u64 = 512 << 20;
 const LONGEST_TIME: Duration = Duration::from_secs(7 * 86_400);

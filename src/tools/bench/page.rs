@@ -17,17 +17,13 @@ pub fn report(measurements: &[Measurement], load: &Load) -> Report {
     let mut report = Report::default().note(describe(load));
     for measurement in measurements {
         let run = measurement.main_run();
-        let name = if measurements.len() > 1 {
-            format!("{}: ", title(measurement, measurements))
-        } else {
-            String::new()
-        };
-        report = report.headline(name + &measurement.cache);
+        report = report.headline(match measurements {
+            [_] => measurement.cache.clone(),
+            _ => format!("{}: {}", title(measurement, measurements), measurement.cache),
+        });
         if load.ramp {
-            report = report
-                .section(chart::ramp(measurement))
-                .only_in(PAGE)
-                .text(describe_knee(measurement));
+            let chart = chart::ramp(measurement);
+            report = report.section(chart).only_in(PAGE).text(describe_knee(measurement));
         }
         let columns =
             operations(run).into_iter().map(|(title, samples)| Column { title, run, samples });
@@ -43,16 +39,14 @@ pub fn report(measurements: &[Measurement], load: &Load) -> Report {
         let run = measurement.main_run();
         Column { title: title(measurement, measurements), run, samples: run.total() }
     });
-    report
-        .section(comparison(&columns, second.role == Role::TwoLevel).titled("Side by side"))
-        .only_in(PAGE)
+    let both = comparison(&columns, second.role == Role::TwoLevel);
+    report.section(both.titled("Side by side")).only_in(PAGE)
 }
 
 fn title(measurement: &Measurement, measurements: &[Measurement]) -> &'static str {
+    let has_near = measurements.iter().any(|other| other.role == Role::TwoLevel);
     match measurement.role {
-        Role::Target if measurements.iter().any(|other| other.role == Role::TwoLevel) => {
-            "far alone"
-        }
+        Role::Target if has_near => "far alone",
         Role::Target => "target",
         Role::Against => "against",
         Role::TwoLevel => "two levels",

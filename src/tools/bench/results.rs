@@ -105,6 +105,10 @@ impl Run {
         samples.samples() as f64 / self.elapsed.as_secs_f64().max(1e-9)
     }
 
+    pub fn errors(&self) -> u64 {
+        self.reads.errors + self.writes.errors
+    }
+
     pub fn throughput(&self) -> f64 {
         self.rate_of(&self.reads) + self.rate_of(&self.writes)
     }

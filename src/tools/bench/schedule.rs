@@ -14,7 +14,7 @@ pub struct Schedule {
     next: u64,
     stride: u64,
     total: Option<u64>,
-    deadline: Option<Instant>,
+    pub deadline: Option<Instant>,
 }
 
 impl Schedule {
@@ -27,18 +27,8 @@ impl Schedule {
                 (Some(total.max(1) as u64), Some(start + time + GRACE_PERIOD))
             }
         };
-        Self {
-            start,
-            rate: load.rate,
-            next: thread as u64,
-            stride: threads as u64,
-            total,
-            deadline,
-        }
-    }
-
-    pub fn deadline(&self) -> Option<Instant> {
-        self.deadline
+        let (next, stride) = (thread as u64, threads as u64);
+        Self { start, rate: load.rate, next, stride, total, deadline }
     }
 
     /// When the next request is due; `None` if there are no more.

@@ -4,8 +4,7 @@ mod requirement;
 
 use std::time::Duration;
 
-use crate::backend::Client;
-use crate::backend::checkup::{Checkup, NodeStatus, Severity};
+use crate::backend::checkup::{Checkup, NodeStatus, Scope, Severity};
 use crate::model::{Exit, Layout, Reply, Result};
 use crate::render::{Report, message};
 use crate::syntax::parse_positive_duration;
@@ -37,11 +36,16 @@ enum FailOn {
 
 impl Job for Doctor {
     fn run(self, context: &mut Context) -> Result<Exit> {
-        let mut checkup = examine(context.backend, self.window)?;
+        let mut checkup = context.backend.checkup(Scope::Window(self.window))?;
+        if let Some(error) = checkup.nodes.first().and_then(NodeStatus::error)
+            && checkup.nodes.iter().all(NodeStatus::is_down)
+        {
+            return Err(error.clone());
+        }
         let is_unchecked = !checkup.unchecked.is_empty()
             && findings::problem(&checkup.findings).is_none()
             && checkup.nodes.iter().all(|node| node.samples().is_none());
-        checkup.add(requirement::unmet(&self.require, &checkup));
+        checkup.add(requirement::check(&self.require, &checkup));
         let printed = context.out.report(report(&checkup));
         if is_unchecked {
             message::warning("nothing could be checked, since no node gave its statistics");
@@ -57,16 +61,7 @@ impl Job for Doctor {
     }
 }
 
-/// It fails if every node is down.
-pub fn examine(client: &Client, window: Duration) -> Result<Checkup> {
-    let checkup = client.checkup(window)?;
-    match checkup.nodes.first().and_then(NodeStatus::error) {
-        Some(error) if checkup.nodes.iter().all(NodeStatus::is_down) => Err(error.clone()),
-        _ => Ok(checkup),
-    }
-}
-
-pub fn report(checkup: &Checkup) -> Report {
+fn report(checkup: &Checkup) -> Report {
     Report::default()
         .headline(headline(checkup))
         .figures([("status", Reply::text(findings::status(checkup)))])
@@ -76,14 +71,12 @@ pub fn report(checkup: &Checkup) -> Report {
 }
 
 fn headline(checkup: &Checkup) -> String {
-    let counts = [Severity::Critical, Severity::Warning, Severity::Info].into_iter().filter_map(
-        |severity| {
-            let count =
-                checkup.findings.iter().filter(|finding| finding.severity == severity).count();
-            let plural = if severity == Severity::Warning && count > 1 { "s" } else { "" };
-            (count > 0).then(|| format!("{count} {}{plural}", severity.name()))
-        },
-    );
+    let counts =
+        checkup.findings.chunk_by(|one, other| one.severity == other.severity).map(|same| {
+            let plural =
+                if same[0].severity == Severity::Warning && same.len() > 1 { "s" } else { "" };
+            format!("{} {}{plural}", same.len(), same[0].severity.name())
+        });
     let counts = counts.collect::<Vec<_>>().join(", ");
     format!(
         "{}: {} on {} node{}{}",

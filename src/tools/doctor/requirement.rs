@@ -21,6 +21,8 @@ const OPERATORS: &[(&str, &[Ordering])] = &[
     ("<", &[Less]),
 ];
 
+const SINCE_THE_START: &str = " since the server started, as the window had no reads. That includes any hits of scans such as `analyze`";
+
 #[derive(Clone)]
 pub struct Requirement {
     text: String,
@@ -48,19 +50,15 @@ impl Requirement {
         })?;
         let fields = fields(&Checkup::default());
         let names = || fields.iter().map(|(name, _)| *name);
-        let (field, example) =
-            fields.iter().find(|(field, _)| *field == name).ok_or_else(|| {
-                let hint = did_you_mean(name, names()).unwrap_or_else(|| {
-                    format!("there are {}", names().collect::<Vec<_>>().join(", "))
-                });
-                Error::usage(format!("there is no field `{name}`; {hint}"))
-            })?;
-        let bound = match example {
-            Reply::Text(_) => Bound::Text(bound.into()),
-            _ => Bound::Number(
-                number(field, bound)
-                    .ok_or_else(|| Error::usage(format!("`{bound}` is not a number")))?,
-            ),
+        let Some((field, example)) = fields.iter().find(|(field, _)| *field == name) else {
+            let all = || format!("there are {}", Vec::from_iter(names()).join(", "));
+            let hint = did_you_mean(name, names()).unwrap_or_else(all);
+            return Err(Error::usage(format!("there is no field `{name}`; {hint}")));
+        };
+        let bound = match (example, number(field, bound)) {
+            (Reply::Text(_), _) => Bound::Text(bound.into()),
+            (_, Some(number)) => Bound::Number(number),
+            (_, None) => return Err(Error::usage(format!("`{bound}` is not a number"))),
         };
         Ok(Self { text: text.into(), field, accepted, bound })
     }
@@ -99,22 +97,31 @@ fn fields(checkup: &Checkup) -> Figures {
     fields
 }
 
-/// A field with no value meets no requirement.
-pub fn unmet(requirements: &[Requirement], checkup: &Checkup) -> Vec<Finding> {
+/// A field with no value meets no requirement. Nor does a sum that leaves out a running primary.
+pub fn check(requirements: &[Requirement], checkup: &Checkup) -> Vec<Finding> {
     let fields = fields(checkup);
-    let is_measured = checkup.primaries().any(|node| node.health().is_some());
+    let mut running = checkup.primaries().filter(|node| !node.is_down()).peekable();
+    let is_measured = running.peek().is_some() && running.all(|node| node.health().is_some());
+    let had_reads = Reading::of(checkup).rates.is_some_and(|rates| rates.hit_ratio.is_some());
     let finding = |requirement: &Requirement| {
         let Requirement { text, field, .. } = requirement;
         let found = fields.iter().find(|(name, _)| name == field).filter(|_| is_measured);
-        let state = match found.map(|(_, value)| value) {
-            None | Some(Reply::Nil) => "has no value".into(),
-            Some(value) if requirement.holds_for(value) => return None,
-            Some(value) => format!("is {}", friendly(value)),
+        let period = (*field == "hit_ratio" && !had_reads).then_some(SINCE_THE_START);
+        let (severity, verdict, state) = match found.map(|(_, value)| value) {
+            None | Some(Reply::Nil) => (Severity::Critical, "not met", "has no value".into()),
+            Some(value) if requirement.holds_for(value) => {
+                (Severity::Info, "met", format!("is {}{}", friendly(value), period?))
+            }
+            Some(value) => (
+                Severity::Critical,
+                "not met",
+                format!("is {}{}", friendly(value), period.unwrap_or_default()),
+            ),
         };
         Some(Finding::new(
-            Severity::Critical,
+            severity,
             "requirement",
-            format!("{text} is not met: {field} {state}."),
+            format!("{text} is {verdict}: {field} {state}."),
         ))
     };
     requirements.iter().filter_map(finding).collect()

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use super::filters::Filters;
 use super::unknown_idle::UnknownIdle;
@@ -25,6 +25,7 @@ pub struct KeyScan {
     list: Option<Arc<KeyList>>,
     filter: Filter,
     hits: Arc<AtomicU64>,
+    is_ending: Arc<AtomicBool>,
     dedup: Option<KeySet>,
     pace: Pace,
     pub progress: Progress,
@@ -90,6 +91,7 @@ impl KeyScan {
             filter,
             unknown_idle: UnknownIdle::default(),
             hits: query.hits,
+            is_ending: query.is_ending,
             dedup: client.scan_may_repeat().then(KeySet::new),
             pace: Pace::new(filters.rate),
             progress: Progress::new(label, total),
@@ -147,8 +149,13 @@ impl KeyScan {
         judged
     }
 
-    /// The hits that the scan has added to the servers' statistics so far.
-    pub fn hits(&self) -> u64 {
+    /// Returns the hits that the scan has added to the servers' statistics, with those of the
+    /// pages that it has read ahead.
+    pub fn end(self) -> u64 {
+        self.is_ending.store(true, Ordering::Relaxed);
+        if self.hits.load(Ordering::Relaxed) > 0 {
+            self.pages.for_each(drop);
+        }
         self.hits.load(Ordering::Relaxed)
     }
 

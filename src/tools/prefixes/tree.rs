@@ -4,9 +4,10 @@
 //! recognised by their number: many siblings with few keys each are folded into one `*`.
 
 use std::cmp::Reverse;
+use std::hash::BuildHasher;
 use std::ops::{AddAssign, RangeInclusive, SubAssign};
 
-use foldhash::fast::RandomState;
+use foldhash::fast::{FixedState, RandomState};
 use hashbrown::HashMap;
 
 use super::segments::{is_delimiter, segments, split_label};
@@ -27,12 +28,11 @@ const MANY_SIBLINGS_AT_TOP: usize = 200;
 type Stem = fn(&[u8]) -> &[u8];
 
 /// Each is tried while there are still many siblings: `item17` becomes `item*`,
-/// `cart_of_ann` `cart_of_*`, `user_ann_cart` `user_*`, and at last anything `*`.
-const STEMS: [Stem; 4] = [
+/// `cart_of_ann` `cart_of_*`, and `user_ann_cart` `user_*`. After them anything becomes `*`.
+const STEMS: [Stem; 3] = [
     |name| &name[..name.iter().rposition(|byte| !byte.is_ascii_digit()).map_or(0, |last| last + 1)],
     |name| up_to_delimiter(name, name.iter().rposition(is_delimiter)),
     |name| up_to_delimiter(name, name.iter().position(is_delimiter)),
-    |_| b"",
 ];
 
 /// A stem of one character is not kept, since many random tokens would share it.
@@ -81,12 +81,40 @@ pub struct Prefixes {
     /// Some prefixes were dropped to save memory, so a rare one may be counted too low.
     pub were_pruned: bool,
     label: Bytes,
+    recent: RecentLabels,
+}
+
+/// A Bloom filter of about the last `MOST_NODES` labels.
+#[derive(Clone, Default)]
+struct RecentLabels {
+    bits: Vec<u64>,
+    count: usize,
+}
+
+impl RecentLabels {
+    const WORDS: usize = 1 << 14;
+
+    fn is_new(&mut self, label: &[u8]) -> bool {
+        if self.count.is_multiple_of(MOST_NODES) {
+            self.bits = vec![0; Self::WORDS];
+        }
+        self.count += 1;
+        // A fixed hash, so that the same keys always give the same tree.
+        let hash = FixedState::default().hash_one(label);
+        let (word, mask) =
+            (hash as usize % Self::WORDS, 1 << (hash >> 58) | 1 << (hash >> 52 & 63));
+        let before = self.bits[word];
+        self.bits[word] |= mask;
+        before & mask != mask
+    }
 }
 
 #[derive(Clone, Default)]
 struct Node {
     tally: Tally,
     children: HashMap<Bytes, Node, RandomState>,
+    /// Names of any form have been folded into its child `*`.
+    has_folded: bool,
 }
 
 impl Prefixes {
@@ -100,6 +128,18 @@ impl Prefixes {
         for segment in segments(key).take(DEEPEST.into()) {
             self.label.clear();
             segment.write_to(&mut self.label);
+            // A node for each of endless random names, only to fold it later, would double the time.
+            let name = split_label(&self.label).0;
+            if self.were_pruned
+                && node.has_folded
+                && name.iter().all(u8::is_ascii_alphabetic)
+                && tally.keys <= FEW_KEYS
+                && tally.weight <= node.heavy_weight()
+                && !node.children.contains_key(&self.label)
+                && self.recent.is_new(&self.label)
+            {
+                self.label.splice(..name.len(), *b"*");
+            }
             node = node.children.entry_ref(&self.label[..]).or_default();
             self.nodes += usize::from(node.tally.keys == 0);
             node.tally += tally;
@@ -162,23 +202,33 @@ impl Node {
     }
 
     fn fold_ids(&mut self, fewest_siblings: usize) {
-        STEMS.into_iter().for_each(|stem| self.fold_children(fewest_siblings, stem));
+        for stem in STEMS {
+            self.fold_children(fewest_siblings, stem);
+        }
+        self.has_folded |=
+            self.fold_children(if self.has_folded { 1 } else { fewest_siblings }, |_| b"");
         self.children.values_mut().for_each(|child| child.fold_ids(MANY_SIBLINGS));
     }
 
-    fn fold_children(&mut self, fewest_siblings: usize, stem: Stem) {
+    /// A child that weighs more is never taken for an id.
+    fn heavy_weight(&self) -> u64 {
+        let siblings = if self.has_folded { self.tally.keys } else { self.children.len() as u64 };
+        (self.tally.weight / siblings.max(1) + 1).saturating_mul(HEAVY)
+    }
+
+    /// Says whether there were enough to fold.
+    fn fold_children(&mut self, fewest_siblings: usize, stem: Stem) -> bool {
         if self.children.len() < fewest_siblings {
-            return;
+            return false;
         }
-        let heavy = (self.tally.weight / self.children.len() as u64 + 1).saturating_mul(HEAVY);
+        let heavy = self.heavy_weight();
         let is_candidate = |label: &[u8], child: &Self| {
             let name = split_label(label).0;
             child.tally.keys <= FEW_KEYS && child.tally.weight <= heavy && stem(name) != name
         };
-        if self.children.iter().filter(|(label, child)| is_candidate(label, child)).count()
-            < fewest_siblings
-        {
-            return;
+        let candidates = self.children.iter().filter(|(label, child)| is_candidate(label, child));
+        if candidates.count() < fewest_siblings {
+            return false;
         }
         let light: Vec<_> =
             self.children.extract_if(|label, child| is_candidate(label, child)).collect();
@@ -187,6 +237,7 @@ impl Node {
             self.children.entry([stem(name), b"*", separator].concat()).or_default().absorb(child);
         }
         self.children.shrink_to_fit();
+        true
     }
 
     /// What is dropped still counts in the totals of the prefix above it.

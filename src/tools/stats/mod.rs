@@ -2,13 +2,12 @@
 
 mod section;
 
-use std::time::Duration;
-
-use crate::backend::checkup::{Checkup, NodeStatus, Severity};
+use crate::backend::checkup::{Checkup, NodeStatus, Scope, Severity};
 use crate::backend::{Client, Health};
 use crate::model::{Exit, Layout, Reply, Result, Unit};
 use crate::render::report::Figures;
 use crate::render::{Printer, Report, friendly};
+use crate::syntax::format_count;
 use crate::tools::cells::{self, count, share, size, usage};
 use crate::tools::each_node::{self, Partial};
 use crate::tools::{Context, Job, findings};
@@ -35,7 +34,7 @@ impl Job for Stats {
 }
 
 fn summary(client: &Client) -> Result<Partial<Report>> {
-    let checkup = client.checkup(Duration::ZERO)?;
+    let checkup = client.checkup(Scope::Now)?;
     let results = checkup
         .primaries()
         .map(|node| (node.member.address.clone(), node.error().cloned().map_or(Ok(()), Err)));
@@ -79,12 +78,10 @@ fn overview(total: &Health, answered: usize, nodes: usize) -> Figures {
     let Health { hits, misses, memory, memory_limit, .. } = *total;
     let hit_ratio = match share(hits, hits.saturating_add(misses)) {
         Reply::Nil => "no reads yet".into(),
-        ratio => format!(
-            "{} (hits {}, misses {})",
-            friendly(&ratio),
-            friendly(&count(hits)),
-            friendly(&count(misses))
-        ),
+        ratio => {
+            let [hits, misses] = [hits, misses].map(format_count);
+            format!("{} (hits {hits}, misses {misses})", friendly(&ratio))
+        }
     };
 
     let fields = [

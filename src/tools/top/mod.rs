@@ -14,9 +14,9 @@ use crate::render::{Feed, Printer, Screen, message};
 use crate::syntax::parse_duration;
 use crate::tools::cells;
 use crate::tools::{Context, Job};
-pub use history::History;
+use history::History;
 pub use reading::Reading;
-pub use sampler::{Sample, Sampler};
+use sampler::{Sample, Sampler};
 
 /// Short, so that a server that hangs soon shows as down.
 pub const TIMEOUT: Duration = Duration::from_secs(3);
@@ -42,12 +42,8 @@ pub struct Top {
 }
 
 fn parse_interval(text: &str) -> Result<Duration> {
-    let interval = parse_duration(text)?;
-    if interval < SHORTEST_INTERVAL {
-        Err(Error::usage("the shortest interval is 10ms"))
-    } else {
-        Ok(interval)
-    }
+    let interval = Some(parse_duration(text)?).filter(|interval| *interval >= SHORTEST_INTERVAL);
+    interval.ok_or_else(|| Error::usage("the shortest interval is 10ms"))
 }
 
 impl Job for Top {
@@ -83,15 +79,13 @@ impl Top {
         client: &mut Client,
         out: &mut Printer,
     ) -> Result<Exit> {
+        let nodes = [Column::new("nodes").only_in(&[Layout::Document])];
         let columns = match self.by_node {
             true => Sample::node_columns(),
-            false => {
-                [&Reading::columns()[..], &[Column::new("nodes").only_in(&[Layout::Document])]]
-                    .concat()
-            }
+            false => [&Reading::columns()[..], &nodes].concat(),
         };
-        let (mut feed, mut failure) =
-            (Feed::new(out, &[vec!["time".into()], columns].concat()), None);
+        let mut feed = Feed::new(out, &[vec!["time".into()], columns].concat());
+        let mut failure = None;
         for due in self.schedule() {
             interrupt::sleep(due.saturating_duration_since(Instant::now()))?;
             let sample = sampler.sample(client)?;

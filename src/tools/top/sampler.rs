@@ -8,6 +8,7 @@ use crate::backend::{Client, Health, Member, Node, Role, on_each};
 use crate::model::{Column, Error, Priority, Reply, Result};
 use crate::net::interrupt;
 use crate::render::Section;
+use crate::tools::each_node::WITH_REPLICAS;
 
 /// A failover that leaves the old primary running shows only in the topology.
 const TOPOLOGY_REFRESH: Duration = Duration::from_secs(10);
@@ -22,7 +23,7 @@ pub struct Sampler {
 struct Watched {
     member: Member,
     connection: Box<dyn Node>,
-    last: Option<(Instant, Health)>,
+    last: Option<Sampled<Health>>,
 }
 
 pub struct Sample {
@@ -42,13 +43,10 @@ impl Sampler {
         interrupt::check()?;
         let each =
             || self.nodes.iter().map(|node| &node.member).zip(samples.iter().map(Result::as_ref));
-        let total = match topology {
-            Ok(()) => Reading::sum(
-                each()
-                    .filter(|(member, _)| member.role == Role::Primary)
-                    .map(|(_, samples)| samples),
-            ),
-            Err(error) => Reading { health: Err(error), rates: None },
+        let primaries = each().filter(|(member, _)| member.role == Role::Primary);
+        let total = match &topology {
+            Ok(()) => Reading::sum(primaries.map(|(_, samples)| samples)),
+            Err(error) => Reading::sum([Err(error)]),
         };
         let nodes =
             each().map(|(member, samples)| (member.clone(), Reading::sum([samples]))).collect();
@@ -63,20 +61,15 @@ impl Sampler {
         if self.topology_read_at.is_some_and(|read_at| read_at.elapsed() < TOPOLOGY_REFRESH) {
             return Ok(());
         }
-        let members = client.members()?;
+        let mut members = client.members()?;
+        members.retain(|member| WITH_REPLICAS.contains(&member.role));
         let mut known = std::mem::take(&mut self.nodes);
-        for member in members
-            .into_iter()
-            .filter(|member| matches!(member.role, Role::Primary | Role::Replica))
-        {
-            self.nodes.push(
-                match known.iter().position(|node| node.member.address == member.address) {
-                    Some(at) => Watched { member, ..known.swap_remove(at) },
-                    None => {
-                        Watched { connection: client.node(&member.address), member, last: None }
-                    }
-                },
-            );
+        for member in members {
+            let at = known.iter().position(|node| node.member.address == member.address);
+            self.nodes.push(match at {
+                Some(at) => Watched { member, ..known.swap_remove(at) },
+                None => Watched { connection: client.node(&member.address), member, last: None },
+            });
         }
         self.topology_read_at = Some(Instant::now());
         Ok(())
@@ -91,10 +84,12 @@ impl Watched {
             return Err(Error::unreachable(format!("{} is reported as down", self.member.address)));
         }
         let health = self.connection.health().inspect_err(|_| self.connection.reconnect())?;
-        let (now, read_at) = (Health { latency: start.elapsed(), ..health }, Instant::now());
-        self.last = Some((read_at, now.clone()));
-        let (then, before) = last.unzip();
-        Ok(Sampled { before, now, elapsed: read_at - then.unwrap_or(start) })
+        let now = Health { latency: start.elapsed(), ..health };
+        let samples = match last {
+            Some(last) => last.followed_by(now),
+            None => Sampled::new(now),
+        };
+        Ok(self.last.insert(samples).clone())
     }
 }
 

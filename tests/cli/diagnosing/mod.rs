@@ -1,6 +1,7 @@
 //! `doctor` and the tools that its fixes name. Each finding is caused on real servers.
 
 mod clusters;
+mod costs;
 mod every_node;
 mod memcached;
 mod redis;

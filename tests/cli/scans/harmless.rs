@@ -60,4 +60,6 @@ fn analyze_says_how_many_hits_it_added() {
     // The idle times of this many keys come from a sample.
     fill(&server, "more:", 30_000);
     hits_of("analyze --json");
+    // The pages that were read ahead count too.
+    hits_of("analyze --sample 100 --json");
 }

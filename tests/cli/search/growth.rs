@@ -209,3 +209,46 @@ fn an_unchanged_server_has_not_grown_since_its_archive() {
         assert!(change.abs() < now / 4, "{}", report["changes"]);
     }
 }
+
+#[test]
+fn the_error_of_an_estimate_is_no_growth_whichever_side_is_the_archive() {
+    let server = redis();
+    let line = |n: usize| format!("set session:{n} {} --ttl 1h\n", "v".repeat(8 + n % 33));
+    server.script((0..300).map(line).collect::<String>()).ok();
+    let [archive, dump] = ["keys.jsonl", "keys.rdb"].map(|name| server.path(name));
+    for file in [&archive, &dump] {
+        server.cachectl().arg("export").arg(file).run().ok();
+    }
+    let of_archive = |earlier: &Path| {
+        let current = cachectl().arg(format!("file:{}", archive.display()));
+        current.line("analyze --json --since").arg(earlier).run().json()
+    };
+    let saved = save_report(&server, "");
+    for report in [since(&server, &archive, ""), of_archive(&dump), of_archive(&saved)] {
+        assert_eq!((&report["since"]["bytes"], &report["changes"]), (&json!(0), &json!([])));
+    }
+    server
+        .script(
+            (0..300)
+                .map(|n| format!("append session:{n} {}\n", "v".repeat(60)))
+                .collect::<String>(),
+        )
+        .ok();
+    assert!(since(&server, &archive, "")["changes"][0]["bytes"].as_u64() > Some(15_000));
+}
+
+#[test]
+fn prefixes_and_big_keys_stand_out_among_endless_random_names() {
+    let (server, mut random) = (redis(), fastrand::Rng::with_seed(3));
+    let word = |_| (0..9).map(|_| random.char('g'..='z')).collect::<String>();
+    let names: Vec<_> = (0..60_000).map(word).map(|word| format!("user:{word} v")).collect();
+    server.raw(
+        names.chunks(1000).map(|part| format!("mset {}\r\n", part.join(" "))).collect::<String>(),
+    );
+    fill(&server, "user:carts:#", 0..300);
+    server.raw("setrange user:giant:1 100000 x\r\nsetrange user:giant:2 100000 x\r\n");
+    let report = server.run("analyze --json").json();
+    let rows = report["prefixes"].as_array().unwrap().iter();
+    let rows: Value = rows.map(|row| json!([row["prefix"], row["keys"]])).collect();
+    assert_eq!(rows, json!([["user:*", 60_302], ["user:giant:*", 2], ["user:carts:*", 300]]));
+}

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
 use crate::backend::checkup::{Finding, Severity};
+use crate::backend::redis::activity::OWN_NAME;
 use crate::backend::{ClientInfo, ClientState, RawStats, SlowEntry};
 use crate::model::Reply;
 use crate::syntax::{format_count, format_duration, format_size, quote_if_needed};
@@ -23,9 +24,8 @@ const HARMFUL_DELAY: Duration = Duration::from_millis(250);
 const HARMFUL_TOTAL_DELAY: Duration = Duration::from_secs(3);
 
 pub fn is_worth_listing(info: &RawStats) -> bool {
-    let largest = info
-        .count("client_recent_max_output_buffer")
-        .max(info.count("client_recent_max_input_buffer"));
+    let [output, input] = ["client_recent_max_output_buffer", "client_recent_max_input_buffer"];
+    let largest = info.count(output).max(info.count(input));
     info.count("connected_clients") <= FEW_CLIENTS || largest >= LARGE_BUFFER
 }
 
@@ -50,7 +50,7 @@ fn client_buffer(client: &ClientInfo) -> Option<Finding> {
         );
         // A replica that is disconnected starts its sync again.
         let fix = (!is_replication).then(|| format!("client kill id {}", client.id));
-        Finding::new(Severity::Warning, "client_buffer", message).fixed_by(fix)
+        Finding::new(Severity::Warning, "client_buffer", message).fixed_by(fix.as_deref())
     })
 }
 
@@ -68,18 +68,15 @@ fn blocked_clients(info: &RawStats, clients: &[ClientInfo]) -> Option<Finding> {
     let message = format!("Blocked clients: {}{who}.", format_count(count));
     Some(
         Finding::new(Severity::Info, "blocked_clients", message)
-            .fixed_by("clients --state blocked".to_owned()),
+            .fixed_by("clients --state blocked"),
     )
 }
 
 pub fn check_delays(info: &RawStats, log: &[SlowEntry], latency_events: &Reply) -> Vec<Finding> {
     let now = info.get("server_time_usec").map(Duration::from_micros);
     let now = now.unwrap_or_else(|| SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
-    let spikes = latency_events
-        .items()
-        .unwrap_or_default()
-        .iter()
-        .filter_map(|event| latency_spike(event, now));
+    let events = latency_events.items().unwrap_or_default();
+    let spikes = events.iter().filter_map(|event| latency_spike(event, now));
     slow_commands(log, now).into_iter().chain(spikes).collect()
 }
 
@@ -90,8 +87,15 @@ fn slow_commands(log: &[SlowEntry], now: Duration) -> Option<Finding> {
         || log.iter().filter(|entry| age(entry) <= RECENT && entry.duration >= NOTABLE_DELAY);
     let worst = recent().max_by_key(|entry| entry.duration)?;
     let total: Duration = recent().map(|entry| entry.duration).sum();
+    let own = match recent()
+        .filter(|entry| entry.operation.client.as_deref() == Some(OWN_NAME))
+        .count()
+    {
+        0 => String::new(),
+        count => format!(" cachectl itself sent {count} of them."),
+    };
     let message = format!(
-        "Slow commands in the last {}: {}, which held up all clients for {}. The worst was {} from {}, {} ago, which took {}.",
+        "Slow commands in the last {}: {}, which held up all clients for {}. The worst was {} from {}, {} ago, which took {}.{own}",
         format_duration(RECENT),
         recent().count(),
         format_duration(total),
@@ -102,7 +106,7 @@ fn slow_commands(log: &[SlowEntry], now: Duration) -> Option<Finding> {
     );
     let severity =
         Severity::warning_if(worst.duration >= HARMFUL_DELAY || total >= HARMFUL_TOTAL_DELAY);
-    Some(Finding::new(severity, "slow_commands", message).fixed_by("slow".to_owned()))
+    Some(Finding::new(severity, "slow_commands", message).fixed_by("slow"))
 }
 
 /// An event of LATENCY LATEST, such as `expire-cycle` or `aof-fsync-always`.
@@ -113,13 +117,13 @@ fn latency_spike(event: &Reply, now: Duration) -> Option<Finding> {
     let age = Duration::from_secs(now.as_secs().saturating_sub(number(time)?));
     let took = Duration::from_millis(number(millis)?);
     // The slow log says more about commands.
-    (age <= RECENT && !name.ends_with("command")).then(|| {
-        let message = format!(
-            "The server spent {} in {name}, {} ago.",
-            format_duration(took),
-            format_duration(age)
-        );
-        Finding::new(Severity::warning_if(took >= HARMFUL_DELAY), "latency_spike", message)
-            .fixed_by("latency doctor".to_owned())
-    })
+    let is_news = age <= RECENT && !name.ends_with("command");
+    let message = format!(
+        "The server spent {} in {name}, {} ago.",
+        format_duration(took),
+        format_duration(age)
+    );
+    let finding =
+        Finding::new(Severity::warning_if(took >= HARMFUL_DELAY), "latency_spike", message);
+    is_news.then(|| finding.fixed_by("latency doctor"))
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::backend::RawStats;
-use crate::backend::checkup::{Checkup, Finding, NodeStatus, Replication, Sampled, Severity};
+use crate::backend::checkup::{Finding, NodeStatus, Replication, Sampled, Severity};
 use crate::backend::redis::info;
 use crate::syntax::{format_duration, format_size};
 use crate::target::Address;
@@ -15,21 +15,16 @@ const SHORTEST_WINDOW: Duration = Duration::from_millis(500);
 
 type Info<'a> = Option<&'a Sampled<RawStats>>;
 
-/// `infos` has an entry for each of the checkup's nodes.
-pub fn check(checkup: &mut Checkup, infos: &[Info]) {
-    let addresses: Vec<_> = checkup.nodes.iter().map(|node| node.member.address.clone()).collect();
-    let known: Vec<_> = addresses
-        .iter()
-        .zip(infos)
-        .filter_map(|(address, info)| Some((address, (*info)?)))
+/// `infos` has an entry for each node.
+pub fn check(nodes: &mut [NodeStatus], infos: &[Option<Sampled<RawStats>>]) {
+    let each = nodes.iter().zip(infos);
+    let known: Vec<_> = each
+        .filter_map(|(node, info)| Some((node.member.address.clone(), info.as_ref()?)))
         .collect();
-    let mut findings = Vec::new();
-    for (node, own) in checkup.nodes.iter_mut().zip(infos) {
-        let found = [own.and_then(|own| link_down(&own.now)), follow(node, *own, &known)];
-        findings
-            .extend(found.into_iter().flatten().map(|finding| finding.at(&node.member.address)));
+    for (node, own) in nodes.iter_mut().zip(infos.iter().map(Option::as_ref)) {
+        let lag = follow(node, own, &known);
+        node.add(own.and_then(|own| link_down(&own.now)).into_iter().chain(lag));
     }
-    checkup.add(findings);
 }
 
 fn link_down(info: &RawStats) -> Option<Finding> {
@@ -57,12 +52,11 @@ fn link_down(info: &RawStats) -> Option<Finding> {
 fn follow(
     node: &mut NodeStatus,
     own: Info,
-    known: &[(&Address, &Sampled<RawStats>)],
+    known: &[(Address, &Sampled<RawStats>)],
 ) -> Option<Finding> {
     let entry_in = |primary: &RawStats| {
         info::replicas(primary)
-            .find(|(address, _)| *address == node.member.address)
-            .map(|(_, entry)| entry)
+            .find_map(|(address, entry)| (address == node.member.address).then_some(entry))
     };
     let is_its_primary = |other: &RawStats| match own {
         Some(own) => {

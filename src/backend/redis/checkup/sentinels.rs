@@ -1,90 +1,59 @@
 //! The rules about sentinels.
 
-use std::time::Duration;
+use std::time::Instant;
 
-use crate::backend::checkup::{Checkup, Finding, NodeState, NodeStatus, Severity, round_trip};
-use crate::backend::redis::sentinel::Sentinel;
-use crate::backend::{Member, Role, on_each};
-use crate::model::{Error, Reply, Result, ServerError};
-use crate::target::{Address, Servers, Target};
+use crate::backend::checkup::Severity::{Critical, Warning};
+use crate::backend::checkup::{Finding, NodeState, NodeStatus};
+use crate::backend::redis::sentinel::{GET_PRIMARY, Sentinel};
+use crate::backend::{Member, Role};
+use crate::model::{ErrorKind, ServerError};
+use crate::target::Target;
 
-/// What one sentinel says about the service.
-pub struct Opinion {
-    primary: Result<Address>,
-    quorum: Result<Reply>,
-    latency: Duration,
-}
-
-pub fn ask(target: &Target, sentinels: &[Member]) -> Vec<Result<Opinion>> {
-    let Servers::Sentinels { service, .. } = &target.servers else { return Vec::new() };
-    on_each(sentinels, |member| {
-        let mut sentinel = Sentinel::new(&member.address, service, target);
-        let primary = sentinel.primary();
-        let mut quorum = Ok(Reply::Nil);
-        let latency = round_trip(|| {
-            quorum = sentinel.ask("CKQUORUM");
-            quorum.clone()
-        })?;
-        Ok(Opinion { primary, quorum, latency })
-    })
-}
-
-pub fn check(checkup: &mut Checkup, sentinels: Vec<Member>, opinions: Vec<Result<Opinion>>) {
-    if sentinels.is_empty() {
-        return;
-    }
-    let primary = checkup.primaries().next().map(|node| node.member.address.clone());
-    checkup.add(Vec::from_iter(checkup.nodes.iter().filter_map(wrong_role)));
-    for (member, opinion) in sentinels.into_iter().zip(opinions) {
-        let address = member.address.clone();
-        let latency = opinion.as_ref().map(|opinion| opinion.latency).map_err(Error::clone);
-        let mut node = NodeStatus::new(member, NodeState::Up, latency);
-        match opinion {
-            Ok(Opinion { primary: named, quorum, .. }) => {
-                match quorum {
-                    Err(error) if error.is(ServerError::NoQuorum) => {
-                        let message = format!("This sentinel cannot start a failover: {error}");
-                        checkup.add_at(
-                            &address,
-                            [Finding::new(Severity::Critical, "sentinel_quorum", message)],
-                        );
-                    }
-                    answer => drop(checkup.needs("sentinel_quorum", &address, answer)),
-                }
-                let named = checkup.needs("nodes_disagree", &address, named);
-                if let Some((named, primary)) =
-                    named.zip(primary.as_ref()).filter(|(named, primary)| named != *primary)
-                {
-                    let message = format!(
-                        "This sentinel names {named} as the primary, and another names {primary}."
-                    );
-                    checkup.add_at(
-                        &address,
-                        [Finding::new(Severity::Critical, "nodes_disagree", message)],
-                    );
-                }
-            }
-            Err(error) if error.is(ServerError::LoginRequired) => {
-                node.state = NodeState::Unknown(error)
-            }
-            Err(_) => {}
+/// `members` are those that the first sentinel to answer has listed.
+pub fn examine(member: Member, service: &str, target: &Target, members: &[Member]) -> NodeStatus {
+    let mut sentinel = Sentinel::new(&member.address, service, target);
+    let (connected, start) = (sentinel.connect(), Instant::now());
+    let (named, quorum) = match connected.and_then(|()| sentinel.ask([GET_PRIMARY, "CKQUORUM"])) {
+        Ok([_, Err(error)]) if error.kind() != ErrorKind::Server => {
+            return NodeStatus::new(member, error.into(), None);
         }
-        checkup.nodes.push(node);
+        Ok([named, quorum]) => (sentinel.primary_in(named), quorum),
+        Err(error) if error.is(ServerError::LoginRequired) => {
+            return NodeStatus::new(member, NodeState::Unknown(error), None);
+        }
+        Err(error) => return NodeStatus::new(member, error.into(), None),
+    };
+    let mut node = NodeStatus::new(member, NodeState::Up, Some(start.elapsed()));
+    match quorum {
+        Err(error) if error.is(ServerError::NoQuorum) => {
+            let message = format!("This sentinel cannot start a failover: {error}");
+            node.add([Finding::new(Critical, "sentinel_quorum", message)]);
+        }
+        answer => drop(node.needs("sentinel_quorum", answer)),
     }
+    if let Some(named) = node.needs("nodes_disagree", named)
+        && let Some(Member { address, .. }) =
+            members.iter().find(|other| other.role == Role::Primary)
+        && named != *address
+    {
+        let message =
+            format!("This sentinel names {named} as the primary, and another names {address}.");
+        node.add([Finding::new(Critical, "nodes_disagree", message)]);
+    }
+    node
 }
 
-fn wrong_role(node: &NodeStatus) -> Option<Finding> {
+pub fn wrong_role(node: &NodeStatus) -> Option<Finding> {
     let (severity, message) = match (node.member.role, node.health()?.is_replica) {
-        (Role::Primary, true) => (
-            Severity::Critical,
-            "The sentinels name this server as the primary, but it is a replica.",
-        ),
+        (Role::Primary, true) => {
+            (Critical, "The sentinels name this server as the primary, but it is a replica.")
+        }
         (Role::Replica, false) => (
-            Severity::Critical,
+            Critical,
             "The sentinels list this server as a replica, but it takes writes as a primary.",
         ),
         _ if node.member.failing => {
-            (Severity::Warning, "This server answers, but the sentinels report it as down.")
+            (Warning, "This server answers, but the sentinels report it as down.")
         }
         _ => return None,
     };

@@ -61,9 +61,7 @@ fn save_failing(info: &RawStats) -> Option<Finding> {
         "The last {what} failed, and {} changes are in no snapshot. The server's log has the cause: usually a full disk, a directory that it cannot write to, or too little memory to fork.",
         format_count(info.count("rdb_changes_since_last_save"))
     );
-    Some(
-        Finding::new(Severity::Critical, "save_failing", message).fixed_by(retry.map(String::from)),
-    )
+    Some(Finding::new(Severity::Critical, "save_failing", message).fixed_by(retry))
 }
 
 fn writes_refused(
@@ -83,33 +81,26 @@ fn writes_refused(
     });
     if stops && has_failed(info, "rdb_last_bgsave_status") {
         let why = "the last background save failed, and stop-writes-on-bgsave-error is on. Repair the save; the fix accepts writes that are not saved";
-        return Some(
-            refused(why.into()).fixed_by("config set stop-writes-on-bgsave-error no".to_owned()),
-        );
+        return Some(refused(why.into()).fixed_by("config set stop-writes-on-bgsave-error no"));
     }
     let needed = config.map_or(0, |config| config.count("min-replicas-to-write"));
-    if let Some(good) = info
-        .get::<u64>("min_slaves_good_slaves")
-        .filter(|good| *good < needed && !info::is_replica(info))
-    {
+    let good = info.get::<u64>("min_slaves_good_slaves");
+    if let Some(good) = good.filter(|good| *good < needed && !info::is_replica(info)) {
         let finding =
             refused(format!("min-replicas-to-write is {needed}, and {good} replicas are in sync"));
-        return Some(finding.fixed_by(format!("config set min-replicas-to-write {good}")));
+        return Some(finding.fixed_by(&*format!("config set min-replicas-to-write {good}")));
     }
     let used = info.count("used_memory").saturating_sub(info.count("mem_not_counted_for_evict"));
     let limit = info.count("maxmemory");
-    if limit > 0
-        && used > limit
-        && info::eviction(info) != Eviction::Possible
-        && !info::is_replica(info)
-    {
+    let is_full = limit > 0 && used > limit;
+    if is_full && info::eviction(info) != Eviction::Possible && !info::is_replica(info) {
         let why = format!(
             "{} is in use, maxmemory is {}, and maxmemory-policy {} finds no key to evict. Raise the limit; or, if this is a cache, let it evict",
             format_size(used),
             format_size(limit),
             info.text("maxmemory_policy").unwrap_or_default()
         );
-        return Some(refused(why).fixed_by("config set maxmemory-policy allkeys-lru".to_owned()));
+        return Some(refused(why).fixed_by("config set maxmemory-policy allkeys-lru"));
     }
     let (count, list) = recent_errors(samples, |code| WRITE_ERRORS.contains(&code));
     (count > 0).then(|| refused(format!("clients got the errors {list} {}", samples.period())))
@@ -124,11 +115,8 @@ fn recent_errors(samples: &Sampled<RawStats>, is_wanted: impl Fn(&str) -> bool) 
     let mut counts: Vec<_> =
         codes.map(|code| (code, increase(code))).filter(|(_, count)| *count > 0).collect();
     counts.sort_by_key(|(_, count)| Reverse(*count));
-    let list: Vec<_> = counts
-        .iter()
-        .take(5)
-        .map(|(code, count)| format!("{code} ({})", format_count(*count)))
-        .collect();
+    let entry = |(code, count): &(&str, u64)| format!("{code} ({})", format_count(*count));
+    let list: Vec<_> = counts.iter().take(5).map(entry).collect();
     (counts.iter().map(|(_, count)| *count).fold(0, u64::saturating_add), list.join(", "))
 }
 
@@ -144,7 +132,7 @@ fn errors(samples: &Sampled<RawStats>) -> Option<Finding> {
             samples.period(),
             format_count(commands)
         );
-        Finding::new(severity, "errors", message).fixed_by("stats commandstats".to_owned())
+        Finding::new(severity, "errors", message).fixed_by("stats commandstats")
     })
 }
 
@@ -157,7 +145,8 @@ fn fragmentation(info: &RawStats) -> Option<Finding> {
             format_size(waste),
             format_size(used)
         );
-        Finding::new(Severity::warning_if(waste >= HARMFUL_WASTE), "fragmentation", message).fixed_by("memory purge".to_owned())
+        let severity = Severity::warning_if(waste >= HARMFUL_WASTE);
+        Finding::new(severity, "fragmentation", message).fixed_by("memory purge")
     })
 }
 

@@ -156,7 +156,7 @@ impl NodeListener {
         if were_called(STREAM_COMMANDS) {
             out.streams();
         }
-        let names = now.info.0.0.iter().map(|(name, _)| name);
+        let names = now.info.0.iter().map(|(name, _)| name);
         out.databases(names.filter_map(|name| name.strip_prefix("db")?.parse().ok()));
         self.statistics = Some(now);
         Ok(())
@@ -196,7 +196,7 @@ impl Statistics {
             let command = line.strip_prefix("cmdstat_")?.split('|').next()?;
             names.contains(&command).then(|| self.commands.part(line, "calls"))?
         };
-        self.commands.0.iter().filter_map(|(line, _)| calls(line)).sum()
+        self.commands.iter().filter_map(|(line, _)| calls(line)).sum()
     }
 }
 

@@ -109,7 +109,7 @@ impl NodeScan {
     }
 
     fn ask_for_page(&mut self, range: usize) -> Result<()> {
-        if self.left_to_sample == Some(0) {
+        if self.left_to_sample == Some(0) || self.query.is_ending.load(Ordering::Relaxed) {
             return Ok(());
         }
         let count = self.size.count(self.ranges.len());

@@ -3,10 +3,11 @@
 use std::time::{Duration, Instant};
 
 use crate::backend::RawStats;
+use crate::backend::redis::activity;
 use crate::backend::redis::denied::unless_denied;
 use crate::backend::redis::node::parse_info;
 use crate::backend::redis::{Server, cluster};
-use crate::model::{Error, Reply, Request, Result};
+use crate::model::{Error, ErrorKind, Reply, Request, Result};
 use crate::words;
 
 pub struct Status {
@@ -32,11 +33,16 @@ impl Status {
         let [info, commands, nodes] =
             [words!["INFO"], words!["INFO", "commandstats"], words!["CLUSTER", "NODES"]]
                 .map(Request::query);
-        server.send(&info)?;
+        let name = activity::name_connection();
+        server.send(&name).and_then(|()| server.send(&info))?;
         if is_cluster {
             server.send(&commands).and_then(|()| server.send(&nodes))?;
         }
         let sent = Instant::now();
+        match server.receive(&name) {
+            Err(error) if error.kind() != ErrorKind::Server => return Err(error),
+            _ => {}
+        }
         let info = unless_denied(server.receive(&info))?.as_ref().map(parse_info);
         let round_trip = sent.elapsed();
         let mut resharding = None;

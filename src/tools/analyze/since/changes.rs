@@ -11,6 +11,10 @@ use crate::tools::analyze::totals::Totals;
 use crate::tools::cells::size;
 use crate::tools::prefixes::tree::Tally;
 
+const NESTED: &[Layout] = &[Layout::Page, Layout::Document];
+/// How far the estimate for a prefix can be from what the server measures.
+const ESTIMATION_ERROR: f64 = 0.1;
+
 /// What is known of the earlier state as a whole.
 pub struct Earlier {
     pub origin: Option<Origin>,
@@ -45,13 +49,8 @@ impl Difference {
 
 impl Change {
     pub fn between(pattern: Bytes, depth: u8, earlier: Tally, now: Tally) -> Self {
-        Self {
-            pattern,
-            depth,
-            now: Some(now),
-            difference: Difference::between(earlier, now),
-            is_known: true,
-        }
+        let difference = Difference::between(earlier, now);
+        Self { pattern, depth, now: Some(now), difference, is_known: true }
     }
 
     /// `most` is the most that the prefix can have had.
@@ -59,6 +58,16 @@ impl Change {
         let Difference { bytes, keys } = Difference::between(most, now.unwrap_or_default());
         let difference = Difference { bytes: bytes.max(0), keys: keys.max(0) };
         Self { pattern, depth, now, difference, is_known: false }
+    }
+
+    /// Drops the prefixes with as many keys as before whose bytes differ by no more than an
+    /// estimate can, and returns the bytes that they add to the total.
+    pub fn take_estimation_errors(changes: &mut Vec<Self>) -> i64 {
+        let errors = changes.extract_if(.., |Self { now, difference, is_known, .. }| {
+            let most = now.unwrap_or_default().weight as f64 * ESTIMATION_ERROR;
+            *is_known && difference.keys == 0 && difference.bytes.abs() as f64 <= most
+        });
+        errors.filter(|change| change.depth == 1).map(|change| change.difference.bytes).sum()
     }
 
     /// `None` if there is nothing to say about it. Rows of one kind compete for the top places.
@@ -84,6 +93,8 @@ pub struct Growth {
     changes: Vec<Change>,
     has_sizes: bool,
     is_estimate: bool,
+    /// What `total` leaves out, as it may be only the error of an estimate.
+    doubtful_bytes: i64,
 }
 
 impl Growth {
@@ -93,6 +104,7 @@ impl Growth {
         totals: &Totals,
         mut changes: Vec<Change>,
         has_sizes: bool,
+        doubtful_bytes: i64,
     ) -> Self {
         if !has_sizes {
             changes.iter_mut().for_each(|change| change.difference.bytes = 0);
@@ -111,24 +123,19 @@ impl Growth {
             })
         });
         changes.sort_by_key(|change| (Reverse(change.difference), change.depth));
-        Self {
-            total: Difference::between(earlier.total, totals.prefixes.total()),
-            is_estimate: earlier.is_sample
-                || has_sizes && (earlier.estimates_sizes || totals.estimates_sizes),
-            earlier,
-            changes,
-            has_sizes,
-        }
+        let mut total = Difference::between(earlier.total, totals.prefixes.total());
+        total.bytes = total.bytes.saturating_sub(doubtful_bytes);
+        let is_estimate =
+            earlier.is_sample || has_sizes && (earlier.estimates_sizes || totals.estimates_sizes);
+        Self { earlier, total, changes, has_sizes, is_estimate, doubtful_bytes }
     }
 
     pub fn add_to(&self, report: Report) -> Report {
         let origin = self.earlier.origin.as_ref();
         let [keys, bytes] = self.cells(self.total);
-        let mut text = format!(
-            "Since {}: {} keys",
-            origin.map_or("the saved report".into(), Origin::to_string),
-            signed(&keys)
-        );
+        let name = origin.map_or("the saved report".into(), Origin::to_string);
+        let mut text = format!("Since {name}: {} keys", signed(&keys));
+        let doubtful = Reply::Quantity(self.doubtful_bytes, Unit::Bytes);
         if self.has_sizes {
             text += &format!(", {}", signed(&bytes));
         }
@@ -139,37 +146,39 @@ impl Growth {
             ("keys", keys.clone()),
             ("bytes", bytes.clone()),
             ("estimate", Reply::Bool(self.is_estimate)),
+            ("bytes_within_error", doubtful.clone()),
         ]);
         let has_unknown = self.changes.iter().any(|change| !change.is_known);
+        let at_least = if has_unknown { NESTED } else { &[Layout::Document] };
+        let now = Column::new("bytes_now").titled("memory now");
         let columns = [
             Column::new("prefix"),
             Column::new("keys").only_in(Layout::DATA),
             Column::new("bytes").only_in(Layout::DATA),
             Column::new("keys").only_in(&[Layout::Page]),
             Column::new("memory").with_priority(Priority::High).only_in(&[Layout::Page]),
-            Column::new("bytes_at_least").titled("at least").only_in(if has_unknown {
-                NESTED
-            } else {
-                &[Layout::Document]
-            }),
-            Column::new("bytes_now")
-                .titled("memory now")
-                .with_priority(Priority::Low)
-                .only_in(NESTED),
+            Column::new("bytes_at_least").titled("at least").only_in(at_least),
+            now.with_priority(Priority::Low).only_in(NESTED),
             Column::new("depth").only_in(&[Layout::Document]),
         ];
         let rows = self.changes.iter().map(|change| self.row(change));
-        let report = report
+        let mut report = report
             .headline(text)
             .figures([("since", since)])
             .only_in(&[Layout::Document])
             .section(Section::new("since", &columns[..3], [[Reply::text("total"), keys, bytes]]))
             .only_in(&[Layout::Flat])
             .section(Section::new("changes", &columns, rows).each_called("change"));
-        match has_unknown {
-            true => report.note("(nil) is unknown: a saved report has only its largest prefixes."),
-            false => report,
+        if has_unknown {
+            report = report.note("(nil) is unknown: a saved report has only its largest prefixes.");
         }
+        if self.doubtful_bytes != 0 {
+            report = report.note(format!(
+                "This leaves out {} in prefixes with as many keys as before, which is within the 10% that an estimate can be off.",
+                signed(&doubtful)
+            ));
+        }
+        report
     }
 
     fn cells(&self, Difference { keys, bytes }: Difference) -> [Reply; 2] {
@@ -188,20 +197,10 @@ impl Growth {
             Reply::Nil => Reply::Nil,
             amount => Reply::text(signed(amount)),
         });
-        [
-            Reply::text(&*change.pattern),
-            keys,
-            bytes,
-            signed_keys,
-            signed_bytes,
-            at_least,
-            now,
-            Reply::Int(change.depth.into()),
-        ]
+        let (name, depth) = (Reply::text(&*change.pattern), Reply::Int(change.depth.into()));
+        [name, keys, bytes, signed_keys, signed_bytes, at_least, now, depth]
     }
 }
-
-const NESTED: &[Layout] = &[Layout::Page, Layout::Document];
 
 fn signed(amount: &Reply) -> String {
     format!("{}{}", if amount.as_int() >= Some(0) { "+" } else { "" }, friendly(amount))

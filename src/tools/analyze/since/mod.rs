@@ -20,7 +20,7 @@ use crate::tools::Context;
 use crate::tools::listing::key_scan::KeyScan;
 use crate::tools::prefixes::tree::DEEPEST;
 use both_sides::{BothSides, Side};
-use changes::Earlier;
+use changes::{Change, Earlier};
 use saved::Saved;
 
 pub enum Baseline {
@@ -54,18 +54,23 @@ impl Baseline {
         }
         let mut file = open_file(context, named.as_deref().unwrap_or(path), pattern)?;
         let mut prefixes = BothSides::default();
-        let mut current = context.backend.reopen();
-        let software = software_of(&mut current)?;
-        let is_dump = matches!(format_of(&mut file)?, Some(FileFormat::Dump { .. }));
+        let (mut origin, current) =
+            (Origin::of(&mut file)?, Origin::of(&mut context.backend.reopen())?);
+        origin.software = origin.software.or(current.software);
         // The same records take very different amounts of memory on different servers.
-        let has_sizes = is_dump || software.is_some() || current.target().is_file();
-        scan(&mut file, software)?.with_copies().each_batch(None, |batch, _| {
+        let has_sizes = origin.software.is_some() || context.backend.target().is_file();
+        scan(&mut file, origin.software)?.each_batch(None, |batch, _| {
             batch.iter().for_each(|info| prefixes.add(info, Side::Earlier));
             Ok(())
         })?;
-        let (origin, total) = (Some(Origin::of(&mut file)?), prefixes.total());
+        let (origin, total) = (Some(origin), prefixes.total());
         let earlier = Earlier { origin, total, has_sizes, estimates_sizes: true, is_sample: false };
         Ok(Self::File { earlier, prefixes })
+    }
+
+    pub fn software(&self) -> Option<Software> {
+        let (Self::File { earlier, .. } | Self::Report { saved: Saved { earlier, .. }, .. }) = self;
+        earlier.origin.as_ref()?.software
     }
 
     /// Takes a key that exists now.
@@ -78,7 +83,9 @@ impl Baseline {
         }
     }
 
-    pub fn compare(self, totals: &mut Totals, client: &Client, depth: u8) -> Growth {
+    pub fn compare(self, totals: &mut Totals, now: &Origin, client: &Client, depth: u8) -> Growth {
+        let is_exact = now.software == self.software()
+            && now.software.is_some_and(Software::has_exact_estimates);
         let (earlier, mut changes, is_pruned) = match self {
             Self::File { earlier, mut prefixes } => {
                 (earlier, prefixes.changes(), prefixes.were_pruned())
@@ -92,27 +99,17 @@ impl Baseline {
         changes.retain(|change| change.depth <= depth);
         totals.prefixes.were_pruned |= is_pruned;
         // The sizes of a file are worked out for Redis, so they say nothing of another server.
-        let are_comparable =
-            !earlier.estimates_sizes || client.estimates_sizes() || client.capabilities().snapshots;
+        let are_comparable = match (earlier.estimates_sizes, totals.estimates_sizes) {
+            (true, false) => client.capabilities().snapshots,
+            (false, true) => now.software.is_some(),
+            _ => true,
+        };
+        let is_rough = earlier.estimates_sizes != totals.estimates_sizes && !is_exact;
         let has_sizes = earlier.has_sizes && totals.has_sizes() && are_comparable;
-        Growth::new(earlier, totals, changes, has_sizes)
+        let doubtful =
+            if has_sizes && is_rough { Change::take_estimation_errors(&mut changes) } else { 0 };
+        Growth::new(earlier, totals, changes, has_sizes, doubtful)
     }
-}
-
-fn format_of(client: &mut Client) -> Result<Option<FileFormat>> {
-    Ok(client.file_info()?.map(|file| file.format))
-}
-
-/// The version of Redis or Valkey that holds the keys, if it says.
-fn software_of(client: &mut Client) -> Result<Option<Software>> {
-    Ok(match format_of(client)? {
-        Some(FileFormat::Dump { software, .. }) => software,
-        Some(FileFormat::Archive { .. }) => None,
-        None => client
-            .primaries()?
-            .first()
-            .and_then(|primary| Software::named(&client.node(primary).health().ok()?.software)),
-    })
 }
 
 /// A client for the same database and prefix of a dump or an archive.

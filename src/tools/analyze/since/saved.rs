@@ -11,6 +11,7 @@ use super::patterns::{glob, is_above, may_share_keys};
 use crate::archive::Blob;
 use crate::model::record::Timestamp;
 use crate::model::{Error, Result};
+use crate::rdb::Software;
 use crate::render::message;
 use crate::tools::Stdin;
 use crate::tools::analyze::origin::Origin;
@@ -18,13 +19,16 @@ use crate::tools::analyze::prefix_rows::without_repeats;
 use crate::tools::prefixes::tree::{Prefix, Tally};
 
 const LARGEST_REPORT: u64 = 64 << 20;
+const REPORT_LIMITS: &str =
+    "a report may have up to 64 MiB; a dump or an archive must be a file, not a pipe";
 
-/// Release 0.1.0 wrote no `time`, `source`, `selection` or `prefix_totals`.
+/// Release 0.1.0 wrote no `time`, `source`, `selection` or `prefix_totals`, and 0.2.0 no `server`.
 #[derive(Deserialize)]
 struct Document {
     time: Option<u64>,
     source: Option<String>,
     selection: Option<String>,
+    server: Option<String>,
     keys: u64,
     bytes: Option<u64>,
     estimate: bool,
@@ -66,13 +70,11 @@ impl Saved {
         match serde_json::from_reader::<_, Document>(input) {
             Ok(document) => Ok(Some(document.into())),
             Err(_) if !is_report && path.is_file() => Ok(None),
-            Err(error) => Err(Error::usage(format!(
-                "{} is not the output of `analyze --json`: {error}",
-                path.display()
-            ))
-            .try_this(
-                "a report may have up to 64 MiB; a dump or an archive must be a file, not a pipe",
-            )),
+            Err(error) => {
+                let why =
+                    format!("{} is not the output of `analyze --json`: {error}", path.display());
+                Err(Error::usage(why).try_this(REPORT_LIMITS))
+            }
         }
     }
 
@@ -137,13 +139,11 @@ impl Saved {
         if let Some(parent) = parent {
             (most, depth) = (self.rows[parent].tally, self.rows[parent].depth.saturating_add(1));
         }
-        let under =
-            self.rows[parent.map_or(0, |at| at + 1)..].iter().take_while(|row| row.depth >= depth);
-        for row in under.filter(|row| row.depth == depth && !may_share_keys(&row.pattern, pattern))
-        {
-            most.keys = most.keys.saturating_sub(row.tally.keys);
-            most.weight = most.weight.saturating_sub(row.tally.weight);
-        }
+        let under = self.rows[parent.map_or(0, |at| at + 1)..].iter();
+        let siblings = under.take_while(|row| row.depth >= depth).filter(|row| row.depth == depth);
+        siblings
+            .filter(|row| !may_share_keys(&row.pattern, pattern))
+            .for_each(|row| most -= row.tally);
         most
     }
 }
@@ -159,8 +159,9 @@ impl From<Document> for Saved {
             tally: tally(keys, bytes),
         };
         let time = time.map(|seconds| Timestamp(seconds.saturating_mul(1000)));
+        let software = document.server.as_deref().and_then(Software::named);
         let earlier = Earlier {
-            origin: source.map(|source| Origin { source, time }),
+            origin: source.map(|source| Origin { source, time, software, used_memory: None }),
             total: tally(keys, bytes),
             has_sizes: bytes.is_some(),
             estimates_sizes: estimate && measured == keys,
