@@ -70,6 +70,7 @@ fn read_nested(connection: &mut Connection, depth: usize, used: &mut Used) -> Re
             || number(rest).and_then(|length| u64::try_from(length).ok()).ok_or_else(garbled);
         return Ok(match (tag, rest) {
             (b'+', b"OK") => Reply::OK,
+            (b'+', b"QUEUED") => Reply::Status("QUEUED".into()),
             (b'$' | b'*', b"-1") | (b'_', b"") => Reply::Nil,
             (b'$', _) => {
                 let length = length()?;

@@ -73,14 +73,19 @@ impl Link {
 
     /// Whether it is connected, as far as can be seen without asking.
     pub fn is_alive(&mut self) -> bool {
-        let was_idle = self.idle_for() >= CHECK_AFTER_IDLE;
+        if self.idle_for() >= CHECK_AFTER_IDLE {
+            self.reset_if_closed();
+        }
+        matches!(self.state, LinkState::Open(_))
+    }
+
+    /// For a link that awaits no reply.
+    pub fn reset_if_closed(&mut self) {
         if let LinkState::Open(connection) = &mut self.state
-            && was_idle
             && connection.is_closed()
         {
             self.reset();
         }
-        matches!(self.state, LinkState::Open(_))
     }
 
     /// Whether the next request needs `connect` first.

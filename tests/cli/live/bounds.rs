@@ -84,3 +84,11 @@ fn a_full_server_that_queues_no_transaction_is_exported() {
     server.raw("config set maxmemory 1\r\n");
     assert_restores(server.run("export -").ok().as_bytes(), &server);
 }
+
+#[test]
+fn an_export_outlasts_a_reader_that_pauses_past_the_servers_timeout() {
+    let server = server_with(&["--timeout", "1"]);
+    lua(&server, "for i = 1, 900 do redis.call('setrange', i, 20000, 'x') end");
+    let outcome = server.cachectl().line("export -").in_shell("cachectl | { sleep 4; tail -n 1; }");
+    assert_eq!(outcome.ok(), "{\"end\":true,\"keys\":900}\n");
+}

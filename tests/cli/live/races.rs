@@ -206,3 +206,21 @@ fn field_ttls_are_kept_on_a_server_without_hpttl() {
     let ttl = fields[1][2].as_u64().unwrap() - lines[0]["created_at"].as_u64().unwrap();
     assert!((600_000..660_000).contains(&ttl), "{ttl}");
 }
+
+#[test]
+fn the_first_ttl_in_a_database_is_copied_with_its_value() {
+    for (change, ending) in [
+        ("redis.call('set', 'k', 'new', 'ex', 600)", r#""value":"new"}"#),
+        ("redis.call('set', 'k', '')", r#""value":""}"#),
+        ("redis.call('del', 'k')", r#"{"end":true,"keys":0}"#),
+    ] {
+        let server = server_with(&[]);
+        server.run("set k old").ok();
+        server.run("set other 1").ok();
+        let archive =
+            export_during(&server, "default", ("GETRANGE", |number| number == 1), change).ok();
+        let line = archive.lines().nth(1).unwrap();
+        assert!(line.ends_with(ending), "{line}");
+        assert_eq!(line.contains("expires_at"), change.contains("600"), "{line}");
+    }
+}

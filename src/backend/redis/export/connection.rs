@@ -1,84 +1,75 @@
-//! A connection on which the requests of one query all see the same state of their key.
+//! A pipelined connection on which the requests of one query all see the same state of their key.
 
-use std::time::Instant;
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
 
 use redis::Cmd;
 
-use super::replies::{Attempt, Failure, agree};
-use crate::backend::redis::encode::encode;
-use crate::backend::redis::{Server, resp};
-use crate::model::{ErrorKind, Reply, Request, Result, ServerError};
+use super::group::{Answer, Group, Isolation, Query, keyspace_request, shows_no_ttls};
+use super::replies::Failure;
+use crate::backend::redis::Server;
+use crate::backend::transport::link::nothing_sent;
+use crate::model::{ErrorKind, Request, Result};
 use crate::target::{Servers, Target};
 use crate::words;
 
-/// A transaction of this many queries holds the server for well under a millisecond.
-const QUERIES_PER_TRANSACTION: usize = 128;
-
-const MULTI: &[u8] = b"*1\r\n$5\r\nMULTI\r\n";
-const EXEC: &[u8] = b"*1\r\n$4\r\nEXEC\r\n";
-const ASKING: &[u8] = b"*1\r\n$6\r\nASKING\r\n";
-
-/// Requests about one key. Only the first may have a large reply.
-pub struct Query {
-    pub requests: Vec<Request>,
-    /// It follows an ASK redirect.
-    pub is_asking: bool,
-}
-
-/// How the requests of a query are kept from seeing different states, from cheapest to dearest.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Isolation {
-    /// One MULTI holds the queries of many keys.
-    SharedTransaction,
-    /// For a cluster, and for a user whose denied keys would abort a shared transaction.
-    TransactionPerKey,
-    /// Without MULTI, the other requests are sent both before and after the first, in one write,
-    /// and their replies must agree.
-    Comparison,
-}
+/// The shortest `timeout` that a server can have for idle clients.
+const SHORTEST_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Connection {
     server: Server,
     isolation: Isolation,
     allows_multi: bool,
-    sent_at: Instant,
+    /// The group that takes the next query.
+    open_group: Option<Group>,
+    sent: VecDeque<Group>,
+    /// Read, and not yet taken. They come before those of `sent`.
+    answers: VecDeque<Answer>,
+    used_at: Instant,
     command: Cmd,
 }
 
 impl Connection {
     pub fn new(target: &Target, isolation: Isolation) -> Self {
-        let server = Server::new(target.without_touching());
         Self {
-            server,
+            server: Server::new(target.without_touching()),
             isolation,
             allows_multi: false,
-            sent_at: Instant::now(),
+            open_group: None,
+            sent: VecDeque::new(),
+            answers: VecDeque::new(),
+            used_at: Instant::now(),
             command: Cmd::new(),
         }
     }
 
-    /// Connects if need be. Nothing else here does, since a new connection would lose a WATCH.
+    /// Connects if need be. `call` does not, since a new connection would lose a WATCH.
     pub fn open(&mut self) -> Result<()> {
+        self.resume();
         if self.server.link.is_alive() {
             return Ok(());
         }
-        let mut greeting = vec![words!["MULTI"], words!["EXEC"]];
+        let mut greeting = vec![Request::query(words!["MULTI"]), Request::query(words!["EXEC"])];
+        let may_skip_ttls = self.isolation == Isolation::SharedWithoutTtls;
+        greeting.extend(may_skip_ttls.then(keyspace_request));
         if matches!(self.server.link.target.servers, Servers::Node(_)) {
             // A cluster's replica redirects every read without it. Other servers refuse it.
-            greeting.push(words!["READONLY"]);
+            greeting.push(Request::query(words!["READONLY"]));
         }
-        let greeting: Vec<_> = greeting.into_iter().map(Request::query).collect();
         greeting.iter().try_for_each(|request| self.server.send(request))?;
-        let mut accepted = Vec::new();
+        let mut replies = Vec::new();
         for request in &greeting {
             match self.server.receive(request) {
                 Err(error) if error.kind() != ErrorKind::Server => return Err(error),
-                reply => accepted.push(reply.is_ok()),
+                reply => replies.push(reply.ok()),
             }
         }
-        self.allows_multi = accepted[0] && accepted[1];
+        self.allows_multi = replies[0].is_some() && replies[1].is_some();
+        let database = self.server.link.target.database;
         if !self.allows_multi {
             self.isolation = Isolation::Comparison;
+        } else if may_skip_ttls && !shows_no_ttls(replies[2].as_ref(), database) {
+            self.isolation = Isolation::Shared;
         }
         Ok(())
     }
@@ -88,140 +79,93 @@ impl Connection {
         self.allows_multi
     }
 
-    /// Sends the queries without waiting. The next call must be `receive`, with the same queries.
-    pub fn send(&mut self, queries: &[Query]) -> Result<()> {
-        self.sent_at = Instant::now();
-        let mut bytes = Vec::new();
-        for (group, is_transaction) in groups(queries, self.isolation) {
-            let mut replies = 0;
-            let mut frame = |bytes: &mut Vec<u8>, command: &[u8]| {
-                bytes.extend_from_slice(command);
-                replies += 1;
-            };
-            bytes.clear();
-            if is_transaction {
-                if group[0].is_asking {
-                    frame(&mut bytes, ASKING);
-                }
-                frame(&mut bytes, MULTI);
-            }
-            for query in group {
-                let repeated = if is_transaction { &[] } else { &query.requests[1..] };
-                for request in repeated.iter().chain(&query.requests) {
-                    if query.is_asking && !is_transaction {
-                        frame(&mut bytes, ASKING);
-                    }
-                    self.command.clear();
-                    encode(request, &mut self.command)?;
-                    self.command.write_packed_command(&mut bytes);
-                    frame(&mut bytes, b"");
-                }
-            }
-            if is_transaction {
-                frame(&mut bytes, EXEC);
-            }
-            self.server.link.expecting(replies)?.send(|out| out.extend_from_slice(&bytes));
+    /// Queues a query, whose answer `receive` gives in its turn after a `flush`.
+    pub fn send(&mut self, query: Query) -> Result<()> {
+        if !self.open_group.as_ref().is_some_and(|group| group.takes(&query)) {
+            self.close_group()?;
+            self.open()?;
         }
+        self.add(query)
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        self.close_group()?;
         self.server.link.flush();
         Ok(())
     }
 
-    /// For each query, a reply to each of its requests.
-    pub fn receive(&mut self, queries: &[Query]) -> Result<Vec<Attempt<Vec<Reply>>>> {
-        let mut answers = Vec::with_capacity(queries.len());
-        for (group, is_transaction) in groups(queries, self.isolation) {
-            if is_transaction {
-                self.receive_transaction(group, &mut answers)?;
-                continue;
-            }
-            for query in group {
-                answers.push(self.receive_compared(query)?);
-            }
-        }
-        Ok(answers)
+    /// A comparison allows for the time until its replies are read, so they must not be left waiting.
+    pub fn receive_compared(&mut self) -> Result<()> {
+        if self.isolation == Isolation::Comparison { self.receive_all() } else { Ok(()) }
     }
 
-    fn receive_compared(&mut self, query: &Query) -> Result<Attempt<Vec<Reply>>> {
-        let mut read = |count| -> Result<Vec<Reply>> {
-            (0..count).map(|_| self.read_after_asking(query.is_asking)).collect()
-        };
-        let (before, replies) = (read(query.requests.len() - 1)?, read(query.requests.len())?);
-        let elapsed = self.sent_at.elapsed();
-        let is_unchanged =
-            before.iter().zip(&replies[1..]).all(|(before, after)| agree(before, after, elapsed));
-        Ok(without_errors(replies)
-            .and_then(|replies| is_unchanged.then_some(replies).ok_or(Failure::Changed)))
+    /// Whether `receive` would not wait.
+    pub fn has_answer(&self) -> bool {
+        !self.answers.is_empty()
     }
 
-    fn receive_transaction(
-        &mut self,
-        group: &[Query],
-        answers: &mut Vec<Attempt<Vec<Reply>>>,
-    ) -> Result<()> {
-        if let Reply::Error(_) = self.read_after_asking(group[0].is_asking)? {
-            self.isolation = Isolation::Comparison;
+    /// The answer to the oldest query.
+    pub fn receive(&mut self) -> Result<Answer> {
+        if self.answers.is_empty() {
+            self.resume();
         }
-        let mut refusals = Vec::with_capacity(group.len());
-        for query in group {
-            let mut refusal = None;
-            for _ in &query.requests {
-                refusal = refusal.or(self.read()?.into_result().err());
-            }
-            refusals.push(refusal);
+        if self.answers.is_empty() {
+            self.receive_group()?;
         }
-        let error = match self.read()? {
-            Reply::List(replies) => {
-                let mut replies = replies.into_iter();
-                let answer = |query: &Query| {
-                    without_errors(replies.by_ref().take(query.requests.len()).collect())
-                };
-                answers.extend(group.iter().map(answer));
-                return Ok(());
-            }
-            other => other.into_result().err(),
-        };
-        self.isolation = self.isolation.max(Isolation::TransactionPerKey);
-        // An error of EXEC itself is known to be about a key only if there was no other key.
-        let error = error.filter(|_| group.len() == 1);
-        for refusal in refusals {
-            answers.push(Err(match refusal.or_else(|| error.clone()) {
-                // A full server queues nothing, but still answers reads.
-                Some(error) if error.is(ServerError::OutOfMemory) => {
-                    self.isolation = Isolation::Comparison;
-                    Failure::Changed
-                }
-                Some(error) if !error.is(ServerError::CrossSlot) => error.into(),
-                _ => Failure::Changed,
-            }));
+        self.answers.pop_front().ok_or_else(nothing_sent)
+    }
+
+    /// The answers to these queries. Those to earlier ones are kept for `receive`.
+    pub fn call(&mut self, queries: impl IntoIterator<Item = Query>) -> Result<Vec<Answer>> {
+        self.flush()?;
+        self.receive_all()?;
+        let earlier = self.answers.len();
+        queries.into_iter().try_for_each(|query| self.add(query))?;
+        self.flush()?;
+        self.receive_all()?;
+        Ok(self.answers.drain(earlier..).collect())
+    }
+
+    fn add(&mut self, query: Query) -> Result<()> {
+        if !self.open_group.as_ref().is_some_and(|group| group.takes(&query)) {
+            self.close_group()?;
         }
+        let group = self.open_group.get_or_insert_with(|| Group::for_query(&query, self.isolation));
+        group.add(query, &mut self.server.link, &mut self.command)
+    }
+
+    fn close_group(&mut self) -> Result<()> {
+        let Some(group) = self.open_group.take() else { return Ok(()) };
+        group.close(&mut self.server.link, &mut self.command)?;
+        self.sent.push_back(group);
+        self.used_at = Instant::now();
         Ok(())
     }
 
-    /// If ASKING is denied, the request after it is redirected again.
-    fn read_after_asking(&mut self, is_asking: bool) -> Result<Reply> {
-        if is_asking {
-            self.read()?;
+    fn receive_group(&mut self) -> Result<()> {
+        let Some(group) = self.sent.front() else { return Ok(()) };
+        let answers = group.receive(&mut self.server.link, &mut self.isolation)?;
+        self.answers.extend(answers);
+        self.sent.pop_front();
+        self.used_at = Instant::now();
+        Ok(())
+    }
+
+    fn receive_all(&mut self) -> Result<()> {
+        (0..self.sent.len()).try_for_each(|_| self.receive_group())
+    }
+
+    /// While a slow consumer held the reader up, the server may have closed the connection as idle.
+    /// The queries that it left unanswered are then tried again.
+    fn resume(&mut self) {
+        if self.sent.is_empty() || self.used_at.elapsed() < SHORTEST_TIMEOUT {
+            return;
         }
-        self.read()
-    }
-
-    fn read(&mut self) -> Result<Reply> {
-        self.server.link.read(false, resp::read)
-    }
-}
-
-/// The queries that are written together, and whether they form a transaction.
-fn groups(queries: &[Query], isolation: Isolation) -> impl Iterator<Item = (&[Query], bool)> {
-    let size = if isolation == Isolation::SharedTransaction { QUERIES_PER_TRANSACTION } else { 1 };
-    queries.chunks(size).map(move |group| {
-        let needs_isolation = group.iter().any(|query| query.requests.len() > 1);
-        (group, needs_isolation && isolation != Isolation::Comparison)
-    })
-}
-
-fn without_errors(replies: Vec<Reply>) -> Attempt<Vec<Reply>> {
-    match replies.iter().find(|reply| matches!(reply, Reply::Error(_))) {
-        Some(Reply::Error(error)) => Err(error.clone().into()),
-        _ => Ok(replies),
+        if self.receive_all().is_err() {
+            let lost = self.sent.drain(..).map(|group| group.len()).sum();
+            self.answers.extend((0..lost).map(|_| Err(Failure::Changed)));
+            self.server.link.reset();
+        }
+        self.server.link.reset_if_closed();
     }
 }

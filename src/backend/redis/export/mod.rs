@@ -7,6 +7,8 @@ mod batch;
 mod changes;
 mod connection;
 mod field_ttls;
+mod group;
+mod guesses;
 mod nodes;
 mod paged;
 mod pages;
@@ -14,6 +16,7 @@ mod parts;
 mod replies;
 mod single;
 mod size;
+mod step;
 mod stream;
 mod stream_info;
 mod whole;
@@ -54,13 +57,10 @@ impl ReadKeys for NamedKeys {
 
     fn read(&mut self, keys: Vec<Bytes>, out: &mut Batcher) -> Result<Vec<Bytes>> {
         let mut reader = self.reader.take().map_or_else(|| self.connect(), Ok)?;
-        for key in keys {
-            if is_staging_key(&key) {
-                reader.absent.push(key);
-            } else {
-                reader.add(key, out)?;
-            }
-        }
+        let (staging, keys): (Vec<_>, Vec<_>) =
+            keys.into_iter().partition(|key| is_staging_key(key));
+        reader.absent.extend(staging);
+        reader.add(keys, out)?;
         reader.finish(out)?;
         Ok(std::mem::take(&mut self.reader.insert(reader).absent))
     }
@@ -76,9 +76,8 @@ pub fn read(store: &mut dyn Driver, pattern: &Glob, out: &mut Batcher) -> Result
             // The keys that were listed before the scan failed still count.
             Err(error) => return reader.finish(out).and(Err(error)),
         };
-        for info in page.into_iter().filter(|info| !is_staging_key(&info.key)) {
-            reader.add(info.key, out)?;
-        }
+        reader
+            .add(page.into_iter().map(|info| info.key).filter(|key| !is_staging_key(key)), out)?;
         reader.absent.clear();
     }
     reader.finish(out)

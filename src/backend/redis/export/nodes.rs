@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use foldhash::fast::RandomState;
 use redis::cluster_routing::Slot;
 
-use super::connection::{Connection, Isolation, Query};
+use super::connection::Connection;
+use super::group::{Answer, Isolation, Query};
 use super::replies::{Attempt, Failure, malformed, tuple};
 use crate::backend::redis::denied::is_denied;
 use crate::backend::redis::{Router, cluster};
@@ -43,7 +44,7 @@ impl Nodes {
         };
         let mut nodes = Self {
             target: target.clone(),
-            connections: vec![Connection::new(target, Isolation::SharedTransaction)],
+            connections: vec![Connection::new(target, Isolation::SharedWithoutTtls)],
             by_address: HashMap::new(),
             owners: HashMap::default(),
         };
@@ -55,29 +56,23 @@ impl Nodes {
         Ok(nodes)
     }
 
-    /// Sends each query to its node, with all nodes working at once, and answers in order.
-    pub fn ask<'a>(
-        &mut self,
-        queries: impl IntoIterator<Item = (&'a [u8], Route, Vec<Request>)>,
-    ) -> Result<Vec<Attempt<Vec<Reply>>>> {
-        let mut by_node: Vec<Vec<Query>> = self.connections.iter().map(|_| Vec::new()).collect();
-        let mut order = Vec::new();
-        for (key, route, requests) in queries {
-            let node = self.node_for(key, route);
-            by_node[node].push(Query { requests, is_asking: matches!(route, Route::Asking(_)) });
-            order.push(node);
+    /// The key's node, which has its answers in the order of its queries.
+    pub fn node_for(&self, key: &[u8], route: Route) -> usize {
+        match route {
+            Route::Asking(node) => node,
+            Route::Owner if self.owners.is_empty() => 0,
+            Route::Owner => self.owners.get(&Slot::for_key(key)).copied().unwrap_or(0),
         }
-        for (connection, queries) in self.connections.iter_mut().zip(&by_node) {
-            if !queries.is_empty() {
-                connection.open()?;
-                connection.send(queries)?;
-            }
-        }
-        let mut answers = Vec::new();
-        for (connection, queries) in self.connections.iter_mut().zip(&by_node) {
-            answers.push(connection.receive(queries)?.into_iter());
-        }
-        Ok(order.into_iter().filter_map(|node| answers[node].next()).collect())
+    }
+
+    pub fn connection(&mut self, node: usize) -> &mut Connection {
+        &mut self.connections[node]
+    }
+
+    /// Sets all nodes to work on what they have been sent.
+    pub fn flush(&mut self) -> Result<()> {
+        self.connections.iter_mut().try_for_each(Connection::flush)?;
+        self.connections.iter_mut().try_for_each(Connection::receive_compared)
     }
 
     /// The key's node, for a read of several round trips.
@@ -102,14 +97,6 @@ impl Nodes {
             }
             ServerError::TryAgain | ServerError::ClusterDown => Some(Route::Owner),
             _ => None,
-        }
-    }
-
-    fn node_for(&self, key: &[u8], route: Route) -> usize {
-        match route {
-            Route::Asking(node) => node,
-            Route::Owner if self.owners.is_empty() => 0,
-            Route::Owner => self.owners.get(&Slot::for_key(key)).copied().unwrap_or(0),
         }
     }
 
@@ -171,12 +158,12 @@ impl KeyLink<'_> {
         }
     }
 
-    fn ask<const N: usize>(
-        &mut self,
-        queries: [Vec<Request>; N],
-    ) -> Result<Vec<Attempt<Vec<Reply>>>> {
-        let queries = queries.map(|requests| Query { requests, is_asking: self.is_asking });
-        self.connection.send(&queries)?;
-        self.connection.receive(&queries)
+    fn ask<const N: usize>(&mut self, queries: [Vec<Request>; N]) -> Result<Vec<Answer>> {
+        let is_asking = self.is_asking;
+        self.connection.call(queries.map(|requests| Query {
+            requests,
+            is_asking,
+            may_skip_ttl: false,
+        }))
     }
 }
