@@ -250,3 +250,13 @@ fn a_tool_takes_options_after_a_quoted_word_that_starts_with_a_dash() {
     assert_eq!(server.script(format!("{delete} --prefix other:\n")).text(), "0\n");
     assert_eq!(server.script("keys '-*' --limit 5 --json\n").ok(), "[\"-a\"]\n");
 }
+
+#[test]
+fn a_long_script_leaves_memcacheds_right_to_recache_to_the_application() {
+    let server = Server::memcached();
+    server.raw("ms stale 3 F7\r\nold\r\n");
+    server.raw("md stale I\r\n");
+    let outcome = server.script("get none\n".repeat(300) + "get stale\n");
+    assert!(outcome.text().ends_with("\nold\n"), "{outcome:?}");
+    assert!(server.raw("mg stale f\r\n").contains(" W"));
+}

@@ -14,6 +14,8 @@ use crate::backend::{Backend, Member, Role};
 use crate::model::{Bytes, ErrorKind, Expiry, Reply, Request, Result};
 use crate::target::{Address, Target};
 
+const LONG_PIPELINE: usize = 128;
+
 impl Backend for Server {
     fn target(&self) -> &Target {
         &self.link.target
@@ -115,13 +117,23 @@ fn repair(server: &mut Server) {
     }
 }
 
+/// How to read a value. Only a long pipeline is worth the round trips that tell what the server has.
+fn get_op(server: &mut Server) -> Result<Op<'static>> {
+    let has_meta = server.pending.len() >= LONG_PIPELINE
+        && server.settings()?.are_known()
+        && server.software()?.has_meta_commands;
+    Ok(if has_meta { Op::MetaGet } else { Op::Get })
+}
+
 fn dispatch(server: &mut Server, request: &Request) -> Result<Progress> {
+    let get =
+        if let Request::Get(_) | Request::GetMany(_) = request { get_op(server)? } else { Op::Get };
     let mut each = |keys: &[Bytes], op| server.transmit(keys.iter().map(|key| (&key[..], op)));
     let one = std::slice::from_ref;
     let metadata = Op::Peek { with_value: false };
     match request {
-        Request::Get(key) => each(one(key), Op::Get),
-        Request::GetMany(keys) => each(keys, Op::Get),
+        Request::Get(key) => each(one(key), get),
+        Request::GetMany(keys) => each(keys, get),
         Request::Gets(key) => each(one(key), Op::Gets),
         Request::Delete(keys) | Request::Unlink(keys) => each(keys, Op::Delete),
         Request::Exists(keys) => exists(server, request, keys),

@@ -27,6 +27,11 @@ impl Settings {
         }
     }
 
+    /// Whether it is memcached itself. A proxy reports a version of its own.
+    pub fn are_known(self) -> bool {
+        self.item_size_max > 0
+    }
+
     /// Whether the server will find memory for an item of this size, by evicting if need be.
     pub fn always_allocates(self, item_size: u64) -> bool {
         self.evicts && item_size <= self.item_size_max

@@ -36,6 +36,9 @@ impl Exptime {
 #[derive(Clone, Copy)]
 pub enum Op<'a> {
     Get,
+    /// `Get` as a meta command. memcached writes to its socket after every classic `get`, but
+    /// gathers the responses to these, which halves its work in a pipeline.
+    MetaGet,
     Gets,
     Peek {
         with_value: bool,
@@ -115,9 +118,14 @@ pub fn encode(key: &[u8], op: Op, out: &mut Vec<u8>) {
         }
     };
     match op {
-        // An export sends this for every key, and `MetaCommand` allocates for each of its parts.
+        // An export or a script sends these for every key, and `MetaCommand` allocates for each of its parts.
         Op::Peek { with_value: true } if key.iter().all(u8::is_ascii_graphic) => {
             for part in [b"mg ", key, b" u f c t l h v\r\n"] {
+                out.extend_from_slice(part);
+            }
+        }
+        Op::MetaGet if key.iter().all(u8::is_ascii_graphic) => {
+            for part in [b"mg ", key, b" f c v\r\n"] {
                 out.extend_from_slice(part);
             }
         }
@@ -127,7 +135,7 @@ pub fn encode(key: &[u8], op: Op, out: &mut Vec<u8>) {
         | Op::DeleteIf(_)
         | Op::Invalidate(_)
         | Op::CountOrCreate { .. } => encode_meta(key, op, out),
-        Op::Get => line("get", &[], None),
+        Op::Get | Op::MetaGet => line("get", &[], None),
         Op::Gets => line("gets", &[], None),
         Op::Delete => line("delete", &[], None),
         Op::Touch(exptime) => line("touch", &[exptime.0.into()], None),
@@ -165,7 +173,9 @@ fn encode_meta(key: &[u8], op: Op, out: &mut Vec<u8>) {
 fn meta_command(key: &[u8], op: Op) -> meta::Result<MetaCommand> {
     let mut get = meta::GetOptions::default();
     match op {
-        Op::Get | Op::Gets => (get.return_client_flags, get.return_cas) = (true, true),
+        Op::Get | Op::MetaGet | Op::Gets => {
+            (get.return_client_flags, get.return_cas) = (true, true)
+        }
         // Only `me` has no effect at all on an item, but newer servers miss a base64 key with it.
         Op::Exists => {
             return meta::build_debug(key)
