@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::record::Timestamp;
 use super::{Bytes, CommandInfo, Effect, Keys, KeysInReply, Native};
 
 /// Both backends answer these as Redis would, so callers need not know which they have.
@@ -84,6 +85,8 @@ pub enum Expiry {
     Never,
     /// Rounded up to what the server can store.
     After(Duration),
+    /// A time by the server's clock.
+    At(Timestamp),
     Keep,
 }
 

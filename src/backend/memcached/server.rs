@@ -178,12 +178,17 @@ impl Server {
     }
 
     pub(super) fn exptime(&mut self, expiry: Expiry) -> Result<Exptime> {
-        let Expiry::After(ttl) = expiry else { return Ok(Exptime::NEVER) };
-        let seconds = ttl.as_secs().saturating_add((ttl.subsec_nanos() > 0).into()).max(1);
-        if seconds <= Exptime::LONGEST_RELATIVE.into() {
-            return Ok(Exptime(seconds as u32));
-        }
-        let end = self.software()?.now().saturating_add_unsigned(seconds);
+        let end = match expiry {
+            Expiry::Never | Expiry::Keep => return Ok(Exptime::NEVER),
+            Expiry::At(time) => time.0.div_ceil(1000).max(Exptime::PAST.0.into()).cast_signed(),
+            Expiry::After(ttl) => {
+                let seconds = ttl.as_secs().saturating_add((ttl.subsec_nanos() > 0).into()).max(1);
+                if seconds <= Exptime::LONGEST_RELATIVE.into() {
+                    return Ok(Exptime(seconds as u32));
+                }
+                self.software()?.now().saturating_add_unsigned(seconds)
+            }
+        };
         i32::try_from(end).map(|end| Exptime(end as u32)).map_err(|_| {
             Error::usage("memcached cannot hold an expiry after January 2038")
                 .try_this("use a shorter one, or --ttl 0 for none")

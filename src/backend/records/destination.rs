@@ -5,12 +5,13 @@ use std::collections::VecDeque;
 use std::mem::take;
 use std::sync::Arc;
 
+use super::clock::Clock;
 use super::eviction::WrittenKeys;
 use super::failure::reason_for_one_key;
 use super::policy::Policy;
 use crate::backend::Driver;
 use crate::model::record::{LeftOut, Timestamp};
-use crate::model::{Bytes, Expiry, Reply, Request, Result, ServerError, Store, StoreMode};
+use crate::model::{Bytes, Reply, Request, Result, ServerError, Store, StoreMode};
 
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
@@ -33,8 +34,7 @@ pub enum Outcome {
 pub struct Destination {
     store: Box<dyn Driver>,
     pub policy: Policy,
-    /// When the current batch began. TTLs count from then.
-    pub now: Timestamp,
+    pub clock: Clock,
     /// One request for each key whose reply is awaited.
     in_flight: VecDeque<Arc<Request>>,
     /// Kept only where no statistics show evictions.
@@ -46,7 +46,7 @@ pub struct Destination {
 impl Destination {
     pub(super) fn new(store: Box<dyn Driver>, policy: Policy) -> Self {
         let (in_flight, tally, left_out) = Default::default();
-        Self { store, policy, now: Timestamp::now(), in_flight, written: None, tally, left_out }
+        Self { store, policy, clock: Clock::UNKNOWN, in_flight, written: None, tally, left_out }
     }
 
     /// The store with nothing in flight, for requests whose replies are needed at once.
@@ -102,7 +102,7 @@ impl Destination {
         expires_at: Option<Timestamp>,
     ) -> Result<()> {
         let mode = if self.policy.replace { StoreMode::Set } else { StoreMode::Add };
-        let expiry = expires_at.map_or(Expiry::Never, |at| Expiry::After(at.since(self.now)));
+        let expiry = self.clock.expiry(expires_at);
         self.send(Request::Store(Store { flags, ..Store::new(mode, key, value, expiry) }))
     }
 

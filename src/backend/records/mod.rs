@@ -1,6 +1,7 @@
 //! What reading and writing whole keys as records takes on any store.
 
 mod batcher;
+mod clock;
 mod destination;
 mod eviction;
 mod failure;
@@ -11,6 +12,7 @@ mod policy;
 mod writer;
 
 pub use batcher::{BATCH_WEIGHT, Batch, Batcher};
+pub(super) use clock::Clock;
 pub use destination::Tally;
 pub(super) use destination::{Destination, Outcome};
 pub use failure::reason_for_one_key;

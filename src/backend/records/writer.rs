@@ -2,6 +2,7 @@
 
 use std::mem::take;
 
+use super::clock::Clock;
 use super::destination::{Destination, Outcome, Tally};
 use super::eviction::{EvictionWatch, SPOT_CHECK_KEYS, WrittenKeys};
 use super::importer::{Importer, Progress};
@@ -56,9 +57,14 @@ impl Writer {
 
     /// Returns before the replies have come, so the server works while the caller reads on.
     pub fn write(&mut self, records: Vec<Record>) -> Result<()> {
+        if self.destination.clock.is_stale() && !self.destination.policy.dry_run {
+            let store = self.destination.idle()?;
+            self.destination.clock = Clock::compare(|| self.importer.server_times(store));
+        }
+        let now = Timestamp::now();
         self.pipelined(records, |writer, record| {
             let size = writer.prefix.len() + record.key.len() + record.content.weight();
-            writer.put(record)?;
+            writer.put(record, now)?;
             let size = writer.capabilities.footprint(size as u64);
             let is_due = writer.evictions.as_mut().is_some_and(|watch| watch.add(size));
             if is_due && !writer.destination.policy.allow_eviction {
@@ -121,13 +127,12 @@ impl Writer {
         batch: Vec<T>,
         send: impl Fn(&mut Self, T) -> Result<()>,
     ) -> Result<()> {
-        self.destination.now = Timestamp::now();
         let count = batch.len();
         batch.into_iter().try_for_each(|item| send(self, item))?;
         self.destination.receive(count)
     }
 
-    fn put(&mut self, mut record: Record) -> Result<()> {
+    fn put(&mut self, mut record: Record, now: Timestamp) -> Result<()> {
         self.skips_parts &= record.part > 0;
         if self.skips_parts || matches!(record.content, Content::Withdrawn) {
             self.importer.discard_parts(&mut self.destination);
@@ -136,7 +141,7 @@ impl Writer {
         if !self.prefix.is_empty() {
             record.key = [&self.prefix[..], &record.key].concat();
         }
-        let now = self.destination.now;
+
         record.content.drop_expired_fields(now);
         let is_empty = record.part == 0 && !record.more && record.content.is_void();
         let outcome = if is_empty || now.has_reached(record.expires_at) {

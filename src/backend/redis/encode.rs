@@ -97,6 +97,7 @@ fn with_expiry(command: &mut Cmd, expiry: Expiry) -> &mut Cmd {
     match expiry {
         Expiry::Never => command,
         Expiry::Keep => command.arg("KEEPTTL"),
+        Expiry::At(time) => command.arg("PXAT").arg(time.0),
         Expiry::After(ttl) => command.arg("PX").arg(millis(ttl).max(1)),
     }
 }

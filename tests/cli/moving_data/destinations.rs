@@ -1,9 +1,12 @@
 //! Keys land under the right names with the right TTLs, or the exit code says otherwise.
 
+use std::time::Duration;
+
 use cachectl::backend::Client;
 use cachectl::backend::records::Policy;
 use cachectl::model::record::{Content, Record, Timestamp};
 use cachectl::target::Flags;
+use rustix::process::Signal;
 
 use super::{archive, counted, fill, import, number};
 use crate::support::{Server, both, cachectl};
@@ -163,4 +166,45 @@ fn a_full_memcached_that_may_not_evict_keeps_its_old_values() {
     let saved = archive(&records.iter().map(String::as_str).collect::<Vec<_>>());
     import(&server, "--replace", saved).fails(3, "memory");
     assert_eq!(number(&server, "keys --count"), before);
+}
+
+#[test]
+fn a_ttl_does_not_grow_while_the_destination_is_slow_to_take_the_write() {
+    for server in both() {
+        let target = Flags::default().other_target(&server.url()).unwrap();
+        let mut writer = Client::open(target).writer(Policy::default()).unwrap();
+        let in_seconds = |seconds| Some(Timestamp::now().after(Duration::from_secs(seconds)));
+        let string = Content::String { value: "v".into(), flags: 0 };
+        let mut contents = vec![string];
+        if server.is_redis() {
+            // One is restored, and the other needs a script for its repeated member.
+            contents.extend([Content::List(vec!["a".into()]), Content::Set(vec!["a".into(); 2])]);
+        }
+        let records = |name: &str, expires_at| {
+            let record =
+                |(at, content)| Record::whole(format!("{name}{at}").into(), expires_at, content);
+            contents.iter().cloned().enumerate().map(record).collect()
+        };
+        // The first keys of each type make the writer wait for the server.
+        writer.write(records("first", None)).unwrap();
+        writer.confirm().unwrap();
+        server.signal(Signal::STOP);
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                std::thread::sleep(Duration::from_secs(4));
+                server.signal(Signal::CONT);
+            });
+            let (long, short) = (records("long", in_seconds(100)), records("short", in_seconds(1)));
+            writer
+                .write([long, short].into_iter().flat_map(Vec::<Record>::into_iter).collect())
+                .unwrap();
+            writer.confirm().unwrap();
+        });
+        assert!(writer.take_left_out().is_empty());
+        for at in 0..contents.len() {
+            let ttl = || number(&server, &format!("ttl long{at}"));
+            assert!((60..=98).contains(&ttl()), "{}", ttl());
+            assert_eq!(number(&server, &format!("exists short{at}")), 0);
+        }
+    }
 }

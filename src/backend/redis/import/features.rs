@@ -13,17 +13,13 @@ pub struct Features {
     pub scripts: bool,
 }
 
-/// The command that gives a hash field a TTL.
+/// How exactly a hash field can be given a TTL.
 #[derive(Clone, Copy)]
-pub struct FieldExpiry {
-    pub command: &'static str,
-    pub millis_per_unit: u128,
+pub enum FieldExpiry {
+    Millis,
+    /// Dragonfly has only HEXPIRE.
+    Seconds,
 }
-
-const FIELD_EXPIRIES: [FieldExpiry; 2] = [
-    FieldExpiry { command: "HPEXPIRE", millis_per_unit: 1 },
-    FieldExpiry { command: "HEXPIRE", millis_per_unit: 1000 },
-];
 
 impl Features {
     /// Asks about `key`, which the user is likely to have access to. A dry run sends only reads, and
@@ -39,16 +35,18 @@ impl Features {
         if is_dry_run {
             let has_ttls =
                 is_known(refusal(Request::read(words!["HTTL", key, "FIELDS", 1, "any"]))?);
-            let field_ttls = has_ttls.then_some(FIELD_EXPIRIES[0]);
+            let field_ttls = has_ttls.then_some(FieldExpiry::Millis);
             return Ok(Self { field_ttls, stream_counters: false, scripts: false });
         }
         // The ID is invalid, so nothing is written. Redis 6 and Dragonfly object to the option.
         let set_counter = Request::read(words!["XSETID", key, "none", "ENTRIESADDED", 0]);
         let script = Request::native(Effect::Read, Keys::at(3), words!["EVAL", "return 1", 1, key]);
         let mut field_ttls = None;
-        for expiry in FIELD_EXPIRIES {
+        for (command, expiry) in
+            [("HPEXPIRE", FieldExpiry::Millis), ("HEXPIRE", FieldExpiry::Seconds)]
+        {
             // With no fields it is an error that changes nothing.
-            if is_known(refusal(Request::read(words![expiry.command, key]))?) {
+            if is_known(refusal(Request::read(words![command, key]))?) {
                 field_ttls = Some(expiry);
                 break;
             }

@@ -11,7 +11,7 @@ use std::mem::{replace, take};
 use super::replication::Primaries;
 use crate::backend::Driver;
 use crate::backend::records::{Destination, Importer, Outcome, Policy, Progress};
-use crate::model::record::{Content, Record};
+use crate::model::record::{Content, Record, Timestamp};
 use crate::model::{Error, Reply, Request, Result};
 use features::Features;
 use staging::StagingKey;
@@ -46,6 +46,15 @@ impl Importer for RedisImporter {
             _ => return self.put_collection(record, destination),
         }
         Ok(Progress::Sent)
+    }
+
+    /// The field came with Redis 6.2, as did `SET`'s `PXAT`.
+    fn server_times(&self, store: &mut dyn Driver) -> Option<Vec<Timestamp>> {
+        let infos = store.stats_of_primaries(Some("server")).ok()?;
+        infos
+            .iter()
+            .map(|(_, info)| Some(Timestamp(info.get::<u64>("server_time_usec")? / 1000)))
+            .collect()
     }
 
     fn discard_parts(&mut self, destination: &mut Destination) {
@@ -99,18 +108,29 @@ impl RedisImporter {
     ) -> Result<Progress> {
         let Record { key, expires_at, content, part, more } = record;
         let (is_whole, replaces) = (*part == 0 && !*more, destination.policy.replace);
+        let clock = destination.clock;
         if is_whole
             && self.can_restore != Some(false)
             && let Some(payload) = restore::payload(content, *expires_at)
             && self.can_restore(key, destination)?
         {
-            destination.send(restore::request(take(key), payload, *expires_at, replaces))?;
+            destination.send(restore::request(
+                take(key),
+                payload,
+                clock.expiry(*expires_at),
+                replaces,
+            ))?;
             return Ok(Progress::Sent);
         }
         let features = self.features(key, destination)?;
-        let steps = Steps::new(replace(content, Content::Withdrawn), features);
+        let steps = Steps::new(replace(content, Content::Withdrawn), features, clock);
         if is_whole && features.scripts && script::fits(&steps) {
-            destination.send(script::store(take(key), steps, *expires_at, replaces))?;
+            destination.send(script::store(
+                take(key),
+                steps,
+                clock.expiry(*expires_at),
+                replaces,
+            ))?;
             return Ok(Progress::Sent);
         }
         if self.staging.is_none() && steps.now.is_empty() {
@@ -129,7 +149,11 @@ impl RedisImporter {
         if *more {
             return Ok(Progress::Partial);
         }
-        let outcome = staging.commit(store, *expires_at, replaces, features)?;
+        let outcome = match staging.commit(store, clock.expiry(*expires_at), replaces, features)? {
+            Some(outcome) => outcome,
+            None if Timestamp::now().has_reached(*expires_at) => Outcome::Expired,
+            None => return Err(staging::evicted()),
+        };
         self.staging = None;
         Ok(Progress::Done(outcome))
     }

@@ -1,12 +1,11 @@
 //! Stores a small collection with one `RESTORE`, which is atomic and costs the server less than
 //! half of what a script does. The payload uses the plain RDB types, which every version loads.
 
-use super::steps::millis_until;
 use crate::backend::Backend;
 use crate::backend::records::BATCH_WEIGHT;
 use crate::backend::redis::staging_key;
 use crate::model::record::{Content, Timestamp};
-use crate::model::{Bytes, ErrorKind, Request, Result};
+use crate::model::{Bytes, ErrorKind, Expiry, Request, Result, ToWord};
 use crate::{rdb, words};
 
 /// More would block the server too long.
@@ -31,15 +30,14 @@ pub fn is_allowed(store: &mut dyn Backend, key: &[u8]) -> Result<bool> {
     }
 }
 
-pub fn request(
-    key: Bytes,
-    payload: Bytes,
-    expires_at: Option<Timestamp>,
-    replace: bool,
-) -> Request {
-    let mut words = vec![b"RESTORE".into(), key];
-    words.extend(words![expires_at.map_or(0, millis_until)]);
-    words.push(payload);
+pub fn request(key: Bytes, payload: Bytes, expiry: Expiry, replace: bool) -> Request {
+    let (time, modifier) = match expiry {
+        Expiry::At(time) => (time.0.into(), Some("ABSTTL")),
+        Expiry::After(ttl) => (ttl.as_millis(), None),
+        Expiry::Never | Expiry::Keep => (0, None),
+    };
+    let mut words = vec![b"RESTORE".into(), key, time.to_word(), payload];
+    words.extend(modifier.map(Bytes::from));
     words.extend(replace.then(|| b"REPLACE".into()));
     Request::write(words)
 }

@@ -1,10 +1,9 @@
 //! Puts a Redis collection in place with one command, so that it arrives whole or not at all.
 //! The reply is `Nil` if the key exists and is not replaced.
 
-use super::steps::{Step, Steps, millis_until};
+use super::steps::{Step, Steps};
 use crate::backend::redis::staging_key;
-use crate::model::record::Timestamp;
-use crate::model::{Bytes, Effect, Keys, Request};
+use crate::model::{Bytes, Effect, Expiry, Keys, Request};
 use crate::words;
 
 /// A script of more words would block the server too long.
@@ -18,12 +17,12 @@ if exists and ARGV[1] == '0' then
   if staged then redis.call('UNLINK', staging) end
   return false
 end
-local into, at = (exists or staged) and staging or key, 3
+local into, at, done = (exists or staged) and staging or key, 3
 while ARGV[at] do
   local last = at + 1 + ARGV[at + 1]
   local step = {unpack(ARGV, at + 2, last)}
   step[ARGV[at] + 1] = into
-  local done = redis.pcall(unpack(step))
+  done = redis.pcall(unpack(step))
   if type(done) == 'table' and done.err then
     redis.call('UNLINK', into)
     return done
@@ -31,18 +30,22 @@ while ARGV[at] do
   at = last + 1
 end
 if into == staging then
-  if exists and redis.call('EXISTS', staging) == 1 then redis.call('UNLINK', key) end
+  local is_built = redis.call('EXISTS', staging) == 1
+  local has_expired = not is_built and done == 1
+  if exists and (is_built or has_expired) then redis.call('UNLINK', key) end
+  if has_expired then return 1 end
   return redis.pcall('RENAME', staging, key)
 end
 return 1";
 
 /// `INSTALL` for the usual case, one step and no replacing. The server hashes a script's text at
-/// every call, so it is short. ARGV: the TTL or 0, then the step's words without the key.
+/// every call, so it is short. ARGV: the command that sets the expiry and its time, or two empty
+/// words, then the step's words without the key.
 const CREATE: &str = "local r,k=redis.pcall,KEYS[1]
 if redis.call('EXISTS',k)==1 then return end
-local d=r(ARGV[2],k,unpack(ARGV,3))
-if ARGV[1]~='0' and (type(d)~='table' or d.ok) then
-d=r('PEXPIRE',k,ARGV[1]) if d~=1 then r('UNLINK',k) end
+local d=r(ARGV[3],k,unpack(ARGV,4))
+if ARGV[1]~='' and (type(d)~='table' or d.ok) then
+d=r(ARGV[1],k,ARGV[2]) if d~=1 then r('UNLINK',k) end
 end
 return d";
 
@@ -55,23 +58,24 @@ pub fn fits(steps: &Steps) -> bool {
 pub fn store(
     key: Bytes,
     Steps { mut now, closing }: Steps,
-    expires_at: Option<Timestamp>,
+    expiry: Expiry,
     replace: bool,
 ) -> Request {
     now.extend(closing);
-    if let ([step], false) = (&mut now[..], replace) {
-        step.words.remove(step.key_at.into());
-        let mut words = words!["EVAL", CREATE, 1, key, expires_at.map_or(0, millis_until)];
-        words.append(&mut step.words);
+    let expire = (expiry != Expiry::Never).then(|| Step::expire(expiry));
+    if now.len() == 1 && !replace {
+        let mut words = words!["EVAL", CREATE, 1, key];
+        words.extend(expire.map_or(words!["", ""], Step::without_key));
+        words.extend(now.remove(0).without_key());
         return Request::native(Effect::Write, Keys::at(3), words);
     }
-    now.extend(expires_at.is_some().then(|| Step::expire(expires_at)));
+    now.extend(expire);
     install(&key, &staging_key::for_key(&key), [replace, false], now)
 }
 
 /// Puts a complete staging key in the key's place.
-pub fn commit(key: &[u8], staging: &[u8], expires_at: Option<Timestamp>, replace: bool) -> Request {
-    install(key, staging, [replace, true], vec![Step::expire(expires_at)])
+pub fn commit(key: &[u8], staging: &[u8], expiry: Expiry, replace: bool) -> Request {
+    install(key, staging, [replace, true], vec![Step::expire(expiry)])
 }
 
 fn install(key: &[u8], staging: &[u8], switches: [bool; 2], steps: Vec<Step>) -> Request {

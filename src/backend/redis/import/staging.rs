@@ -8,8 +8,8 @@ use super::steps::{Step, Steps};
 use crate::backend::records::Outcome;
 use crate::backend::redis::staging_key;
 use crate::backend::{Backend, Driver};
-use crate::model::record::Timestamp;
-use crate::model::{Bytes, Effect, Error, Keys, Reply, Request, Result, ServerError};
+
+use crate::model::{Bytes, Effect, Error, Expiry, Keys, Reply, Request, Result, ServerError};
 use crate::words;
 
 /// Renewed with every part, so it only runs out if the program is killed.
@@ -45,23 +45,24 @@ impl StagingKey {
     }
 
     /// Renames it to the key, or deletes it if the key exists and is not to be replaced.
+    /// `None` if it is gone.
     pub fn commit(
         &mut self,
         store: &mut dyn Backend,
-        expires_at: Option<Timestamp>,
+        expiry: Expiry,
         replace: bool,
         features: Features,
-    ) -> Result<Outcome> {
+    ) -> Result<Option<Outcome>> {
         let closing = std::mem::take(&mut self.closing);
         if !closing.is_empty() {
             self.add(store, Steps { now: closing, ..Steps::default() })?;
         }
         let reply = if features.scripts {
-            store.call(script::commit(&self.key, &self.name, expires_at, replace))
+            store.call(script::commit(&self.key, &self.name, expiry, replace))
         } else {
             let rename = words![if replace { "RENAME" } else { "RENAMENX" }, self.name, self.key];
             let requests = [
-                Step::expire(expires_at).aimed_at(&self.name),
+                Step::expire(expiry).aimed_at(&self.name),
                 Request::native(Effect::Write, Keys::ALL, rename),
                 Request::Unlink(vec![self.name.clone()]),
             ];
@@ -69,9 +70,9 @@ impl StagingKey {
             replies.map(|mut replies| replies.swap_remove(1))
         };
         match reply {
-            Err(error) if error.is(ServerError::NoSuchKey) => Err(evicted()),
-            Ok(Reply::Nil | Reply::Int(0)) => Ok(Outcome::Existing),
-            reply => reply.map(|_| Outcome::Written),
+            Err(error) if error.is(ServerError::NoSuchKey) => Ok(None),
+            Ok(Reply::Nil | Reply::Int(0)) => Ok(Some(Outcome::Existing)),
+            reply => reply.map(|_| Some(Outcome::Written)),
         }
     }
 
@@ -84,6 +85,6 @@ impl StagingKey {
     }
 }
 
-fn evicted() -> Error {
+pub fn evicted() -> Error {
     Error::server("the destination evicted it before it was complete")
 }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::features::Features;
+use super::features::{Features, FieldExpiry};
+use crate::backend::records::Clock;
 use crate::model::record::{Content, Field, Stream, StreamState, Timestamp};
-use crate::model::{Bytes, Effect, Keys, Request};
+use crate::model::{Bytes, Effect, Expiry, Keys, Request};
 use crate::words;
 
 /// Even, so that no pair is split.
@@ -33,11 +34,17 @@ impl Step {
         Self { words, key_at }
     }
 
-    pub fn expire(expires_at: Option<Timestamp>) -> Self {
-        match expires_at {
-            Some(time) => Self::new("PEXPIRE", words![millis_until(time)]),
-            None => Self::new("PERSIST", []),
+    pub fn expire(expiry: Expiry) -> Self {
+        match expiry {
+            Expiry::At(time) => Self::new("PEXPIREAT", words![time.0]),
+            Expiry::After(ttl) => Self::new("PEXPIRE", words![ttl.as_millis()]),
+            Expiry::Never | Expiry::Keep => Self::new("PERSIST", []),
         }
+    }
+
+    pub fn without_key(mut self) -> Vec<Bytes> {
+        self.words.remove(self.key_at.into());
+        self.words
     }
 
     pub fn aimed_at(mut self, key: &[u8]) -> Request {
@@ -47,11 +54,11 @@ impl Step {
 }
 
 impl Steps {
-    pub fn new(content: Content, features: Features) -> Self {
+    pub fn new(content: Content, features: Features, clock: Clock) -> Self {
         let mut steps = Self::default();
         match content {
             Content::String { value, .. } => steps.add("SET", [value]),
-            Content::Hash(fields) => steps.hash(fields, features),
+            Content::Hash(fields) => steps.hash(fields, features, clock),
             Content::List(items) => steps.add("RPUSH", items),
             Content::Set(members) => steps.add("SADD", members),
             Content::SortedSet(members) => {
@@ -74,11 +81,18 @@ impl Steps {
         }
     }
 
-    fn hash(&mut self, fields: Vec<Field>, features: Features) {
+    fn hash(&mut self, fields: Vec<Field>, features: Features, clock: Clock) {
         let expire = |field: &Field| {
-            let expiry = features.field_ttls?;
-            let ttl = millis_until(field.expires_at?).div_ceil(expiry.millis_per_unit);
-            Some(Step::new(expiry.command, words![ttl, "FIELDS", 1, field.name]))
+            let (command, time) = match (features.field_ttls?, clock.expiry(field.expires_at)) {
+                (_, Expiry::Never | Expiry::Keep) => return None,
+                (FieldExpiry::Millis, Expiry::At(time)) => ("HPEXPIREAT", time.0.into()),
+                (FieldExpiry::Millis, Expiry::After(ttl)) => ("HPEXPIRE", ttl.as_millis()),
+                (FieldExpiry::Seconds, _) => {
+                    let ttl = field.expires_at?.since(Timestamp::now());
+                    ("HEXPIRE", ttl.as_millis().div_ceil(1000).max(1))
+                }
+            };
+            Some(Step::new(command, words![time, "FIELDS", 1, field.name]))
         };
         let expiries: Vec<_> = fields.iter().filter_map(expire).collect();
         self.add("HSET", fields.into_iter().flat_map(|field| [field.name, field.value]));
@@ -142,9 +156,4 @@ impl Steps {
             }
         }
     }
-}
-
-/// At least 1, since 0 would delete at once.
-pub fn millis_until(time: Timestamp) -> u128 {
-    time.since(Timestamp::now()).as_millis().max(1)
 }
