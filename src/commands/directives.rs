@@ -37,7 +37,8 @@ pub const FAMILY: Family = Family {
         row(Directive::Format, "format", "[TABLE|PLAIN|JSON|CSV]", "Show or set the output format").examples(&["format json"]),
         row(Directive::Timing, "timing", "[ON|OFF]", "Show how long each command takes").examples(&["timing on"]),
         row(Directive::Trace, "trace", "[ON|OFF]", "Show the bytes sent and received, with secrets masked").examples(&["trace on"]),
-        row(Directive::History, "history", "[text]", "List earlier lines of the REPL, or those that contain a text"),
+        row(Directive::History, "history", "[text]", "List earlier lines of the REPL, or those that contain a text")
+            .examples(&["history get --json"]),
         row(Directive::Pager, "pager", "[ON|OFF]", "Page the REPL's results that are taller than the screen")
             .notes("It is on at the start. The pager is $PAGER, or else `less -FRX`; an empty PAGER turns it off."),
         row(Directive::Clear, "clear", "", "Clear the screen"),

@@ -1,22 +1,38 @@
 //! Adds the cause and the next step to a command's error.
 
+use clap::Args;
+use clap::error::ContextKind;
+
 use super::call::Call;
+use super::help::Parameter;
 use crate::commands::{self, Command, queries};
 use crate::model::{Error, ErrorKind, KeyType, Kind, Reply, Request, ServerError};
-use crate::syntax::{as_argument, did_you_mean, holds_secret, quote_if_needed, without_password};
+use crate::syntax::{
+    as_argument, did_you_mean, holds_secret, option_name, quote_if_needed, without_password,
+};
+use crate::target::Flags;
 use crate::tools;
 
+/// What does the job of commands that one store, or both, lack.
+const ALTERNATIVES: &[(&[&str], &str)] = &[
+    (&["touch"], "to give a key a new expiry, use `expire KEY DURATION`"),
+    (&["info", "version"], "use `stats`"),
+    (&["config"], "`stats settings` lists the settings"),
+    (&["flushdb", "flushall", "flush_all"], "use `flush`"),
+    (&["scan", "dbsize"], "use `keys`"),
+    (&["latency", "slowlog"], "`doctor` looks for the causes of latency"),
+];
+
+fn alternative(name: &[u8]) -> Option<String> {
+    let is_it = |known: &&str| name.eq_ignore_ascii_case(known.as_bytes());
+    ALTERNATIVES.iter().find(|(names, _)| names.iter().any(is_it)).map(|(_, hint)| (*hint).into())
+}
+
 pub fn wrong_backend(command: &Command, kind: Kind) -> Error {
-    let other = command.only_on.unwrap_or(kind);
-    let hint = match command.name {
-        "touch" => "to give a key a new expiry, use `expire KEY DURATION`".into(),
-        "info" => "use `stats`".into(),
-        "flushdb" | "flushall" => "use `flush`".into(),
-        "scan" | "dbsize" => "use `keys`".into(),
-        _ => format!("`help` lists the commands of {kind}"),
-    };
-    Error::usage(format!("`{}` is only for {other}, and this is {kind}", command.first_word()))
-        .try_this(hint)
+    let (name, other) = (command.first_word(), command.only_on.unwrap_or(kind));
+    Error::usage(format!("`{name}` is only for {other}, and this is {kind}"))
+        .try_this(format!("`help` lists the commands of {kind}"))
+        .with_hint(alternative(name.as_bytes()))
 }
 
 pub fn unknown_command(name: &[u8], kind: Kind) -> Error {
@@ -34,13 +50,10 @@ pub fn unknown_command(name: &[u8], kind: Kind) -> Error {
     };
     Error::usage(format!("unknown command `{name_shown}`"))
         .try_this("`help` lists the commands")
-        .with_hint(suggestion(name, kind))
+        .with_hint(alternative(name).or_else(|| suggestion(name, kind)))
 }
 
 fn suggestion(name: &[u8], kind: Kind) -> Option<String> {
-    if name.eq_ignore_ascii_case(b"flush_all") {
-        return Some("use `flush`".into());
-    }
     let names = commands::available(kind)
         .map(Command::first_word)
         .chain(tools::all().map(|tool| tool.name));
@@ -79,9 +92,14 @@ pub fn error_reply(
                 .try_this("it is too old for the command, or has it turned off")
         }
         Some(native) if error.is(ServerError::WrongArity) => {
-            let usage =
-                usage.or_else(|| Some(format!("see `help {}`", quote_if_needed(&native.words[0]))));
-            error.with_kind(ErrorKind::Usage).with_hint(usage)
+            let usage = usage.unwrap_or_else(|| match native.is("latency") {
+                true => {
+                    "`doctor` and `slow` look for its causes; `help latency` lists the subcommands"
+                        .into()
+                }
+                false => format!("see `help {}`", quote_if_needed(&native.words[0])),
+            });
+            error.with_kind(ErrorKind::Usage).try_this(usage)
         }
         _ if error.is(ServerError::Syntax) && command.name == "set" => error.try_this(format!(
             "put quotes around a value with spaces, and give an expiry as --ttl 10m; usage: {}",
@@ -114,4 +132,23 @@ fn wrong_type(error: Error, call: &Call, mut ask: impl FnMut(Request) -> Option<
             .try_this(format!("read it with `{reader}`"));
     }
     error
+}
+
+/// The hint for a connection flag among the arguments of a tool.
+pub fn misplaced_flag(error: &clap::Error) -> Option<String> {
+    let flag = connection_flag(error.get(ContextKind::InvalidArg)?.to_string().as_bytes())?;
+    Some(format!("`{flag}` is a connection flag, so it goes before the command's name"))
+}
+
+/// The connection flag that a word is, without any attached value, which may be a password.
+pub fn connection_flag(word: &[u8]) -> Option<String> {
+    let name = match word {
+        [b'-', b'n' | b'p', b'0'..=b'9', ..] if word[2..].iter().all(u8::is_ascii_digit) => {
+            &word[..2]
+        }
+        [b'-', ..] => option_name(word),
+        _ => return None,
+    };
+    let flags = Parameter::all_of(Flags::augment_args(clap::Command::default()));
+    flags.iter().any(|flag| flag.matches(name)).then(|| String::from_utf8_lossy(name).into())
 }

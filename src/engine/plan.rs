@@ -33,7 +33,6 @@ pub enum PlanStep {
     /// `history`, with the words to search for.
     History(Vec<Bytes>, Option<Box<Options>>),
     Directive(Directive, Vec<Word>),
-    Help(String),
 }
 
 pub struct Every {
@@ -62,7 +61,7 @@ impl PlanStep {
             Self::Call(call) => call.request.effect() == Effect::Write,
             Self::Tool { tool, .. } => tool.writes,
             Self::Every(every) => every.plan.step.may_write(),
-            Self::History(..) | Self::Directive(..) | Self::Help(_) => false,
+            Self::History(..) | Self::Directive(..) => false,
         }
     }
 }
@@ -106,7 +105,7 @@ fn plan_command(words: Vec<Word>, kind: Kind, stdin: Stdin) -> Result<Plan> {
             plan_raw(words.map(|word| word.bytes).collect())?
         }
         (None, Some(command)) if matches!(words.as_slice(), [only] if only.is_option("--help")) => {
-            PlanStep::Directive(Directive::Help, vec![Word::bare(command.name)])
+            help_for(command.name)
         }
         (None, Some(command @ Command { action: Action::Directive(directive), .. })) => {
             plan_directive(command, *directive, words)?
@@ -114,6 +113,10 @@ fn plan_command(words: Vec<Word>, kind: Kind, stdin: Stdin) -> Result<Plan> {
         (None, command) => plan_call(command.unwrap_or(&UNKNOWN), name, words, stdin)?,
     };
     Ok(Plan { times, step })
+}
+
+fn help_for(name: &str) -> PlanStep {
+    PlanStep::Directive(Directive::Help, vec![Word::bare(name)])
 }
 
 fn plan_directive(
@@ -260,8 +263,9 @@ fn plan_tool(tool: &'static Tool, mut words: impl Iterator<Item = Word>) -> Resu
         Ok(matches) => {
             Ok(PlanStep::Tool { tool, options: Box::new(Opt::from_matches(&matches)?), matches })
         }
-        Err(error) if error.use_stderr() => Err(clap_error(&error, &format!("help {}", tool.name))),
-        Err(help) => Ok(PlanStep::Help(help.to_string())),
+        Err(error) if error.use_stderr() => Err(clap_error(&error, &format!("help {}", tool.name))
+            .with_hint(explain::misplaced_flag(&error))),
+        Err(_) => Ok(help_for(tool.name)),
     }
 }
 

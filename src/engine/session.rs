@@ -180,7 +180,7 @@ impl Session {
             PlanStep::Call(call) => runner.call(call),
             PlanStep::Tool { tool, matches, options } => runner.tool(tool, matches, options),
             PlanStep::Every(every) => every::run(runner, every),
-            PlanStep::Help(text) => out.print_text(text).map(|()| Exit::Done),
+
             PlanStep::History(text, options) => {
                 settings.set_style(out, options.as_deref(), source);
                 return Ok(Flow::Front(Directive::History, text.clone()));

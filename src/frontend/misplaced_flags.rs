@@ -1,20 +1,18 @@
 //! Catches `cachectl delete a -n 3`, which would delete `a`, `-n` and `3` in database 0.
 
-use clap::Args;
-
-use crate::commands::{self, Command, Opt};
-use crate::engine::help::Parameter;
+use crate::commands::{self, Action, Command, Opt};
+use crate::engine::connection_flag;
 use crate::model::{Effect, Error, Result};
-use crate::syntax::{Word, option_name};
-use crate::target::Flags;
+use crate::syntax::Word;
+
 use crate::tools;
 
-/// Refuses a one-shot write with a connection flag where one of its own options could stand.
+/// Refuses a one-shot with a connection flag where one of its own options could stand.
 pub fn refuse_connection_flags(words: &[Word]) -> Result<()> {
     if !words.iter().any(|word| word.bytes.starts_with(b"-")) {
         return Ok(());
     }
-    let Some((command, arguments)) = find_write(words) else { return Ok(()) };
+    let Some((command, arguments)) = find_command(words) else { return Ok(()) };
     let (mut rest, mut data_words) = (arguments.iter().map(|word| &word.bytes[..]), 0);
     while let Some(word) = rest.next() {
         // As in `bind`, the required words after the first are data whatever they look like.
@@ -36,8 +34,8 @@ pub fn refuse_connection_flags(words: &[Word]) -> Result<()> {
     Ok(())
 }
 
-/// The write behind any repeat count or `every`, with its arguments.
-fn find_write(words: &[Word]) -> Option<(&'static Command, &[Word])> {
+/// The read or write behind any repeat count or `every`, with its arguments.
+fn find_command(words: &[Word]) -> Option<(&'static Command, &[Word])> {
     let is_wrapper = |word: &Word| {
         word.bytes.eq_ignore_ascii_case(b"every")
             || word.bytes == b"--changes"
@@ -47,21 +45,10 @@ fn find_write(words: &[Word]) -> Option<(&'static Command, &[Word])> {
     let name = &words[0].bytes;
     let command =
         commands::find(name, words.get(1).map(|word| &word.bytes[..])).unwrap_or(&Command::UNKNOWN);
-    let is_write = command.info.effect == Effect::Write && tools::find(name).is_none();
-    is_write.then(|| (command, &words[command.name.split(' ').count()..]))
-}
-
-/// The flag's name without any attached value, which may be a password.
-fn connection_flag(word: &[u8]) -> Option<String> {
-    let name = match word {
-        [b'-', b'n' | b'p', b'0'..=b'9', ..] if word[2..].iter().all(u8::is_ascii_digit) => {
-            &word[..2]
-        }
-        [b'-', ..] => option_name(word),
-        _ => return None,
-    };
-    let flags = Parameter::all_of(Flags::augment_args(clap::Command::default()));
-    flags.iter().any(|flag| flag.matches(name)).then(|| String::from_utf8_lossy(name).into())
+    let takes_data = matches!(command.info.effect, Effect::Read | Effect::Write | Effect::Feed)
+        && !matches!(command.action, Action::Directive(_))
+        && tools::find(name).is_none();
+    takes_data.then(|| (command, &words[command.name.split(' ').count()..]))
 }
 
 fn ambiguous(flag: &str) -> Error {

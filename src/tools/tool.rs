@@ -84,9 +84,7 @@ impl Tool {
 
     /// Its own arguments and the common options.
     pub fn command(&self) -> clap::Command {
-        self.own_command()
-            .next_help_heading("Common options")
-            .args(Opt::COMMON.iter().map(Opt::to_clap))
+        self.own_command().args(Opt::COMMON.iter().map(Opt::to_clap))
     }
 
     pub fn run(&self, matches: &ArgMatches, context: &mut Context) -> Result<Exit> {

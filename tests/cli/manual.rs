@@ -188,8 +188,8 @@ fn help_explains_commands_tools_and_families_without_a_server() {
         assert!(text.contains(expected), "help {topic}:\n{text}");
     }
     assert_eq!(cachectl().line("hset --help").run().ok(), help("hset"));
-    for directive in ["history", "every", "connect", "timing", "exit"] {
-        assert_eq!(cachectl().line(directive).arg("--help").run().ok(), help(directive));
+    for name in ["history", "every", "connect", "timing", "exit", "keys"] {
+        assert_eq!(cachectl().line(name).arg("--help").run().ok(), help(name));
     }
     cachectl().line("help hgetal").run().fails(2, "did you mean `hgetall`?");
 }

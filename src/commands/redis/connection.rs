@@ -37,7 +37,7 @@ pub const FAMILY: Family = Family {
     commands: &[
         Command::new(Session, "select", "index", "Switch to another database")
             .keyless()
-            .notes("It lasts for the REPL or the script. For one command, use -n or put the index in the URL.")
+            .notes("It lasts for the REPL or the script. For one command, put -n before its name, or the index in the URL.")
             .examples(&["select 1"]),
         Command::new(Session, "auth", "[username] password", "Log in")
             .keyless().many_values()

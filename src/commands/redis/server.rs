@@ -57,6 +57,7 @@ pub const FAMILY: Family = Family {
             .shape(|reply, _| rows(reply, &[("time", |time| measured(time, Unit::UnixSeconds)), ("duration", |duration| measured(duration, Unit::Millis))]))
             .examples(&["latency history command"]),
         read("latency doctor", "", "Ask the server for advice on its stalls")
+            .notes("It needs latency-monitor-threshold to be set. `doctor` and `slow` do not.")
             .examples(&["latency doctor"]),
         write("latency reset", "[event ...]", "Forget the recorded stalls")
             .examples(&["latency reset"]),

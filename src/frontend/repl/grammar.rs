@@ -70,9 +70,9 @@ fn choices(rest: &mut &str, depth: usize) -> (Vec<Vec<Term>>, bool) {
 }
 
 /// The terms that are still to come under each parse of the words so far, the likeliest first.
-pub struct Progress<'a>(Vec<Vec<&'a Term>>);
+pub struct Parses<'a>(Vec<Vec<&'a Term>>);
 
-impl<'a> Progress<'a> {
+impl<'a> Parses<'a> {
     pub fn new(usage: &'a [Term]) -> Self {
         Self(vec![usage.iter().collect()])
     }
@@ -138,11 +138,11 @@ mod tests {
 
     fn after(usage: &str, words: &str) -> String {
         let usage = parse(usage);
-        let mut progress = Progress::new(&usage);
+        let mut parses = Parses::new(&usage);
         for word in words.split_whitespace() {
-            progress.take(word.as_bytes());
+            parses.take(word.as_bytes());
         }
-        progress.remainder()
+        parses.remainder()
     }
 
     #[test]

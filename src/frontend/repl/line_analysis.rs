@@ -1,6 +1,6 @@
 //! Works out what each word of a line is, and what may follow.
 
-use super::grammar::{Progress, Term};
+use super::grammar::{Parses, Term};
 use super::signature::Signature;
 use crate::commands;
 use crate::engine::help::{Entry, FILE, Parameter};
@@ -111,7 +111,7 @@ impl LineAnalysis {
     fn follow(&mut self, signature: &Signature, words: &[Word]) {
         (self.name, self.writes) = (signature.name, signature.writes);
         self.roles.extend(std::iter::repeat_n(Role::Command, signature.name_length));
-        let mut progress = Progress::new(&signature.usage);
+        let mut parses = Parses::new(&signature.usage);
         let (mut awaited, mut first_key, mut options_ended) = (None::<&Parameter>, None, false);
         for word in &words[signature.name_length..] {
             let role = if awaited.take().is_some() {
@@ -119,22 +119,22 @@ impl LineAnalysis {
             } else if !options_ended && let Some(flag) = signature.flag(word) {
                 awaited =
                     Some(flag).filter(|flag| flag.value.is_some() && !word.bytes.contains(&b'='));
-                if flag.matches(b"--file") && progress.expected().any(|term| term.text == "value") {
-                    progress.take(b"");
+                if flag.matches(b"--file") && parses.expected().any(|term| term.text == "value") {
+                    parses.take(b"");
                 }
                 Role::Option
             } else if !options_ended && word.is_option("--") {
                 options_ended = true;
                 Role::Option
             } else {
-                progress.take(&word.bytes).map_or(Role::Data, role_of)
+                parses.take(&word.bytes).map_or(Role::Data, role_of)
             };
             if role == Role::Key {
                 first_key.get_or_insert(&word.bytes);
             }
             self.roles.push(role);
         }
-        self.remainder = progress.remainder();
+        self.remainder = parses.remainder();
         if let Some(Parameter { value: Some(value), choices, .. }) = awaited {
             let shown = if choices.is_empty() { value.clone() } else { choices.join("|") };
             self.remainder = format!("{shown} {}", self.remainder).trim_end().into();
@@ -142,7 +142,7 @@ impl LineAnalysis {
             self.expected.extend(expected_for(value, signature, first_key));
             return;
         }
-        for term in progress.expected() {
+        for term in parses.expected() {
             let found = match term.is_keyword() {
                 true => vec![Expected::Keyword(term.text.clone())],
                 false => expected_for(&term.text, signature, first_key),

@@ -95,6 +95,7 @@ pub fn name(databases: &[u32]) -> String {
 }
 
 fn ambiguous(fact: &str) -> Error {
-    Error::usage(format!("no database is named, and {fact}"))
-        .try_this("add --all-databases, or name one: give -n 0, or end the URL in /0")
+    Error::usage(format!("no database is named, and {fact}")).try_this(
+        "add --all-databases, or name one: put -n 0 before the command, or end the URL in /0",
+    )
 }

@@ -64,3 +64,27 @@ fn a_connection_flag_among_the_words_of_a_write_is_refused() {
 fn a_typographic_space_after_the_name_is_named() {
     Server::redis().script("get\u{a0}user:1\n").fails(2, "U+00A0");
 }
+
+#[test]
+fn a_connection_flag_after_a_read_or_a_tool_is_told_its_place() {
+    let server = Server::redis();
+    server.run("mset -- x 1 -n 2").ok();
+    for line in ["get x -n 0", "exists x --db=3", "keys -n 0", "export - --db 0", "keys -ahunter2"]
+    {
+        let outcome = server.run(line);
+        outcome.fails(2, "before the command's name");
+        assert!(!outcome.stderr.contains("hunter2"));
+    }
+    assert_eq!(server.run("get -n").ok(), "2");
+    assert_eq!(server.run("exists -- x -n").ok(), "2\n");
+}
+
+#[test]
+fn a_command_that_is_missing_or_incomplete_points_to_the_tool_for_its_job() {
+    let [redis, memcached] = [Server::redis(), Server::memcached()];
+    redis.run("latency").fails(2, "`doctor` and `slow`");
+    memcached.run("version").fails(2, "use `stats`");
+    assert!(memcached.run("stats").ok().contains("server\tmemcached 1."));
+    memcached.run("config get maxbytes").fails(2, "`stats settings`");
+    assert!(memcached.run("stats settings").ok().contains("maxbytes"));
+}
