@@ -22,7 +22,7 @@ use crate::model::{Error, ErrorKind, Exit, Result};
 use crate::render::message;
 use crate::target::Origin;
 
-const CONTROLS: &str = "Type `hint` for a hint, `answer` for a solution, `skip` to move on, `task` to start a task again, `lessons` for the list and `exit` to leave.";
+const CONTROLS: &str = "Type `hint` for a nudge, `answer` for a solution, `skip` to move on, `task` to start a task again, `lessons` for the list and `exit` to leave.";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Course {
