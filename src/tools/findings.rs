@@ -7,11 +7,8 @@ use crate::render::report::Shape;
 
 /// The worst severity, unless that is only information.
 pub fn problem<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Option<Severity> {
-    findings
-        .into_iter()
-        .map(|finding| finding.severity)
-        .max()
-        .filter(|worst| *worst > Severity::Info)
+    let worst = findings.into_iter().map(|finding| finding.severity).max();
+    worst.filter(|worst| *worst > Severity::Info)
 }
 
 pub fn status(checkup: &Checkup) -> &'static str {

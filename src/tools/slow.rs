@@ -98,7 +98,7 @@ impl Slow {
     }
 }
 
-/// The command's name, with any subcommand, and the pattern of its first key.
+/// The command's name, with any subcommand, and the pattern of its first key or its own glob.
 fn describe(entry: &Observed) -> (Bytes, Option<Bytes>) {
     let words = &entry.operation.words;
     let first = words.first().map(|word| word.to_ascii_lowercase()).unwrap_or_default();
@@ -106,5 +106,10 @@ fn describe(entry: &Observed) -> (Bytes, Option<Bytes>) {
     let name = known
         .filter(|command| command.subcommand().is_some())
         .map_or(first, |command| command.name.into());
-    (name, entry.keys().next().map(|key| pattern_of(key)))
+    let glob = match &name[..] {
+        b"keys" => words.get(1),
+        b"scan" => words.iter().skip_while(|word| !word.eq_ignore_ascii_case(b"match")).nth(1),
+        _ => None,
+    };
+    (name, entry.keys().next().or(glob).map(|key| pattern_of(key)))
 }

@@ -15,15 +15,9 @@ const SKEW_RATIO: f64 = 2.0;
 
 pub fn apply(nodes: &[NodeStatus], target: &Target) -> Vec<Finding> {
     let each = nodes.iter().flat_map(|node| {
-        let found = match &node.state {
-            NodeState::Measured(samples) => {
-                [evicting, memory_limit, no_eviction, connection_limit, connection_churn]
-                    .map(|rule| rule(samples))
-                    .into()
-            }
-            _ => vec![node_down(node)],
-        };
-        found.into_iter().flatten().map(|finding| finding.at(&node.member.address))
+        let rules = [evicting, memory_limit, no_eviction, connection_limit, connection_churn];
+        let found = rules.into_iter().filter_map(|rule| rule(node.samples()?));
+        found.chain(node_down(node)).map(|finding| finding.at(&node.member.address))
     });
     each.chain(memory_skew(nodes, target)).chain(config_drift(nodes)).collect()
 }
@@ -141,10 +135,9 @@ fn memory_skew(nodes: &[NodeStatus], target: &Target) -> Option<Finding> {
 }
 
 fn config_drift(nodes: &[NodeStatus]) -> Vec<Finding> {
-    let (addresses, settings): (Vec<_>, Vec<_>) = nodes
-        .iter()
-        .filter_map(|node| Some((&node.member.address, node.settings.as_ref()?)))
-        .unzip();
+    let known =
+        nodes.iter().filter_map(|node| Some((&node.member.address, node.settings.as_ref()?)));
+    let (addresses, settings): (Vec<_>, Vec<_>) = known.unzip();
     let mut differing = differences(&settings);
     // A setting that one version lacks is no drift.
     differing.retain(|found| found.values.iter().all(Option::is_some));

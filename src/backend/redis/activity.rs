@@ -12,6 +12,8 @@ const MOST_SLOW_ENTRIES: u32 = 1024;
 
 /// The client name of the connections that scan and diagnose.
 pub const OWN_NAME: &str = "cachectl";
+/// The client of a slow command that a script ran. The script has an entry too.
+pub const IN_SCRIPT: &str = "(script)";
 
 /// Makes the slow log say which commands were ours. Unlike CLIENT SETNAME, it is open to every user.
 pub fn name_connection() -> Request {
@@ -23,10 +25,8 @@ pub fn list_clients() -> Request {
 }
 
 pub fn clients(listing: Reply) -> Vec<ClientInfo> {
-    String::from_utf8_lossy(listing.as_bytes().unwrap_or_default())
-        .lines()
-        .filter_map(client)
-        .collect()
+    let listing = String::from_utf8_lossy(listing.as_bytes().unwrap_or_default());
+    listing.lines().filter_map(client).collect()
 }
 
 fn client(line: &str) -> Option<ClientInfo> {
@@ -35,25 +35,20 @@ fn client(line: &str) -> Option<ClientInfo> {
         value.filter(|value| !value.is_empty())
     };
     let number = |name| field(name)?.parse::<u64>().ok();
-    let has_flag = |flag| field("flags").is_some_and(|flags| flags.contains(flag));
-    let states = [
-        ('O', ClientState::Monitor),
-        ('S', ClientState::Replication),
-        ('M', ClientState::Replication),
-        ('b', ClientState::Blocked),
-        ('P', ClientState::Subscribed),
-    ];
+    let state = match field("flags").unwrap_or_default() {
+        flags if flags.contains('O') => ClientState::Monitor,
+        flags if flags.contains(['S', 'M']) => ClientState::Replication,
+        flags if flags.contains('b') => ClientState::Blocked,
+        flags if flags.contains('P') => ClientState::Subscribed,
+        _ => ClientState::Normal,
+    };
     Some(ClientInfo {
         id: number("id")?,
         address: field("addr")?.into(),
         log_name: field("addr")?.into(),
         name: field("name").map(Into::into),
         user: field("user").map(Into::into),
-        state: states
-            .into_iter()
-            .find(|(flag, _)| has_flag(*flag))
-            .map(|found| found.1)
-            .unwrap_or_default(),
+        state,
         command: field("cmd").filter(|name| *name != "NULL").map(|name| name.replace('|', " ")),
         age: number("age").map(Duration::from_secs),
         idle: number("idle").map(Duration::from_secs),
@@ -79,9 +74,14 @@ pub fn slow_log(log: Reply, database: u32) -> Vec<SlowEntry> {
         let mut words: Vec<Bytes> =
             words.items()?.iter().filter_map(Reply::as_bytes).map(Into::into).collect();
         words.pop_if(|last| last.starts_with(b"... (") && last.ends_with(b" more arguments)"));
+        // A script's own connection has no address.
+        let host = text(0).map(|address| match host_of(&address) {
+            "" | "?" => IN_SCRIPT.into(),
+            host => host.into(),
+        });
         let operation = Operation {
             time: Duration::from_secs(number(time)?),
-            client: text(1).or_else(|| Some(host_of(&text(0)?).into())),
+            client: text(1).or(host),
             database,
             words,
             effect: None,
@@ -98,11 +98,8 @@ pub fn get_hot_keys() -> Request {
 
 pub fn hot_keys(reply: &Reply) -> Vec<HotKey> {
     // Some versions wrap the one report in a list.
-    let report = reply
-        .items()
-        .and_then(<[_]>::first)
-        .filter(|first| first.items().is_some())
-        .unwrap_or(reply);
+    let first = reply.items().and_then(<[_]>::first);
+    let report = first.filter(|first| first.items().is_some()).unwrap_or(reply);
     let ranking = |name| {
         let pairs = report.field(name).and_then(Reply::items).unwrap_or_default().chunks_exact(2);
         pairs.filter_map(|pair| Some((pair[0].as_bytes()?, u64::try_from(pair[1].as_int()?).ok()?)))

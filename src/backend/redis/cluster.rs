@@ -14,6 +14,9 @@ use crate::words;
 
 pub const SLOTS: u16 = Member::ALL_SLOTS;
 
+const OWN_ADDRESS: &str =
+    "each needs an address of its own; check what they announce, and any --map-address";
+
 /// Commands that a cluster answers for one node only, unless each primary is asked.
 const FOR_EVERY_PRIMARY: &[&str] = &[
     "dbsize",
@@ -123,12 +126,10 @@ fn check_distinct(members: &[Member], route: &Route) -> Result<()> {
     let mut ends = HashSet::new();
     let serving = members.iter().filter(|member| member.has_slots());
     match serving.map(|member| route.end(&member.address)).find(|end| !ends.insert(end.clone())) {
-        Some(end) => Err(Error::incomplete(format!(
-            "two of the cluster's primaries lead to {end}"
-        ))
-        .try_this(
-            "each needs an address of its own; check what they announce, and any --map-address",
-        )),
+        Some(end) => {
+            let why = format!("two of the cluster's primaries lead to {end}");
+            Err(Error::incomplete(why).try_this(OWN_ADDRESS))
+        }
         None => Ok(()),
     }
 }

@@ -55,15 +55,12 @@ fn percentiles(info: &RawStats) -> Table {
     let names: Vec<_> =
         lines.iter().take(1).flat_map(|(_, parts)| parts.iter()).map(|(name, _)| name).collect();
     let cells = lines.iter().flat_map(|(command, parts)| {
-        [Reply::text(command.replace('|', " "))]
-            .into_iter()
-            .chain(names.iter().map(|name| cell(parts, name, None)))
+        let values = names.iter().map(|name| cell(parts, name, None));
+        [Reply::text(command.replace('|', " "))].into_iter().chain(values)
     });
     let columns = names.iter().map(|name| Column::new(format!("{name}_usec")));
-    Table {
-        columns: ["command".into()].into_iter().chain(columns).collect(),
-        cells: cells.collect(),
-    }
+    let columns = ["command".into()].into_iter().chain(columns).collect();
+    Table { columns, cells: cells.collect() }
 }
 
 /// A row for the server itself, and one for each of its replicas.

@@ -1,5 +1,6 @@
 //! `analyze`: what fills a cache, from one pass over its keys.
 
+mod coverage;
 mod origin;
 mod prefix_rows;
 mod report;
@@ -10,15 +11,15 @@ mod totals;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
-use crate::backend::{Client, Details, Scan};
+use crate::backend::{Client, Scan};
 use crate::model::{Exit, KeyInfo, Result};
-use crate::syntax::as_argument;
-use crate::tools::listing::filters::{Filters, Patterns};
+
 use crate::tools::listing::key_scan::{KeyScan, count_keys};
 use crate::tools::prefixes::tree::DEEPEST;
 use crate::tools::snapshot::Snapshot;
 use crate::tools::{Context, Job};
 
+use coverage::Coverage;
 use origin::Origin;
 use report::Analysis;
 use since::Baseline;
@@ -36,7 +37,7 @@ const MOST_IDLE_PAGES: usize = 200;
 #[derive(clap::Args)]
 pub struct Analyze {
     #[command(flatten)]
-    patterns: Patterns,
+    coverage: Coverage,
     /// How many of the biggest keys to show, and how many prefixes on each level
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     top: u32,
@@ -49,58 +50,58 @@ pub struct Analyze {
     /// Show what grew and shrank since this dump, archive or saved `analyze --json`
     #[arg(long, value_name = "EARLIER", conflicts_with = "sample")]
     since: Option<PathBuf>,
-    #[command(flatten)]
-    filters: Filters,
+
     #[command(flatten)]
     snapshot: Snapshot,
 }
 
 impl Job for Analyze {
     fn run(self, context: &mut Context) -> Result<Exit> {
-        let pattern = self.patterns.glob();
-        let selection = self.selection(&context.backend.target().prefix);
-        let query = |idle, sized_for| {
-            let details = Details { key_type: true, ttl: true, bytes: true, idle };
-            Scan { sized_for, ..Scan::of(&pattern, details) }
-        };
-        let scan = |client: &mut Client, query| {
-            KeyScan::new(client, "Analyzing", query, None, &self.filters).map(KeyScan::with_copies)
-        };
-        let read = |path| {
-            Baseline::read(context, path, (&pattern, &selection), |file, software| {
-                scan(file, query(false, software)).map(KeyScan::unpaced)
-            })
-        };
+        let coverage = &self.coverage;
+        let read = |path| Baseline::read(context, path, coverage);
         let mut baseline = self.since.as_deref().map(read).transpose()?;
         // An archive names no server, so it is sized for that of the other side.
         let sized_for = baseline.as_ref().and_then(Baseline::software);
 
-        let mut client = self.snapshot.client(context.backend)?;
+        let mut databases = coverage.databases(self.snapshot.client(context.backend)?)?;
         let mut totals = Totals::new(self.top as usize);
-        totals.estimates_sizes = client.estimates_sizes();
-        let asks_idle = self.asks_all_idle_times(&mut client);
-        let mut keys = scan(&mut client, query(asks_idle, sized_for))?;
-        let is_whole = measure(&mut keys, self.sample.map(u64::from), usize::MAX, |info| {
-            baseline.iter_mut().for_each(|baseline| baseline.add(&info));
-            totals.add(info);
-        })?;
-        let exit = keys.unknown_idle.exit();
-        totals.hits_added = keys.end();
-        if !asks_idle && !totals.idle.has_any() && totals.idle.total.keys > 0 {
-            totals.idle = IdleTimes::default();
-            let query = Scan { sample_size: Some(IDLE_SAMPLE), ..query(true, None) };
-            let mut keys = scan(&mut client, query)?;
-            measure(&mut keys, Some(IDLE_SAMPLE), MOST_IDLE_PAGES, |info| totals.idle.add(&info))?;
+        totals.estimates_sizes = databases[0].estimates_sizes();
+        let asks_idle = self.asks_all_idle_times(&mut databases);
+        let (mut exit, mut is_whole, mut counts) = (Exit::Done, true, Vec::new());
+        for client in &mut databases {
+            let database = coverage.all_databases.then_some(client.target().database);
+            let mut keys =
+                coverage.scan(client, Scan { sized_for, ..coverage.query(asks_idle) })?;
+            is_whole &= measure(&mut keys, self.sample.map(u64::from), usize::MAX, |info| {
+                baseline.iter_mut().for_each(|baseline| baseline.add(&info));
+                totals.add(info, database);
+            })?;
+            counts.push(keys.progress.done());
+            exit = exit.max(keys.unknown_idle.exit());
             totals.hits_added += keys.end();
         }
+        if !asks_idle && !totals.idle.has_any() {
+            totals.idle = IdleTimes::default();
+            let all: u64 = counts.iter().sum();
+            for (client, count) in databases.iter_mut().zip(counts).filter(|(_, count)| *count > 0)
+            {
+                let sample_size = Some((IDLE_SAMPLE * count).div_ceil(all));
+                let mut keys =
+                    coverage.scan(client, Scan { sample_size, ..coverage.query(true) })?;
+                measure(&mut keys, sample_size, MOST_IDLE_PAGES, |info| totals.idle.add(&info))?;
+                totals.hits_added += keys.end();
+            }
+        }
 
+        let (client, pattern) = (&mut databases[0], coverage.patterns.glob());
         let population =
-            (!is_whole).then(|| count_keys(&mut client, &pattern, &self.filters)).transpose()?;
-        let mut origin = Origin::of(&mut client)?;
+            (!is_whole).then(|| count_keys(client, &pattern, &coverage.filters)).transpose()?;
+        let mut origin = Origin::of(client)?;
         origin.software = origin.software.or(sized_for.filter(|_| client.target().is_file()));
-        let surroundings = Surroundings::of(context.backend, origin.used_memory)?;
+        let surroundings = Surroundings::of(context.backend, origin.used_memory, coverage)?;
         let growth =
-            baseline.map(|baseline| baseline.compare(&mut totals, &origin, &client, self.depth));
+            baseline.map(|baseline| baseline.compare(&mut totals, &origin, client, self.depth));
+        let selection = coverage.words(&client.target().prefix);
         let analysis = Analysis { totals, origin, selection, surroundings, growth, population };
         analysis.print(self.depth, context.out).map(|()| exit)
     }
@@ -108,17 +109,11 @@ impl Job for Analyze {
 
 impl Analyze {
     /// If not, and the scan does not tell them anyway, a second scan takes a sample.
-    fn asks_all_idle_times(&self, client: &mut Client) -> bool {
-        client.estimates_sizes()
-            || self.sample.map(u64::from).is_some_and(|keys| keys <= IDLE_SAMPLE)
-            || client.count_items().is_some_and(|keys| keys <= IDLE_SAMPLE)
-    }
-
-    /// The arguments that say which keys are in the report.
-    fn selection(&self, prefix: &[u8]) -> String {
-        let prefix = (!prefix.is_empty()).then(|| format!("--prefix {}", as_argument(prefix)));
-        let words = [self.patterns.words()].into_iter();
-        words.chain(self.filters.words()).chain(prefix).collect::<Vec<_>>().join(" ")
+    fn asks_all_idle_times(&self, databases: &mut [Client]) -> bool {
+        let is_few = |keys: Option<u64>| keys.is_some_and(|keys| keys <= IDLE_SAMPLE);
+        databases[0].estimates_sizes()
+            || is_few(self.sample.map(u64::from))
+            || is_few(databases.iter_mut().map(Client::count_items).sum())
     }
 }
 

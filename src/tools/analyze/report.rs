@@ -20,7 +20,7 @@ const PRUNED: &str =
 pub struct Analysis {
     pub totals: Totals,
     pub origin: Origin,
-    /// The pattern, filters and prefix.
+    /// The arguments that chose the keys.
     pub selection: String,
     pub surroundings: Surroundings,
     pub growth: Option<Growth>,
@@ -80,7 +80,8 @@ impl Analysis {
         let total = self.row(if is_estimate { b"estimate" } else { b"exact" }, self.measured());
         let [_, keys, bytes, _, no_ttl] = total.clone();
         let headline = self.headline(&bytes, &no_ttl);
-        let whole_database = bytes.as_int().filter(|_| selection == "*").map(i64::unsigned_abs);
+        let takes_all = matches!(&**selection, "*" | "* --all-databases");
+        let whole_database = bytes.as_int().filter(|_| takes_all).map(i64::unsigned_abs);
         let mut report = Report::default()
             .headline(&*headline)
             .note(origin.to_string())
@@ -100,7 +101,8 @@ impl Analysis {
             .only_in(&[Layout::Flat]);
         report.caveat = is_estimate.then_some(headline);
         if let Some(growth) = growth {
-            report = growth.add_to(report);
+            report =
+                surroundings.left_out().into_iter().fold(growth.add_to(report), Report::headline);
         }
         let sizes = self.histogram(["sizes", "size"], &SIZES, &totals.sizes, self.measured());
         let expiries = self.histogram(
@@ -163,10 +165,12 @@ impl Analysis {
     fn biggest(&self, biggest: &[Big]) -> Section {
         let rows = biggest.iter().map(|big| {
             let key_type = cells::key_type(big.key_type.as_ref());
-            [Reply::text(&*big.key.0), key_type, size(big.bytes), cells::ttl(big.ttl)]
+            let cells = [Reply::text(&*big.key.0), key_type, size(big.bytes), cells::ttl(big.ttl)];
+            cells.into_iter().chain(big.database.map(|number| Reply::Int(number.into())))
         });
-        let columns =
-            ["key".into(), "type".into(), Column::new("bytes").titled("memory"), "ttl".into()];
+        let mut columns =
+            vec!["key".into(), "type".into(), Column::new("bytes").titled("memory"), "ttl".into()];
+        columns.extend(biggest.first().and_then(|big| big.database).map(|_| "database".into()));
         let title = self.population.map_or("Biggest keys", |_| "Biggest keys of the sample");
         Section::new("biggest", &columns, rows).titled(title)
     }

@@ -1,5 +1,6 @@
 //! What the servers hold besides the keys of the report.
 
+use super::coverage::Coverage;
 use crate::backend::{Client, FileFormat};
 use crate::model::{Layout, Reply, Result};
 use crate::render::report::{Report, Section};
@@ -7,6 +8,7 @@ use crate::syntax::{Glob, format_size};
 use crate::tools::cells::{count, size};
 use crate::tools::listing::filters::Filters;
 use crate::tools::listing::key_scan::count_keys;
+use crate::tools::records::databases;
 
 /// What is denied, or lies outside the prefix, is `None`.
 #[derive(Default)]
@@ -17,7 +19,7 @@ pub struct Surroundings {
 }
 
 impl Surroundings {
-    pub fn of(client: &mut Client, used_memory: Option<u64>) -> Result<Self> {
+    pub fn of(client: &mut Client, used_memory: Option<u64>, coverage: &Coverage) -> Result<Self> {
         if !client.target().prefix.is_empty() {
             return Ok(Self::default());
         }
@@ -26,13 +28,20 @@ impl Surroundings {
             _ => Vec::new(),
         };
         let other_databases = client.other_databases().ok().map(|numbers| {
-            let counted = numbers.into_iter().map(|number| {
+            let counted = numbers.into_iter().filter(|_| !coverage.all_databases).map(|number| {
                 let mut other = client.in_database(number);
                 (number, count_keys(&mut other, &Glob::default(), &Filters::default()).ok())
             });
             counted.chain(left_out.into_iter().map(|number| (number, None))).collect()
         });
         Ok(Self { other_databases, used_memory })
+    }
+
+    /// For a comparison, since what grew may be in another database.
+    pub fn left_out(&self) -> Option<String> {
+        let numbers: Vec<_> = self.other_databases.iter().flatten().map(|other| other.0).collect();
+        let names = (!numbers.is_empty()).then(|| databases::name(&numbers))?;
+        Some(format!("This leaves out {names}; --all-databases compares every key."))
     }
 
     /// `all_keys` is the memory of the database's keys, if the report has them all.

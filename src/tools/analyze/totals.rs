@@ -80,6 +80,8 @@ pub struct Big {
     pub key: Reverse<Bytes>,
     pub key_type: Option<KeyType>,
     pub ttl: Option<Ttl>,
+    /// Under `--all-databases`.
+    pub database: Option<u32>,
 }
 
 impl Totals {
@@ -87,7 +89,7 @@ impl Totals {
         Self { top, ..Self::default() }
     }
 
-    pub fn add(&mut self, info: KeyInfo) {
+    pub fn add(&mut self, info: KeyInfo, database: Option<u32>) {
         self.denied.notice(&info);
         self.idle.add(&info);
         let tally = tally_of(&info);
@@ -102,7 +104,7 @@ impl Totals {
         }
         let Some(bytes) = bytes else { return };
         self.sizes[range(&SIZES, bytes)] += tally;
-        let big = Reverse(Big { bytes, key: Reverse(key), key_type, ttl });
+        let big = Reverse(Big { bytes, key: Reverse(key), key_type, ttl, database });
         if self.biggest.len() < self.top {
             self.biggest.push(big);
         } else if let Some(mut smallest) =

@@ -26,6 +26,9 @@ pub struct Doctor {
     /// A condition on a field of `stats` or `top`, such as 'hit_ratio>=0.9'; repeatable
     #[arg(long, value_name = "CONDITION", value_parser = Requirement::parse)]
     require: Vec<Requirement>,
+    /// Print nothing if the exit code is 0, so that cron sends no mail
+    #[arg(short, long)]
+    quiet: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -46,17 +49,20 @@ impl Job for Doctor {
             && findings::problem(&checkup.findings).is_none()
             && checkup.nodes.iter().all(|node| node.samples().is_none());
         checkup.add(requirement::check(&self.require, &checkup));
-        let printed = context.out.report(report(&checkup));
-        if is_unchecked {
-            message::warning("nothing could be checked, since no node gave its statistics");
-            return Exit::Incomplete.after(printed);
-        }
         let least = match self.fail_on {
             FailOn::Warning => Severity::Warning,
             FailOn::Critical => Severity::Critical,
         };
-        let has_problem = findings::problem(&checkup.findings) >= Some(least);
-        let exit = if has_problem { Exit::No } else { Exit::Done };
+        let exit = match findings::problem(&checkup.findings) >= Some(least) {
+            _ if is_unchecked => Exit::Incomplete,
+            true => Exit::No,
+            false if self.quiet => return Ok(Exit::Done),
+            false => Exit::Done,
+        };
+        let printed = context.out.report(report(&checkup));
+        if is_unchecked {
+            message::warning("nothing could be checked, since no node gave its statistics");
+        }
         exit.after(printed)
     }
 }

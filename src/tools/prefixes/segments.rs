@@ -1,10 +1,15 @@
 //! Splits a key into the parts of its name, with `*` in the place of each id.
 
+use std::ops::Range;
+
 const SEPARATORS: &[u8] = b":|/.";
 /// A longer part is a hash or a payload, not a name.
 const LONGEST_NAME: usize = 64;
 const SHORTEST_HASH: usize = 6;
 const SHORTEST_HASH_OF_LETTERS: usize = 12;
+const SHORTEST_BASE64: usize = 16;
+/// No word is this long, so a run of small letters and digits is a token even without the digits.
+const SHORTEST_PLAIN_TOKEN: usize = 32;
 
 /// The classes of bytes, as bits.
 const DIGIT: u8 = 1;
@@ -48,13 +53,55 @@ impl Segment<'_> {
 
 /// The parts as they stand in the key, each with its separator.
 pub fn parts(key: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
+    let token = base64_with_slashes(key).unwrap_or(0..0);
+    let has_separator = |text| memchr::memchr3(b':', b'|', b'/', text).is_some();
     // Beside other separators a dot belongs to a host name, a file name or a number.
-    let splits_at_dots = memchr::memchr3(b':', b'|', b'/', key).is_none();
-    let ends_segment =
-        move |byte: &u8| matches!(byte, b':' | b'|' | b'/') || splits_at_dots && *byte == b'.';
-    key.split_inclusive(ends_segment).map(move |segment| {
-        segment.split_at(segment.len() - usize::from(segment.last().is_some_and(ends_segment)))
+    let splits_at_dots = !has_separator(&key[token.end..]) && !has_separator(&key[..token.start]);
+    let ends_part = move |at: &usize| match key[*at] {
+        b'/' => !token.contains(at),
+        b'.' => splits_at_dots,
+        byte => matches!(byte, b':' | b'|'),
+    };
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let start = Some(next).filter(|start| *start < key.len())?;
+        let end = (start..key.len()).find(&ends_part).unwrap_or(key.len());
+        next = key.len().min(end + 1);
+        Some((&key[start..end], &key[end..next]))
     })
+}
+
+/// Where the key has a token in base64, if its last `/` is a digit of that and no separator.
+fn base64_with_slashes(key: &[u8]) -> Option<Range<usize>> {
+    let slash = memchr::memrchr(b'/', key)?;
+    let start = key[..slash].iter().rposition(|byte| !is_base64(byte)).map_or(0, |at| at + 1);
+    let end = slash + key[slash..].iter().take_while(|byte| is_base64(byte)).count();
+    // A short word is likely at the start of a path, and elsewhere comes up by chance.
+    let starts_part = start == 0 || SEPARATORS.contains(&key[start - 1]);
+    let is_word = |(index, piece): (usize, &[u8])| {
+        piece.len() >= if index == 0 && starts_part { 3 } else { 6 }
+            && (piece[1..].iter().all(u8::is_ascii_lowercase)
+                || piece.iter().all(u8::is_ascii_digit))
+    };
+    let mut pieces = key[start..end].split(|byte| *byte == b'/').enumerate();
+    (is_random_base64(&key[start..end]) && !pieces.any(is_word)).then_some(start..end)
+}
+
+fn is_base64(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/')
+}
+
+/// Capitals, small letters and other digits alternate in it more often than in any name.
+fn is_random_base64(text: &[u8]) -> bool {
+    let capitals = || text.iter().filter(|byte| byte.is_ascii_uppercase()).count();
+    if text.len() < SHORTEST_BASE64 || capitals() < text.len() / 8 || !text.iter().all(is_base64) {
+        return false;
+    }
+    let class = |byte: u8| (byte.is_ascii_uppercase(), byte.is_ascii_lowercase());
+    let changes = text.windows(2).filter(|pair| class(pair[0]) != class(pair[1])).count();
+    let has_digit = text.iter().any(|byte| byte.is_ascii_digit() || *byte == b'+');
+    let is_mixed = text.iter().any(u8::is_ascii_lowercase);
+    is_mixed && (has_digit && changes * 3 >= text.len() || capitals() * 3 >= text.len())
 }
 
 pub fn segments(key: &[u8]) -> impl Iterator<Item = Segment<'_>> {
@@ -130,7 +177,12 @@ fn is_id(part: &[u8]) -> bool {
         digits + letters == part.len() && part.len() >= 8 && switches.count() > 2
     };
     match digits {
-        _ if part.len() > 2 && part[1..].contains(&b'@') => true,
+        _ if part.len() > 2 && part[1..].contains(&b'@') || is_random_base64(part) => true,
+        _ if part.len() >= SHORTEST_PLAIN_TOKEN
+            && digits + count(u8::is_ascii_lowercase) == part.len() =>
+        {
+            true
+        }
         0 => letters >= SHORTEST_HASH_OF_LETTERS && is_hex(),
         _ => {
             letters == 0 && part.is_ascii()
@@ -175,6 +227,11 @@ mod tests {
             ("oauth2:v1:i18n:feed", "oauth2: v1: i18n: feed"),
             ("{42}:queue", "*: queue"),
             ("a::b:", "a: : b:"),
+            ("memo_Zk/3+PG9K8pDd/Qx1b", "memo_*"),
+            ("app.memo./kT3+PG9K8pDdQx1b", "app. memo. *"),
+            ("img/x9Kq2LmZ4pAb3dEf", "img/ *"),
+            ("api/UserProfile/GetName/7", "api/ UserProfile/ GetName/ *"),
+            ("session:qwhzkxnvbrtlpsjgmuyoqwhzkxnvbrtl", "session: *"),
         ] {
             let labels = segments(key.as_bytes()).map(|segment| {
                 let mut label = Vec::new();

@@ -39,6 +39,7 @@ impl History {
     pub fn dashboard(&self) -> Dashboard {
         let per_second = |rate: f64| Reply::text(format_count(rate.round() as u64) + "/s");
         let bytes_per_second = |rate: f64| Reply::text(format_size(rate as u64) + "/s");
+        let bytes = |bytes: f64| size(bytes as u64);
         let duration = |seconds| Reply::text(format_duration(Duration::from_secs_f64(seconds)));
         Dashboard {
             title: quote_if_needed(self.target.as_bytes()).into(),
@@ -50,9 +51,7 @@ impl History {
             gauges: vec![
                 gauge("operations", self.rates(|rates| Some(rates.operations)), per_second),
                 gauge("hit ratio", self.rates(|rates| rates.hit_ratio), Reply::Ratio),
-                gauge("memory", self.levels(|health| health.memory as f64), |bytes| {
-                    size(bytes as u64)
-                }),
+                gauge("memory", self.levels(|health| health.memory as f64), bytes),
                 gauge("evictions", self.rates(|rates| Some(rates.evictions)), per_second),
                 gauge("network in", self.rates(|rates| Some(rates.bytes_in)), bytes_per_second),
                 gauge("network out", self.rates(|rates| Some(rates.bytes_out)), bytes_per_second),

@@ -71,3 +71,35 @@ fn hot_names_the_clients() {
     assert_eq!(report["keys"][0]["client"], "web");
     assert_eq!(report["tracked"][0]["key"] == "tracked", tracks, "{report}");
 }
+
+#[test]
+fn a_scripts_commands_count_once_and_a_listing_has_its_glob() {
+    let server = Server::redis_with(&["--slowlog-log-slower-than", "0"]);
+    server.raw(
+        "eval \"for i = 1, 500 do redis.call('set', string.rep('a', 500) .. i, 1) end\" 0\r\n",
+    );
+    let glob = format!("*{}b", "a".repeat(200));
+    server.raw(format!(
+        "slowlog reset\r\neval \"redis.call('keys', '{glob}')\" 0\r\nkeys user:*\r\n"
+    ));
+    let slow = server.run("slow --json").json();
+    assert_eq!(find(&slow, "pattern", "user:*").unwrap()["command"], "keys");
+    assert_eq!(find(&slow, "clients", "(script)").unwrap()["command"], "keys", "{slow}");
+    let report = doctor(&server);
+    let message = &find(&report["findings"], "kind", "slow_commands").unwrap()["message"];
+    let message = message.as_str().unwrap();
+    assert!(
+        message.contains("The worst was eval")
+            && (message.contains("5m: 1,") || message.contains("cachectl itself")),
+        "{message}"
+    );
+}
+
+#[test]
+fn a_quiet_doctor_prints_only_when_it_fails() {
+    let server = Server::redis_with(&["--maxmemory", "100mb"]);
+    let check = |options: &str| server.run(&format!("{PATIENT} doctor --for 1ms {options}"));
+    assert!(check("").ok().contains("no_eviction"));
+    assert_eq!(check("--quiet").ok(), "");
+    assert!(check("-q --require items>0").exits(1).contains("items is 0"));
+}

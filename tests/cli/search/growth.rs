@@ -252,3 +252,36 @@ fn prefixes_and_big_keys_stand_out_among_endless_random_names() {
     let rows: Value = rows.map(|row| json!([row["prefix"], row["keys"]])).collect();
     assert_eq!(rows, json!([["user:*", 60_302], ["user:giant:*", 2], ["user:carts:*", 300]]));
 }
+
+#[test]
+fn growth_in_another_database_is_pointed_to_and_found() {
+    let server = redis();
+    fill(&server, "same:#", 0..50);
+    server.raw("select 1\r\nrpush queue first\r\n");
+    let (dump, archive) = (server.path("keys.rdb"), server.path("keys.jsonl"));
+    server.cachectl().line("export --all-databases").arg(&dump).run().ok();
+    server.cachectl().line("-n 0 export").arg(&archive).run().ok();
+    let saved = save_report(&server, "--all-databases");
+    server.raw(format!("select 1\r\nrpush queue {}\r\nset more:1 v\r\n", "x".repeat(50_000)));
+    let page = server.cachectl().line("analyze --format table --since").arg(&dump).run().ok();
+    assert!(page[..page.find("Types").unwrap()].contains("leaves out database 1"), "{page}");
+    for earlier in [&dump, &saved] {
+        let report = since(&server, earlier, "--all-databases");
+        assert_eq!(changes(&report), json!([["queue", 0], ["more:*", 1]]));
+        assert_eq!((&report["keys"], &report["biggest"][0]["database"]), (&json!(52), &json!(1)));
+        assert!(report["bytes_outside_keys"].is_u64());
+    }
+    let partial = server.cachectl().line("analyze --all-databases --since").arg(&archive).run();
+    partial.fails(2, "made without --all-databases");
+}
+
+#[test]
+fn a_slash_in_a_base64_token_does_not_split_its_prefix() {
+    let (server, mut random) = (redis(), fastrand::Rng::with_seed(4));
+    let digits: Vec<_> = ('A'..='Z').chain('a'..='z').chain('0'..='9').chain(['+', '/']).collect();
+    let token = |_| (0..22).map(|_| digits[random.usize(..64)]).collect::<String>();
+    let lines = (0..2000).map(token).map(|token| format!("set flask_cache_{token} v\r\n"));
+    server.raw(lines.collect::<String>());
+    let first = &server.run("analyze --json").json()["prefixes"][0];
+    assert!(first["prefix"] == "flask_cache_*" && first["keys"].as_u64() >= Some(1990), "{first}");
+}

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
 use crate::backend::checkup::{Finding, Severity};
-use crate::backend::redis::activity::OWN_NAME;
+use crate::backend::redis::activity::{IN_SCRIPT, OWN_NAME};
 use crate::backend::{ClientInfo, ClientState, RawStats, SlowEntry};
 use crate::model::Reply;
 use crate::syntax::{format_count, format_duration, format_size, quote_if_needed};
@@ -83,24 +83,23 @@ pub fn check_delays(info: &RawStats, log: &[SlowEntry], latency_events: &Reply) 
 /// It names no key, since those may lie outside the prefix.
 fn slow_commands(log: &[SlowEntry], now: Duration) -> Option<Finding> {
     let age = |entry: &SlowEntry| now.saturating_sub(entry.operation.time);
-    let recent =
-        || log.iter().filter(|entry| age(entry) <= RECENT && entry.duration >= NOTABLE_DELAY);
-    let worst = recent().max_by_key(|entry| entry.duration)?;
-    let total: Duration = recent().map(|entry| entry.duration).sum();
-    let own = match recent()
-        .filter(|entry| entry.operation.client.as_deref() == Some(OWN_NAME))
-        .count()
-    {
+    let is_from = |entry: &SlowEntry, name| entry.operation.client.as_deref() == Some(name);
+    let notable =
+        log.iter().filter(|entry| age(entry) <= RECENT && entry.duration >= NOTABLE_DELAY);
+    let recent: Vec<_> = notable.filter(|entry| !is_from(entry, IN_SCRIPT)).collect();
+    let worst = recent.iter().max_by_key(|entry| entry.duration)?;
+    let total: Duration = recent.iter().map(|entry| entry.duration).sum();
+    let own = match recent.iter().filter(|entry| is_from(entry, OWN_NAME)).count() {
         0 => String::new(),
         count => format!(" cachectl itself sent {count} of them."),
     };
     let message = format!(
         "Slow commands in the last {}: {}, which held up all clients for {}. The worst was {} from {}, {} ago, which took {}.{own}",
         format_duration(RECENT),
-        recent().count(),
+        recent.len(),
         format_duration(total),
         quote_if_needed(&worst.operation.words.first()?.to_ascii_lowercase()),
-        worst.operation.client.as_deref().unwrap_or("a script"),
+        worst.operation.client.as_deref().unwrap_or("an unknown client"),
         format_duration(Duration::from_secs(age(worst).as_secs())),
         format_duration(worst.duration)
     );

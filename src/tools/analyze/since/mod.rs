@@ -9,15 +9,16 @@ use std::path::Path;
 
 pub use changes::Growth;
 
+use super::coverage::Coverage;
 use super::origin::Origin;
 use super::totals::Totals;
-use crate::backend::{Client, FileFormat};
+use crate::backend::{Client, FileFormat, Scan};
 use crate::model::{Error, KeyInfo, Result};
 use crate::rdb::Software;
 use crate::syntax::{Glob, quote_if_needed};
 use crate::target::file_named_by;
 use crate::tools::Context;
-use crate::tools::listing::key_scan::KeyScan;
+
 use crate::tools::prefixes::tree::DEEPEST;
 use both_sides::{BothSides, Side};
 use changes::{Change, Earlier};
@@ -36,33 +37,30 @@ pub enum Baseline {
 }
 
 impl Baseline {
-    /// `scan` starts the scan of a dump or an archive. `pattern` and `selection` say what it takes.
-    pub fn read(
-        context: &Context,
-        path: &Path,
-        (pattern, selection): (&Glob, &str),
-        scan: impl FnOnce(&mut Client, Option<Software>) -> Result<KeyScan>,
-    ) -> Result<Self> {
+    pub fn read(context: &Context, path: &Path, coverage: &Coverage) -> Result<Self> {
         let named = file_named_by(path.as_os_str().as_encoded_bytes());
         if named.is_none()
             && let Some(saved) = Saved::read(path, context.stdin)?
         {
-            saved.check_selection(selection)?;
+            saved.check_selection(&coverage.words(&context.backend.target().prefix))?;
             let unmatched =
                 saved.rows.iter().map(|row| patterns::glob(&row.pattern)).enumerate().collect();
             return Ok(Self::Report { saved, unmatched });
         }
-        let mut file = open_file(context, named.as_deref().unwrap_or(path), pattern)?;
+        let mut file = open_file(context, named.as_deref().unwrap_or(path), coverage)?;
         let mut prefixes = BothSides::default();
         let (mut origin, current) =
             (Origin::of(&mut file)?, Origin::of(&mut context.backend.reopen())?);
         origin.software = origin.software.or(current.software);
         // The same records take very different amounts of memory on different servers.
         let has_sizes = origin.software.is_some() || context.backend.target().is_file();
-        scan(&mut file, origin.software)?.each_batch(None, |batch, _| {
-            batch.iter().for_each(|info| prefixes.add(info, Side::Earlier));
-            Ok(())
-        })?;
+        for mut file in coverage.databases(file)? {
+            let query = Scan { sized_for: origin.software, ..coverage.query(false) };
+            coverage.scan(&mut file, query)?.unpaced().each_batch(None, |batch, _| {
+                batch.iter().for_each(|info| prefixes.add(info, Side::Earlier));
+                Ok(())
+            })?;
+        }
         let (origin, total) = (Some(origin), prefixes.total());
         let earlier = Earlier { origin, total, has_sizes, estimates_sizes: true, is_sample: false };
         Ok(Self::File { earlier, prefixes })
@@ -113,20 +111,21 @@ impl Baseline {
 }
 
 /// A client for the same database and prefix of a dump or an archive.
-fn open_file(context: &Context, path: &Path, pattern: &Glob) -> Result<Client> {
+fn open_file(context: &Context, path: &Path, coverage: &Coverage) -> Result<Client> {
     let mut file = (context.open)(&format!("file:{}", path.display()))?;
     let target = context.backend.target();
     let hint = "--since takes an RDB file, an archive, or the output of `analyze --json`";
     let info = file.file_info().map_err(|error| error.try_this(hint))?;
     let info = info.ok_or_else(|| Error::usage(hint))?;
-    if let FileFormat::Archive { prefix, .. } = &info.format
-        && !patterns::is_within(&pattern.behind(&target.prefix), prefix)
-    {
-        let prefix = quote_if_needed(prefix);
-        return Err(Error::usage(format!(
-            "the archive has only the keys that start with `{prefix}`"
-        ))
-        .try_this("give the same --prefix"));
+    if let FileFormat::Archive { prefix, other_databases } = &info.format {
+        if !patterns::is_within(&coverage.patterns.glob().behind(&target.prefix), prefix) {
+            let prefix = quote_if_needed(prefix);
+            let why = format!("the archive has only the keys that start with `{prefix}`");
+            return Err(Error::usage(why).try_this("give the same --prefix"));
+        }
+        if coverage.all_databases && !other_databases.is_empty() {
+            return Err(Error::usage("the archive was made without --all-databases"));
+        }
     }
     let database = if info.databases.is_some() { target.database } else { 0 };
     Ok(file.in_database(database).with_prefix(&target.prefix))

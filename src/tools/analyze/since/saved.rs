@@ -84,7 +84,7 @@ impl Saved {
             Some(saved) if saved != selection => Err(Error::usage(format!(
                 "the saved report is of `{saved}`, and this one of `{selection}`"
             ))
-            .try_this("give the same pattern, filters and --prefix")),
+            .try_this("give the same pattern, filters, --prefix and --all-databases")),
             Some(_) => Ok(()),
             None => {
                 message::note(
