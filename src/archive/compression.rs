@@ -21,16 +21,23 @@ pub enum Compression {
 impl Compression {
     /// A name that promises another kind is refused, since the file would not be what it says.
     pub fn for_name(path: &Path) -> Result<Self> {
-        let ending = path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-        match &*ending {
-            "gz" => Ok(Self::Gzip),
-            "zst" | "zstd" => Ok(Self::Zstd),
-            "xz" | "bz2" | "lz4" | "zip" | "7z" | "tar" | "tgz" | "rdb" => {
-                Err(Error::usage(format!("an archive cannot be written as .{ending}"))
-                    .try_this("end its name in .jsonl, .jsonl.gz or .jsonl.zst"))
+        let ending_of = |path: &Path| {
+            path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+        };
+        let (compression, ending) = match &*ending_of(path) {
+            "gz" => (Self::Gzip, ending_of(&path.with_extension(""))),
+            "zst" | "zstd" => (Self::Zstd, ending_of(&path.with_extension(""))),
+            ending => (Self::None, ending.into()),
+        };
+        let hint = match &*ending {
+            "csv" | "tsv" | "xls" | "xlsx" => {
+                "end its name in .jsonl; `keys --long --csv` makes a table of the keys"
             }
-            _ => Ok(Self::None),
-        }
+            "xz" | "bz2" | "lz4" | "zip" | "7z" | "tar" | "tgz" | "rdb" | "aof" | "sql" | "xml"
+            | "yaml" | "yml" => "end its name in .jsonl, .jsonl.gz or .jsonl.zst",
+            _ => return Ok(compression),
+        };
+        Err(Error::usage(format!("an archive cannot be written as .{ending}")).try_this(hint))
     }
 }
 

@@ -42,7 +42,7 @@ impl Job for Export {
             let (count, summary) = self.write(context.backend, &scope, Stdout(context.out))?;
             context.out.flush()?;
             let exit = summary.note(format!("exported {}", format_keys(count)));
-            return Ok(exit.max(scope.keys.report_missing()?));
+            return scope.keys.conclude(count, exit);
         }
         let (count, summary) = interrupt::with_cleanup(|| {
             let mut file = OutputFile::create(&self.file, self.force)?;
@@ -50,7 +50,7 @@ impl Job for Export {
             file.commit().map(|()| written)
         })?;
         let exit = summary.print(context.out, &[("exported", count)])?;
-        Ok(exit.max(scope.keys.report_missing()?))
+        scope.keys.conclude(count, exit)
     }
 }
 

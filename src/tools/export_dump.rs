@@ -10,10 +10,12 @@ use crate::render::Progress;
 
 /// How a file is to be compressed, if its name is that of a dump.
 pub fn compression_for(path: &Path) -> Option<Compression> {
-    let is_dump = |path: &Path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("rdb"));
-    match Compression::for_name(path) {
-        Ok(Compression::None) | Err(_) => is_dump(path).then_some(Compression::None),
-        Ok(compression) => is_dump(&path.with_extension("")).then_some(compression),
+    let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
+    match name.rsplit_once(".rdb")?.1 {
+        "" => Some(Compression::None),
+        ".gz" => Some(Compression::Gzip),
+        ".zst" | ".zstd" => Some(Compression::Zstd),
+        _ => None,
     }
 }
 

@@ -88,7 +88,7 @@ impl Options {
         if expired > 0 && is_import && !self.fresh_ttl {
             message::note("expired keys are skipped; --fresh-ttl restarts their TTLs");
         }
-        Ok(exit.max(source.keys.report_missing()?))
+        source.keys.conclude(written + existing + expired, exit)
     }
 }
 

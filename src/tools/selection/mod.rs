@@ -70,6 +70,16 @@ impl KeySelection {
         self.pattern.matches_everything() && self.list.is_none()
     }
 
+    /// As `report_missing`, for a copy that ended with `exit` after `count` keys. A pattern that
+    /// matched no key is exit code 1 too.
+    pub fn conclude(&self, count: u64, exit: Exit) -> Result<Exit> {
+        if count == 0 && exit == Exit::Done && !self.pattern.matches_everything() {
+            message::warning("no key matches");
+            return self.report_missing().map(|_| Exit::No);
+        }
+        Ok(exit.max(self.report_missing()?))
+    }
+
     /// Names the listed keys that were not found. Any such key is exit code 1.
     pub fn report_missing(&self) -> Result<Exit> {
         let Some(list) = &self.list else { return Ok(Exit::Done) };

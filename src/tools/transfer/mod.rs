@@ -15,11 +15,12 @@ use mirror::{Deletions, Mirror};
 use reconcile::Reconciler;
 
 use super::records::copy::{Operation, Options};
+use super::records::databases;
 use super::records::ends::open_other;
 use super::records::source::{Scope, Source};
 use super::{Context, Job, confirm};
 use crate::backend::Client;
-use crate::model::{Error, Exit, Result};
+use crate::model::{Error, ErrorKind, Exit, Result};
 use crate::net::interrupt;
 use crate::syntax::parse_positive_duration;
 use crate::target::is_target;
@@ -68,6 +69,9 @@ impl Job for Transfer {
             return Err(Error::refused(format!(
                 "both ends are the same server and database, or replicas of it: {here} and {there}"
             )));
+        }
+        if !scope.all_databases && !here.names_database {
+            check_unnamed_database(context.backend, &destination, database)?;
         }
         if self.follow || self.delete {
             return self.mirror(context, destination, scope, database);
@@ -119,4 +123,19 @@ impl Transfer {
         });
         mirror.conclude(ended, context.out)
     }
+}
+
+/// Fails if the source has keys in other databases, and suggests only what the destination can take.
+fn check_unnamed_database(
+    source: &mut Client,
+    destination: &Client,
+    shared: Option<u32>,
+) -> Result<()> {
+    databases::one_of(source, shared).map(drop).map_err(|error| {
+        let has_one = error.kind() == ErrorKind::Usage
+            && databases::check_destination(destination, &[]).is_err();
+        error.with_hint(has_one.then(|| {
+            "the destination takes one database, so name it: end the source's URL in /0".into()
+        }))
+    })
 }

@@ -4,6 +4,7 @@ mod csv;
 mod dry_runs;
 mod long_keys;
 mod memcached_dump;
+mod mistakes;
 mod protocol;
 mod rename;
 mod rename_races;

@@ -193,13 +193,29 @@ impl Mapping {
         if (0..named).all(is_name) {
             return Err("the row repeats the header".into());
         }
-        match self.key.columns().find(|index| cell(**index).is_empty()) {
-            Some(index) => Err(format!(
-                "`{}` is empty, and the key needs it",
-                quote_if_needed(names[*index].as_bytes())
-            )),
-            None => Ok(()),
-        }
+        self.key.columns().try_for_each(|&index| {
+            let name = || quote_if_needed(names[index].as_bytes());
+            match cell(index) {
+                [] => Err(format!("`{}` is empty, and the key needs it", name())),
+                number if is_rounded(number) => Err(format!(
+                    "`{}` is {}, a number that a spreadsheet has rounded; save that column as text",
+                    name(),
+                    quote_if_needed(number)
+                )),
+                _ => Ok(()),
+            }
+        })
+    }
+}
+
+/// A spreadsheet writes a long number as in `1.23457E+11`, with its last digits lost.
+fn is_rounded(cell: &[u8]) -> bool {
+    let [b'1'..=b'9', fraction @ .., b'E', b'+', b'1'..=b'9', b'0'..=b'9'] = cell else {
+        return false;
+    };
+    match fraction {
+        [b'.' | b',', digits @ ..] => digits.iter().all(u8::is_ascii_digit),
+        other => other.is_empty(),
     }
 }
 
