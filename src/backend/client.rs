@@ -8,18 +8,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::checkup::{Checkup, HashFit, Scope};
-use super::file::pass::{self, Databases, Readers};
 use super::file::snapshot;
-
 use super::records::{Batcher, KeyReader, Policy, Writer};
 use super::{
     BulkChange, Capabilities, Change, DataNode, Description, Driver, FileInfo, Filter, Member,
     Names, Node, Pages, Renamer, ReplySizes, Role, Scan, Swap, Tally, TransactionPhase, Watch,
-    file, guard, on_each, stores,
+    file, guard, keyspace, on_each, stores,
 };
-use crate::archive;
+use crate::archive::Databases;
 use crate::model::{
-    Bytes, Contents, Error, KeyInfo, KeyType, KeysInReply, Location, Reply, Request, Result,
+    Bytes, Contents, Error, KeyType, KeysInReply, Location, Reply, Request, Result,
 };
 use crate::syntax::{Glob, format_keys, quote_if_needed};
 use crate::target::{Address, Servers, Target};
@@ -84,12 +82,8 @@ impl Client {
 
     /// As `on_node`. A sentinel has neither the primary's login nor its databases.
     pub fn on_member(&self, member: &Member) -> Self {
-        match member.role {
-            Role::Sentinel => {
-                Self::around(self.store.open(self.target().at_sentinel(member.address.clone())))
-            }
-            _ => self.on_node(&member.address),
-        }
+        let at = if member.role == Role::Sentinel { Target::at_sentinel } else { Target::at };
+        Self::around(self.store.open(at(self.target(), member.address.clone())))
     }
 
     /// A client that reaches every copy of a key, as a pool with a hash does not. `None` if this
@@ -229,20 +223,7 @@ impl Client {
     }
 
     pub fn scan(&mut self, query: &Scan) -> Result<Pages> {
-        let prefix = self.target().prefix.clone();
-        let query = Scan { pattern: query.pattern.behind(&prefix), ..query.clone() };
-        let pages = match self.snapshot()? {
-            Some(dumps) => pass::scan(dumps, self.target().database, query)?,
-            None => self.store.scan(&query)?,
-        };
-        if prefix.is_empty() {
-            return Ok(pages);
-        }
-        let strip = move |mut page: Vec<KeyInfo>| {
-            page.retain_mut(|info| guard::strip_key(&mut info.key, &prefix));
-            page
-        };
-        Ok(Box::new(pages.map(move |page| page.map(&strip))))
+        keyspace::scan(&mut *self.store, query)
     }
 
     pub fn bulk(&mut self, filter: Filter, change: Change) -> Result<BulkChange<'_>> {
@@ -277,21 +258,11 @@ impl Client {
 
     pub fn export(
         &mut self,
-        databases: &archive::Databases,
+        databases: &Databases,
         pattern: &Glob,
         out: &mut Batcher,
     ) -> Result<()> {
-        out.prefix.clone_from(&self.target().prefix);
-        let pattern = pattern.behind(&out.prefix);
-        let databases = match databases {
-            archive::Databases::One { .. } => Databases::One(self.target().database),
-            archive::Databases::All(all) => Databases::Numbered(all),
-        };
-        match (self.snapshot()?, databases) {
-            (Some(dumps), _) => pass::export(dumps, databases, &pattern, out),
-            (None, Databases::One(_)) => self.store.export(&pattern, out),
-            (None, Databases::Numbered(all)) => self.store.export_databases(all, &pattern, out),
-        }
+        keyspace::export(&mut *self.store, databases, pattern, out)
     }
 
     pub fn key_reader(&self) -> Result<KeyReader> {
@@ -301,16 +272,7 @@ impl Client {
     /// Hands over the server's own dump, each time with the number of keys so far, and returns
     /// their number.
     pub fn copy_dump(&mut self, write: impl FnMut(&[u8], u64) -> Result<()>) -> Result<u64> {
-        if !self.target().prefix.is_empty() {
-            return Err(Error::refused(
-                "a dump has every key, and so would reach outside the prefix",
-            ));
-        }
-        let dumps = self.store.snapshot()?;
-        if self.primaries()?.len() > 1 {
-            return Err(Error::usage("a dump holds one server, and this is a cluster").try_this("save each primary with --node HOST:PORT into one folder, and read it as file:FOLDER"));
-        }
-        snapshot::copy(dumps, write)
+        keyspace::copy_dump(&mut *self.store, write)
     }
 
     pub fn file_info(&mut self) -> Result<Option<FileInfo>> {
@@ -319,7 +281,7 @@ impl Client {
 
     /// Whether the sizes of keys are worked out from a file, and not measured by a server.
     pub fn estimates_sizes(&self) -> bool {
-        self.target().is_file() || self.target().snapshot
+        self.target().reads_dumps()
     }
 
     pub fn writer(&self, policy: Policy) -> Result<Writer> {
@@ -360,10 +322,6 @@ impl Client {
     pub fn expire_if_holds(&mut self, key: &[u8], value: &[u8], ttl: Duration) -> Result<bool> {
         guard::check_writable(self.target())?;
         self.store.expire_if_holds(&self.stored(key), value, ttl)
-    }
-
-    fn snapshot(&mut self) -> Result<Option<Readers>> {
-        self.target().snapshot.then(|| self.store.snapshot().map(snapshot::readers)).transpose()
     }
 
     /// The key as the server has it.

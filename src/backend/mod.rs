@@ -15,6 +15,7 @@ mod file;
 mod filter;
 pub mod guard;
 mod health;
+mod keyspace;
 mod member;
 mod memcached;
 mod metric;

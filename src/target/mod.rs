@@ -142,6 +142,11 @@ impl Target {
         matches!(self.servers, Servers::File(_))
     }
 
+    /// Whether scans and exports read a file or a snapshot, and not a live server.
+    pub fn reads_dumps(&self) -> bool {
+        self.is_file() || self.snapshot
+    }
+
     /// As in "Redis", or "file".
     pub fn kind_name(&self) -> String {
         if self.is_file() { "file".into() } else { self.kind.to_string() }

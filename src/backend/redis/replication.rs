@@ -92,9 +92,28 @@ impl Info {
     pub fn continues(&self, before: &Self) -> bool {
         let is_same = |name| before.field(name).is_none_or(|old| self.field(name) == Some(old));
         let was_never_promoted = self.0.get("second_repl_offset") == Some(-1);
-        is_same("run_id")
+        !self.has_restarted(before)
             && is_same("role")
             && (was_never_promoted || is_same("second_repl_offset"))
+    }
+
+    pub fn has_restarted(&self, before: &Self) -> bool {
+        before.field("run_id").is_some_and(|old| self.field("run_id") != Some(old))
+    }
+
+    /// Why a replica does not have its primary's keys at all. It follows "a replica that".
+    pub fn sync_problem(&self) -> Option<&'static str> {
+        if self.0.get("master_sync_in_progress") == Some(1) {
+            return Some("is still receiving its primary's keys");
+        }
+        // With no sync so far this is -1, or in old versions the time since 1970.
+        let down_for = self.0.get::<i64>("master_link_down_since_seconds")?;
+        let uptime = self.0.get("uptime_in_seconds").unwrap_or(i64::MAX);
+        (!(0..=uptime).contains(&down_for)).then_some("has never synced with its primary")
+    }
+
+    pub fn is_replica(&self) -> bool {
+        self.field("role").is_some_and(|role| role == "slave")
     }
 
     pub fn is_primary(&self) -> bool {

@@ -125,7 +125,7 @@ impl Diff {
         let [mut here, mut other] = self.snapshot.clients([context.backend, &other])?;
         let sources =
             [Source::server(&mut here, scope, theirs)?, Source::server(&mut other, scope, ours)?];
-        let is_live = |client: &Client| !client.target().is_file() && !client.target().snapshot;
+        let is_live = |client: &Client| !client.target().reads_dumps();
         Ok((sources, Some([here, other]).filter(|both| both.iter().all(is_live))))
     }
 }

@@ -181,7 +181,7 @@ impl Reader {
     fn read(&self, mut client: Client, databases: &Databases) -> Result<()> {
         let (target, pattern) = (client.target(), &self.keys.pattern);
         // A dump is read from start to end, whatever is wanted of it.
-        let list = self.keys.list.as_ref().filter(|_| !target.is_file() && !target.snapshot);
+        let list = self.keys.list.as_ref().filter(|_| !target.reads_dumps());
         match (list, databases) {
             (Some(list), Databases::One { .. }) => {
                 self.deliver(None, |out| by_name(&client, list, out))

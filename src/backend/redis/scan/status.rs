@@ -6,13 +6,14 @@ use crate::backend::RawStats;
 use crate::backend::redis::activity;
 use crate::backend::redis::denied::unless_denied;
 use crate::backend::redis::node::parse_info;
+use crate::backend::redis::replication::Info;
 use crate::backend::redis::{Server, cluster};
 use crate::model::{Error, ErrorKind, Reply, Request, Result};
 use crate::words;
 
 pub struct Status {
     /// `None` where INFO is denied.
-    pub info: Option<RawStats>,
+    pub info: Option<Info>,
     pub is_replica: bool,
     pub round_trip: Duration,
     resharding: Option<Resharding>,
@@ -43,7 +44,7 @@ impl Status {
             Err(error) if error.kind() != ErrorKind::Server => return Err(error),
             _ => {}
         }
-        let info = unless_denied(server.receive(&info))?.as_ref().map(parse_info);
+        let info = unless_denied(server.receive(&info))?.as_ref().map(parse_info).map(Info);
         let round_trip = sent.elapsed();
         let mut resharding = None;
         if is_cluster {
@@ -51,7 +52,7 @@ impl Status {
             resharding = Some(Resharding::new(commands, &server.receive(&nodes)?));
         }
         let is_replica = match &info {
-            Some(info) => info.get::<String>("role").is_some_and(|role| role == "slave"),
+            Some(info) => info.is_replica(),
             None => says_it_is_a_replica(server)?,
         };
         if is_replica {
@@ -62,11 +63,15 @@ impl Status {
 
     /// Fails if a scan that ran from this status until `now` may have missed keys.
     pub fn check_against(&self, now: &Self) -> Result<()> {
-        let run_id = |status: &Self| status.info.as_ref()?.get::<String>("run_id");
         if now.is_replica && !self.is_replica {
             return Err(failed_over());
         }
-        if run_id(self).zip(run_id(now)).is_some_and(|(before, now)| before != now) {
+        if self
+            .info
+            .as_ref()
+            .zip(now.info.as_ref())
+            .is_some_and(|(before, now)| now.has_restarted(before))
+        {
             return Err(Error::incomplete("it restarted during the scan").try_this("run it again"));
         }
         match self.resharding.as_ref().zip(now.resharding.as_ref()) {
@@ -78,7 +83,7 @@ impl Status {
     /// Whether this is Redis or Valkey itself, in a version whose scan and statistics have been
     /// checked. Proxies and other servers report a `redis_version` too, but not its executable.
     pub fn is_known_server(&self) -> bool {
-        let Some(info) = &self.info else { return false };
+        let Some(Info(info)) = &self.info else { return false };
         let executable = info.get::<String>("executable").unwrap_or_default();
         let (name, versions) = match executable.rsplit('/').next() {
             Some("redis-server" | "valkey-server") if version(info, "valkey_version").is_some() => {
@@ -93,7 +98,7 @@ impl Status {
     /// The number of keys in a database, if they are in one hash table whose cursor is known. A
     /// cluster node may have a table for each slot.
     pub fn keys_in_one_table(&self, database: u32) -> Option<u64> {
-        let info = self.info.as_ref().filter(|_| self.is_known_server())?;
+        let Info(info) = self.info.as_ref().filter(|_| self.is_known_server())?;
         info.part(&format!("db{database}"), "keys")
             .filter(|_| info.get("cluster_enabled") == Some(0))
     }
@@ -144,12 +149,9 @@ fn says_it_is_a_replica(server: &mut Server) -> Result<bool> {
 }
 
 /// A replica that has lost its primary still has the keys, and may be their only copy.
-fn check_replica(server: &mut Server, info: Option<&RawStats>) -> Result<()> {
+fn check_replica(server: &mut Server, info: Option<&Info>) -> Result<()> {
     let problem = match info {
-        Some(info) if info.get("master_sync_in_progress") == Some(1) => {
-            "is still receiving its primary's keys"
-        }
-        Some(info) if has_never_synced(info) => "has never synced with its primary",
+        Some(info) if let Some(problem) = info.sync_problem() => problem,
         None if server.call(&Request::query(words!["DBSIZE"]))? == Reply::Int(0) => {
             "has no keys, and INFO, which tells whether it has synced, is denied"
         }
@@ -157,11 +159,4 @@ fn check_replica(server: &mut Server, info: Option<&RawStats>) -> Result<()> {
     };
     Err(Error::incomplete(format!("it is a replica that {problem}"))
         .try_this("use its primary, or wait until it has synced"))
-}
-
-/// The time since the link went down is then -1, or in old versions the time since 1970.
-fn has_never_synced(info: &RawStats) -> bool {
-    let uptime = info.get::<i64>("uptime_in_seconds").unwrap_or(i64::MAX);
-    info.get::<i64>("master_link_down_since_seconds")
-        .is_some_and(|down| !(0..=uptime).contains(&down))
 }
