@@ -36,11 +36,13 @@ impl<'a> ByteCursor<'a> {
         Fault::At(problem, (self.size - self.rest.len()) as u32)
     }
 
+    #[inline]
     pub fn take(&mut self, count: usize) -> Result<&'a [u8]> {
         let taken = self.rest.split_off(..count);
         taken.ok_or(Fault::At("it ends too early", self.size as u32))
     }
 
+    #[inline]
     pub fn byte(&mut self) -> Result<u8> {
         Ok(self.take(1)?[0])
     }

@@ -12,6 +12,10 @@ use foldhash::HashMap;
 use super::error::{Fault, Result};
 use super::limits::{Limit, MAX_VALUES, check_size};
 
+/// With fewer nodes than this, sharing keys saves nothing.
+const SMALL_TREE: usize = 100;
+const LONGEST_SHARED_KEY: usize = 64;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Id(u32);
 
@@ -125,6 +129,8 @@ pub struct Tree {
     /// The nodes, and each further use of one.
     values: usize,
     types: HashMap<Id, Type>,
+    /// The latest key of a map for each hash of a name.
+    recent_keys: Vec<Id>,
     /// Something in the value that no writer could store again as it was.
     unwritable: Option<&'static str>,
 }
@@ -139,8 +145,8 @@ impl Default for Tree {
             text.push_str(key);
             nodes.push(Node::Text(Span { start, end: text.len() as u32 }));
         }
-        let (bytes, types) = Default::default();
-        Self { values: nodes.len(), nodes, text, bytes, types, unwritable: None }
+        let (bytes, types, recent_keys) = Default::default();
+        Self { values: nodes.len(), nodes, text, bytes, types, recent_keys, unwritable: None }
     }
 }
 
@@ -190,6 +196,7 @@ impl Tree {
         self.nodes.len()
     }
 
+    #[inline]
     pub fn add(&mut self, node: Node) -> Result<Id> {
         self.count_value()?;
         self.nodes.push(node);
@@ -213,6 +220,7 @@ impl Tree {
         Ok(span)
     }
 
+    #[inline]
     pub fn text(&mut self, text: &str) -> Result<Id> {
         let span = self.store(text)?;
         self.add(Node::Text(span))
@@ -226,6 +234,21 @@ impl Tree {
         let span = Span::new(self.bytes.len()..self.bytes.len() + bytes.len())?;
         self.bytes.extend_from_slice(bytes);
         self.add(Node::Bytes(span))
+    }
+
+    /// As [`Self::string`], for the key of a map. The records of a large value repeat their keys,
+    /// which then share a node.
+    pub fn key(&mut self, name: &[u8]) -> Result<Id> {
+        if self.nodes.len() < SMALL_TREE || name.len() > LONGEST_SHARED_KEY {
+            return self.string(name);
+        }
+        self.recent_keys.resize(256, Id::NULL);
+        let hash = name.iter().fold(0_u8, |hash, &byte| hash.wrapping_mul(31).wrapping_add(byte));
+        let recent = self.recent_keys[usize::from(hash)];
+        if self.as_bytes(recent) == Some(name) {
+            return self.share(recent);
+        }
+        self.string(name).inspect(|&id| self.recent_keys[usize::from(hash)] = id)
     }
 
     /// Adds a number that prints in JSON's syntax.

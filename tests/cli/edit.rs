@@ -259,3 +259,12 @@ fn a_key_that_set_adds_is_reported_in_every_format() {
     }
     assert_eq!(server.run("edit k --set /price=2 --set /tags/-=3").stderr, "");
 }
+
+#[test]
+fn an_index_may_count_from_the_end_and_a_refusal_names_the_way_out() {
+    let server = Server::redis();
+    server.script("rpush l [1] [2] [3]\nset shared 'a:2:{i:0;i:1;i:1;R:2;}'").ok();
+    server.run("edit l -2 --set /0=7").ok();
+    assert_eq!(server.run("lrange l 0 -1").ok(), "[1]\n[7]\n[3]\n");
+    server.run("edit shared --set /0=2").fails(2, "`delete` makes it store a fresh value");
+}

@@ -1,6 +1,6 @@
 //! Edited text back into stored values.
 
-use cachectl::decode::{Decoding, Editable, Format, decode};
+use cachectl::decode::{Decoding, Editable, Encoding, Format, decode, encode};
 use cachectl::model::{Contents, Value};
 use fastrand::Rng;
 
@@ -115,6 +115,33 @@ fn python_s_types_survive() {
 }
 
 #[test]
+fn python_s_dates_and_decimals_can_be_changed() {
+    let date = |state: &[u8]| [b"\x80\x03cdatetime\ndate\n(C\x04", state, b"tR."].concat();
+    assert_eq!(
+        set(date(b"\x07\xe8\x05\x06"), r#"="2028-01-31""#).unwrap(),
+        date(b"\x07\xec\x01\x1f")
+    );
+    for (name, new, shown) in [
+        ("at", r#""2030-12-01T23:00:01.25+00:00""#, r#""2030-12-01T23:00:01.25+00:00""#),
+        ("price", "2.50", "2.50"),
+        ("price", r#""2.50""#, "2.50"),
+    ] {
+        let changed = set(read("pickle-plain-5.bin"), &format!("/{name}={new}")).unwrap();
+        assert!(json_of(&guessed(changed)).contains(&format!("{name:?}:{shown},")), "{new}");
+    }
+}
+
+#[test]
+fn records_that_share_their_keys_are_read_and_changed_one_by_one() {
+    let record = |index| format!(r#"{{"id":{index},"Aa":1,"BB":2,"n{index}":"x"}}"#);
+    let json = format!("[{}]", (0..300).map(record).collect::<Vec<_>>().join(","));
+    for encoding in [Encoding::Json, Encoding::Msgpack, Encoding::Php] {
+        let changed = set(encode(json.as_bytes(), encoding).unwrap(), "/200/id=-1").unwrap();
+        assert_eq!(json_of(&guessed(changed)), json.replace(":200,", ":-1,"));
+    }
+}
+
+#[test]
 fn a_python_object_keeps_its_arguments() {
     let point = b"\x80\x02cgeo\nPoint\nK\x01\x85\x81.";
     assert!(edited(point, r#"{"$class":"geo.Point"}"#).unwrap_err().contains("keep its $args"));
@@ -177,7 +204,15 @@ fn what_cannot_be_kept_is_refused_with_the_reason() {
         assert!(refusal.contains(reason), "{refusal}");
     }
     for (file, assignment, reason) in [
-        ("pickle-plain-5.bin", r#"/at="2030-01-01""#, "/at has a type that JSON lacks"),
+        ("pickle-plain-5.bin", r#"/at="2030-01-01""#, "/at must keep its type and any time zone"),
+        (
+            "pickle-plain-5.bin",
+            r#"/at="2030-01-01T00:00:00+02:00""#,
+            "as in 2024-05-06T07:08:09+00:00",
+        ),
+        ("pickle-plain-5.bin", r#"/at="2030-02-30T00:00:00+00:00""#, "/at must keep its type"),
+        ("pickle-plain-5.bin", r#"/price="cheap""#, "/price must keep its type"),
+        ("pickle-plain-5.bin", r#"/id="x""#, "/id has a type that cachectl cannot write"),
         ("php-plain.bin", r#"/$class="Admin""#, "must keep its $class"),
         ("php-plain.bin", r#"/new={"$class":"Admin"}"#, "cannot be given a $class"),
         ("php-plain.bin", "/list/0=9223372036854775808", "64-bit integer"),

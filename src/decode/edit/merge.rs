@@ -13,6 +13,7 @@ use foldhash::{HashMap, HashSet};
 use super::align::align;
 use crate::decode::show::json::compact;
 
+use super::python::PythonValue;
 use super::writable::serialize_checked;
 use crate::decode::decoded::{Content, Decoded, Structure};
 use crate::decode::error::{EncodeError, EncodeResult};
@@ -88,9 +89,19 @@ impl Merge<'_> {
             {
                 return self.value(Some(target), new);
             }
+            _ if let Some(old) = old
+                && let Some(value) = PythonValue::of(&self.old.tree, old) =>
+            {
+                let old = self.old.tree.key_name(old).unwrap_or_default().into_owned();
+                let new = edited.key_name(new).unwrap_or_default();
+                let id = value.replace(&mut self.old.tree, &old, &new)?;
+                return id.ok_or_else(|| {
+                    self.refusal(format!("must keep its type and any time zone, as in {old}"))
+                });
+            }
             _ if matches!(stored, Some(Type::StandsFor(_) | Type::Global(_))) => {
                 return Err(self.refusal(
-                    "has a type that JSON lacks, such as a date; it can be kept, removed or set to null",
+                    "has a type that cachectl cannot write; it can be kept, removed or set to null",
                 ));
             }
             Node::Text(span)

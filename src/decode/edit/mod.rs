@@ -9,6 +9,7 @@ mod collection;
 mod editable;
 mod indent;
 mod merge;
+mod python;
 mod writable;
 
 pub use editable::{Assigned, Editable};

@@ -1,5 +1,7 @@
 //! JSON. `serde_json` checks it; the walk here keeps the key order and the digits of numbers.
 
+use std::borrow::Cow;
+
 use serde::de::IgnoredAny;
 
 use crate::decode::decoded::Structure;
@@ -63,7 +65,7 @@ struct Walk<'a> {
 impl<'a> Walk<'a> {
     fn value(&mut self, depth: usize) -> Result<Id> {
         let node = match self.next_token() {
-            b'"' => return self.string(),
+            b'"' => return self.string().and_then(|text| self.tree.text(&text)),
             b'[' => {
                 let (depth, mut items) = (deeper(depth)?, Vec::new());
                 self.take(1);
@@ -76,7 +78,8 @@ impl<'a> Walk<'a> {
                 let (depth, mut entries) = (deeper(depth)?, Vec::new());
                 self.take(1);
                 while !self.closes() {
-                    entries.push([self.string()?, self.value(depth)?]);
+                    let key = self.string()?;
+                    entries.push([self.tree.key(key.as_bytes())?, self.value(depth)?]);
                 }
                 Node::Map(entries)
             }
@@ -116,17 +119,18 @@ impl<'a> Walk<'a> {
         })
     }
 
-    fn string(&mut self) -> Result<Id> {
+    fn string(&mut self) -> Result<Cow<'a, str>> {
         self.take(1);
         let mut unescaped = String::new();
         loop {
             let plain = self.take_until(|byte| byte == b'"' || byte == b'\\');
             if self.rest.starts_with('"') {
                 self.take(1);
-                return match unescaped.is_empty() {
-                    true => self.tree.text(plain),
-                    false => self.tree.text(&(unescaped + plain)),
-                };
+                return Ok(if unescaped.is_empty() {
+                    plain.into()
+                } else {
+                    (unescaped + plain).into()
+                });
             }
             unescaped.push_str(plain);
             self.unescape(&mut unescaped)?;

@@ -101,6 +101,7 @@ impl Token<'_> {
     }
 }
 
+#[inline]
 fn token<'a>(input: &mut ByteCursor<'a>) -> Result<Token<'a>> {
     let byte = input.byte()?;
     // The markers of one family count up as their widths double.
@@ -173,7 +174,7 @@ fn value(input: &mut ByteCursor, tree: &mut Tree, depth: usize) -> Result<Id> {
         Token::Map(count) => {
             let (depth, mut entries) = (deeper(depth)?, Vec::new());
             for _ in 0..count {
-                entries.push([value(input, tree, depth)?, value(input, tree, depth)?]);
+                entries.push([key(input, tree, depth)?, value(input, tree, depth)?]);
             }
             // PHP starts a map with nil and a class name for an object, or a number for a reference.
             match entries.first().map(|&[key, value]| (&tree[key], &tree[value])) {
@@ -188,6 +189,13 @@ fn value(input: &mut ByteCursor, tree: &mut Tree, depth: usize) -> Result<Id> {
             }
             tree.add(Node::Map(entries))
         }
+    }
+}
+
+fn key(input: &mut ByteCursor, tree: &mut Tree, depth: usize) -> Result<Id> {
+    match input.peek().map(Marker::from_u8) {
+        Some(Marker::FixStr(length)) => tree.key(&input.take(1 + usize::from(length))?[1..]),
+        _ => value(input, tree, depth),
     }
 }
 

@@ -184,6 +184,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads a length, then that many bytes between `open` and `close`.
+    #[inline]
     fn enclosed(&mut self, open: &[u8], close: &[u8]) -> Result<&'a [u8]> {
         let length = self.input.number_until(b':')?;
         self.input.expect(open)?;
@@ -197,10 +198,14 @@ impl<'a> Parser<'a> {
         self.input.expect(b"{")?;
         let mut entries = Vec::new();
         for _ in 0..count {
-            if !matches!(self.input.peek(), None | Some(b'i' | b's')) {
-                return Err(self.input.fault("a bad key"));
-            }
-            entries.push([self.scalar()?, self.value(depth)?]);
+            let key = match self.input.peek() {
+                _ if self.input.skip(b"s:") => {
+                    self.quoted(b';').and_then(|name| self.tree.key(name))
+                }
+                None | Some(b'i' | b's') => self.scalar(),
+                _ => Err(self.input.fault("a bad key")),
+            };
+            entries.push([key?, self.value(depth)?]);
         }
         self.input.expect(b"}")?;
         Ok(entries)

@@ -67,7 +67,8 @@ impl Write for Line {
         if self.bytes.len() + bytes.len() > self.max_size {
             return Err(io::ErrorKind::OutOfMemory.into());
         }
-        self.bytes.write_all(bytes)
+        self.bytes.extend_from_slice(bytes);
+        Ok(())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -118,9 +119,14 @@ impl Line {
         }
     }
 
-    /// Not `write_bytes`, whose check for UTF-8 and dynamic calls double the time of short strings.
+    /// Most strings need no escape, and are copied whole.
     fn text(&mut self, text: &str) -> io::Result<()> {
-        Ok(serde_json::to_writer(self, text)?)
+        if text.bytes().any(|byte| matches!(byte, ..b' ' | b'"' | b'\\')) {
+            return Ok(serde_json::to_writer(self, text)?);
+        }
+        self.write_all(b"\"")?;
+        self.write_all(text.as_bytes())?;
+        self.write_all(b"\"")
     }
 
     fn joined<T>(

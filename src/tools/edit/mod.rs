@@ -20,7 +20,8 @@ use crate::syntax::quote_if_needed;
 #[derive(clap::Args)]
 pub struct Edit {
     key: OsString,
-    /// One field of a hash, or one index of a list
+    /// One field of a hash, or one index of a list; -1 is the last
+    #[arg(allow_negative_numbers = true)]
     field: Option<OsString>,
     /// Set the value at a JSON pointer, with no editor; warns if it adds a key; may be repeated
     #[arg(long, value_name = "POINTER=JSON")]
@@ -37,6 +38,7 @@ impl Job for Edit {
         let decoding = ValueView::decoding(context.out.style().view);
         let mut editable = Editable::new(stored, decoding).map_err(|reason| {
             Error::refused(format!("cannot edit `{}`: {reason}", quote_if_needed(&location.key)))
+                .try_this("if the application caches it, `delete` makes it store a fresh value")
         })?;
         let conflict = Error::refused("the key has changed meanwhile, so nothing was stored");
         let outcome = if self.set.is_empty() {

@@ -42,7 +42,7 @@ pub fn parse(bytes: &[u8]) -> Result<Structure> {
     let mut machine = Machine { input: ByteCursor::new(bytes), ..Machine::default() };
     while !machine.input.skip(&[STOP]) {
         machine.step()?;
-        if machine.marks.len() + machine.memo.len() > MAX_VALUES {
+        if machine.marks.len() + machine.memo_length() > MAX_VALUES {
             return Err(Limit::Values.into());
         }
     }
@@ -60,7 +60,9 @@ struct Machine<'a> {
     stack: Vec<Id>,
     /// The height of the stack at each open mark.
     marks: Vec<usize>,
-    memo: HashMap<u64, Id>,
+    /// The memo's entries 0, 1, 2..., as Python 3 numbers them, and any others.
+    memo: Vec<Id>,
+    sparse_memo: HashMap<usize, Id>,
 }
 
 impl Machine<'_> {
@@ -77,8 +79,14 @@ impl Machine<'_> {
             POP => drop(self.pop()?),
             POP_MARK => drop(self.pop_marked()?),
             PUT | BINPUT | LONG_BINPUT | MEMOIZE => {
-                let key = self.memo_key(opcode)?;
-                self.memo.insert(key, self.top()?);
+                let (key, id) = (self.memo_key(opcode)?, self.top()?);
+                if let Some(entry) = self.memo.get_mut(key) {
+                    *entry = id;
+                } else if key == self.memo.len() && self.sparse_memo.is_empty() {
+                    self.memo.push(id);
+                } else {
+                    self.sparse_memo.insert(key, id);
+                }
             }
             APPEND | APPENDS | ADDITEMS => {
                 let items = if opcode == APPEND { self.pop_last(1) } else { self.pop_marked() }?;
@@ -106,7 +114,7 @@ impl Machine<'_> {
             DUP => self.objects.tree.share(self.top()?),
             GET | BINGET | LONG_BINGET => {
                 let key = self.memo_key(opcode)?;
-                let id = self.memo.get(&key).copied();
+                let id = self.memo.get(key).or_else(|| self.sparse_memo.get(&key)).copied();
                 self.objects
                     .tree
                     .share(id.ok_or_else(|| self.input.fault("a reference to nothing"))?)
@@ -213,13 +221,17 @@ impl Machine<'_> {
         self.objects.tree.typed_string(&[module, b".", name].concat(), stored)
     }
 
-    fn memo_key(&mut self, opcode: u8) -> Result<u64> {
-        match opcode {
-            PUT | GET => self.input.number_until(b'\n'),
-            BINPUT | BINGET => self.input.little_endian(1),
-            LONG_BINPUT | LONG_BINGET => self.input.little_endian(4),
-            _ => Ok(self.memo.len() as u64),
-        }
+    fn memo_length(&self) -> usize {
+        self.memo.len() + self.sparse_memo.len()
+    }
+
+    fn memo_key(&mut self, opcode: u8) -> Result<usize> {
+        Ok(match opcode {
+            PUT | GET => self.input.number_until(b'\n')?,
+            BINPUT | BINGET => self.input.byte()?.into(),
+            LONG_BINPUT | LONG_BINGET => self.input.little_endian(4)? as usize,
+            _ => self.memo_length(),
+        })
     }
 
     fn set_items(&mut self, target: Id, items: &[Id]) -> Result<()> {
