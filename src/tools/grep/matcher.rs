@@ -7,23 +7,23 @@ use regex::bytes::{Regex, RegexBuilder};
 use crate::model::{Error, Highlighted, Result};
 
 /// More matches on one line are not highlighted.
-const MOST_HIGHLIGHTS: usize = 100;
+const MAX_HIGHLIGHTS: usize = 100;
 
-#[derive(Clone, Default, clap::Args)]
+#[derive(clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct Pattern {
     /// A regular expression, in ripgrep's syntax
     #[arg(value_name = "PATTERN")]
-    pub text: String,
+    text: String,
     /// Match letters in either case
     #[arg(short, long)]
-    pub ignore_case: bool,
+    ignore_case: bool,
     /// Take the pattern as literal text
     #[arg(short = 'F', long)]
-    pub fixed_strings: bool,
+    fixed_strings: bool,
     /// Match only whole words
     #[arg(short, long)]
-    pub word_regexp: bool,
+    word_regexp: bool,
 }
 
 pub struct Matcher {
@@ -75,7 +75,7 @@ impl Matcher {
     }
 
     pub fn highlight(&self, line: &[u8]) -> Highlighted {
-        let ranges = self.regex.find_iter(line).take(MOST_HIGHLIGHTS).map(|found| found.range());
+        let ranges = self.regex.find_iter(line).take(MAX_HIGHLIGHTS).map(|found| found.range());
         Highlighted { text: line.into(), ranges: ranges.collect() }
     }
 }

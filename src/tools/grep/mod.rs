@@ -6,9 +6,10 @@ mod values;
 
 use std::sync::Arc;
 
-pub use matcher::Pattern;
-pub use search::{Found, Row, Search, Wanted};
+use matcher::Pattern;
+use search::{Found, Search, Wanted};
 
+use crate::archive::Databases;
 use crate::backend::Client;
 use crate::decode::ValueView;
 use crate::model::{Column, Exit, Priority, Reply, Result};
@@ -16,11 +17,12 @@ use crate::render::{Listing, Style};
 use crate::syntax::format_keys;
 use crate::tools::listing::filters::Filters;
 use crate::tools::listing::key_scan::{KeyScan, so_far};
+use crate::tools::records::databases;
 use crate::tools::records::source::{Scope, Source};
-use crate::tools::records::summary::Tracker;
+use crate::tools::records::summary::{Summary, Tracker};
 use crate::tools::selection::{KeyListBuilder, KeyOptions, KeySelection};
 use crate::tools::snapshot::Snapshot;
-use crate::tools::{Context, Job, cells};
+use crate::tools::{Context, Job};
 
 /// Search the values of all keys, after decompressing and decoding them
 ///
@@ -39,6 +41,9 @@ pub struct Grep {
     count: bool,
     #[command(flatten)]
     keys: KeyOptions,
+    /// Search every database; each row starts with its number
+    #[arg(long)]
+    all_databases: bool,
     #[command(flatten)]
     filters: Filters,
     #[command(flatten)]
@@ -54,82 +59,87 @@ impl Job for Grep {
         context.out.set_style(Style { view: None, ..style });
 
         let keys = self.keys.open(context.stdin)?;
-        let mut client = match self.filters.filter().takes_all() {
+        let client = match self.filters.filter().takes_all() && !self.all_databases {
             true => self.snapshot.client(context.backend)?,
             false => self.snapshot.rereadable(context.backend)?,
         };
-        let (filtered, listed) = self.filtered(&mut client, &keys)?;
-        let scope = Scope { keys: filtered, all_databases: false, rate: self.filters.rate };
-        let mut source = Source::this_database(&mut client, &scope)?;
-        let mut tracker = Tracker::new("Searching", source.expected);
-        let mut listing = Listing::new(context.out, &columns);
-        let mut matching_keys = 0;
-        let mut search_all = || -> Result<()> {
-            while let Some(mut batch) = source.next_batch()? {
-                batch.passed_over.clear();
-                tracker.count(&batch);
-                let mut print = |found| {
-                    if listing.is_live() {
-                        tracker.progress.hide();
-                    }
-                    match found {
-                        Found::Row(Row { key, at, text }) => listing.push(&mut [
-                            Reply::Text(key),
-                            Reply::Text(at),
-                            Reply::Highlighted(text.into()),
-                        ]),
-                        Found::Key(key, count) => {
-                            matching_keys += 1;
-                            match wanted {
-                                Wanted::Rows => Ok(()),
-                                Wanted::Counts => {
-                                    listing.push(&mut [Reply::Text(key), cells::count(count)])
-                                }
-                                Wanted::Keys => listing.push(&mut [Reply::Text(key)]),
-                            }
-                        }
-                        Found::NotSearched(key) => {
-                            tracker.list(&[key]);
-                            Ok(())
-                        }
-                    }
-                };
-                batch.records.iter().try_for_each(|record| search.record(record, &mut print))?;
-                listing.flush()?;
-            }
-            Ok(())
+        let databases = match self.all_databases.then(|| databases::all_of(&client)).transpose()? {
+            Some(Databases::All(numbers)) => numbers.into_iter().map(Some).collect(),
+            _ => vec![None],
         };
-        let searched = search_all().map_err(|error| match tracker.progress.done() {
-            0 => error,
-            done => so_far(error, &format!("searching {}", format_keys(done))),
+        let mut listing = Listing::new(context.out, &columns);
+        let (mut summaries, mut listed) = (Vec::new(), Exit::Done);
+        let searched = databases.into_iter().try_for_each(|database| {
+            let mut client = database.map_or_else(|| client.reopen(), |n| client.in_database(n));
+            let (keys, exit) = self.filtered(&mut client, &keys)?;
+            listed = listed.max(exit);
+            let scope = Scope { keys, all_databases: false, rate: self.filters.rate };
+            let source = Source::this_database(&mut client, &scope)?;
+            list_matches(source, database, &mut search, &mut listing)
+                .map(|summary| summaries.push(summary))
         });
-        let summary = tracker.close("the search", source.other_databases());
-        let has_rows = !listing.is_empty();
+        let found = if listing.is_empty() { Exit::No } else { Exit::Done };
         // After a failure the rows so far are ended too, so that JSON stays valid.
         let finished =
             if searched.is_ok() || !listing.is_empty() { listing.finish() } else { Ok(()) };
         let printed = searched.and(finished).and_then(|()| context.out.flush());
         if printed.is_err() {
-            return if matching_keys == 0 && !has_rows { Exit::No } else { Exit::Done }
-                .after(printed);
+            return found.after(printed);
         }
         keys.report_missing()?;
-        Ok(summary.conclude().max(listed).max(if matching_keys == 0 {
-            Exit::No
-        } else {
-            Exit::Done
-        }))
+        Ok(summaries.into_iter().map(Summary::conclude).fold(found.max(listed), Exit::max))
     }
+}
+
+/// Searches one database, whose number is given under `--all-databases`.
+fn list_matches(
+    mut source: Source,
+    database: Option<u32>,
+    search: &mut Search,
+    listing: &mut Listing,
+) -> Result<Summary> {
+    let mut tracker = Tracker::new("Searching", source.expected);
+    let mut search_all = || -> Result<()> {
+        while let Some(mut batch) = source.next_batch()? {
+            batch.passed_over.clear();
+            batch.database = database;
+            tracker.count(&batch);
+            let mut print = |found| match found {
+                Found::Row(mut row) => {
+                    if listing.is_live() {
+                        tracker.progress.hide();
+                    }
+                    row.splice(..0, database.map(|number| Reply::Int(number.into())));
+                    listing.push(&mut row)
+                }
+                Found::NotSearched(key) => {
+                    tracker.list(&[key]);
+                    Ok(())
+                }
+            };
+            batch.records.iter().try_for_each(|record| search.record(record, &mut print))?;
+            listing.flush()?;
+        }
+        Ok(())
+    };
+    search_all().map_err(|error| match tracker.progress.done() {
+        0 => error,
+        done => so_far(error, &format!("searching {}", format_keys(done))),
+    })?;
+    let others = if database.is_some() { Vec::new() } else { source.other_databases() };
+    Ok(tracker.close("the search", others))
 }
 
 impl Grep {
     fn output(&self) -> (Wanted, Vec<Column>) {
         let text = Column::new("text").with_priority(Priority::High);
-        match (self.keys_with_matches, self.count) {
-            (true, _) => (Wanted::Keys, vec!["key".into()]),
-            (_, true) => (Wanted::Counts, vec!["key".into(), "count".into()]),
-            _ => (Wanted::Rows, vec!["key".into(), "at".into(), text]),
-        }
+        let (wanted, rest) = match (self.keys_with_matches, self.count) {
+            (true, _) => (Wanted::Keys, vec![]),
+            (_, true) => (Wanted::Counts, vec!["count".into()]),
+            _ => (Wanted::Lines, vec!["at".into(), text]),
+        };
+        let database = self.all_databases.then(|| "database".into());
+        (wanted, database.into_iter().chain(["key".into()]).chain(rest).collect())
     }
 
     /// A record has no size or idle time, so a scan first lists the keys that pass the filters.

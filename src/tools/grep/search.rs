@@ -1,37 +1,30 @@
-//! Searches the records of a source, and hands over what it finds. It prints nothing.
+//! Searches the records of a source, and makes the rows.
 
 use super::matcher::{Matcher, Pattern};
 use super::values::{Value, each_value};
 use crate::decode::{Decoding, Piece};
 use crate::model::record::{Content, LeftOut, Record};
-use crate::model::{Bytes, Highlighted, Result};
+use crate::model::{Bytes, Highlighted, Reply, Result};
+use crate::tools::cells;
 
 /// A large key may have to be read again, so its rows are held back until they take this much.
-const MOST_HELD: usize = 8 << 20;
+const MAX_HELD: usize = 8 << 20;
+const ROW_OVERHEAD: usize = 100;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Wanted {
-    /// `Found::Row` for each matching line, and then `Found::Key`.
-    Rows,
-    /// Only `Found::Key`.
+    /// A row for each matching line: the key, the place in it, and the line.
+    Lines,
+    /// A row for each key with a match, with the number of its matching lines.
     Counts,
-    /// Only `Found::Key`. The search of a key ends at the first value that matches.
+    /// A row for each key with a match. Its search ends at the first value that matches.
     Keys,
 }
 
 pub enum Found {
-    Row(Row),
-    /// A key with the number of its matching lines, which is at least 1.
-    Key(Bytes, u64),
+    Row(Vec<Reply>),
     /// The key may have more matches than were found.
     NotSearched(LeftOut),
-}
-
-pub struct Row {
-    pub key: Bytes,
-    /// The field, index or entry, and then a JSON pointer.
-    pub at: Bytes,
-    pub text: Highlighted,
 }
 
 pub struct Search {
@@ -46,8 +39,8 @@ pub struct Search {
 struct KeyState {
     elements: usize,
     matches: u64,
-    held: Vec<Row>,
-    /// Of all its rows so far. Past `MOST_HELD`, they have been handed over.
+    held: Vec<Vec<Reply>>,
+    /// Of all its rows so far. Past `MAX_HELD`, they have been handed over.
     weight: usize,
     not_searched: Option<String>,
 }
@@ -65,7 +58,7 @@ impl Search {
     ) -> Result<()> {
         let not_searched = |reason| Found::NotSearched(LeftOut { key: record.key.clone(), reason });
         match &record.content {
-            Content::Withdrawn if std::mem::take(&mut self.key).weight > MOST_HELD => {
+            Content::Withdrawn if std::mem::take(&mut self.key).weight > MAX_HELD => {
                 let reason = "it changed while it was read, so its rows may be old or repeated";
                 return found(not_searched(reason.into()));
             }
@@ -85,8 +78,11 @@ impl Search {
         }
         let KeyState { matches, held, not_searched: reason, .. } = std::mem::take(&mut self.key);
         held.into_iter().map(Found::Row).try_for_each(&mut *found)?;
-        if matches > 0 {
-            found(Found::Key(record.key.clone(), matches))?;
+        if matches > 0 && self.wanted != Wanted::Lines {
+            let count = (self.wanted == Wanted::Counts).then(|| cells::count(matches));
+            found(Found::Row(
+                [Reply::Text(record.key.clone())].into_iter().chain(count).collect(),
+            ))?;
         }
         let is_answered = self.wanted == Wanted::Keys && matches > 0;
         reason.filter(|_| !is_answered).map(not_searched).map_or(Ok(()), found)
@@ -109,9 +105,9 @@ impl Search {
             let before = state.matches;
             for line in matcher.lines(text) {
                 state.matches += 1;
-                if *wanted == Wanted::Rows && delivered.is_ok() {
+                if *wanted == Wanted::Lines && delivered.is_ok() {
                     let (at, text) = (place.with_pointer(pointer), matcher.highlight(&text[line]));
-                    delivered = state.hold(Row { key: key.into(), at, text }, found);
+                    delivered = state.hold(key, at, text, found);
                 }
             }
             state.matches > before
@@ -125,12 +121,17 @@ impl Search {
 }
 
 impl KeyState {
-    fn hold(&mut self, row: Row, found: &mut impl FnMut(Found) -> Result<()>) -> Result<()> {
-        let Row { key, at, text: Highlighted { text, ranges } } = &row;
+    fn hold(
+        &mut self,
+        key: &[u8],
+        at: Bytes,
+        line: Highlighted,
+        found: &mut impl FnMut(Found) -> Result<()>,
+    ) -> Result<()> {
         self.weight +=
-            size_of::<Row>() + key.len() + at.len() + text.len() + size_of_val(&**ranges);
-        self.held.push(row);
-        if self.weight > MOST_HELD {
+            ROW_OVERHEAD + key.len() + at.len() + line.text.len() + size_of_val(&*line.ranges);
+        self.held.push(vec![Reply::text(key), Reply::Text(at), Reply::Highlighted(line.into())]);
+        if self.weight > MAX_HELD {
             self.held.drain(..).map(Found::Row).try_for_each(found)?;
         }
         Ok(())

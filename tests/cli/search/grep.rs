@@ -124,3 +124,21 @@ fn a_terminal_shows_the_match_of_a_long_line_in_colour() {
     let red = red.filter(|cell| cell.fgcolor() == vt100::Color::Idx(1));
     assert_eq!(red.map(|cell| cell.contents()).collect::<String>(), "needle");
 }
+
+#[test]
+fn all_databases_are_searched_on_request_each_with_its_own_filters() {
+    let server = Server::redis();
+    server.script("set k mira\nselect 3\nset k mira --ttl 1h\nrpush l mira").ok();
+    let rows = |options: &str| {
+        let outcome = server.run(&format!("grep mira -l --all-databases {options}"));
+        assert!(!outcome.stderr.contains("does not cover"), "{outcome:?}");
+        sorted(&outcome.ok()).join(" ")
+    };
+    assert_eq!(rows(""), "0\tk 3\tk 3\tl");
+    assert_eq!(rows("--snapshot"), "0\tk 3\tk 3\tl");
+    assert_eq!(rows("--no-ttl"), "0\tk 3\tl");
+    server.run("grep nobody --all-databases").exits(1);
+    let memcached = Server::memcached();
+    memcached.run("set k mira").ok();
+    assert_eq!(memcached.run("grep mira -c --all-databases").ok(), "0\tk\t1\n");
+}
