@@ -286,7 +286,7 @@ pub fn decoding() {
     );
     let encoded = |format| {
         format!(
-            "cachectl {0} set k --file {json} --encode {format} >/dev/null; cachectl {0} get k",
+            "cachectl {0} set k --file {json} --encode {format} --force >/dev/null && cachectl {0} get k",
             redis.url()
         )
     };
