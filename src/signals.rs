@@ -1,5 +1,5 @@
 //! SIGTERM and SIGHUP: they end the program, but only once the terminal and any work in progress
-//! have been put in order.
+//! have been put in order. SIGQUIT and SIGTSTP also restore the terminal first.
 
 use std::fs::File;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize, Ordering::SeqCst};
@@ -7,7 +7,7 @@ use std::sync::{Once, OnceLock};
 
 use rustix::process::getpgrp;
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr};
-use signal_hook::consts::{SIGHUP, SIGTERM};
+use signal_hook::consts::{SIGCONT, SIGHUP, SIGQUIT, SIGTERM, SIGTSTP};
 use signal_hook::low_level::{emulate_default_handler, register};
 
 const BRACKETED_PASTE_OFF: &[u8] = b"\x1b[?2004l";
@@ -22,17 +22,21 @@ static IS_FULL_SCREEN: AtomicBool = AtomicBool::new(false);
 static DEFERRALS: AtomicUsize = AtomicUsize::new(0);
 /// The signal that has been deferred, or 0.
 static PENDING: AtomicI32 = AtomicI32::new(0);
+/// The SIGTSTP or SIGCONT that a full-screen view has yet to act on, or 0.
+static JOB_CONTROL: AtomicI32 = AtomicI32::new(0);
 
 /// Remembers the terminal's modes for `terminate`. Call it before changing them.
 pub fn save_terminal() {
     if let Ok(terminal) = File::options().read(true).write(true).open("/dev/tty")
         && let Ok(modes) = tcgetattr(&terminal)
+        && TERMINAL.set((terminal, modes)).is_ok()
     {
-        let _ = TERMINAL.set((terminal, modes));
+        // SAFETY: the handler neither locks nor allocates.
+        let _ = unsafe { register(SIGQUIT, || terminate(SIGQUIT)) };
     }
 }
 
-/// Makes both signals call `terminate`, unless they are deferred.
+/// Makes SIGTERM and SIGHUP call `terminate`, unless they are deferred.
 pub fn catch() {
     static CAUGHT: Once = Once::new();
     CAUGHT.call_once(|| {
@@ -65,9 +69,36 @@ pub fn is_pending() -> bool {
     PENDING.load(SeqCst) != 0
 }
 
-/// Says whether restoring the terminal has to leave the alternate screen.
+/// Says whether restoring the terminal has to leave the alternate screen. While it has,
+/// SIGTSTP does not stop the program, but waits for `take_job_control`.
 pub fn set_full_screen(is_full_screen: bool) {
+    extern "C" fn record(signal: i32) {
+        JOB_CONTROL.store(signal, SeqCst);
+    }
     IS_FULL_SCREEN.store(is_full_screen, SeqCst);
+    let action = if is_full_screen { record as *const () as usize } else { libc::SIG_DFL };
+    for signal in [SIGTSTP, SIGCONT] {
+        // SAFETY: the handler only stores a number. signal-hook cannot put the default action back.
+        unsafe {
+            if libc::signal(signal, action) == libc::SIG_IGN {
+                libc::signal(signal, libc::SIG_IGN);
+            }
+        }
+    }
+}
+
+pub enum JobControl {
+    Stop,
+    /// After SIGSTOP, which cannot be caught, the shell has reset the terminal.
+    Continue,
+}
+
+pub fn take_job_control() -> Option<JobControl> {
+    match JOB_CONTROL.swap(0, SeqCst) {
+        0 => None,
+        SIGTSTP => Some(JobControl::Stop),
+        _ => Some(JobControl::Continue),
+    }
 }
 
 /// Restores the terminal, and ends the program as the signal would have.

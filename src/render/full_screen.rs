@@ -9,14 +9,14 @@ use ratatui::backend::{Backend, CrosstermBackend};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Color;
-use rustix::process::{Signal, kill_current_process_group};
+use rustix::process::{Signal, getpid, kill_current_process_group, kill_process};
 use rustix::termios::{self, LocalModes, OptionalActions, SpecialCodeIndex, Termios};
 
 use super::keyboard::{Input, Key, Keyboard};
 use super::terminal::{self, Size};
 use crate::model::{Error, Result};
 use crate::net::interrupt;
-use crate::signals;
+use crate::signals::{self, JobControl};
 
 /// The alternate screen, with no cursor and no wrapping of lines.
 const ENTER: &str = "\x1b[?1049h\x1b[?25l\x1b[?7l";
@@ -33,7 +33,8 @@ pub enum Mouse {
     Reported,
 }
 
-/// The terminal is restored when this is dropped, at SIGTERM and SIGHUP, and after a panic.
+/// The terminal is restored when this is dropped, at a signal that ends or stops the program, and
+/// after a panic.
 pub struct FullScreen {
     /// The settings to restore, if stdin is a terminal.
     usual_modes: Option<Termios>,
@@ -101,6 +102,13 @@ impl FullScreen {
 
     /// The next input within `timeout`. Ctrl-Z and Ctrl-L are handled here, and Ctrl-C is an error.
     pub fn read(&mut self, timeout: Duration) -> Result<Option<Input>> {
+        match signals::take_job_control() {
+            Some(JobControl::Stop) => {
+                self.step_aside(|| kill_process(getpid(), Signal::TSTP))?.map_err(failed)?
+            }
+            Some(JobControl::Continue) => self.take_over()?,
+            None => {}
+        }
         if self.usual_modes.is_none() {
             return interrupt::sleep(timeout).map(|()| None);
         }
@@ -135,7 +143,7 @@ impl FullScreen {
         if let Some(mut keys) = self.usual_modes.clone() {
             keys.local_modes -= LocalModes::ICANON | LocalModes::ECHO | LocalModes::IEXTEN;
             keys.special_codes[SpecialCodeIndex::VMIN] = 1;
-            // As signals, Ctrl-Z and Ctrl-\ would leave the terminal as it is now.
+            // Ctrl-Z is read as a key, so that the screen is restored before any process stops.
             keys.special_codes[SpecialCodeIndex::VSUSP] = NO_KEY;
             keys.special_codes[SpecialCodeIndex::VQUIT] = NO_KEY;
             termios::tcsetattr(io::stdin(), OptionalActions::Now, &keys).map_err(failed)?;

@@ -11,12 +11,13 @@ use super::panes::matches::MatchesPane;
 use super::prompt::{self, Prompt, Purpose};
 use super::state::{Overlay, State, TaskKind};
 use super::tabs::{OpenTab, TABS};
+use super::widgets::error_lines;
 use super::widgets::list::Motion;
 use super::{chrome, tasks};
 use crate::model::{Error, ErrorKind, Result};
 use crate::render::full_screen::FullScreen;
 use crate::render::keyboard::{Input, Key};
-use crate::render::{message, styled};
+
 use crate::syntax::{Glob, line_holds_secret, quote_if_needed};
 
 /// How often it looks for the results of other threads. A key press does not wait for this.
@@ -59,10 +60,7 @@ impl Browser {
                 (timeout, has_changed) = (Duration::ZERO, true);
                 match self.handle(input) {
                     Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
-                    Err(error) => {
-                        self.state.notice =
-                            styled::lines(&message::captured(|| message::error(&error, None)))
-                    }
+                    Err(error) => self.state.notice = error_lines(&error),
                     Ok(()) => {}
                 }
                 self.state.keyspace.follow_selection();
@@ -89,7 +87,7 @@ impl Browser {
             _ => tab.as_mut().map(|tab| &mut tab.pane.page),
         };
         if let (Input::Wheel(_, direction), Some(page)) = (&input, page) {
-            page.go(Motion::Rows(direction * 3));
+            page.go(Motion::wheel(*direction));
             return Ok(());
         }
         match (input, overlay) {
@@ -108,7 +106,7 @@ impl Browser {
 
     fn press(&mut self, key: Key) -> Result<()> {
         let state = &mut self.state;
-        let (open, count) = (state.tab.as_ref().map_or(0, |tab| tab.index + 1), TABS.len() + 1);
+        let (open, count) = (state.tab_number(), TABS.len() + 1);
         match (key, &mut state.tab) {
             (Key::Char('q'), _) => self.is_finished = true,
             (Key::Char('?'), _) => state.overlay = Some(Overlay::Help),
@@ -147,8 +145,10 @@ impl Browser {
             Key::Char('S') => keyspace.sort_by(keyspace.keys.query.order),
             Key::Char('/') => self.ask(Purpose::Filter),
             Key::Char('g') => self.ask(Purpose::Search),
-            Key::Char('t') => self
-                .ask(Purpose::Ttl(Subject::selected(&self.state.keyspace, &self.state.session)?)),
+            Key::Char('t') => {
+                let subject = Subject::selected(keyspace, session)?;
+                self.ask(Purpose::Ttl(subject));
+            }
             Key::Char('y') => {
                 let pattern = keyspace.tree.pattern();
                 let name = quote_if_needed(keyspace.selected_key().unwrap_or(pattern.as_bytes()))
@@ -231,9 +231,8 @@ impl Browser {
                 tasks::start(&mut self.state, line, TaskKind::SetTtl(subject), &self.screen)?;
             }
             Purpose::Database => {
-                let number: u32 = text
-                    .parse()
-                    .map_err(|_| Error::usage("a database has a number, such as 0 or 3"))?;
+                let not_a_number = |_| Error::usage("a database has a number, such as 0 or 3");
+                let number: u32 = text.parse().map_err(not_a_number)?;
                 self.run_command(&format!("select {number}"))?;
             }
             Purpose::Command => {

@@ -21,14 +21,12 @@ use crate::render::{message, styled};
 use crate::syntax::{format_count, format_keys};
 
 const TABS_ROW: u16 = 1;
-const MOST_NOTICE_ROWS: u16 = 6;
+const MAX_NOTICE_ROWS: u16 = 6;
 
-/// The room that a tool's output has on a screen of this size.
+/// The space for a tool's output on a screen of this size.
 pub fn output_size(screen: Size) -> Size {
-    Size {
-        columns: screen.columns.saturating_sub(2).max(1),
-        rows: screen.rows.saturating_sub(4).max(1),
-    }
+    let Size { columns, rows } = screen;
+    Size { columns: columns.saturating_sub(2).max(1), rows: rows.saturating_sub(4).max(1) }
 }
 
 /// The tab at this position, where 0 is the keys.
@@ -50,28 +48,22 @@ pub fn draw(state: &mut State, screen: &mut Buffer) {
     let [header, tabs, body, bottom] =
         Layout::vertical([one, one, Constraint::Fill(1), one]).areas(screen.area);
     draw_header(state, header, screen);
-    let open = state.tab.as_ref().map_or(0, |tab| tab.index + 1);
+    let open = state.tab_number();
     let labels = tab_labels()
         .enumerate()
         .map(|(index, label)| if index == open { label.bold().reversed() } else { label.dim() });
     Line::from_iter(labels).render(tabs, screen);
-    let mut notice = notice(state);
+    let notice = rows_of(&notice(state), body);
+    let height = (notice.len() as u16).min(body.height);
     match (&mut state.overlay, &mut state.tab) {
         (Some(Overlay::Task(task)), _) if let TaskKind::Command { line, .. } = &task.kind => {
             let title = format!(": {}", message::safe(line));
             draw_page(&mut task.pane.page, &title, body, screen);
         }
         (_, Some(tab)) => draw_page(&mut tab.pane.page, "", body, screen),
-        (_, None) => {
-            // The panes give way to the notice, so that it hides none of their rows.
-            let height = rows_of(&notice, body).len() as u16;
-            state
-                .keyspace
-                .draw(Rect { height: body.height.saturating_sub(height), ..body }, screen);
-        }
+        // The panes shrink for the notice, so that it hides none of their rows.
+        (_, None) => state.keyspace.draw(Rect { height: body.height - height, ..body }, screen),
     }
-    notice = rows_of(&notice, body);
-    let height = (notice.len() as u16).min(body.height);
     let above = Rect { y: body.bottom() - height, height, ..body };
     Clear.render(above, screen);
     Page::new(notice).draw(above.inner(Margin::new(1, 0)), screen);
@@ -83,11 +75,7 @@ pub fn draw(state: &mut State, screen: &mut Buffer) {
         Some(Overlay::Task(task)) if let Some(question) = task.pane.job.capture.question() => {
             dialog::question(body, screen, &message::safe(&question))
         }
-        Some(Overlay::Prompt(prompt)) => prompt.entry.draw(
-            &prompt.label(),
-            Rect { y: above.bottom().saturating_sub(1), height: height.min(1), ..above },
-            screen,
-        ),
+        Some(Overlay::Prompt(prompt)) => prompt.entry.draw(&prompt.label(), above, screen),
         _ => {}
     }
     hints::line(state, bottom.width.into()).render(bottom, screen);
@@ -110,8 +98,10 @@ fn draw_header(state: &State, area: Rect, screen: &mut Buffer) {
 
 fn progress(keyspace: &Keyspace) -> Span<'static> {
     let found = keyspace.tree.total().keys;
-    let expected =
-        keyspace.facts.key_count.filter(|all| keyspace.filter.matches_everything() && *all > found);
+    let expected = keyspace
+        .server
+        .key_count
+        .filter(|all| keyspace.filter.matches_everything() && *all > found);
     match (keyspace.tree.state(), expected) {
         (ScanState::Complete, _) => format!("{} ", format_keys(found)).dim(),
         (ScanState::Running, Some(all)) => {
@@ -122,7 +112,7 @@ fn progress(keyspace: &Keyspace) -> Span<'static> {
     }
 }
 
-/// What stands above the bottom line.
+/// The message above the bottom line.
 fn notice(state: &State) -> Vec<Line<'static>> {
     let keyspace = &state.keyspace;
     let problem = |error: &Error, remedy: &str| {
@@ -145,12 +135,12 @@ fn notice(state: &State) -> Vec<Line<'static>> {
         (.., [ScanState::Failed(error), _] | [_, ScanState::Failed(error)]) => {
             problem(error, "r scans again")
         }
-        _ => keyspace
-            .matches
-            .iter()
-            .filter(|matches| matches.len() > 0)
-            .flat_map(|matches| matches.messages())
-            .collect(),
+        _ if let Some(matches) = &keyspace.matches
+            && matches.len() > 0 =>
+        {
+            matches.messages()
+        }
+        _ => Vec::new(),
     }
 }
 
@@ -159,10 +149,10 @@ fn rows_of(notice: &[Line<'static>], area: Rect) -> Vec<Line<'static>> {
         notice.iter().flat_map(|line| styled::wrap(line, area.width.saturating_sub(2).into()));
     let mut rows: Vec<_> = rows.collect();
     // The outcome is at the end.
-    rows.split_off(rows.len().saturating_sub(MOST_NOTICE_ROWS.into()))
+    rows.split_off(rows.len().saturating_sub(MAX_NOTICE_ROWS.into()))
 }
 
-/// Under a rule with no sides, which leaves a table the most room.
+/// Under a rule with no sides, which leaves a table the full width.
 fn draw_page(page: &mut Page, title: &str, area: Rect, screen: &mut Buffer) {
     let [rule, text] = Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(area);
     page.draw(text.inner(Margin::new(1, 0)), screen);

@@ -12,6 +12,9 @@ type Hint = (&'static str, &'static str);
 /// They end the bottom line of every pane and tab, however narrow the terminal.
 const ALWAYS: [Hint; 2] = [("?", "help"), ("q", "quit")];
 
+const IN_TAB: [Hint; 5] =
+    [("Esc", "keys"), ("1-7", "tabs"), ("↑↓", "scroll"), ("r", "refresh"), (":", "command")];
+
 const MOVING: &[Hint] = &[
     ("↑ ↓ j k", "move"),
     ("→ l", "unfold, or open"),
@@ -53,19 +56,10 @@ pub fn all() -> Vec<Line<'static>> {
     MOVING.iter().zip(ACTING).map(row).collect()
 }
 
-/// The hints for what has the keyboard. Those at the end go first when there is no room.
+/// The hints for the focused pane or overlay. The last ones are dropped if they do not fit.
 pub fn line(state: &State, width: usize) -> Line<'static> {
     let (mut hints, last): (Vec<Hint>, &[Hint]) = match &state.overlay {
-        None if state.tab.is_some() => (
-            vec![
-                ("Esc", "keys"),
-                ("1-7", "tabs"),
-                ("↑↓", "scroll"),
-                ("r", "refresh"),
-                (":", "command"),
-            ],
-            &ALWAYS,
-        ),
+        None if state.tab.is_some() => (IN_TAB.into(), &ALWAYS),
         None => (of_pane(state), &ALWAYS),
         Some(Overlay::Help) => (vec![("Esc", "close")], &[]),
         Some(Overlay::Prompt(_)) => (vec![("Enter", "apply"), ("Esc", "cancel")], &[]),
@@ -89,7 +83,7 @@ pub fn line(state: &State, width: usize) -> Line<'static> {
         .flat_map(|(key, effect)| [format!(" {key}").cyan().bold(), format!(" {effect} ").into()]);
     let mut line = Line::from_iter(spans);
     if let Some(Overlay::Prompt(prompt)) = &state.overlay {
-        line.push_span(format!("  {}", prompt.advice(&state.keyspace.facts.databases)).dim());
+        line.push_span(format!("  {}", prompt.advice(&state.keyspace.server.databases)).dim());
     }
     line
 }
@@ -123,7 +117,7 @@ fn of_pane(state: &State) -> Vec<Hint> {
             vec![open, back, edit, change(("d", "delete key")), ttl, hex, Some(("↑↓", "scroll"))]
         }
     };
-    let database = when(!keyspace.facts.databases.is_empty(), ("b", "database"));
+    let database = when(!keyspace.server.databases.is_empty(), ("b", "database"));
     let common = [Some((":", "command")), Some(("y", "copy")), Some(("r", "refresh")), database];
     own.into_iter().chain(common).flatten().collect()
 }

@@ -1,5 +1,5 @@
-//! `browse`: a full-screen browser of the keys. It scans, decodes and changes nothing by itself, but
-//! through the clients and tools that the other front ends use.
+//! `browse`: a full-screen browser of the keys. It reads and changes them through the same clients
+//! and tools as the other front ends.
 
 mod browser;
 mod changes;
@@ -19,7 +19,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
 
 use browser::Browser;
-use data::job::{Job, words};
+use data::job::Job;
 use panes::keyspace::Keyspace;
 use state::{Overlay, State};
 
@@ -36,9 +36,6 @@ use crate::target::Origin;
 const CLEANUP_TIME: Duration = Duration::from_secs(5);
 
 pub fn run(session: &mut Session, arguments: &[Bytes]) -> Result<Exit> {
-    if matches!(arguments, [only] if only == b"--help") {
-        return session.execute(Ok(words("help browse", &[]))).map(|_| Exit::Done);
-    }
     let pattern = clap::Arg::new("pattern").value_parser(clap::value_parser!(OsString));
     let matches = clap::Command::new("browse")
         .no_binary_name(true)
@@ -73,7 +70,7 @@ pub fn run(session: &mut Session, arguments: &[Bytes]) -> Result<Exit> {
     {
         report_interrupted(&task.pane.job);
     }
-    // A tool that has put off SIGTERM lets it take effect as it ends.
+    // A tool that has deferred SIGTERM ends the program once it has cleaned up.
     if let Some(tab) = tab.filter(|_| signals::is_pending()) {
         tab.pane.job.ended(CLEANUP_TIME);
     }

@@ -32,13 +32,8 @@ impl Prompt {
     pub fn new(purpose: Purpose, session: &Session) -> Self {
         let mut names = ServerNames::default();
         names.follow(session);
-        Self {
-            purpose,
-            entry: LineEntry::default(),
-            candidates: Vec::new(),
-            names: names.into(),
-            recalled: 0,
-        }
+        let (entry, candidates) = Default::default();
+        Self { purpose, entry, candidates, names: names.into(), recalled: 0 }
     }
 
     pub fn label(&self) -> String {
@@ -61,10 +56,8 @@ impl Prompt {
             Purpose::Ttl(Subject::Pattern(_)) => "such as 90s, 15m or 7d".into(),
             Purpose::Database if others.is_empty() => "a number, such as 0 or 3".into(),
             Purpose::Database => {
-                format!(
-                    "others with keys: {}",
-                    others.iter().map(u32::to_string).collect::<Vec<_>>().join(", ")
-                )
+                let numbers: Vec<_> = others.iter().map(u32::to_string).collect();
+                format!("others with keys: {}", numbers.join(", "))
             }
             Purpose::Command => "any command; Tab completes, ↑ recalls".into(),
         }

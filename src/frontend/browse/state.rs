@@ -20,7 +20,14 @@ pub struct State {
     pub notice: Vec<Line<'static>>,
 }
 
-/// What has the keyboard in the place of the panes.
+impl State {
+    /// 0 for the keys.
+    pub fn tab_number(&self) -> usize {
+        self.tab.as_ref().map_or(0, |tab| tab.index + 1)
+    }
+}
+
+/// What takes the key presses instead of the panes.
 pub enum Overlay {
     Help,
     Prompt(Box<Prompt>),

@@ -13,7 +13,7 @@ const REFRESH: Option<Duration> = Some(Duration::from_secs(2));
 pub struct Tab {
     pub name: &'static str,
     line: &'static str,
-    /// How long after its end it runs again. `None` for a tool that is work for the server.
+    /// How long after its end it runs again. `None` for a tool that loads the server.
     repeat: Option<Duration>,
 }
 

@@ -35,8 +35,8 @@ pub fn run_command(
             return Err(Error::usage("the browser is open already").try_this("/ filters its keys"));
         }
         Some(step) if needs_terminal(step) => {
-            let stand_in = state.session.fork()?;
-            let mut session = std::mem::replace(&mut state.session, stand_in);
+            let placeholder = state.session.fork()?;
+            let mut session = std::mem::replace(&mut state.session, placeholder);
             state.notice = run_on_terminal(&mut session, words, screen)?;
             follow_session(state, session, step.may_write())?;
         }
@@ -127,17 +127,12 @@ pub fn update(state: &mut State, screen: &mut FullScreen) -> Result<bool> {
     Ok(true)
 }
 
-/// Takes back the session of a typed command, which may have moved to other keys.
+/// Takes back the session of a typed command, which may have changed the server or database.
 fn follow_session(state: &mut State, session: Session, has_written: bool) -> Result<()> {
     let place = |target: &Target| {
         let login = (target.login.user.clone(), target.login.password.is_some());
-        (
-            target.servers.clone(),
-            target.route.clone(),
-            target.database,
-            target.prefix.clone(),
-            login,
-        )
+        let keys = (target.database, target.prefix.clone());
+        (target.servers.clone(), target.route.clone(), keys, login)
     };
     let has_moved = place(session.target()) != place(state.session.target());
     state.session = session;

@@ -129,3 +129,35 @@ fn the_mouse_selects_and_scrolls_and_a_paste_does_nothing() {
     browser.press("\x1b[<0;40;6M", "PHP session");
     browser.press("\x1b[<0;11;2M", "hit ratio");
 }
+
+#[test]
+fn signals_from_outside_restore_the_terminal_in_the_browser_and_in_top() {
+    let server = Server::redis();
+    for (command, text) in [("browse", "Prefixes"), ("top", "hit ratio")] {
+        let mut terminal = server.cachectl().arg(command).on_terminal(80, 24);
+        terminal.wait_for(text);
+        let count = |code: &[u8]| memchr::memmem::find_iter(&terminal.bytes(), code).count();
+        // With no shell above it, the process is not stopped, and so resumes at once.
+        terminal.signal(Signal::TSTP);
+        wait_until("it has left and come back", || {
+            [count(b"[?1049l"), count(b"[?1049h")] == [1, 2]
+        });
+        terminal.signal(Signal::CONT);
+        wait_until("it has set up the terminal again", || count(b"[?1049h") == 3);
+        terminal.wait_for(text);
+        terminal.signal(Signal::QUIT);
+        assert_eq!(terminal.finish(), 131);
+        assert_restored(&terminal);
+    }
+}
+
+#[test]
+fn long_names_that_differ_only_in_the_middle_are_told_apart() {
+    let server = Server::redis();
+    let key =
+        |part| format!("set views.decorators.cache.page.{part}.GET.en-us.America.Chicago v\n");
+    server.script(key("home") + &key("basket")).ok();
+    let browser = Browser::of(&server);
+    browser.shows_row("…basket.GET");
+    browser.shows_row("…home.GET");
+}

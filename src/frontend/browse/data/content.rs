@@ -10,8 +10,8 @@ use crate::render::{friendly, styled};
 use crate::syntax::escape_controls;
 
 /// Together they bound the time that wrapping a value takes at a key press.
-const MOST_LINES: usize = 10_000;
-const MOST_TEXT_BYTES: usize = 500_000;
+const MAX_LINES: usize = 10_000;
+const MAX_TEXT_BYTES: usize = 500_000;
 
 /// Offsets in the lines that are shown need five of the dump's eight digits. Without the others it
 /// fits a pane of 80 columns.
@@ -35,7 +35,7 @@ impl Document {
             Ok(decoded) if decoded.is_opaque() => (Some(decoded.headline()), hex(&value.bytes)),
             Ok(decoded) => {
                 let mut text = Vec::new();
-                let was_cut = decoded.write_tree(&mut text, MOST_LINES).unwrap_or(true);
+                let was_cut = decoded.write_tree(&mut text, MAX_LINES).unwrap_or(true);
                 (Some(decoded.headline()), Page::new(lines(&text, was_cut)))
             }
             Err(reason) => {
@@ -52,23 +52,23 @@ impl Document {
 }
 
 fn plain(bytes: &[u8]) -> Page {
-    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(MOST_TEXT_BYTES)]);
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_TEXT_BYTES)]);
     let text = escape_controls(start.replace("\r\n", "\n").as_bytes());
-    Page::new(lines(text.as_bytes(), bytes.len() > MOST_TEXT_BYTES))
+    Page::new(lines(text.as_bytes(), bytes.len() > MAX_TEXT_BYTES))
 }
 
 fn hex(bytes: &[u8]) -> Page {
     let mut dump = Vec::new();
-    let was_cut = write_hex_dump(bytes, &mut dump, MOST_LINES).unwrap_or(true);
+    let was_cut = write_hex_dump(bytes, &mut dump, MAX_LINES).unwrap_or(true);
     let rows = dump.split_inclusive(|byte| *byte == b'\n').flat_map(|row| &row[UNUSED_DIGITS..]);
     Page::unwrapped(lines(&rows.copied().collect::<Vec<_>>(), was_cut))
 }
 
 fn lines(text: &[u8], was_cut: bool) -> Vec<Line<'static>> {
     let mut lines =
-        styled::lines(&String::from_utf8_lossy(&text[..text.len().min(MOST_TEXT_BYTES)]));
-    if was_cut || text.len() > MOST_TEXT_BYTES || lines.len() > MOST_LINES {
-        lines.truncate(MOST_LINES);
+        styled::lines(&String::from_utf8_lossy(&text[..text.len().min(MAX_TEXT_BYTES)]));
+    if was_cut || text.len() > MAX_TEXT_BYTES || lines.len() > MAX_LINES {
+        lines.truncate(MAX_LINES);
         lines.push("… the rest is not shown; `get KEY --out FILE` saves it all".dim().into());
     }
     lines
@@ -134,6 +134,6 @@ impl Member {
             value.iter_mut().for_each(|line| line.spans.insert(0, "  ".into()));
             [friendly(&field[0]).blue().into()].into_iter().chain(value)
         });
-        Document::from_lines(lines.take(MOST_LINES).collect())
+        Document::from_lines(lines.take(MAX_LINES).collect())
     }
 }

@@ -17,11 +17,11 @@ use crate::syntax::Glob;
 use crate::tools::prefixes::tree::{DEEPEST, Prefix, Prefixes, Tally};
 
 /// About 200,000 keys with short names.
-const MOST_KEPT_BYTES: usize = 40 << 20;
+const MAX_KEPT_BYTES: usize = 40 << 20;
 const ENTRY_OVERHEAD: usize = 180;
 const PREFIXES_PER_LEVEL: usize = 1000;
 const PUBLISH_INTERVAL: Duration = Duration::from_millis(200);
-/// Moving past a prefix starts no scan.
+/// A prefix must stay selected this long before it gets a scan.
 const OWN_SCAN_DELAY: Duration = Duration::from_millis(400);
 
 #[derive(Default)]
@@ -45,14 +45,14 @@ pub struct Keys {
 
 /// What has changed since it was last taken.
 #[derive(Default)]
-pub struct News {
+pub struct Updates {
     pub tree: Option<Tree>,
     pub keys: Option<Keys>,
 }
 
 pub struct Inventory {
     messages: Sender<Message>,
-    news: Arc<Mutex<News>>,
+    updates: Arc<Mutex<Updates>>,
     _worker: Worker,
 }
 
@@ -71,7 +71,7 @@ const MAIN_SCAN: ScanId = 0;
 impl Inventory {
     /// Starts to scan the keys that match `filter`.
     pub fn start(client: Client, filter: Glob, query: Query) -> Result<Self> {
-        let ((messages, inbox), news) = (mpsc::channel(), Arc::<Mutex<News>>::default());
+        let ((messages, inbox), updates) = (mpsc::channel(), Arc::<Mutex<Updates>>::default());
         let collector = Collector {
             _main_scan: start_scan(&client, MAIN_SCAN, filter.clone(), &messages)?,
             all: KeyList::new(Query { pattern: Glob::default(), ..query.clone() }),
@@ -79,7 +79,7 @@ impl Inventory {
             client,
             filter,
             messages: messages.clone(),
-            news: news.clone(),
+            updates: updates.clone(),
             prefixes: Prefixes::default(),
             state: ScanState::Running,
             lacks_sizes: false,
@@ -87,7 +87,7 @@ impl Inventory {
             seen_bytes: 0,
             last_scan: MAIN_SCAN,
         };
-        Ok(Self { messages, news, _worker: Worker::start(move || collector.run(&inbox))? })
+        Ok(Self { messages, updates, _worker: Worker::start(move || collector.run(&inbox))? })
     }
 
     pub fn select(&self, query: Query) {
@@ -98,8 +98,8 @@ impl Inventory {
         let _ = self.messages.send(Message::Changed(key, info));
     }
 
-    pub fn take_news(&self) -> News {
-        std::mem::take(&mut self.news.lock().unwrap_or_else(PoisonError::into_inner))
+    pub fn take_updates(&self) -> Updates {
+        std::mem::take(&mut self.updates.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }
 
@@ -119,7 +119,7 @@ struct Collector {
     client: Client,
     filter: Glob,
     messages: Sender<Message>,
-    news: Arc<Mutex<News>>,
+    updates: Arc<Mutex<Updates>>,
     _main_scan: Worker,
     state: ScanState,
     prefixes: Prefixes,
@@ -147,7 +147,7 @@ enum Source {
 
 impl Collector {
     fn run(mut self, inbox: &Receiver<Message>) {
-        let (mut due, mut has_news) = (Instant::now(), false);
+        let (mut due, mut has_updates) = (Instant::now(), false);
         while !interrupt::is_cancelled() {
             match inbox.recv_timeout(PUBLISH_INTERVAL / 4) {
                 Ok(Message::Select(query)) => {
@@ -159,7 +159,7 @@ impl Collector {
                         due = Instant::now();
                     }
                     self.take(message);
-                    has_news = true;
+                    has_updates = true;
                 }
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return,
@@ -167,18 +167,18 @@ impl Collector {
             if matches!(self.selected.source, Source::OwnScanAt(start) if start <= Instant::now()) {
                 self.start_own_scan();
             }
-            if has_news && due <= Instant::now() {
+            if has_updates && due <= Instant::now() {
                 self.publish_keys();
                 self.publish_tree();
-                (due, has_news) = (Instant::now() + PUBLISH_INTERVAL, false);
+                (due, has_updates) = (Instant::now() + PUBLISH_INTERVAL, false);
             }
         }
     }
 
     fn select(&mut self, query: Query) {
-        let is_known = self.seen_bytes <= MOST_KEPT_BYTES || query == self.all.query;
+        let is_known = self.seen_bytes <= MAX_KEPT_BYTES || query == self.all.query;
         let mut list = KeyList::new(query);
-        self.kept.iter().for_each(|entry| list.offer(entry));
+        self.kept.iter().for_each(|entry| list.add_if_matching(entry));
         let source = match is_known {
             true => Source::MainScan,
             false => Source::OwnScanAt(Instant::now() + OWN_SCAN_DELAY),
@@ -208,7 +208,7 @@ impl Collector {
             Message::End(MAIN_SCAN, state) => self.state = state,
             Message::Page(id, page, _) if id == self.last_scan => {
                 for info in page.into_iter().filter(|info| self.filter.matches(&info.key)) {
-                    self.selected.list.offer(&Arc::new(Entry::new(info)));
+                    self.selected.list.add_if_matching(&Arc::new(Entry::new(info)));
                 }
             }
             Message::End(id, state) if id == self.last_scan => {
@@ -224,12 +224,12 @@ impl Collector {
         self.prefixes.add(&entry.info.key, entry.tally());
         self.lacks_sizes |= entry.info.bytes.is_none();
         self.seen_bytes = self.seen_bytes.saturating_add(entry.info.key.len() + ENTRY_OVERHEAD);
-        if self.seen_bytes <= MOST_KEPT_BYTES {
+        if self.seen_bytes <= MAX_KEPT_BYTES {
             self.kept.push(entry.clone());
         }
-        self.all.offer(&entry);
+        self.all.add_if_matching(&entry);
         if matches!(self.selected.source, Source::MainScan) {
-            self.selected.list.offer(&entry);
+            self.selected.list.add_if_matching(&entry);
         }
         entry
     }
@@ -243,7 +243,7 @@ impl Collector {
         if let Some(entry) = info.map(|info| self.add(info))
             && !matches!(self.selected.source, Source::MainScan)
         {
-            self.selected.list.offer(&entry);
+            self.selected.list.add_if_matching(&entry);
         }
     }
 
@@ -255,21 +255,21 @@ impl Collector {
             Source::OwnScanAt(_) | Source::OwnScan { .. } => ScanState::Running,
             Source::Ended(state) => state.clone(),
         };
-        let entries = list.first().to_vec();
+        let entries = list.sorted().to_vec();
         let matched = list.matched.max(entries.len() as u64);
         let keys = Keys { query: list.query.clone(), entries, matched, state };
-        self.news.lock().unwrap_or_else(PoisonError::into_inner).keys = Some(keys);
+        self.updates.lock().unwrap_or_else(PoisonError::into_inner).keys = Some(keys);
     }
 
     fn publish_tree(&self) {
         let tree = Tree {
-            // Listing folds small prefixes for good, and they may yet grow.
+            // A copy, since listing merges the small prefixes, which may yet grow.
             prefixes: self.prefixes.clone().heaviest(PREFIXES_PER_LEVEL, DEEPEST),
             total: self.prefixes.total(),
             state: self.state.clone(),
             was_pruned: self.prefixes.were_pruned,
             lacks_sizes: self.lacks_sizes,
         };
-        self.news.lock().unwrap_or_else(PoisonError::into_inner).tree = Some(tree);
+        self.updates.lock().unwrap_or_else(PoisonError::into_inner).tree = Some(tree);
     }
 }

@@ -10,8 +10,8 @@ use crate::model::{KeyInfo, Ttl};
 use crate::syntax::Glob;
 use crate::tools::prefixes::tree::Tally;
 
-const MOST_KEYS: usize = 10_000;
-const MOST_NAME_BYTES: usize = 4 << 20;
+const MAX_KEYS: usize = 10_000;
+const MAX_NAME_BYTES: usize = 4 << 20;
 
 pub struct Entry {
     pub info: KeyInfo,
@@ -95,16 +95,15 @@ impl KeyList {
         Self { query, ..Self::default() }
     }
 
-    /// Adds the key if it matches.
-    pub fn offer(&mut self, entry: &Arc<Entry>) {
+    pub fn add_if_matching(&mut self, entry: &Arc<Entry>) {
         if !self.query.pattern.matches(&entry.info.key) {
             return;
         }
         self.matched += 1;
         self.name_bytes += entry.info.key.len();
         self.entries.push(entry.clone());
-        if self.entries.len() > 2 * MOST_KEYS || self.name_bytes > 2 * MOST_NAME_BYTES {
-            self.first();
+        if self.entries.len() > 2 * MAX_KEYS || self.name_bytes > 2 * MAX_NAME_BYTES {
+            self.sorted();
         }
     }
 
@@ -114,20 +113,18 @@ impl KeyList {
     }
 
     /// Sorts the keys, and drops repeats and those past the limits.
-    pub fn first(&mut self) -> &[Arc<Entry>] {
+    pub fn sorted(&mut self) -> &[Arc<Entry>] {
         let now = Instant::now();
         self.entries.sort_by(|one, other| self.query.compare(one, other, now));
-        let (mut names, mut kept) = (HashSet::default(), Vec::new());
+        let mut names = HashSet::default();
+        let unique = self.entries.iter().filter(|entry| names.insert(&entry.info.key));
         self.name_bytes = 0;
-        for entry in
-            self.entries.iter().filter(|entry| names.insert(&entry.info.key)).take(MOST_KEYS)
-        {
-            if self.name_bytes > MOST_NAME_BYTES {
-                break;
-            }
+        let kept = unique.take(MAX_KEYS).take_while(|entry| {
+            let fits = self.name_bytes <= MAX_NAME_BYTES;
             self.name_bytes += entry.info.key.len();
-            kept.push(entry.clone());
-        }
+            fits
+        });
+        let kept = kept.cloned().collect();
         drop(names);
         self.entries = kept;
         &self.entries

@@ -22,7 +22,7 @@ pub enum Extent {
     Whole,
 }
 
-pub enum Want {
+pub enum Read {
     Key(Bytes, Extent, ValueView),
     NextPage,
     Member(Reply, ValueView),
@@ -41,11 +41,11 @@ pub enum Notification {
     Connection(Result<()>),
     /// A key's details after `recheck`.
     Rechecked(Bytes, Option<KeyInfo>),
-    Server(ServerFacts),
+    Server(ServerInfo),
 }
 
 #[derive(Default)]
-pub struct ServerFacts {
+pub struct ServerInfo {
     /// How many keys a scan of everything would find.
     pub key_count: Option<u64>,
     /// The other databases that have keys.
@@ -65,7 +65,7 @@ pub enum Body {
 }
 
 enum Message {
-    Read(u64, Want),
+    Read(u64, Read),
     Recheck(Bytes),
 }
 
@@ -79,23 +79,24 @@ pub struct Reader {
 
 impl Reader {
     pub fn start(client: Client) -> Result<Self> {
-        let ((messages, inbox), (outbox, notifications)) = (mpsc::channel(), mpsc::channel());
-        let (mut side, facts) = (client.reopen(), outbox.clone());
+        let ((messages, inbox), (notifier, notifications)) = (mpsc::channel(), mpsc::channel());
+        let (mut second, second_notifier) = (client.reopen(), notifier.clone());
         let workers = [
-            Worker::start(move || Connection { client, pages: None }.serve(&inbox, &outbox))?,
+            Worker::start(move || Connection { client, pages: None }.serve(&inbox, &notifier))?,
             Worker::start(move || {
-                let is_countable = side.target().prefix.is_empty() && !side.target().is_file();
-                let key_count = is_countable.then(|| side.count_items()).flatten();
-                let databases = side.other_databases().unwrap_or_default();
-                let _ = facts.send(Notification::Server(ServerFacts { key_count, databases }));
+                let is_countable = second.target().prefix.is_empty() && !second.target().is_file();
+                let key_count = is_countable.then(|| second.count_items()).flatten();
+                let databases = second.other_databases().unwrap_or_default();
+                let _ =
+                    second_notifier.send(Notification::Server(ServerInfo { key_count, databases }));
             })?,
         ];
         Ok(Self { messages, notifications, latest: 0, _workers: workers })
     }
 
-    pub fn read(&mut self, want: Want) {
+    pub fn read(&mut self, read: Read) {
         self.latest += 1;
-        let _ = self.messages.send(Message::Read(self.latest, want));
+        let _ = self.messages.send(Message::Read(self.latest, read));
     }
 
     pub fn recheck(&self, key: Bytes) {
@@ -110,7 +111,7 @@ struct Connection {
 }
 
 impl Connection {
-    fn serve(mut self, inbox: &Receiver<Message>, outbox: &Sender<Notification>) {
+    fn serve(mut self, inbox: &Receiver<Message>, notifier: &Sender<Notification>) {
         loop {
             let mut waiting = match inbox.recv_timeout(PING_INTERVAL) {
                 Ok(first) => [first].into_iter().chain(inbox.try_iter()).collect(),
@@ -118,22 +119,22 @@ impl Connection {
                 Err(RecvTimeoutError::Disconnected) => return,
             };
             if waiting.is_empty() && !self.client.target().is_file() {
-                let _ = outbox.send(Notification::Connection(self.ping()));
+                let _ = notifier.send(Notification::Connection(self.ping()));
             }
             // Keys that the cursor has already left are not read.
             let latest =
                 waiting.extract_if(.., |message| matches!(message, Message::Read(..))).last();
             for message in waiting.into_iter().chain(latest) {
                 let notification = match message {
-                    Message::Read(number, want) => Notification::Answer(number, self.answer(want)),
-                    Message::Recheck(key) => match self
-                        .attempt(|this| this.client.describe(&key, 0))
-                    {
-                        Ok(found) => Notification::Rechecked(key, found.map(|found| found.info)),
-                        Err(_) => continue,
-                    },
+                    Message::Read(number, read) => Notification::Answer(number, self.answer(read)),
+                    Message::Recheck(key) => {
+                        let Ok(found) = self.attempt(|this| this.client.describe(&key, 0)) else {
+                            continue;
+                        };
+                        Notification::Rechecked(key, found.map(|found| found.info))
+                    }
                 };
-                let _ = outbox.send(notification);
+                let _ = notifier.send(notification);
             }
         }
     }
@@ -148,18 +149,18 @@ impl Connection {
         }
     }
 
-    /// A connection that has failed stays failed until it is dropped.
+    /// Disconnects after an error, so that the next request connects again.
     fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         work(self).inspect_err(|_| self.client.disconnect())
     }
 
-    fn answer(&mut self, want: Want) -> Answer {
-        match want {
-            Want::Key(key, extent, view) => {
+    fn answer(&mut self, read: Read) -> Answer {
+        match read {
+            Read::Key(key, extent, view) => {
                 Answer::Key(self.attempt(|this| this.load(&key, extent, view)))
             }
-            Want::NextPage => Answer::Page(self.attempt(Self::next_page)),
-            Want::Member(content, view) => Answer::Member(Member::document(&content, view)),
+            Read::NextPage => Answer::Page(self.attempt(Self::next_page)),
+            Read::Member(content, view) => Answer::Member(Member::document(&content, view)),
         }
     }
 

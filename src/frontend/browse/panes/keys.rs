@@ -12,10 +12,10 @@ use crate::frontend::browse::data::ScanState;
 use crate::frontend::browse::data::inventory::Keys;
 use crate::frontend::browse::data::key_list::{Order, Query};
 use crate::frontend::browse::widgets::list::{Column, List, Motion};
-use crate::frontend::browse::widgets::{Focus, frame, name, type_label};
+use crate::frontend::browse::widgets::{Focus, distinct_name, frame, name, type_label};
 use crate::model::{Bytes, Ttl};
 use crate::render::friendly;
-use crate::render::terminal::fit_middle;
+
 use crate::syntax::{format_count, format_keys, format_size};
 use crate::tools::cells;
 use crate::tools::prefixes::segments::parts;
@@ -85,13 +85,10 @@ impl KeysPane {
             let text = if *state == ScanState::Running { "Scanning…" } else { "No keys." };
             return text.dim().render(area, screen);
         }
-        let title = |text: &str, order| match (
-            self.query.order == order,
-            (order == Order::Size) != self.query.is_reversed,
-        ) {
-            (false, _) => text.to_owned(),
-            (true, false) => format!("{text} ↑"),
-            (true, true) => format!("{text} ↓"),
+        let title = |text: &str, order| {
+            let arrow =
+                if (order == Order::Size) == self.query.is_reversed { '↑' } else { '↓' };
+            if self.query.order == order { format!("{text} {arrow}") } else { text.to_owned() }
         };
         let columns = [
             Column::wide(title("key", Order::Name), 1),
@@ -105,14 +102,14 @@ impl KeysPane {
         // Where a prefix's names do not fit, the parts that they all start with are left out.
         let is_narrow = prefix.is_some() && near.iter().any(|key| key.len() > name_width);
         let start = if is_narrow { shared_parts(&near) } else { b"" };
-        let short_name = |key: &[u8]| match key.strip_prefix(start) {
+        let short_name = |row: usize| match entries[row].info.key.strip_prefix(start) {
             Some(rest @ [_, ..]) if start.len() > 1 => format!("…{}", name(rest)),
-            _ => name(key),
+            _ => name(&entries[row].info.key),
         };
         self.list.draw((area, screen), &columns, entries.len(), focus, |row| {
             let info = &entries[row].info;
             vec![
-                fit_middle(&short_name(&info.key), name_width).into(),
+                distinct_name(row, entries.len(), name_width, short_name).into(),
                 type_label(info.key_type.as_ref()),
                 info.bytes.map_or("?".dim(), |bytes| format_size(bytes).into()),
                 ttl_label(entries[row].ttl_at(now)),

@@ -9,9 +9,9 @@ use super::tree::TreePane;
 use super::value::ValuePane;
 use crate::engine::Session;
 use crate::frontend::browse::data::ScanState;
-use crate::frontend::browse::data::inventory::{Inventory, News, Tree};
+use crate::frontend::browse::data::inventory::{Inventory, Tree, Updates};
 use crate::frontend::browse::data::key_list::{Order, Query};
-use crate::frontend::browse::data::reader::{Extent, Notification, Reader, ServerFacts};
+use crate::frontend::browse::data::reader::{Extent, Notification, Reader, ServerInfo};
 use crate::frontend::browse::widgets::list::{Hit, Motion};
 use crate::frontend::browse::widgets::page::Page;
 use crate::frontend::browse::widgets::{Focus, frame};
@@ -21,9 +21,8 @@ use crate::syntax::Glob;
 /// From this width on, the three panes stand side by side.
 const WIDE: u16 = 150;
 /// A hex dump with the pane's borders.
-const ROOMY_VALUE: u16 = 79;
+const WIDE_VALUE: u16 = 79;
 const NARROWEST_KEYS: u16 = 44;
-const WHEEL_ROWS: isize = 3;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Pane {
@@ -39,7 +38,7 @@ pub struct Keyspace {
     pub keys: KeysPane,
     pub matches: Option<MatchesPane>,
     pub value: ValuePane,
-    pub facts: ServerFacts,
+    pub server: ServerInfo,
     /// Why the server cannot be reached, until it can.
     pub lost: Option<Error>,
     inventory: Inventory,
@@ -51,22 +50,16 @@ impl Keyspace {
     pub fn start(session: &Session, filter: Glob) -> Result<Self> {
         let mut tree = TreePane::default();
         tree.replace(Tree::default());
+        let client = session.reopen_without_touching();
         Ok(Self {
             focus: Pane::Tree,
-            inventory: Inventory::start(
-                session.reopen_without_touching(),
-                filter.clone(),
-                Query::default(),
-            )?,
+            inventory: Inventory::start(client.reopen(), filter.clone(), Query::default())?,
             filter,
             tree,
             keys: KeysPane::default(),
             matches: None,
-            value: ValuePane::new(
-                Reader::start(session.reopen_without_touching())?,
-                session.default_view(),
-            ),
-            facts: ServerFacts::default(),
+            value: ValuePane::new(Reader::start(client)?, session.default_view()),
+            server: ServerInfo::default(),
             lost: None,
             areas: [(Pane::Tree, Rect::ZERO); 3],
         })
@@ -90,25 +83,27 @@ impl Keyspace {
 
     /// Takes what the other threads have found, and says whether there was anything.
     pub fn update(&mut self, session: &Session) -> Result<bool> {
-        let News { tree, keys } = self.inventory.take_news();
+        let Updates { tree, keys } = self.inventory.take_updates();
         let mut has_changed = tree.is_some() || keys.is_some();
         tree.into_iter().for_each(|tree| self.tree.replace(tree));
         keys.into_iter().for_each(|keys| self.keys.replace(keys));
         has_changed |= self.matches.as_mut().is_some_and(MatchesPane::update);
         // Ctrl-C in an editor stops the scan too.
-        let mut needs_scan = matches!(self.tree.state(), ScanState::Failed(error) if error.kind() == ErrorKind::Interrupted);
+        let mut needs_scan = matches!(
+            self.tree.state(),
+            ScanState::Failed(error) if error.kind() == ErrorKind::Interrupted
+        );
         while let Ok(notification) = self.value.reader.notifications.try_recv() {
             has_changed = true;
             match notification {
                 Notification::Answer(number, answer) => self.value.receive(number, answer),
-                Notification::Server(facts) => self.facts = facts,
+                Notification::Server(info) => self.server = info,
                 Notification::Connection(Err(error)) => self.lost = Some(error),
                 Notification::Connection(Ok(())) => needs_scan |= self.lost.take().is_some(),
                 Notification::Rechecked(key, info) => {
-                    self.matches
-                        .iter_mut()
-                        .filter(|_| info.is_none())
-                        .for_each(|matches| matches.forget(&key));
+                    if let (Some(matches), None) = (&mut self.matches, &info) {
+                        matches.forget(&key);
+                    }
                     self.inventory.update(key, info);
                 }
             }
@@ -199,7 +194,7 @@ impl Keyspace {
 
     pub fn wheel(&mut self, at: Position, direction: isize) {
         match self.pane_at(at) {
-            Some(Pane::Value) => self.go(Pane::Value, Motion::Rows(direction * WHEEL_ROWS)),
+            Some(Pane::Value) => self.go(Pane::Value, Motion::wheel(direction)),
             Some(pane) => {
                 self.focus = pane;
                 self.go(pane, Motion::Rows(direction));
@@ -234,21 +229,17 @@ impl Keyspace {
     }
 
     fn arrange(&self, area: Rect) -> [Rect; 3] {
-        let tree_width = if self.matches.is_some() {
-            0
-        } else {
-            (area.width / 8 * 3).clamp(36, 44).min(area.width / 2)
-        };
+        let usual_width = (area.width / 8 * 3).clamp(36, 44).min(area.width / 2);
+        let tree_width = if self.matches.is_some() { 0 } else { usual_width };
         let [tree, rest] =
             Layout::horizontal([Constraint::Length(tree_width), Constraint::Fill(1)]).areas(area);
         let [keys, value] = match self.focus {
-            Pane::Value if rest.width < ROOMY_VALUE => return [Rect::ZERO, Rect::ZERO, area],
-            Pane::Value if rest.width < NARROWEST_KEYS + ROOMY_VALUE => [Rect::ZERO, rest],
-            Pane::Value => Layout::horizontal([
-                Constraint::Fill(1),
-                Constraint::Length(ROOMY_VALUE.max(rest.width / 2)),
-            ])
-            .areas(rest),
+            Pane::Value if rest.width < WIDE_VALUE => return [Rect::ZERO, Rect::ZERO, area],
+            Pane::Value if rest.width < NARROWEST_KEYS + WIDE_VALUE => [Rect::ZERO, rest],
+            Pane::Value => {
+                let value = Constraint::Length(WIDE_VALUE.max(rest.width / 2));
+                Layout::horizontal([Constraint::Fill(1), value]).areas(rest)
+            }
             _ if area.width >= WIDE => Layout::horizontal([Constraint::Fill(1); 2]).areas(rest),
             Pane::Tree => {
                 Layout::vertical([Constraint::Fill(1), Constraint::Length(6)]).areas(rest)

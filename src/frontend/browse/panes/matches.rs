@@ -76,15 +76,9 @@ impl MatchesPane {
             let Some(line) = line.strip_suffix(b"\n") else { break };
             self.taken += line.len() + 1;
             let mut cells = line.split(|byte| *byte == b'\t').map(unquoted);
-            let key = cells.next().unwrap_or_default();
-            let mut text = || {
-                cells
-                    .next()
-                    .filter(|cell| !cell.is_empty())
-                    .map(|cell| name(&cell))
-                    .unwrap_or_default()
-            };
-            self.rows.push(Match { key, at: text(), text: text() });
+            let [key, at, text] = std::array::from_fn(|_| cells.next().unwrap_or_default());
+            let shown = |cell: Bytes| if cell.is_empty() { String::new() } else { name(&cell) };
+            self.rows.push(Match { key, at: shown(at), text: shown(text) });
         }
         std::mem::take(&mut captured.has_changed) || ended.is_some()
     }

@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Stylize;
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 
 use crate::frontend::browse::data::ScanState;
 use crate::frontend::browse::data::inventory::Tree;
 use crate::frontend::browse::widgets::list::{Column, List, Motion};
-use crate::frontend::browse::widgets::{Focus, frame, name};
+use crate::frontend::browse::widgets::{Focus, distinct_name, frame, name};
 use crate::model::Bytes;
 use crate::render::friendly;
 use crate::syntax::{Glob, format_count, format_size};
@@ -68,7 +68,7 @@ impl TreePane {
         self.choose(self.list.selected);
     }
 
-    pub fn choose(&mut self, row: usize) {
+    fn choose(&mut self, row: usize) {
         self.list.selected = row;
         self.chosen = self.selected().filter(|_| row > 0).map(|prefix| prefix.pattern.clone());
     }
@@ -86,19 +86,13 @@ impl TreePane {
 
     /// Folds the selected prefix, or else goes to the one above it.
     pub fn fold(&mut self) {
-        let Some((chosen, depth)) =
-            self.chosen.clone().zip(self.selected().map(|prefix| prefix.depth))
+        let (Some(chosen), Some(&Prefix { depth, .. })) = (self.chosen.clone(), self.selected())
         else {
             return;
         };
         if !self.unfolded.remove(&chosen) {
-            let above = &self.rows[..self.list.selected];
-            self.choose(
-                above
-                    .iter()
-                    .rposition(|&index| self.tree.prefixes[index].depth < depth)
-                    .unwrap_or(0),
-            );
+            let is_above = |&index: &usize| self.tree.prefixes[index].depth < depth;
+            self.choose(self.rows[..self.list.selected].iter().rposition(is_above).unwrap_or(0));
         }
         self.arrange();
     }
@@ -122,18 +116,16 @@ impl TreePane {
             is_visible
         };
         self.rows = (0..prefixes.len()).filter(is_visible).collect();
-        let row = self
-            .rows
-            .iter()
-            .position(|&index| Some(&prefixes[index].pattern) == self.chosen.as_ref());
+        let is_chosen = |&index: &usize| Some(&prefixes[index].pattern) == self.chosen.as_ref();
+        let row = self.rows.iter().position(is_chosen);
         self.list.selected = row.unwrap_or(0);
         if row.is_none() && self.tree.state != ScanState::Running {
             self.chosen = None;
         }
     }
 
-    /// `+` marks a figure that may be too low.
-    fn figures(&self, prefix: &Prefix, count: fn(u64) -> String) -> [String; 2] {
+    /// The number of keys and their memory. `+` marks one that may be too low.
+    fn totals(&self, prefix: &Prefix, count: fn(u64) -> String) -> [String; 2] {
         let is_partial =
             self.tree.state != ScanState::Complete || self.tree.was_pruned && prefix.depth > 0;
         let mark = |is_partial| if is_partial { "+" } else { "" };
@@ -144,20 +136,20 @@ impl TreePane {
         [count(prefix.tally.keys) + mark(is_partial), memory]
     }
 
-    /// The selected prefix in words.
+    /// The selected prefix's share of the keys and the memory.
     pub fn summary(&self) -> Vec<Line<'static>> {
         let Some(prefix) = self.selected().filter(|prefix| prefix.tally.keys > 0) else {
             return Vec::new();
         };
         let (Tally { keys, weight, marked }, total) = (prefix.tally, self.tree.total);
-        let [count, memory] = self.figures(prefix, format_count);
-        let line = |label: &str, figure: String, part, whole| {
+        let [count, memory] = self.totals(prefix, format_count);
+        let line = |label: &str, total: String, part, whole| {
             let share = if whole == 0 { String::new() } else { friendly(&share(part, whole)) };
             let filled = (part as f64 / whole as f64 * 12.0).ceil() as usize;
             let (done, rest) = ("━".repeat(filled), "─".repeat(12_usize.saturating_sub(filled)));
             Line::from_iter([
                 format!("{label:9}").dim(),
-                format!("{figure:>11} ").bold(),
+                format!("{total:>11} ").bold(),
                 done.cyan(),
                 rest.dim(),
                 format!(" {share:>6}").into(),
@@ -169,10 +161,8 @@ impl TreePane {
             line("no expiry", format_count(marked), marked, keys),
         ];
         if !self.tree.lacks_sizes {
-            lines.push(Line::from_iter([
-                "mean size".dim(),
-                format!("{:>11}", format_size(weight / keys)).bold(),
-            ]));
+            let mean = format!("{:>11}", format_size(weight / keys));
+            lines.push(Line::from_iter(["mean size".dim(), mean.bold()]));
         }
         lines
     }
@@ -180,39 +170,47 @@ impl TreePane {
     pub fn draw(&mut self, area: Rect, screen: &mut Buffer, focus: Focus) {
         let footer = if self.tree.state == ScanState::Complete { "" } else { "+ partial" };
         let area = frame(area, screen, "Prefixes", footer, focus);
-        let [count, memory] = self
-            .tree
-            .prefixes
-            .first()
-            .map(|all| self.figures(all, short_count))
-            .unwrap_or_default();
+        let all = self.tree.prefixes.first().map(|all| self.totals(all, short_count));
+        let [count, memory] = all.unwrap_or_default();
         let extra = u16::from(self.tree.was_pruned);
+        let count_width = (count.len() as u16 + extra).max(4);
+        let memory_width = 8 + extra.max(memory.ends_with('+').into());
+        let name_width = area.width.saturating_sub(count_width + memory_width + 2);
         let columns = [
             Column::wide("prefix", 1),
-            Column::number("keys", (count.len() as u16 + extra).max(4)),
-            Column::number("memory", 8 + extra.max(memory.ends_with('+').into())),
+            Column::number("keys", count_width),
+            Column::number("memory", memory_width),
         ];
         let mut list = std::mem::take(&mut self.list);
         list.draw((area, screen), &columns, self.len(), focus, |row| {
-            let [count, memory] = self.figures(&self.tree.prefixes[self.rows[row]], short_count);
-            vec![self.label(self.rows[row]), count.into(), memory.into()]
+            let [count, memory] = self.totals(&self.tree.prefixes[self.rows[row]], short_count);
+            vec![self.label(row, name_width.into()).into(), count.into(), memory.into()]
         });
         self.list = list;
     }
 
     /// A prefix is shown without the start that it has from the one above it.
-    fn label(&self, index: usize) -> Span<'static> {
-        let Prefix { pattern, depth, .. } = &self.tree.prefixes[index];
-        let Some(level) = depth.checked_sub(1) else { return "all keys".into() };
-        let parent = self.tree.prefixes[..index].iter().rfind(|above| above.depth < *depth);
+    fn own_name(&self, row: usize) -> String {
+        let Prefix { pattern, depth, .. } = &self.tree.prefixes[self.rows[row]];
+        let parent =
+            self.tree.prefixes[..self.rows[row]].iter().rfind(|above| above.depth < *depth);
         let own =
             parent.and_then(|parent| pattern.strip_prefix(parent.pattern.strip_suffix(b"*")?));
+        name(own.unwrap_or(pattern))
+    }
+
+    fn label(&self, row: usize, width: usize) -> String {
+        let index = self.rows[row];
+        let Prefix { pattern, depth, .. } = &self.tree.prefixes[index];
+        let Some(level) = depth.checked_sub(1) else { return "all keys".into() };
+        let width = width.saturating_sub(2 * usize::from(*depth));
+        let own = distinct_name(row, self.len(), width, |row| self.own_name(row));
         let mark = match (self.has_children(index), self.unfolded.contains(pattern)) {
             (false, _) => ' ',
             (true, false) => '▸',
             (true, true) => '▾',
         };
-        format!("{}{mark} {}", "  ".repeat(level.into()), name(own.unwrap_or(pattern))).into()
+        format!("{}{mark} {own}", "  ".repeat(level.into()))
     }
 }
 

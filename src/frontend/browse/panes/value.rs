@@ -13,17 +13,17 @@ use super::keys::ttl_label;
 use crate::decode::{Decoding, ValueView};
 use crate::frontend::browse::data::content::{Document, Member, MemberPage};
 use crate::frontend::browse::data::key_list::Entry;
-use crate::frontend::browse::data::reader::{Answer, Body, Extent, Loaded, Reader, Want};
+use crate::frontend::browse::data::reader::{Answer, Body, Extent, Loaded, Read, Reader};
 use crate::frontend::browse::widgets::list::{Column, Hit, List, Motion};
-use crate::frontend::browse::widgets::{Focus, frame, name, type_label};
-use crate::model::{Bytes, Error, Ttl};
-use crate::render::{message, styled};
+use crate::frontend::browse::widgets::{Focus, error_lines, frame, name, type_label};
+use crate::model::{Bytes, Ttl};
+
 use crate::syntax::{format_count, format_size};
 
 /// The next page is read when the selection comes this close to the last member.
 const READ_AHEAD: usize = 50;
 /// Past this, the members at the top are dropped.
-const MOST_MEMBER_BYTES: usize = 16 << 20;
+const MAX_MEMBER_BYTES: usize = 16 << 20;
 
 pub struct ValuePane {
     pub reader: Reader,
@@ -82,11 +82,11 @@ impl ValuePane {
 
     pub fn reload(&mut self, extent: Extent) {
         let Some(key) = self.key.clone() else { return };
-        self.ask(Want::Key(key, extent, self.view()));
+        self.ask(Read::Key(key, extent, self.view()));
     }
 
-    fn ask(&mut self, want: Want) {
-        self.reader.read(want);
+    fn ask(&mut self, read: Read) {
+        self.reader.read(read);
         self.is_waiting = true;
     }
 
@@ -115,7 +115,7 @@ impl ValuePane {
                     (None, note(vec!["This key no longer exists.".dim().into()]))
             }
             (Answer::Key(Err(error)) | Answer::Page(Err(error)), _) => {
-                self.content = failure(&error)
+                self.content = note(error_lines(&error))
             }
             (Answer::Page(Ok(page)), Content::Members(members)) => members.extend(page),
             (Answer::Member(document), Content::Members(members)) => {
@@ -160,7 +160,7 @@ impl ValuePane {
 
     pub fn open_member(&mut self) {
         let Some(member) = self.member() else { return };
-        self.ask(Want::Member(member.content.clone(), self.view()));
+        self.ask(Read::Member(member.content.clone(), self.view()));
     }
 
     /// Whether one was open.
@@ -185,7 +185,7 @@ impl ValuePane {
             && !members.page.is_last
             && !self.is_waiting
         {
-            self.ask(Want::NextPage);
+            self.ask(Read::NextPage);
         }
     }
 
@@ -210,11 +210,11 @@ impl ValuePane {
             Content::Text(text, _) => draw_document(text, body, screen),
             Content::Members(members) => members.draw(body, screen, focus),
         };
-        self.facts(headline).render(Rect { height: inner.height.min(1), ..inner }, screen);
+        self.description(headline).render(Rect { height: inner.height.min(1), ..inner }, screen);
         frame(area, screen, &title, &footer, focus);
     }
 
-    fn facts(&self, headline: Option<String>) -> Line<'static> {
+    fn description(&self, headline: Option<String>) -> Line<'static> {
         let Some(entry) = &self.entry else { return Line::default() };
         let ttl = match entry.ttl_at(Instant::now()) {
             Some(Ttl::Persistent) => "no expiry".into(),
@@ -244,7 +244,7 @@ impl Members {
         let mut bytes = 0;
         let excess = members.iter().rposition(|member| {
             bytes += member.content.weight() + member.cells.iter().map(String::len).sum::<usize>();
-            bytes > MOST_MEMBER_BYTES
+            bytes > MAX_MEMBER_BYTES
         });
         let excess = excess.unwrap_or(0).min(self.list.selected);
         members.drain(..excess);
@@ -260,7 +260,7 @@ impl Members {
         let near = members.iter().skip(self.list.selected.saturating_sub(100)).take(200);
         let widest =
             near.map(|member| member.cells[0].width()).chain(titles.iter().map(String::len)).max();
-        let first_width = (widest.unwrap_or(0) as u16 + 1).min(area.width / 2);
+        let first_width = (widest.unwrap_or(0) + 1).min((area.width / 2).into()) as u16;
         let columns =
             titles.iter().enumerate().map(|(index, title)| match index + 1 < titles.len() {
                 true => Column::text(title, first_width),
@@ -280,8 +280,4 @@ impl Members {
 
 fn note(lines: Vec<Line<'static>>) -> Content {
     Content::Text(Document::from_lines(lines), Extent::Whole)
-}
-
-fn failure(error: &Error) -> Content {
-    note(styled::lines(&message::captured(|| message::error(error, None))))
 }

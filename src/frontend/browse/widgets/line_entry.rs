@@ -56,9 +56,9 @@ impl LineEntry {
     }
 
     pub fn draw(&self, label: &str, area: Rect, screen: &mut Buffer) {
-        let room = usize::from(area.width).saturating_sub(label.width() + 3);
+        let width = usize::from(area.width).saturating_sub(label.width() + 3);
         let starts = self.before.char_indices().rev().map(|(at, _)| &self.before[at..]);
-        let visible = starts.take_while(|end| end.width() <= room).last().unwrap_or_default();
+        let visible = starts.take_while(|end| end.width() <= width).last().unwrap_or_default();
         let mut after = self.after.chars();
         let cursor = after.next().unwrap_or(' ').to_string();
         let spans = [

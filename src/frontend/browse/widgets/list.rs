@@ -31,7 +31,11 @@ impl Motion {
         })
     }
 
-    pub fn from(self, position: usize, page: u16, last: usize) -> usize {
+    pub fn wheel(direction: isize) -> Self {
+        Self::Rows(3 * direction)
+    }
+
+    pub fn applied_to(self, position: usize, page: u16, last: usize) -> usize {
         let moved = match self {
             Self::Rows(rows) => position.saturating_add_signed(rows),
             Self::Pages(pages) => position.saturating_add_signed(pages * page.max(1) as isize),
@@ -51,11 +55,8 @@ pub struct Column {
 impl Column {
     /// It takes this share of the width that the others leave.
     pub fn wide(title: impl Into<String>, share: u16) -> Self {
-        Self {
-            title: title.into(),
-            width: Constraint::Fill(share),
-            alignment: HorizontalAlignment::Left,
-        }
+        let (title, width) = (title.into(), Constraint::Fill(share));
+        Self { title, width, alignment: HorizontalAlignment::Left }
     }
 
     pub fn text(title: impl Into<String>, width: u16) -> Self {
@@ -83,11 +84,8 @@ pub struct List {
 
 impl List {
     pub fn go(&mut self, motion: Motion, length: usize) {
-        self.selected = motion.from(
-            self.selected,
-            self.area.height.saturating_sub(1),
-            length.saturating_sub(1),
-        );
+        let page = self.area.height.saturating_sub(1);
+        self.selected = motion.applied_to(self.selected, page, length.saturating_sub(1));
     }
 
     pub fn hit(&self, at: Position, length: usize) -> Option<Hit> {
@@ -112,19 +110,16 @@ impl List {
         self.selected = self.selected.min(length.saturating_sub(1));
         self.first = self.first.min(length.saturating_sub(height)).min(self.selected);
         self.first = self.first.max((self.selected + 1).saturating_sub(height));
-        self.columns = Layout::horizontal(columns.iter().map(|column| column.width))
-            .spacing(1)
-            .split(area)
-            .to_vec();
+        let layout = Layout::horizontal(columns.iter().map(|column| column.width));
+        self.columns = layout.spacing(1).split(area).to_vec();
         self.area = area;
         let titles = columns.iter().map(|column| column.title.clone().dim()).collect();
         let rows = [titles].into_iter().chain((self.first..length).map(row));
         for (y, cells) in (area.top()..area.bottom()).zip(rows) {
             for ((cell, column), place) in cells.into_iter().zip(columns).zip(&self.columns) {
                 let text = Span::styled(fit(&cell.content, place.width.into()), cell.style);
-                Line::from(text)
-                    .alignment(column.alignment)
-                    .render(Rect { y, height: 1, ..*place }, screen);
+                let line = Line::from(text).alignment(column.alignment);
+                line.render(Rect { y, height: 1, ..*place }, screen);
             }
         }
         if length > 0 && height > 0 {

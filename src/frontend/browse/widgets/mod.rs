@@ -12,9 +12,11 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Padding, Widget};
 
-use crate::model::{KeyType, Reply};
-use crate::render::friendly;
-use crate::render::terminal::fit;
+use crate::model::{Error, KeyType, Reply};
+use crate::render::terminal::{fit, fit_middle};
+use crate::render::{friendly, message, styled};
+
+const NEARBY_ROWS: usize = 12;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Focus {
@@ -49,6 +51,32 @@ pub fn frame(area: Rect, screen: &mut Buffer, title: &str, footer: &str, focus: 
 /// A key's or a prefix's name, safe to draw.
 pub fn name(bytes: &[u8]) -> String {
     friendly(&Reply::text(&bytes[..bytes.len().min(4096)]))
+}
+
+/// The name of a row within `width`. If it would then look like that of a row nearby, it is shown
+/// from the word in which they differ.
+pub fn distinct_name(
+    row: usize,
+    rows: usize,
+    width: usize,
+    name: impl Fn(usize) -> String,
+) -> String {
+    let own = name(row);
+    let short = fit_middle(&own, width);
+    let nearby =
+        (row.saturating_sub(NEARBY_ROWS)..rows.min(row + NEARBY_ROWS)).filter(|_| short != own);
+    let alike = nearby.map(name).filter(|other| *other != own && fit_middle(other, width) == short);
+    let shared = |other: String| own.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
+    let Some(shared) = alike.map(shared).max() else { return short };
+    let start = &own[..own.floor_char_boundary(shared)];
+    let word = start.trim_end_matches(char::is_alphanumeric).len();
+    let first = own.floor_char_boundary(word.max(shared.saturating_sub(width / 2)));
+    fit(&format!("…{}", &own[first..]), width)
+}
+
+/// An error as the command line prints it.
+pub fn error_lines(error: &Error) -> Vec<Line<'static>> {
+    styled::lines(&message::captured(|| message::error(error, None)))
 }
 
 pub fn type_label(key_type: Option<&KeyType>) -> Span<'static> {

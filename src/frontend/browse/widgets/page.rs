@@ -42,7 +42,7 @@ impl Page {
     }
 
     pub fn go(&mut self, motion: Motion) {
-        self.first = motion.from(self.first, self.area.height, usize::MAX);
+        self.first = motion.applied_to(self.first, self.area.height, usize::MAX);
     }
 
     /// Such as `lines 1-20 of 340`; empty if all are in view.
