@@ -64,11 +64,3 @@ pub fn micros(duration: Duration) -> Reply {
 pub fn millis(duration: Duration) -> Reply {
     Reply::Float(duration.as_micros() as f64 / 1000.0)
 }
-
-/// The value of a numeric cell.
-pub fn number(cell: &Reply) -> Option<f64> {
-    match cell {
-        Reply::Float(number) | Reply::Ratio(number) | Reply::Rate(number) => Some(*number),
-        cell => Some(cell.as_int()? as f64),
-    }
-}

@@ -105,6 +105,7 @@ fn json_on_a_terminal_has_no_character_that_acts_on_it() {
     server.run(r#"set k ["a\u202e\u009bz"]"#).ok();
     for line in ["get k --decode --json", "mget k --decode"] {
         let mut terminal = server.cachectl().line(line).on_terminal(80, 24);
+        terminal.wait_for("z");
         terminal.finish();
         let shown = String::from_utf8(terminal.bytes()).unwrap();
         assert!(shown.contains('z') && !shown.contains(['\u{202e}', '\u{9b}']), "{shown:?}");

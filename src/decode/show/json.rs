@@ -8,7 +8,7 @@ use crate::decode::decoded::{Content, Decoded, Structure};
 use crate::decode::limits::MAX_SIZE;
 use crate::decode::parse::json;
 use crate::decode::tree::{Id, Node, Tree};
-use crate::syntax::json::write_bytes;
+use crate::syntax::json::{write_bytes, write_joined};
 
 /// The bytes of JSON that the values of one reply may still take. It is held in memory, and
 /// escapes make a small compressed value very large.
@@ -92,7 +92,7 @@ impl Line {
             return self.content(&inner.content);
         }
         let list = |line: &mut Self, items: &[Id]| {
-            line.joined(b"[]", items, |line, &item| line.node(tree, nested, item))
+            write_joined(*b"[]", items, line, |&item, line| line.node(tree, nested, item))
         };
         match &tree[id] {
             Node::Null => self.write_all(b"null"),
@@ -109,13 +109,15 @@ impl Line {
             }
             Node::List(items) => list(self, items),
             Node::Map(entries) if tree.has_json_keys(entries) => {
-                self.joined(b"{}", entries, |line, &[key, value]| {
+                write_joined(*b"{}", entries, self, |&[key, value], line| {
                     line.text(&tree.key_name(key).unwrap_or_default())?;
                     line.write_all(b":")?;
                     line.node(tree, nested, value)
                 })
             }
-            Node::Map(entries) => self.joined(b"[]", entries, |line, entry| list(line, entry)),
+            Node::Map(entries) => {
+                write_joined(*b"[]", entries, self, |entry, line| list(line, entry))
+            }
         }
     }
 
@@ -127,21 +129,5 @@ impl Line {
         self.write_all(b"\"")?;
         self.write_all(text.as_bytes())?;
         self.write_all(b"\"")
-    }
-
-    fn joined<T>(
-        &mut self,
-        &[open, close]: &[u8; 2],
-        items: &[T],
-        write_item: impl Fn(&mut Self, &T) -> io::Result<()>,
-    ) -> io::Result<()> {
-        self.write_all(&[open])?;
-        for (index, item) in items.iter().enumerate() {
-            if index > 0 {
-                self.write_all(b",")?;
-            }
-            write_item(self, item)?;
-        }
-        self.write_all(&[close])
     }
 }

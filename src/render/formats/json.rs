@@ -7,7 +7,7 @@ use crate::model::{Error, Layout, Reply, Table, Unit};
 use crate::render::report::Report;
 use crate::render::scalar::scalar;
 
-use crate::syntax::json::write_bytes;
+use crate::syntax::json::{write_bytes, write_joined};
 use crate::syntax::{is_unsafe, mask_passwords};
 
 pub struct Json;
@@ -60,7 +60,7 @@ impl Encoder for Json {
 }
 
 /// One document, with no newline.
-pub(super) fn write(reply: &Reply, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write(reply: &Reply, out: &mut (dyn Write + '_)) -> io::Result<()> {
     match reply {
         Reply::Nil | Reply::Quantity(-1, Unit::Ttl) => out.write_all(b"null"),
         Reply::List(items) => write_joined(*b"[]", items, out, write),
@@ -110,20 +110,4 @@ fn write_member(name: &[u8], value: &Reply, out: &mut dyn Write) -> io::Result<(
     write_bytes(name, out)?;
     out.write_all(b":")?;
     write(value, out)
-}
-
-fn write_joined<T>(
-    [open, close]: [u8; 2],
-    items: impl IntoIterator<Item = T>,
-    out: &mut dyn Write,
-    write_item: impl Fn(T, &mut dyn Write) -> io::Result<()>,
-) -> io::Result<()> {
-    out.write_all(&[open])?;
-    for (index, item) in items.into_iter().enumerate() {
-        if index > 0 {
-            out.write_all(b",")?;
-        }
-        write_item(item, out)?;
-    }
-    out.write_all(&[close])
 }

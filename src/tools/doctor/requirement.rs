@@ -7,8 +7,8 @@ use crate::model::{Error, Reply, Result};
 use crate::render::friendly;
 use crate::render::report::Figures;
 use crate::syntax::{did_you_mean, parse_duration, parse_size};
+use crate::tools::stats;
 use crate::tools::top::Reading;
-use crate::tools::{cells, stats};
 
 /// The longer ones first, since `>` begins `>=`.
 const OPERATORS: &[(&str, &[Ordering])] = &[
@@ -65,7 +65,7 @@ impl Requirement {
 
     fn holds_for(&self, value: &Reply) -> bool {
         let order = match &self.bound {
-            Bound::Number(bound) => cells::number(value).and_then(|value| value.partial_cmp(bound)),
+            Bound::Number(bound) => value.as_float().and_then(|value| value.partial_cmp(bound)),
             Bound::Text(bound) => value.as_bytes().map(|value| value.cmp(bound.as_bytes())),
         };
         order.is_some_and(|order| self.accepted.contains(&order))

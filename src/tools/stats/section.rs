@@ -50,7 +50,7 @@ fn merge(tables: &[(&Address, &StatsTable)], names_nodes: bool) -> Reply {
             if names_nodes {
                 row.insert(node_at, Reply::text(node.to_string()));
             }
-            rows.push((sort_by.and_then(|at| cells::number(&own[at])).unwrap_or(0.0), row));
+            rows.push((sort_by.and_then(|at| own[at].as_float()).unwrap_or(0.0), row));
         }
     }
     rows.sort_by(|one, other| other.0.total_cmp(&one.0));
