@@ -12,7 +12,7 @@ pub mod php;
 pub mod pickle;
 mod picture;
 pub mod protobuf;
-mod protobuf_schema;
+
 mod scalar;
 
 use prost_reflect::MessageDescriptor;
@@ -50,10 +50,7 @@ pub fn parse(format: Format, bytes: &[u8], message: Option<&MessageDescriptor>) 
         Format::Pickle => pickle::parse(bytes),
         Format::Marshal => marshal::parse(bytes),
         Format::Java => java::parse(bytes),
-        Format::Protobuf | Format::Protostuff => match message {
-            Some(message) => protobuf_schema::parse(bytes, message),
-            None => protobuf::parse(bytes),
-        },
+        Format::Protobuf | Format::Protostuff => protobuf::parse(bytes, message),
         Format::Picture => return picture::parse(bytes),
         _ => flagged::parse(format, bytes),
     };

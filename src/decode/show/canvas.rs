@@ -1,4 +1,4 @@
-//! The two places that a view is drawn on: a page of lines, and one table cell.
+//! What a view is drawn on: a page of coloured lines, or one table cell.
 
 use colored::{Color, Colorize};
 
@@ -11,106 +11,51 @@ const MAX_PAGE_SIZE: usize = 16_000_000;
 /// Drawing ended early.
 pub struct Full;
 
-/// A place where the view may go on in a new line.
-#[derive(Clone, Copy)]
-pub enum Gap {
-    /// Just inside a bracket.
-    Edge,
-    /// Between two items.
-    Item,
-}
+pub type Drawn = Result<(), Full>;
 
-pub trait Canvas {
-    /// Adds text that is already safe for a terminal.
-    fn put(&mut self, text: &str, color: Option<Color>) -> Result<(), Full>;
-    fn gap(&mut self, gap: Gap, depth: usize) -> Result<(), Full>;
-    /// How many characters of one string are worth drawing.
-    fn max_string_chars(&self) -> usize;
-    /// The first line of `text`, and the others if there are any.
-    fn split_line<'a>(&self, text: &'a str) -> (&'a str, Option<&'a str>);
-}
-
-pub struct Page {
+pub struct Canvas {
     pub text: String,
-    lines_left: usize,
+    pub shape: Shape,
 }
 
-impl Page {
-    pub fn new(max_lines: usize) -> Self {
-        Self { text: String::new(), lines_left: max_lines }
-    }
-
-    /// Ends the current line.
-    pub fn finish(&mut self) -> Result<(), Full> {
-        self.put("\n", None)?;
-        self.lines_left = if self.text.len() < MAX_PAGE_SIZE { self.lines_left - 1 } else { 0 };
-        Ok(())
-    }
+#[derive(Clone, Copy)]
+pub enum Shape {
+    Page { lines_left: usize },
+    Cell { chars_left: usize },
 }
 
-impl Canvas for Page {
-    fn put(&mut self, text: &str, color: Option<Color>) -> Result<(), Full> {
-        match color {
-            _ if self.lines_left == 0 => return Err(Full),
-            Some(color) => self.text += &text.color(color).to_string(),
-            None => self.text += text,
+impl Canvas {
+    pub fn new(shape: Shape) -> Self {
+        Self { text: String::new(), shape }
+    }
+
+    /// Adds text that is already safe for a terminal.
+    pub fn put(&mut self, text: &str, color: Option<Color>) -> Drawn {
+        match (&mut self.shape, color) {
+            (Shape::Page { lines_left: 0 }, _) => return Err(Full),
+            (Shape::Page { .. }, Some(color)) => self.text += &text.color(color).to_string(),
+            (Shape::Page { .. }, None) => self.text += text,
+            (Shape::Cell { chars_left }, _) => {
+                for character in text.chars() {
+                    *chars_left = chars_left.checked_sub(1).ok_or(Full)?;
+                    self.text.push(character);
+                }
+            }
         }
         Ok(())
     }
 
-    fn gap(&mut self, _: Gap, depth: usize) -> Result<(), Full> {
-        self.finish()?;
+    /// Ends the line of a page and indents the next. A cell gets `in_cell` instead.
+    pub fn break_line(&mut self, depth: usize, in_cell: &str) -> Drawn {
+        let Shape::Page { lines_left } = self.shape else { return self.put(in_cell, None) };
+        self.put("\n", None)?;
+        let lines_left = if self.text.len() < MAX_PAGE_SIZE { lines_left - 1 } else { 0 };
+        self.shape = Shape::Page { lines_left };
         self.put(&"  ".repeat(depth), None)
     }
 
-    fn max_string_chars(&self) -> usize {
-        MAX_STRING
-    }
-
-    fn split_line<'a>(&self, text: &'a str) -> (&'a str, Option<&'a str>) {
-        let Some((line, rest)) = text.split_once('\n') else {
-            return (text, None);
-        };
-        (line.strip_suffix('\r').unwrap_or(line), Some(rest).filter(|rest| !rest.is_empty()))
-    }
-}
-
-pub struct Cell {
-    text: String,
-    chars_left: usize,
-}
-
-impl Cell {
-    pub fn new(max_chars: usize) -> Self {
-        Self { text: String::new(), chars_left: max_chars }
-    }
-
-    pub fn into_text(mut self, is_cut: bool) -> String {
-        if is_cut && self.text.pop().is_some() {
-            self.text.push('…');
-        }
-        self.text
-    }
-}
-
-impl Canvas for Cell {
-    fn put(&mut self, text: &str, _: Option<Color>) -> Result<(), Full> {
-        for character in text.chars() {
-            self.chars_left = self.chars_left.checked_sub(1).ok_or(Full)?;
-            self.text.push(character);
-        }
-        Ok(())
-    }
-
-    fn gap(&mut self, gap: Gap, _: usize) -> Result<(), Full> {
-        if matches!(gap, Gap::Item) { self.put(" ", None) } else { Ok(()) }
-    }
-
-    fn max_string_chars(&self) -> usize {
-        self.chars_left
-    }
-
-    fn split_line<'a>(&self, text: &'a str) -> (&'a str, Option<&'a str>) {
-        (text, None)
+    /// How many characters of one string are worth drawing.
+    pub fn max_string_chars(&self) -> usize {
+        if let Shape::Cell { chars_left } = self.shape { chars_left } else { MAX_STRING }
     }
 }

@@ -9,7 +9,7 @@ mod view;
 use std::io::{self, Write};
 
 use super::decoded::{Content, Decoded};
-use canvas::{Canvas, Cell, Full, Page};
+use canvas::{Canvas, Drawn, Shape};
 
 /// No view has more lines, even in a pipe: indentation and hex multiply a value's size.
 const MAX_LINES: usize = 100_000;
@@ -21,19 +21,21 @@ impl Decoded {
         if let Content::Binary(bytes) = &self.content {
             return hex::write_hex_dump(bytes, out, max_lines);
         }
-        let mut page = Page::new(max_lines);
-        let is_cut = self.draw(&mut page).and_then(|()| page.finish()).is_err();
+        let mut page = Canvas::new(Shape::Page { lines_left: max_lines });
+        let is_cut = self.draw(&mut page).and_then(|()| page.put("\n", None)).is_err();
         out.write_all(page.text.as_bytes()).map(|()| is_cut)
     }
 
     /// A terminal-safe summary of at most `max_chars` characters, which ends in `…` when cut.
     pub fn one_line(&self, max_chars: usize) -> String {
-        let mut cell = Cell::new(max_chars);
-        let is_cut = self.draw(&mut cell).is_err();
-        cell.into_text(is_cut)
+        let mut cell = Canvas::new(Shape::Cell { chars_left: max_chars });
+        if self.draw(&mut cell).is_err() && cell.text.pop().is_some() {
+            cell.text.push('…');
+        }
+        cell.text
     }
 
-    fn draw(&self, canvas: &mut impl Canvas) -> Result<(), Full> {
+    fn draw(&self, canvas: &mut Canvas) -> Drawn {
         match (&self.content, self.unwrapped()) {
             (_, Some(inner)) => inner.draw(canvas),
             (Content::Text(text) | Content::String(text), _) => view::draw_lines(text, canvas),

@@ -2,12 +2,12 @@
 
 use colored::Color;
 
-use super::canvas::{Canvas, Full, Gap};
+use super::canvas::{Canvas, Drawn, Shape};
 use crate::syntax::{format_size, is_unsafe};
 
 use super::hex::spaced_hex;
 use crate::decode::decoded::{Content, Structure};
-use crate::decode::tree::{Entry, Id, Node, Tree};
+use crate::decode::tree::{Id, Node};
 
 const KEY: Option<Color> = Some(Color::Blue);
 const STRING: Option<Color> = Some(Color::Green);
@@ -19,9 +19,7 @@ const NOTE: Option<Color> = Some(Color::BrightBlack);
 /// How much of a binary string inside a tree is shown.
 const MAX_BYTES: usize = 32;
 
-type Drawn = Result<(), Full>;
-
-pub fn draw_content(content: &Content, depth: usize, canvas: &mut impl Canvas) -> Drawn {
+pub fn draw_content(content: &Content, depth: usize, canvas: &mut Canvas) -> Drawn {
     match content {
         Content::Text(text) | Content::String(text) => draw_text(text, "\"", STRING, canvas),
         Content::Binary(bytes) => draw_bytes(bytes, canvas),
@@ -31,7 +29,7 @@ pub fn draw_content(content: &Content, depth: usize, canvas: &mut impl Canvas) -
     }
 }
 
-fn draw_node(structure: &Structure, id: Id, depth: usize, canvas: &mut impl Canvas) -> Drawn {
+fn draw_node(structure: &Structure, id: Id, depth: usize, canvas: &mut Canvas) -> Drawn {
     if let Some(inner) = structure.nested.get(&id) {
         canvas.put(&format!("({}) ", inner.layer_names()), NOTE)?;
         return draw_content(&inner.unwrapped().unwrap_or(inner).content, depth, canvas);
@@ -42,9 +40,21 @@ fn draw_node(structure: &Structure, id: Id, depth: usize, canvas: &mut impl Canv
             draw_node(structure, item, depth + 1, canvas)
         }),
         Node::Map(entries) => {
-            let fields = draw_class(tree, entries, canvas)?;
-            draw_group(["{", "}"], fields, depth, canvas, |&entry, canvas| {
-                draw_entry(structure, entry, depth + 1, canvas)
+            let mut fields = &entries[..];
+            if let [[Id::CLASS, class], rest @ ..] = fields
+                && let Some(class) = tree.as_text(*class)
+            {
+                draw_text(class, "", CLASS, canvas)?;
+                canvas.put(" ", None)?;
+                fields = rest;
+            }
+            draw_group(["{", "}"], fields, depth, canvas, |&[key, value], canvas| {
+                match tree.as_text(key) {
+                    Some(key) => draw_text(key, "\"", KEY, canvas),
+                    None => draw_node(structure, key, depth + 1, canvas),
+                }?;
+                canvas.put(": ", None)?;
+                draw_node(structure, value, depth + 1, canvas)
             })
         }
         Node::Null => canvas.put("null", KEYWORD),
@@ -61,75 +71,48 @@ fn draw_node(structure: &Structure, id: Id, depth: usize, canvas: &mut impl Canv
     }
 }
 
-pub fn draw_lines(mut text: &str, canvas: &mut impl Canvas) -> Drawn {
-    loop {
-        let (line, rest) = canvas.split_line(text);
-        draw_text(line, "", None, canvas)?;
-        let Some(rest) = rest else { return Ok(()) };
-        canvas.gap(Gap::Item, 0)?;
-        text = rest;
+pub fn draw_lines(text: &str, canvas: &mut Canvas) -> Drawn {
+    if let Shape::Cell { .. } = canvas.shape {
+        return draw_text(text, "", None, canvas);
     }
+    for (index, line) in text.lines().enumerate() {
+        if index > 0 {
+            canvas.break_line(0, "")?;
+        }
+        draw_text(line, "", None, canvas)?;
+    }
+    Ok(())
 }
 
-fn draw_bytes(bytes: &[u8], canvas: &mut impl Canvas) -> Drawn {
+fn draw_bytes(bytes: &[u8], canvas: &mut Canvas) -> Drawn {
     let hex = spaced_hex(&bytes[..bytes.len().min(MAX_BYTES)]);
     let more = if bytes.len() > MAX_BYTES { " …" } else { "" };
     let size = format_size(bytes.len() as u64);
     canvas.put(&format!("<{size}:{hex}{more}>"), KEYWORD)
 }
 
-/// Draws an object's class, and returns the entries that are left.
-fn draw_class<'a>(
-    tree: &Tree,
-    entries: &'a [Entry],
-    canvas: &mut impl Canvas,
-) -> Result<&'a [Entry], Full> {
-    if let [[Id::CLASS, class], fields @ ..] = entries
-        && let Some(class) = tree.as_text(*class)
-    {
-        draw_text(class, "", CLASS, canvas)?;
-        canvas.put(" ", None)?;
-        return Ok(fields);
-    }
-    Ok(entries)
-}
-
-fn draw_entry(
-    structure: &Structure,
-    [key, value]: Entry,
-    depth: usize,
-    canvas: &mut impl Canvas,
-) -> Drawn {
-    match structure.tree.as_text(key) {
-        Some(key) => draw_text(key, "\"", KEY, canvas),
-        None => draw_node(structure, key, depth, canvas),
-    }?;
-    canvas.put(": ", None)?;
-    draw_node(structure, value, depth, canvas)
-}
-
-fn draw_group<T, C: Canvas>(
+fn draw_group<T>(
     [open, close]: [&str; 2],
     items: &[T],
     depth: usize,
-    canvas: &mut C,
-    draw_item: impl Fn(&T, &mut C) -> Drawn,
+    canvas: &mut Canvas,
+    draw_item: impl Fn(&T, &mut Canvas) -> Drawn,
 ) -> Drawn {
     canvas.put(open, None)?;
     if let [first, others @ ..] = items {
-        canvas.gap(Gap::Edge, depth + 1)?;
+        canvas.break_line(depth + 1, "")?;
         draw_item(first, canvas)?;
         for item in others {
             canvas.put(",", None)?;
-            canvas.gap(Gap::Item, depth + 1)?;
+            canvas.break_line(depth + 1, " ")?;
             draw_item(item, canvas)?;
         }
-        canvas.gap(Gap::Edge, depth)?;
+        canvas.break_line(depth, "")?;
     }
     canvas.put(close, None)
 }
 
-fn draw_text(text: &str, quote: &str, color: Option<Color>, canvas: &mut impl Canvas) -> Drawn {
+fn draw_text(text: &str, quote: &str, color: Option<Color>, canvas: &mut Canvas) -> Drawn {
     let end = text.char_indices().nth(canvas.max_string_chars()).map_or(text.len(), |(end, _)| end);
     canvas.put(&escaped(&text[..end], quote), color)?;
     if end < text.len() {
