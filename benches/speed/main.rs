@@ -31,6 +31,7 @@ const SECTIONS: &[Section] = &[
     ("far", &[mixed::far_away]),
     ("doctor", &[peers::doctor]),
     ("families", &[surface::families]),
+    ("small", &[surface::small_tools]),
     ("tools", &[surface::tools]),
     ("scale", &[surface::scale]),
     ("browse", &[browser::scanning]),

@@ -179,14 +179,10 @@ pub fn keyspace() {
         "redis-cli --pipe",
         &pipe,
     );
-    compare(
-        "`transfer`",
-        &redis.cachectl(&format!("transfer {}", other.url())).after(&other.flush()),
-        "redis-cli --pipe",
-        &pipe,
-    );
+    let transfer = redis.cachectl(&format!("transfer {}", other.url())).after(&other.flush());
+    compare("`transfer`", &transfer, "redis-cli --pipe", &pipe);
 
-    // With no expiry anywhere, `analyze` is spared a question per key.
+    // With no expiry anywhere, `analyze` and `transfer` are spared a question per key.
     redis.cachectl("expire --match session:* 1d --yes").run();
     for peer in ["--keystats --count 1000", "--memkeys --count 1000"] {
         compare(
@@ -196,6 +192,7 @@ pub fn keyspace() {
             &redis.redis_cli(peer),
         );
     }
+    compare("`transfer`, a quarter with a TTL", &transfer, "redis-cli --pipe", &pipe);
 
     let refill =
         redis.cachectl("").stdin(&files.script("sessions", (0..KEYS).step_by(4).map(set_line)));

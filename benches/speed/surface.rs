@@ -32,14 +32,25 @@ const TOOLS: &[&str] = &[
     "keys --long",
     "keys --long --sort size --limit 10",
     "analyze",
-    "inspect user:1:cart",
-    "stats",
-    "nodes",
+    "grep -F 00ff",
     "delete --match session:* --dry-run",
+    "rename --match session:* sess:* --dry-run",
     "export -",
     "diff ARCHIVE",
-    "fetch user:1:cart --ttl 1h -- true",
 ];
+/// Tools whose time does not depend on the number of keys.
+const SMALL_TOOLS: &[&str] = &[
+    "inspect user:1:cart",
+    "locate user:1:cart",
+    "edit document --set /n=1",
+    "fetch user:1:cart --ttl 1h -- true",
+    "stats",
+    "nodes",
+    "doctor --for 1ms",
+    "clients",
+    "metrics",
+];
+const ON_A_DUMP: &[&str] = &["keys", "keys --long", "analyze", "grep -F 00ff", "export -"];
 
 pub fn families() {
     header(&[
@@ -106,24 +117,53 @@ fn exported(server: &Server, files: &Files) -> String {
     archive
 }
 
+fn each_format(label: &str, job: impl Fn(&str) -> Job) {
+    let samples = FORMATS.map(|format| job(&format!("--format {format}")).median());
+    let most = samples.into_iter().max_by_key(|sample| sample.peak_bytes).unwrap();
+    row(label, samples.map(|sample| sample.to_string()).into_iter().chain([most.memory()]));
+}
+
+fn dump_of(redis: &Server) -> String {
+    redis.redis_cli("save").output();
+    redis.folder.path().join("dump.rdb").display().to_string()
+}
+
+pub fn small_tools() {
+    header(&["Tool", "Plain", "JSON", "CSV", "Table", "Script, a line", "REPL, a line"]);
+    let files = Files::new();
+    for (server, own) in [(Server::redis(), &["slow"][..]), (Server::memcached(), &[])] {
+        let server = filled(server, 1000, &files);
+        server.cachectl(r#"set document {"n":0}"#).run();
+        for tool in SMALL_TOOLS.iter().chain(own) {
+            let one_shots = FORMATS
+                .map(|format| server.cachectl(&format!("--format {format} {tool}")).median());
+            let lines = vec![tool.to_string(); 20];
+            let mut script =
+                server.cachectl("").stdin(&files.script("tools", lines.clone())).median();
+            script.time /= lines.len() as u32;
+            let repl = server.cachectl("").converse(files.folder(), &lines);
+            let samples = one_shots.into_iter().chain([script, repl]);
+            row(&format!("`{tool}`, {}", server.scheme), samples.map(|sample| sample.to_string()));
+        }
+    }
+}
+
 pub fn tools() {
     header(&["On 1,000,000 keys", "Plain", "JSON", "CSV", "Table", "Memory"]);
     let files = Files::new();
-    let each_format = |label: String, server: &Server, line: &str| {
-        let samples =
-            FORMATS.map(|format| server.cachectl(&format!("--format {format} {line}")).median());
-        let most = samples.into_iter().max_by_key(|sample| sample.peak_bytes).unwrap();
-        row(&label, samples.map(|sample| sample.to_string()).into_iter().chain([most.memory()]));
+    let time = |place: &str, target: &str, archive: &str, tools: &[&str]| {
+        for tool in tools {
+            let line = tool.replace("ARCHIVE", archive);
+            each_format(&format!("`{tool}`, {place}"), |format| {
+                Job::new(&format!("cachectl {target} {format} {line}"))
+            });
+        }
     };
     for start in [Server::redis, Server::memcached] {
         let server = filled(start(), KEYS, &files);
-        let archive = exported(&server, &files);
-        for tool in TOOLS {
-            each_format(
-                format!("`{tool}`, {}", server.scheme),
-                &server,
-                &tool.replace("ARCHIVE", &archive),
-            );
+        time(server.scheme, &server.url(), &exported(&server, &files), TOOLS);
+        if server.scheme == "redis" {
+            time("a dump", &dump_of(&server), "", ON_A_DUMP);
         }
     }
     let server = Server::redis();
@@ -133,10 +173,8 @@ pub fn tools() {
             &files.script("fill", (0..KEYS).map(|index| format!("hset h field:{index} {index}"))),
         )
         .run();
-    let archive = exported(&server, &files);
-    for tool in ["hgetall h", "inspect h", "export -", "import ARCHIVE --replace", "diff ARCHIVE"] {
-        each_format(format!("`{tool}`, one hash"), &server, &tool.replace("ARCHIVE", &archive));
-    }
+    let tools = ["hgetall h", "inspect h", "export -", "import ARCHIVE --replace", "diff ARCHIVE"];
+    time("one hash", &server.url(), &exported(&server, &files), &tools);
 }
 
 pub fn scale() {
@@ -145,14 +183,25 @@ pub fn scale() {
     for start in [Server::redis, Server::memcached] {
         let servers = [KEYS, 10 * KEYS].map(|keys| filled(start(), keys, &files));
         let other = start();
-        for tool in ["keys", "analyze", "export -", "transfer OTHER"] {
-            let line = tool.replace("OTHER", &other.url());
-            let [small, large] =
-                servers.each_ref().map(|server| server.cachectl(&line).after(&other.flush()).run());
+        let time = |tool: &str, place: &str, targets: &[String; 2]| {
+            let [small, large] = targets.each_ref().map(|target| {
+                let line = tool.replace("TARGET", target).replace("OTHER", &other.url());
+                Job::new(&format!("cachectl {line}")).after(&other.flush()).run()
+            });
+            let name = tool.replace("TARGET ", "");
             row(
-                &format!("`{tool}`, {}", other.scheme),
+                &format!("`{name}`, {place}"),
                 [small.to_string(), large.to_string(), large.memory()],
             );
+        };
+        let urls = servers.each_ref().map(Server::url);
+        for tool in ["keys", "analyze", "grep -F 00ff", "export -", "transfer OTHER"] {
+            time(&format!("TARGET {tool}"), other.scheme, &urls);
+        }
+        if other.scheme == "redis" {
+            let dumps = servers.each_ref().map(dump_of);
+            ON_A_DUMP.iter().for_each(|tool| time(&format!("TARGET {tool}"), "a dump", &dumps));
+            time("OTHER import TARGET", "a dump", &dumps);
         }
     }
 }
