@@ -8,8 +8,6 @@ use crate::backend::description::{Description, Form, WHOLE_STRING, shorten_strin
 use crate::model::{Effect, Error, KeyInfo, KeyType, Keys, Reply, Request, Result, ServerError};
 use crate::words;
 
-/// How many members MEMORY USAGE samples. Reading all of them could block the server for seconds.
-const SAMPLES: u32 = 1000;
 /// A key that changes its type meanwhile is read again.
 const ATTEMPTS: usize = 3;
 
@@ -82,7 +80,7 @@ fn read_content(backend: &mut dyn Backend, found: &mut Description, members: u64
 }
 
 pub fn memory_request(key: &[u8]) -> Request {
-    Request::native(Effect::Read, Keys::at(2), words!["MEMORY", "USAGE", key, "SAMPLES", SAMPLES])
+    Question::Bytes.request(key)
 }
 
 /// `None` for a module's type.

@@ -1,7 +1,7 @@
 //! Checks a filter again at the moment of a change, in a script or before a transaction.
 
 use super::denied::unless_denied;
-use super::scan::details::Question;
+use super::scan::details::{Question, SAMPLES};
 use super::{Server, saves};
 use crate::backend::{Backend, Filter, on_each};
 use crate::model::{Bytes, KeyInfo, Result};
@@ -51,13 +51,13 @@ impl FilterCheck {
     /// are not part of the source, as the server keeps every script that it has seen.
     pub fn in_lua(&self) -> (String, Vec<Bytes>) {
         let filter = &self.filter;
+        let size_test = format!(
+            "(call('MEMORY', 'USAGE', key, 'SAMPLES', {SAMPLES}) or -1) >= tonumber(ARGV[2])"
+        );
         let tests = [
             (filter.key_type.is_some(), "call('TYPE', key).ok:lower() == ARGV[1]"),
             (filter.no_ttl, "call('PTTL', key) == -1"),
-            (
-                filter.min_size.is_some(),
-                "(call('MEMORY', 'USAGE', key) or -1) >= tonumber(ARGV[2])",
-            ),
+            (filter.min_size.is_some(), &size_test),
             (
                 filter.min_idle.is_some(),
                 "(call('OBJECT', 'IDLETIME', key) or -1) >= tonumber(ARGV[3])",

@@ -48,6 +48,11 @@ pub fn eviction(info: &RawStats) -> Eviction {
     }
 }
 
+/// Whether the database has keys, and none with a TTL. Only some servers keep these counts current.
+pub fn has_no_ttls(info: &RawStats, database: u32) -> bool {
+    info.part(&format!("db{database}"), "expires") == Some(0)
+}
+
 pub fn is_replica(info: &RawStats) -> bool {
     info.text("role") == Some("slave")
 }

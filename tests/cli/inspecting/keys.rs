@@ -166,3 +166,13 @@ fn keys_that_stay_are_listed_once_while_the_table_shrinks() {
     let listed = sorted_lines(server.cachectl().in_shell(script));
     assert_eq!((listed.len(), listed.iter().collect::<HashSet<_>>().len()), (50, 50));
 }
+
+#[test]
+fn one_large_member_among_small_ones_counts_in_a_keys_size() {
+    let server = Server::redis();
+    let small: String = (0..600).map(|field| format!("hset h {field} v\n")).collect();
+    server.script(small + &format!("hset h huge {}\n", "x".repeat(2_000_000))).ok();
+    assert_eq!(server.run("keys --min-size 1mb").ok(), "h\n");
+    server.run("delete --match h --min-size 1mb --yes").ok();
+    server.run("exists h").exits(1);
+}

@@ -8,6 +8,7 @@ use redis::Cmd;
 use super::group::{Answer, Group, Isolation, Query, keyspace_request, shows_no_ttls};
 use super::replies::Failure;
 use crate::backend::redis::Server;
+use crate::backend::redis::scan::Status;
 use crate::backend::transport::link::nothing_sent;
 use crate::model::{ErrorKind, Request, Result};
 use crate::target::{Servers, Target};
@@ -68,7 +69,10 @@ impl Connection {
         let database = self.server.link.target.database;
         if !self.allows_multi {
             self.isolation = Isolation::Comparison;
-        } else if may_skip_ttls && !shows_no_ttls(replies[2].as_ref(), database) {
+        } else if may_skip_ttls
+            && !(shows_no_ttls(replies[2].as_ref(), database)
+                && Status::read(&mut self.server, false)?.is_known_server())
+        {
             self.isolation = Isolation::Shared;
         }
         Ok(())

@@ -6,7 +6,8 @@ use redis::Cmd;
 
 use super::replies::{Attempt, Failure, agree};
 use crate::backend::redis::encode::encode;
-use crate::backend::redis::resp;
+use crate::backend::redis::node::parse_info;
+use crate::backend::redis::{info, resp};
 use crate::backend::transport::link::Link;
 use crate::model::{Reply, Request, Result, ServerError};
 use crate::words;
@@ -132,7 +133,8 @@ impl Group {
         }
         let error = match read(link)? {
             Reply::List(replies) => {
-                let has_no_ttls = shows_no_ttls(replies.last(), link.target.database);
+                let has_no_ttls =
+                    self.skips_ttls() && shows_no_ttls(replies.last(), link.target.database);
                 if self.skips_ttls() && !has_no_ttls {
                     raise_to(Isolation::Shared);
                 }
@@ -208,15 +210,8 @@ pub fn keyspace_request() -> Request {
     Request::query(words!["INFO", "keyspace"])
 }
 
-/// Kvrocks and Pika give the counts of an earlier scan, under a further line with its time.
 pub fn shows_no_ttls(keyspace: Option<&Reply>, database: u32) -> bool {
-    let lines = keyspace
-        .and_then(Reply::as_bytes)
-        .and_then(|text| str::from_utf8(text).ok()?.strip_prefix("# Keyspace\r\n").map(str::lines));
-    let Some(mut lines) = lines else { return false };
-    let name = format!("db{database}:");
-    lines.clone().all(|line| line.starts_with("db"))
-        && lines.any(|line| line.starts_with(&name) && line.contains(",expires=0,"))
+    keyspace.is_some_and(|reply| info::has_no_ttls(&parse_info(reply), database))
 }
 
 fn needs_transaction(query: &Query, isolation: Isolation) -> bool {

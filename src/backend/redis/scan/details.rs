@@ -6,6 +6,10 @@ use crate::backend::Details;
 use crate::model::{Effect, IdleDoubt, KeyInfo, KeyType, Keys, Reply, Request, Ttl};
 use crate::words;
 
+/// How many members MEMORY USAGE looks at. Its default of 5 misses a large member among small ones,
+/// and all of them could block the server for seconds.
+pub const SAMPLES: u32 = 1000;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Question {
     Type,
@@ -31,14 +35,19 @@ impl Question {
         .collect()
     }
 
-    /// The command in RESP, up to its key. A scan sends millions, so it builds no `Request`.
-    pub fn opening(self) -> &'static [u8] {
+    /// The command in RESP, before and after its key. A scan sends millions, so it builds no `Request`.
+    pub fn around_key(self, info: &KeyInfo) -> [&'static [u8]; 2] {
         match self {
-            Self::Type => b"*2\r\n$4\r\nTYPE\r\n",
-            Self::Ttl => b"*2\r\n$4\r\nPTTL\r\n",
-            Self::Bytes => b"*3\r\n$6\r\nMEMORY\r\n$5\r\nUSAGE\r\n",
-            Self::Idle => b"*3\r\n$6\r\nOBJECT\r\n$8\r\nIDLETIME\r\n",
-            Self::References => b"*3\r\n$6\r\nOBJECT\r\n$8\r\nREFCOUNT\r\n",
+            Self::Type => [b"*2\r\n$4\r\nTYPE\r\n", b"\r\n"],
+            Self::Ttl => [b"*2\r\n$4\r\nPTTL\r\n", b"\r\n"],
+            Self::Bytes if info.key_type == Some(KeyType::String) => {
+                [b"*3\r\n$6\r\nMEMORY\r\n$5\r\nUSAGE\r\n", b"\r\n"]
+            }
+            Self::Bytes => {
+                [b"*5\r\n$6\r\nMEMORY\r\n$5\r\nUSAGE\r\n", b"\r\n$7\r\nSAMPLES\r\n$4\r\n1000\r\n"]
+            }
+            Self::Idle => [b"*3\r\n$6\r\nOBJECT\r\n$8\r\nIDLETIME\r\n", b"\r\n"],
+            Self::References => [b"*3\r\n$6\r\nOBJECT\r\n$8\r\nREFCOUNT\r\n", b"\r\n"],
         }
     }
 
@@ -46,11 +55,12 @@ impl Question {
         let words = match self {
             Self::Type => words!["TYPE", key],
             Self::Ttl => words!["PTTL", key],
-            Self::Bytes => words!["MEMORY", "USAGE", key],
+            Self::Bytes => words!["MEMORY", "USAGE", key, "SAMPLES", SAMPLES],
             Self::Idle => words!["OBJECT", "IDLETIME", key],
             Self::References => words!["OBJECT", "REFCOUNT", key],
         };
-        Request::native(Effect::Read, Keys::at(words.len() as u8 - 1), words)
+        let key_at = if matches!(self, Self::Type | Self::Ttl) { 1 } else { 2 };
+        Request::native(Effect::Read, Keys::at(key_at), words)
     }
 
     /// Whether the server adds it to `keyspace_hits`.

@@ -15,7 +15,7 @@ use crate::backend::{Backend, Member, Pages, Role, Scan, on_each};
 use crate::model::Result;
 use crate::target::{Address, Servers, Target};
 use node_scan::NodeScan;
-use status::Status;
+pub use status::Status;
 
 pub fn start(backend: &mut dyn Backend, query: &Scan) -> Result<Pages> {
     let (target, primaries) = (backend.target().clone(), primaries(backend)?);

@@ -184,7 +184,8 @@ impl NodeScan {
             connection.send(|out| {
                 for question in open_questions(&self.questions, info) {
                     hits += u64::from(question.counts_as_hit());
-                    for part in [question.opening(), b"$", length, b"\r\n", key, b"\r\n"] {
+                    let [before, after] = question.around_key(info);
+                    for part in [before, b"$", length, b"\r\n", key, after] {
                         out.extend_from_slice(part);
                     }
                 }

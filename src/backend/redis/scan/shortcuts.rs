@@ -5,7 +5,7 @@ use super::details::Question;
 use super::status::Status;
 use crate::backend::redis::denied::unless_denied;
 use crate::backend::redis::node::parse_info;
-use crate::backend::redis::{Server, cursor};
+use crate::backend::redis::{Server, cursor, info};
 use crate::model::{KeyInfo, KeyType, Reply, Request, Result, Ttl};
 use crate::words;
 
@@ -98,7 +98,7 @@ impl Shortcut {
             }
             Self::NoTtls => {
                 let (keyspace, name) = (parse_info(&answer), format!("db{database}"));
-                if keyspace.part(&name, "expires") == Some(0)
+                if info::has_no_ttls(&keyspace, database)
                     && keyspace.part(&name, "keys") >= Some(page.len() as u64)
                 {
                     page.iter_mut().for_each(|info| info.ttl = Some(Ttl::Persistent));
