@@ -49,14 +49,15 @@ impl Importer for MemcachedImporter {
     }
 
     /// A proxy's clock says nothing of the servers behind it.
-    fn server_times(&self, store: &mut dyn Driver) -> Option<Vec<Timestamp>> {
+    fn server_times(&self, destination: &mut Destination) -> Option<Vec<Timestamp>> {
         let time = |stats: &RawStats| {
             let is_server =
                 stats.text("pointer_size").is_some() && stats.text("proxy_conn_requests").is_none();
             let seconds: u32 = stats.get("time").filter(|_| is_server)?;
             Some(Timestamp(0).after(Duration::from_secs(seconds.into())))
         };
-        store.stats_of_primaries(None).ok()?.iter().map(|(_, stats)| time(stats)).collect()
+        let nodes = destination.idle().ok()?.stats_of_primaries(None).ok()?;
+        nodes.iter().map(|(_, stats)| time(stats)).collect()
     }
 
     /// An idle connection is reopened without an error, so a restart has to be looked for.

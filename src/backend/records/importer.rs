@@ -1,7 +1,7 @@
 //! The part of an import that differs by store.
 
 use super::destination::{Destination, Outcome};
-use crate::backend::Driver;
+
 use crate::model::Result;
 use crate::model::record::{Record, Timestamp};
 
@@ -12,7 +12,7 @@ pub trait Importer: Send {
     fn put(&mut self, record: &mut Record, destination: &mut Destination) -> Result<Progress>;
 
     /// The time of each primary, if the store takes an expiry as a time.
-    fn server_times(&self, store: &mut dyn Driver) -> Option<Vec<Timestamp>>;
+    fn server_times(&self, destination: &mut Destination) -> Option<Vec<Timestamp>>;
 
     /// Removes the parts that have been stored of a key that will not be completed.
     fn discard_parts(&mut self, _destination: &mut Destination) {}

@@ -58,8 +58,9 @@ impl Writer {
     /// Returns before the replies have come, so the server works while the caller reads on.
     pub fn write(&mut self, records: Vec<Record>) -> Result<()> {
         if self.destination.clock.is_stale() && !self.destination.policy.dry_run {
-            let store = self.destination.idle()?;
-            self.destination.clock = Clock::compare(|| self.importer.server_times(store));
+            self.destination.receive(0)?;
+            self.destination.clock =
+                Clock::compare(|| self.importer.server_times(&mut self.destination));
         }
         let now = Timestamp::now();
         self.pipelined(records, |writer, record| {

@@ -49,8 +49,8 @@ impl Importer for RedisImporter {
     }
 
     /// The field came with Redis 6.2, as did `SET`'s `PXAT`.
-    fn server_times(&self, store: &mut dyn Driver) -> Option<Vec<Timestamp>> {
-        let infos = store.stats_of_primaries(Some("server")).ok()?;
+    fn server_times(&self, destination: &mut Destination) -> Option<Vec<Timestamp>> {
+        let infos = destination.idle().ok()?.stats_of_primaries(Some("server")).ok()?;
         infos
             .iter()
             .map(|(_, info)| Some(Timestamp(info.get::<u64>("server_time_usec")? / 1000)))
