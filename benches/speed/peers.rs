@@ -125,8 +125,14 @@ pub fn doctor() {
     header(COLUMNS);
     let cluster = Server::cluster::<6>(1);
     let check = Job::new(&format!("redis-cli --cluster check {}", cluster[0].address()));
-    let work = "`doctor` on a cluster of six, with no sampling window";
-    compare(work, &cluster[0].cachectl("doctor --for 1ms"), "redis-cli --cluster check", &check);
+    // The settings are read within the window, so one that is too short for that is timed too.
+    for millis in [100, 1] {
+        let doctor = cluster[0].cachectl(&format!("doctor --for {millis}ms"));
+        let [mut ours, peer] = medians([&|| doctor.run(), &|| check.run()]);
+        ours.time -= std::time::Duration::from_millis(millis);
+        let work = format!("`doctor` on a cluster of six, less its window of {millis} ms");
+        report(&work, ours, "redis-cli --cluster check", peer);
+    }
 }
 
 pub fn keyspace() {

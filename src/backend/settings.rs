@@ -1,6 +1,7 @@
 //! A server's settings, and how they differ between servers.
 
-use std::collections::BTreeMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashMap;
 
 use super::RawStats;
 
@@ -35,7 +36,7 @@ impl Settings {
 
 /// The settings that are not the same on all of `servers`, by name.
 pub fn differences(servers: &[&Settings]) -> Vec<Difference> {
-    let mut by_name = BTreeMap::new();
+    let mut by_name = HashMap::<_, _, RandomState>::default();
     for (index, settings) in servers.iter().enumerate() {
         for (name, value) in settings.values.iter() {
             by_name.entry(name).or_insert_with(|| vec![None; servers.len()])[index] = Some(value);
@@ -48,7 +49,9 @@ pub fn differences(servers: &[&Settings]) -> Vec<Difference> {
         let values = values.into_iter().map(|value| value.map(masked)).collect();
         Difference { name: name.into(), agreement: (servers[0].agreement)(name), values }
     };
-    by_name.into_iter().map(difference).collect()
+    let mut differing: Vec<_> = by_name.into_iter().map(difference).collect();
+    differing.sort_by(|one, other| one.name.cmp(&other.name));
+    differing
 }
 
 fn is_secret(name: &str) -> bool {

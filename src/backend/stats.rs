@@ -1,5 +1,7 @@
 //! A server's own statistics, as it names them.
 
+use std::borrow::Cow;
+
 use crate::model::{Reply, Table};
 
 /// A server's own names and values, from `INFO` or `stats`. There are hundreds, so they share one
@@ -7,21 +9,35 @@ use crate::model::{Reply, Table};
 #[derive(Clone, Debug, Default)]
 pub struct RawStats {
     text: String,
-    /// Where each name starts, where its value starts, and where that ends.
+    /// Where each name starts, the separator after it, and the end of its value.
     bounds: Vec<[usize; 3]>,
 }
 
 impl RawStats {
+    /// Reads lines of `name:value`, and passes over the others.
+    pub fn of_lines(bytes: &[u8]) -> Self {
+        let (text, mut bounds, mut start) = (lossy(bytes).into_owned(), Vec::new(), 0);
+        for next in memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]) {
+            let line = &text.as_bytes()[start..next];
+            let line = line.strip_suffix(b"\r").unwrap_or(line);
+            let colon = memchr::memchr(b':', line).filter(|_| !line.starts_with(b"#"));
+            bounds.extend(colon.map(|colon| [start, start + colon, start + line.len()]));
+            start = next + 1;
+        }
+        Self { text, bounds }
+    }
+
     pub fn push(&mut self, name: &str, value: &str) {
         let start = self.text.len();
-        self.text.extend([name, value]);
+        self.text.push_str(name);
+        self.text.push(':');
+        self.text.push_str(value);
         self.bounds.push([start, start + name.len(), self.text.len()]);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.bounds
-            .iter()
-            .map(|&[name, value, end]| (&self.text[name..value], &self.text[value..end]))
+        let text = &*self.text;
+        self.bounds.iter().map(|&[start, colon, end]| (&text[start..colon], &text[colon + 1..end]))
     }
 
     pub fn get<T: std::str::FromStr>(&self, name: &str) -> Option<T> {
@@ -29,11 +45,10 @@ impl RawStats {
     }
 
     pub fn text(&self, name: &str) -> Option<&str> {
-        let mut same_length =
-            self.bounds.iter().filter(|[start, end, _]| end - start == name.len());
-        let &[_, value, end] =
-            same_length.find(|&&[start, end, _]| self.text[start..end] == *name)?;
-        Some(&self.text[value..end])
+        let is_named = |&&[start, colon, _]: &&[usize; 3]| {
+            self.text.as_bytes()[start..colon] == *name.as_bytes()
+        };
+        self.bounds.iter().find(is_named).map(|&[_, colon, end]| &self.text[colon + 1..end])
     }
 
     /// 0 if the server does not have it.
@@ -54,6 +69,11 @@ impl RawStats {
             && value.parse::<serde_json::Number>().is_ok();
         if is_number { Reply::Number(value.into()) } else { Reply::text(value) }
     }
+}
+
+/// As `String::from_utf8_lossy`, which is several times slower on valid text.
+pub(super) fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from)
 }
 
 impl<S: AsRef<str>> FromIterator<(S, S)> for RawStats {

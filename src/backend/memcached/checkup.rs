@@ -17,6 +17,8 @@ use crate::target::{Servers, Target};
 /// A class is starved if it evicts while another has this many times its pages.
 const PAGE_IMBALANCE: u64 = 8;
 
+const NO_HASH_FITS: &str = "No other hash is known to fit. Check that the URL lists the servers as the application does; after a resize, old copies are misplaced too.";
+
 /// Counters of requests that failed, and what each means.
 const FAILURES: &[(&str, &str)] = &[
     ("store_too_large", "values were refused as larger than item_size_max (-I)"),
@@ -102,7 +104,18 @@ fn check_hash(target: &Target, nodes: &mut [NodeStatus]) -> Option<Finding> {
         None => detection::fit_hashes(target),
     };
     let fits = nodes[down.unwrap_or(0)].needs("wrong_hash", fits)?;
-    fits.iter().find(|fit| fit.placement == *named)?.wrong_hash(&fits)
+    let used = fits.iter().find(|fit| fit.placement == *named).filter(|fit| !fit.finds_most())?;
+    let better: Vec<_> = fits.iter().filter(|other| other.fits()).map(|other| other.name).collect();
+    let (severity, advice) = match better.is_empty() {
+        true => (Severity::Warning, NO_HASH_FITS.into()),
+        false => (Severity::Critical, format!("Use ?hash={}.", better.join(" or "))),
+    };
+    let [misplaced, sampled] = [used.sampled - used.in_place, used.sampled].map(format_count);
+    let message = format!(
+        "{misplaced} of {sampled} sampled keys are not where ?hash={} puts them, so reads miss them and writes go to another node. {advice}",
+        used.name,
+    );
+    Some(Finding::new(severity, "wrong_hash", message))
 }
 
 fn writes_refused(stats: &Sampled<RawStats>, eviction: Eviction) -> Option<Finding> {

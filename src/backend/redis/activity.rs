@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::backend::{ClientInfo, ClientState, HotKey, Operation, SlowEntry, host_of};
+use crate::backend::{ClientInfo, ClientState, HotKey, Operation, RawStats, SlowEntry, host_of};
 use crate::model::{Bytes, Reply, Request};
 use crate::words;
 
@@ -30,10 +30,9 @@ pub fn clients(listing: Reply) -> Vec<ClientInfo> {
 }
 
 fn client(line: &str) -> Option<ClientInfo> {
-    let field = |name: &str| {
-        let value = line.split(' ').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
-        value.filter(|value| !value.is_empty())
-    };
+    let fields: RawStats =
+        line.split_ascii_whitespace().filter_map(|pair| pair.split_once('=')).collect();
+    let field = |name| fields.text(name).filter(|value| !value.is_empty());
     let number = |name| field(name)?.parse::<u64>().ok();
     let state = match field("flags").unwrap_or_default() {
         flags if flags.contains('O') => ClientState::Monitor,

@@ -1,5 +1,6 @@
 //! Reads CONFIG GET, and knows which settings the nodes of a deployment should share.
 
+use crate::backend::stats::lossy;
 use crate::backend::{Agreement, RawStats, Settings};
 use crate::model::{Reply, Request};
 use crate::words;
@@ -41,8 +42,7 @@ pub fn get_all() -> Request {
 pub fn parse(reply: Reply) -> RawStats {
     let pairs = reply.items().unwrap_or_default().chunks_exact(2);
     let pairs = pairs.filter_map(|pair| pair[0].as_bytes().zip(pair[1].as_bytes()));
-    let texts =
-        pairs.map(|(name, value)| (String::from_utf8_lossy(name), String::from_utf8_lossy(value)));
+    let texts = pairs.map(|(name, value)| (lossy(name), lossy(value)));
     // Each name with `slave` is an alias of one with `replica`.
     texts.filter(|(name, _)| !name.contains("slave")).collect()
 }

@@ -124,10 +124,7 @@ impl Node for Server {
 }
 
 pub fn parse_info(info: &Reply) -> RawStats {
-    let info = String::from_utf8_lossy(info.as_bytes().unwrap_or_default());
-    let pairs =
-        info.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once(':'));
-    pairs.collect()
+    RawStats::of_lines(info.as_bytes().unwrap_or_default())
 }
 
 pub fn needs(error: Error, command: &str) -> Error {
