@@ -51,6 +51,9 @@ fn read_metadata(backend: &mut dyn Backend, key: &[u8]) -> Result<Option<Descrip
 fn read_content(backend: &mut dyn Backend, found: &mut Description, members: u64) -> Result<()> {
     let KeyInfo { key, key_type: Some(key_type), bytes, .. } = &found.info else { return Ok(()) };
     let Some(request) = length_request(key, key_type) else { return Ok(()) };
+    if members == 0 && *key_type != KeyType::String {
+        found.length = unless_denied(backend.call(request.clone()))?.as_ref().and_then(amount);
+    }
     // The length shares a round trip with the first part of the content.
     let mut length_request = Some(request);
     let mut call = |request| {

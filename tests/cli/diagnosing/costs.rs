@@ -46,7 +46,8 @@ fn our_own_slow_commands_are_named_as_ours() {
     );
     // This pattern is slow to match.
     let scan = format!("keys *{}b", "a".repeat(100));
-    for line in ["analyze", &scan] {
+    let export = format!("export {}", server.path("keys.jsonl").display());
+    for line in ["analyze", &export, &scan] {
         server.raw("slowlog reset\r\n");
         assert!(server.run(line).code <= 1);
         let slow = server.run("slow --json").json();

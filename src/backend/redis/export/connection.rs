@@ -8,6 +8,7 @@ use redis::Cmd;
 use super::group::{Answer, Group, Isolation, Query, keyspace_request, shows_no_ttls};
 use super::replies::Failure;
 use crate::backend::redis::Server;
+use crate::backend::redis::activity;
 use crate::backend::redis::scan::Status;
 use crate::backend::transport::link::nothing_sent;
 use crate::model::{ErrorKind, Request, Result};
@@ -57,6 +58,7 @@ impl Connection {
             // A cluster's replica redirects every read without it. Other servers refuse it.
             greeting.push(Request::query(words!["READONLY"]));
         }
+        greeting.push(activity::name_connection());
         greeting.iter().try_for_each(|request| self.server.send(request))?;
         let mut replies = Vec::new();
         for request in &greeting {
