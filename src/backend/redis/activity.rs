@@ -74,7 +74,7 @@ pub fn slow_log(log: Reply, database: u32) -> Vec<SlowEntry> {
             words.items()?.iter().filter_map(Reply::as_bytes).map(Into::into).collect();
         words.pop_if(|last| last.starts_with(b"... (") && last.ends_with(b" more arguments)"));
         // A script's own connection has no address.
-        let host = text(0).map(|address| match host_of(&address) {
+        let host = client.first().map(|_| match host_of(&text(0).unwrap_or_default()) {
             "" | "?" => IN_SCRIPT.into(),
             host => host.into(),
         });
