@@ -120,6 +120,10 @@ impl Lines {
 /// Whether the line is a storage command such as `add KEY FLAGS EXPTIME BYTES`, which is never a
 /// valid line of a script, or the heading that `memcached-tool dump` writes to stderr.
 fn is_memcached_dump(line: &[u8]) -> bool {
+    // Its last word is short, which rules out most lines without a search through their values.
+    if !line[line.len().saturating_sub(24)..].contains(&b' ') {
+        return false;
+    }
     let is_number = |word: &[u8]| parse::<i128>(word).is_some();
     let mut words = line.strip_suffix(b" noreply").unwrap_or(line).split(|byte| *byte == b' ');
 

@@ -171,8 +171,10 @@ impl Connection {
 
     /// The next `length` bytes, which a CRLF must follow.
     pub fn block(&mut self, length: u64) -> Result<Bytes, Fault> {
-        let fitting = usize::try_from(length).ok().filter(|_| length <= LONGEST_BLOCK);
-        let length = fitting.ok_or(Fault::TooLarge("1 GiB for a value"))?;
+        if length > LONGEST_BLOCK {
+            return Err(Fault::TooLarge("1 GiB for a value"));
+        }
+        let length = length as usize;
         let block = if length < BUFFER / 2 {
             self.take(length)?.to_vec()
         } else {

@@ -29,7 +29,7 @@ impl Used {
     /// Lengths count when they are announced, so an endless reply is refused at its start.
     fn add(&mut self, bytes: u64) -> Result<(), Fault> {
         self.bytes = self.bytes.saturating_add(bytes);
-        (self.bytes <= LARGEST).then_some(()).ok_or(Fault::TooLarge("1 GiB of memory"))
+        if self.bytes <= LARGEST { Ok(()) } else { Err(Fault::TooLarge("1 GiB of memory")) }
     }
 
     /// A push is no answer, so it does not restart the timeout.
@@ -116,9 +116,11 @@ fn read_nested(connection: &mut Connection, depth: usize, used: &mut Used) -> Re
     }
 }
 
+/// Nearly every line has a number, and most are too short to overflow.
 fn number(digits: &[u8]) -> Option<i64> {
+    let push = |sum, digit: &u8| digit.is_ascii_digit().then(|| sum * 10 + i64::from(digit - b'0'));
     match digits {
-        [one @ b'0'..=b'9'] => Some((one - b'0').into()),
+        [b'0'..=b'9', ..] if digits.len() < 19 => digits.iter().try_fold(0, push),
         _ => parse(digits),
     }
 }
