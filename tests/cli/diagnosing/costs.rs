@@ -77,3 +77,10 @@ fn a_requirement_is_not_met_by_a_sum_that_leaves_out_a_primary() {
     let check = format!("{PATIENT} doctor --for 1ms --require memory_bytes<1gb");
     assert!(cluster.seed().run(&check).exits(1).contains("has no value"));
 }
+
+#[test]
+fn the_questions_within_the_window_are_not_traffic() {
+    let server = Server::redis();
+    // Only the first INFO counts, as in `top`.
+    server.run(&format!("{PATIENT} doctor --require ops_per_second<1.5")).ok();
+}

@@ -65,20 +65,22 @@ fn examine(mut probe: Probe, scope: Scope, window: Option<&Window>) -> (NodeStat
         }
     };
     let (info, database) = (answers.info, probe.server.link.target.database);
-    let health = info.map(|info| info::health(info, database));
+    let mut health = info.map(|info| info::health(info, database));
+    health.before.iter_mut().for_each(|before| {
+        before.operations = before.operations.saturating_add(answers.own_commands)
+    });
     let mut node = NodeStatus::new(probe.member, NodeState::Measured(health.into()), probe.latency);
-    let config = node.needs("config_drift, writes_refused", answers.config);
+    let config = node.needs("config_drift, writes_refused", answers.state.config);
     node.add(server::check(&info, config.as_ref(), answers.refuses_ping));
     node.settings = config.map(config::settings);
     let log = node.needs("slow_commands", answers.slow_log).unwrap_or_default();
     let events = node.needs("latency_spike", answers.latency_events).unwrap_or_default();
     node.add(clients::check_delays(&info.now, &activity::slow_log(log, database), &events));
-    let listing = node.needs("client_buffer", answers.clients).unwrap_or_default();
-    node.add(clients::check(&info.now, &activity::clients(listing)));
+    let listed = node.needs("client_buffer", answers.state.clients).unwrap_or_default();
+    node.add(clients::check(&info.now, &listed));
     if scope == Scope::Metrics {
         node.metrics = sections::metrics(&info.now, &parse_info(&answers.commands));
     }
-    let view = answers.cluster.and_then(|answers| node.needs(slots::CHECKS, answers));
-    let view = view.map(|answers| View::read(&mut probe.server, &node.member.address, &answers));
+    let view = node.needs(slots::CHECKS, answers.state.view).flatten();
     (node, (Some(info), view))
 }

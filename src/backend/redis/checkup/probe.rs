@@ -4,10 +4,11 @@ use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
 use super::clients::is_worth_listing;
+use super::slots::View;
 use crate::backend::checkup::{Sampled, Scope, Window};
 use crate::backend::redis::node::{needs, parse_info};
 use crate::backend::redis::{Server, activity, cluster, config, info, sentinel};
-use crate::backend::{Member, RawStats, Role};
+use crate::backend::{ClientInfo, Member, RawStats, Role};
 use crate::model::{ErrorKind, Reply, Request, Result, ServerError};
 use crate::net::interrupt;
 use crate::target::{Address, Servers, Target};
@@ -15,6 +16,9 @@ use crate::words;
 
 /// A lone primary's replicas are often on a network that its clients cannot reach.
 const REPLICA_CONNECT_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// Within a window up to this long, the `State` is read while waiting. Later it would be stale.
+const SHORT_WINDOW: Duration = Duration::from_secs(2);
 
 pub struct Probe {
     pub member: Member,
@@ -27,18 +31,24 @@ pub struct Probe {
     first: Option<Result<Sampled<RawStats>>>,
 }
 
-/// A question that was not asked has a nil reply.
 pub struct Answers {
     pub info: Sampled<RawStats>,
-    pub config: Result<RawStats>,
+    /// How many commands we sent within the window.
+    pub own_commands: u64,
+    pub state: State,
     pub slow_log: Result<Reply>,
     pub latency_events: Result<Reply>,
-    pub clients: Result<Reply>,
+    /// INFO commandstats, or nil if it was not asked for.
     pub commands: Reply,
-    /// CLUSTER NODES and CLUSTER INFO.
-    pub cluster: Option<Result<[Reply; 2]>>,
     /// Redis refuses PING while it refuses writes for a disk error.
     pub refuses_ping: bool,
+}
+
+/// What is read once, as it is no counter or log.
+pub struct State {
+    pub config: Result<RawStats>,
+    pub clients: Result<Vec<ClientInfo>>,
+    pub view: Result<Option<View>>,
 }
 
 pub fn discover(target: &Target) -> Result<Vec<Probe>> {
@@ -108,29 +118,31 @@ impl Probe {
             self.server.link.reset();
             let _ = self.call_all([Some(Request::Ping)]);
         }
-        let (mut info, mut config) = (first?, None);
+        let (mut info, mut state, mut own_commands) = (first?, None, 0);
+        let mut state_requests = Some(state_requests(&info.now));
         if let Some((window, mut end)) = window.zip(end) {
-            // The settings take longest to send and seldom change, so they are read while waiting.
-            if config.insert(self.server.call(&config::get_all()).map(config::parse)).is_err() {
-                // Our own error must not pass for a client's.
-                (info, end) = (self.greet().1?, Instant::now() + window.length);
+            if let Some(requests) = state_requests.take_if(|_| window.length <= SHORT_WINDOW) {
+                own_commands = requests.iter().flatten().count() as u64;
+                let sent = self.server.send_all(requests);
+                if !state.insert(self.receive_state(sent)).is_plain() {
+                    // Our own errors must not pass for those of clients.
+                    (info, end, own_commands) =
+                        (self.greet().1?, Instant::now() + window.length, 0);
+                }
             }
             interrupt::sleep(end.saturating_duration_since(Instant::now()))?;
         }
-        let is_cluster = info.now.count("cluster_enabled") == 1;
         // INFO is first, so that it does not count the errors of the others.
-        let [last, settings, slow_log, latency_events, clients, commands, nodes, state, ping] =
-            self.call_all([
-                window.map(|_| Request::query(words!["INFO"])),
-                config.is_none().then(config::get_all),
-                Some(activity::get_slow_log()),
-                Some(Request::query(words!["LATENCY", "LATEST"])),
-                is_worth_listing(&info.now).then(activity::list_clients),
-                (scope == Scope::Metrics).then(|| Request::query(words!["INFO", "commandstats"])),
-                is_cluster.then(|| Request::query(words!["CLUSTER", "NODES"])),
-                is_cluster.then(|| Request::query(words!["CLUSTER", "INFO"])),
-                Some(Request::Ping),
-            ]);
+        let sent = self.server.send_all([
+            window.map(|_| Request::query(words!["INFO"])),
+            Some(activity::get_slow_log()),
+            Some(Request::query(words!["LATENCY", "LATEST"])),
+            (scope == Scope::Metrics).then(|| Request::query(words!["INFO", "commandstats"])),
+            Some(Request::Ping),
+        ]);
+        let state_sent = self.server.send_all(state_requests.unwrap_or_default());
+        let [last, slow_log, latency_events, commands, ping] = self.receive_timed(sent);
+        let state = state.unwrap_or_else(|| self.receive_state(state_sent));
         let refuses_ping = match ping {
             Err(error) if error.kind() != ErrorKind::Server => return Err(error),
             ping => ping.is_err_and(|error| error.is(ServerError::Unavailable)),
@@ -138,19 +150,18 @@ impl Probe {
         if window.is_some() {
             info = info.followed_by(parse_info(&last?));
         }
-        let config = config.unwrap_or_else(|| settings.map(config::parse));
         let commands = commands.unwrap_or_default();
-        let cluster = is_cluster.then(|| Ok([nodes?, state?]));
-        Ok(Answers {
-            info,
-            config,
-            slow_log,
-            latency_events,
-            clients,
-            commands,
-            cluster,
-            refuses_ping,
-        })
+        Ok(Answers { info, own_commands, state, slow_log, latency_events, commands, refuses_ping })
+    }
+
+    fn receive_state(&mut self, sent: [Option<Result<Request>>; 4]) -> State {
+        let is_cluster = sent[2].is_some();
+        let [config, clients, nodes, state] = sent.map(|sent| self.server.receive_sent(sent));
+        let read = |answers| {
+            is_cluster.then(|| View::read(&mut self.server, &self.member.address, &answers))
+        };
+        let view = nodes.and_then(|nodes| Ok([nodes, state?])).map(read);
+        State { config: config.map(config::parse), clients: clients.map(activity::clients), view }
     }
 
     /// The reply to HELLO, and a first sample.
@@ -165,9 +176,17 @@ impl Probe {
         (hello, info.map(|info| Sampled::new(parse_info(&info))))
     }
 
-    /// Also times the round trip, without the time that it takes to connect.
     fn call_all<const N: usize>(&mut self, requests: [Option<Request>; N]) -> [Result<Reply>; N] {
-        let (sent, start) = (self.server.send_all(requests), Instant::now());
+        let sent = self.server.send_all(requests);
+        self.receive_timed(sent)
+    }
+
+    /// Requests leave when the first reply is awaited, so this times their round trip.
+    fn receive_timed<const N: usize>(
+        &mut self,
+        sent: [Option<Result<Request>>; N],
+    ) -> [Result<Reply>; N] {
+        let start = Instant::now();
         let replies = sent.map(|sent| self.server.receive_sent(sent));
         if replies
             .iter()
@@ -176,5 +195,20 @@ impl Probe {
             self.latency = Some(start.elapsed().min(self.latency.unwrap_or(Duration::MAX)));
         }
         replies
+    }
+}
+
+fn state_requests(info: &RawStats) -> [Option<Request>; 4] {
+    let is_cluster = info.count("cluster_enabled") == 1;
+    let cluster = |name: &str| is_cluster.then(|| Request::query(words!["CLUSTER", name]));
+    let clients = is_worth_listing(info).then(activity::list_clients);
+    [Some(config::get_all()), clients, cluster("NODES"), cluster("INFO")]
+}
+
+impl State {
+    /// Nothing was refused, and no open slot called for more commands.
+    fn is_plain(&self) -> bool {
+        let is_settled = |view: &Option<View>| !view.as_ref().is_some_and(View::has_open_slots);
+        self.config.is_ok() && self.clients.is_ok() && self.view.as_ref().is_ok_and(is_settled)
     }
 }

@@ -71,6 +71,10 @@ impl View {
         }
     }
 
+    pub fn has_open_slots(&self) -> bool {
+        !self.open_slots.is_empty()
+    }
+
     fn owner_of(&self, slot: u16) -> Option<&str> {
         let mut owners = self.owners.iter();
         Some(&owners.find(|(_, ranges)| ranges.iter().any(|range| range.contains(&slot)))?.0)
