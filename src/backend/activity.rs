@@ -26,7 +26,8 @@ pub struct ClientInfo {
     pub input_buffer: Option<u64>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase", const_into_str)]
 pub enum ClientState {
     #[default]
     Normal,
@@ -34,21 +35,6 @@ pub enum ClientState {
     Subscribed,
     Monitor,
     Replication,
-}
-
-impl ClientState {
-    pub const ALL: [Self; 5] =
-        [Self::Normal, Self::Blocked, Self::Subscribed, Self::Monitor, Self::Replication];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Normal => "normal",
-            Self::Blocked => "blocked",
-            Self::Subscribed => "subscribed",
-            Self::Monitor => "monitor",
-            Self::Replication => "replication",
-        }
-    }
 }
 
 impl ClientInfo {

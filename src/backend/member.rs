@@ -14,7 +14,8 @@ pub struct Member {
     pub failing: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase", const_into_str)]
 pub enum Role {
     /// It holds its own share of the keys. A lone server and a pool's members count as this.
     Primary,
@@ -22,17 +23,6 @@ pub enum Role {
     /// A failed primary whose slots have moved on.
     Retired,
     Sentinel,
-}
-
-impl Role {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Primary => "primary",
-            Self::Replica => "replica",
-            Self::Retired => "retired",
-            Self::Sentinel => "sentinel",
-        }
-    }
 }
 
 impl Member {

@@ -12,7 +12,7 @@ const NEWEST_REDIS: u16 = 14;
 const NEWEST_VALKEY: u16 = 80;
 
 /// The two share RDB versions up to 11. After that they use some numbers for different things.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
 pub enum Family {
     Redis,
     Valkey,
@@ -85,21 +85,12 @@ impl Software {
     /// From a name and a version, such as `Redis 7.0.15`. `None` for any other program.
     pub fn named(text: &str) -> Option<Self> {
         let (name, version) = text.split_once(' ')?;
-        let family = [Family::Redis, Family::Valkey]
-            .into_iter()
-            .find(|family| family.to_string() == name)?;
-        Self::parse(family, version.as_bytes())
+        Self::parse(name.parse().ok()?, version.as_bytes())
     }
 
     fn parse(family: Family, version: &[u8]) -> Option<Self> {
         let mut numbers = version.split(|byte| *byte == b'.').map(parse);
         Some(Self { family, version: (numbers.next()??, numbers.next()??) })
-    }
-}
-
-impl fmt::Display for Family {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
     }
 }
 

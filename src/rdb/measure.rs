@@ -95,7 +95,7 @@ impl Counter<'_> {
     fn collection(&self, collection: Collection, storage: Storage) -> (u64, &'static str) {
         let Self { estimator, contents } = self;
         match (collection, storage) {
-            (_, Storage::Packed(packing)) => (contents.allocated, packing.name()),
+            (_, Storage::Packed(packing)) => (contents.allocated, packing.into_str()),
             (Collection::List, _) => estimator.quicklist(contents),
             (Collection::SortedSet(_), _) => (estimator.skip_list(contents), "skiplist"),
             (Collection::Set | Collection::Hash(_), _) => (estimator.table(contents), "hashtable"),

@@ -2,7 +2,8 @@
 
 use crate::model::{Bytes, parse};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase", const_into_str)]
 pub enum Packing {
     Listpack,
     Ziplist,
@@ -34,17 +35,6 @@ enum Cursor {
 const END: u8 = 0xff;
 /// In a ziplist or zipmap, four bytes of length follow.
 const LONG: u8 = 0xfe;
-
-impl Packing {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Listpack => "listpack",
-            Self::Ziplist => "ziplist",
-            Self::Zipmap => "zipmap",
-            Self::Intset => "intset",
-        }
-    }
-}
 
 impl Element<'_> {
     #[inline]

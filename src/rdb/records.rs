@@ -49,7 +49,7 @@ impl<'a> Parts<'a> {
     }
 
     fn unpack(&mut self, input: &Input, bytes: &[u8], packing: Packing) -> Result<()> {
-        let invalid = || input.damaged(&format!("a value is not a valid {}", packing.name()));
+        let invalid = || input.damaged(&format!("a value is not a valid {}", packing.into_str()));
         let mut elements = Elements::new(bytes, packing).ok_or_else(invalid)?;
         while !elements.is_empty() {
             self.member(packed_member(&mut elements, self.collection).ok_or_else(invalid)?)?;

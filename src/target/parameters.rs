@@ -5,43 +5,30 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
 use percent_encoding::percent_decode_str;
+use strum::{EnumIter, EnumMessage, EnumString, IntoEnumIterator};
 
 use super::{Conventions, Login, Placement, Secret, Servers, Target, Tls};
 use crate::model::{Bytes, Error, Result};
 use crate::syntax::did_you_mean;
 
 /// In the order in which they are applied.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, EnumIter, EnumMessage, EnumString)]
+#[strum(serialize_all = "snake_case")]
 enum Parameter {
-    Database,
+    Db,
     Hash,
-    User,
+    Username,
     Password,
-    SentinelUser,
+    SentinelUsername,
     SentinelPassword,
     Protocol,
+    #[strum(serialize = "ssl", serialize = "tls")]
     Tls,
-    Verification,
-    CaFile,
-    CertFile,
-    KeyFile,
+    SslCertReqs,
+    SslCaCerts,
+    SslCertfile,
+    SslKeyfile,
 }
-
-const NAMES: &[(&str, Parameter)] = &[
-    ("db", Parameter::Database),
-    ("hash", Parameter::Hash),
-    ("username", Parameter::User),
-    ("password", Parameter::Password),
-    ("sentinel_username", Parameter::SentinelUser),
-    ("sentinel_password", Parameter::SentinelPassword),
-    ("protocol", Parameter::Protocol),
-    ("ssl", Parameter::Tls),
-    ("tls", Parameter::Tls),
-    ("ssl_cert_reqs", Parameter::Verification),
-    ("ssl_ca_certs", Parameter::CaFile),
-    ("ssl_certfile", Parameter::CertFile),
-    ("ssl_keyfile", Parameter::KeyFile),
-];
 
 /// These tune an application's client, and change neither the server, the login nor the keys.
 /// Its timeouts are meant for single requests, and would cut a scan short.
@@ -86,11 +73,11 @@ pub fn apply<'a>(
 }
 
 fn find(name: &str) -> Result<Parameter> {
-    let found = NAMES.iter().find(|(known, _)| *known == name);
-    found.map(|(_, parameter)| *parameter).ok_or_else(|| {
+    name.parse().map_err(|_| {
+        let names = Parameter::iter().flat_map(|known| known.get_serializations()).copied();
         Error::usage(format!("`{name}` is not a parameter that cachectl knows"))
             .try_this("leave it out if it does not choose the server, the login or the keys")
-            .with_hint(did_you_mean(name, NAMES.iter().map(|(known, _)| *known)))
+            .with_hint(did_you_mean(name, names))
     })
 }
 
@@ -107,18 +94,18 @@ impl Parameter {
         let takes = |values: &str| Err(Error::usage(format!("`{name}` must be {values}")));
         let path = |bytes| Some(PathBuf::from(OsString::from_vec(bytes)));
         match self {
-            Self::Database if !Conventions::of(target.kind).has_databases => {
+            Self::Db if !Conventions::of(target.kind).has_databases => {
                 return Err(Error::usage(format!("{} has no databases", target.kind)));
             }
-            Self::Database => {
+            Self::Db => {
                 let number =
                     value.parse().map_err(|_| Error::usage("the database is not a number"))?;
                 *target = target.in_database(number);
             }
             Self::Hash => choose_hash(target, &word)?,
-            Self::User => set_once(&mut target.login.user, name, bytes, |user| user)?,
+            Self::Username => set_once(&mut target.login.user, name, bytes, |user| user)?,
             Self::Password => set_once(&mut target.login.password, name, bytes, Secret::new)?,
-            Self::SentinelUser => sentinel_login(target, name)?.user = Some(bytes),
+            Self::SentinelUsername => sentinel_login(target, name)?.user = Some(bytes),
             Self::SentinelPassword => {
                 sentinel_login(target, name)?.password = Some(Secret::new(bytes))
             }
@@ -131,15 +118,15 @@ impl Parameter {
                 _ if target.tls.is_some() => return takes("true with this scheme"),
                 _ => return takes("true or false"),
             },
-            Self::Verification => match word.trim_start_matches("cert_") {
+            Self::SslCertReqs => match word.trim_start_matches("cert_") {
                 "none" => tls(target)?.insecure = true,
                 // A server always shows a certificate, so for a client these mean the same.
                 "required" | "optional" => tls(target)?.insecure = false,
                 _ => return takes("none, optional or required"),
             },
-            Self::CaFile => tls(target)?.ca_file = path(bytes),
-            Self::CertFile => tls(target)?.cert_file = path(bytes),
-            Self::KeyFile => tls(target)?.key_file = path(bytes),
+            Self::SslCaCerts => tls(target)?.ca_file = path(bytes),
+            Self::SslCertfile => tls(target)?.cert_file = path(bytes),
+            Self::SslKeyfile => tls(target)?.key_file = path(bytes),
         }
         Ok(())
     }

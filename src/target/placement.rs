@@ -1,10 +1,13 @@
 //! The ways in which memcached clients spread keys over a pool, by their names in `?hash=`.
 
+use strum::{EnumIter, EnumString, IntoStaticStr, VariantNames};
+
 use super::PoolMember;
 use crate::model::{Error, Result};
 use crate::syntax::did_you_mean;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, EnumString, IntoStaticStr, VariantNames)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Placement {
     Ketama,
     Modula,
@@ -20,27 +23,11 @@ pub enum Placement {
 }
 
 impl Placement {
-    pub const ALL: [(&str, Self); 11] = [
-        ("ketama", Self::Ketama),
-        ("modula", Self::Modula),
-        ("rendezvous", Self::Rendezvous),
-        ("libmemcached", Self::Libmemcached),
-        ("libmemcached-ketama", Self::LibmemcachedKetama),
-        ("php-memcache", Self::PhpMemcache),
-        ("spymemcached", Self::Spymemcached),
-        ("spymemcached-ketama", Self::SpymemcachedKetama),
-        ("xmemcached", Self::Xmemcached),
-        ("dalli", Self::Dalli),
-        ("gomemcache", Self::Gomemcache),
-    ];
-
     pub(super) fn named(name: &str) -> Result<Self> {
-        let names = Self::ALL.map(|(name, _)| name);
-        let found = Self::ALL.into_iter().find(|(known, _)| *known == name);
-        found.map(|(_, placement)| placement).ok_or_else(|| {
-            Error::usage(format!("the hash must be one of {}", names.join(", ")))
+        name.parse().map_err(|_| {
+            Error::usage(format!("the hash must be one of {}", Self::VARIANTS.join(", ")))
                 .try_this("leave it out, and `nodes --detect-hash` finds it")
-                .with_hint(did_you_mean(name, names))
+                .with_hint(did_you_mean(name, Self::VARIANTS.iter().copied()))
         })
     }
 

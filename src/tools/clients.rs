@@ -5,8 +5,6 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::time::Duration;
 
-use clap::builder::PossibleValuesParser;
-
 use super::cells::{self, count, seconds, size};
 use super::each_node::{self, Answers, WITH_REPLICAS};
 use super::listing::filters::glob;
@@ -41,8 +39,8 @@ pub struct Clients {
     #[arg(long, value_name = "PATTERN")]
     command: Option<OsString>,
     /// Only clients in this state
-    #[arg(long, value_name = "STATE", value_parser = PossibleValuesParser::new(ClientState::ALL.map(ClientState::name)))]
-    state: Option<String>,
+    #[arg(long, value_name = "STATE")]
+    state: Option<ClientState>,
     /// Only clients that have been idle at least this long
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     idle: Option<Duration>,
@@ -61,7 +59,8 @@ enum Order {
     Age,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, clap::ValueEnum, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase", const_into_str)]
 enum Field {
     Name,
     Host,
@@ -70,15 +69,6 @@ enum Field {
 }
 
 impl Field {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Name => "name",
-            Self::Host => "host",
-            Self::User => "user",
-            Self::Command => "command",
-        }
-    }
-
     fn of(self, client: &ClientInfo) -> Option<&str> {
         match self {
             Self::Name => client.name.as_deref(),
@@ -120,7 +110,7 @@ impl Clients {
             let mut given =
                 globs.iter().zip(texts).filter_map(|(glob, text)| Some((glob.as_ref()?, text)));
             given.all(|(glob, text)| text.is_some_and(|text| glob.matches(text.as_bytes())))
-                && self.state.as_ref().is_none_or(|state| state == client.state.name())
+                && self.state.is_none_or(|state| state == client.state)
                 && client.idle >= self.idle
                 && client.memory >= self.min_memory
         }
@@ -147,7 +137,7 @@ impl Clients {
                 client.age.map_or(Reply::Nil, seconds),
                 Reply::text(node.to_string()),
                 Reply::unsigned(client.id),
-                Reply::text(client.state.name()),
+                Reply::text(client.state.into_str()),
                 cells::text(client.user.as_ref()),
                 client.output_buffer.map_or(Reply::Nil, size),
             ]
@@ -191,7 +181,7 @@ impl Clients {
             ]
         });
         let columns = [
-            Column::new(field.name()),
+            Column::new(field.into_str()),
             Column::new("connections"),
             Column::new("memory_bytes").titled("memory"),
             Column::new("idle_seconds").titled("longest idle"),

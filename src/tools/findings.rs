@@ -13,14 +13,14 @@ pub fn problem<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Option<Se
 
 pub fn status(checkup: &Checkup) -> &'static str {
     let otherwise = if checkup.unchecked.is_empty() { "ok" } else { "incomplete" };
-    problem(&checkup.findings).map_or(otherwise, Severity::name)
+    problem(&checkup.findings).map_or(otherwise, Into::into)
 }
 
 pub fn section(checkup: &Checkup, least: Severity) -> Section {
     let rows = checkup.findings.iter().filter(|finding| finding.severity >= least).map(|finding| {
         [
             Reply::text(finding.kind),
-            Reply::text(finding.severity.name()),
+            Reply::text(finding.severity.into_str()),
             finding.node.as_ref().map_or(Reply::Nil, |node| Reply::text(node.to_string())),
             Reply::text(&*finding.message),
             finding.fix(checkup.nodes.len() > 1).map_or(Reply::Nil, Reply::text),

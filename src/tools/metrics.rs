@@ -63,7 +63,7 @@ fn of_node(node: &NodeStatus, checkup: &Checkup) -> Vec<Metric> {
             .findings_of(&node.member.address)
             .filter(|finding| finding.severity == severity);
         Metric::new("findings", "Findings of `doctor` that concern the node.", found.count() as f64)
-            .labelled("severity", severity.name())
+            .labelled("severity", severity.into_str())
     }));
     let mut add = |name, help, value: Option<f64>| {
         metrics.extend(value.map(|value| Metric::new(name, help, value)))
@@ -80,7 +80,8 @@ fn of_node(node: &NodeStatus, checkup: &Checkup) -> Vec<Metric> {
     if let Some(health) = node.health() {
         let role = if health.is_replica { Role::Replica } else { Role::Primary };
         let about = Metric::new("server_info", "The server's software and role.", 1.0);
-        metrics.push(about.labelled("software", &health.software).labelled("role", role.name()));
+        metrics
+            .push(about.labelled("software", &health.software).labelled("role", role.into_str()));
         metrics.extend(of_health(health));
     }
     metrics

@@ -96,7 +96,7 @@ fn row(node: &NodeStatus, checkup: &Checkup, target: &Target) -> [Reply; 12] {
     let found = || checkup.findings_of(&node.member.address);
     let state = match (&node.state, findings::problem(found())) {
         (NodeState::Down(_), _) => "down",
-        (_, Some(severity)) => severity.name(),
+        (_, Some(severity)) => severity.into_str(),
         (NodeState::Unknown(_), None) => "unknown",
         (NodeState::Measured(_) | NodeState::Up, None) => "ok",
     };
@@ -104,7 +104,7 @@ fn row(node: &NodeStatus, checkup: &Checkup, target: &Target) -> [Reply; 12] {
     let kinds: Vec<_> = problems.map(|finding| finding.kind).collect();
     [
         Reply::text(node.member.address.to_string()),
-        Reply::text(role.name()),
+        Reply::text(role.into_str()),
         Reply::text(state),
         node.latency.map_or(Reply::Nil, cells::millis),
         health.map_or(Reply::Nil, |health| count(health.items)),

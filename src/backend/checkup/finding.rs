@@ -3,22 +3,18 @@
 use crate::model::Error;
 use crate::target::Address;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "lowercase", const_into_str)]
 pub enum Severity {
+    #[value(skip)]
     Info,
     Warning,
     Critical,
 }
 
 impl Severity {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Info => "info",
-            Self::Warning => "warning",
-            Self::Critical => "critical",
-        }
-    }
-
     pub fn warning_if(is_harmful: bool) -> Self {
         if is_harmful { Self::Warning } else { Self::Info }
     }

@@ -1,5 +1,7 @@
 //! Samples where a pool's keys are, and tries every known hash on them.
 
+use strum::IntoEnumIterator;
+
 use super::membership::Membership;
 use super::{Server, dump};
 use crate::backend::checkup::HashFit;
@@ -23,13 +25,17 @@ pub fn fit_hashes(target: &Target) -> Result<Vec<HashFit>> {
     let keys = || {
         samples.iter().enumerate().flat_map(|(node, keys)| keys.iter().map(move |key| (node, key)))
     };
-    let suitable =
-        Placement::ALL.into_iter().filter(|(_, placement)| placement.suits(&pool.members));
-    let fits = suitable.filter_map(|(name, placement)| {
+    let suitable = Placement::iter().filter(|placement| placement.suits(&pool.members));
+    let fits = suitable.filter_map(|placement| {
         // A hash that cannot be computed here is of no use in a URL either.
         let ring = pool.ring(placement, target).ok()?;
         let in_place = keys().filter(|(node, key)| ring.member(key) == *node).count() as u64;
-        Some(HashFit { name, placement, in_place, sampled: keys().count() as u64 })
+        Some(HashFit {
+            name: placement.into(),
+            placement,
+            in_place,
+            sampled: keys().count() as u64,
+        })
     });
     Ok(fits.collect())
 }

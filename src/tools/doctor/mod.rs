@@ -22,19 +22,13 @@ pub struct Doctor {
     window: Duration,
     /// The least severity that makes the exit code 1
     #[arg(long, value_name = "SEVERITY", default_value = "warning")]
-    fail_on: FailOn,
+    fail_on: Severity,
     /// A condition on a field of `stats` or `top`, such as 'hit_ratio>=0.9'; repeatable
     #[arg(long, value_name = "CONDITION", value_parser = Requirement::parse)]
     require: Vec<Requirement>,
     /// Print nothing if the exit code is 0, so that cron sends no mail
     #[arg(short, long)]
     quiet: bool,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum FailOn {
-    Warning,
-    Critical,
 }
 
 impl Job for Doctor {
@@ -49,11 +43,8 @@ impl Job for Doctor {
             && findings::problem(&checkup.findings).is_none()
             && checkup.nodes.iter().all(|node| node.samples().is_none());
         checkup.add(requirement::check(&self.require, &checkup));
-        let least = match self.fail_on {
-            FailOn::Warning => Severity::Warning,
-            FailOn::Critical => Severity::Critical,
-        };
-        let exit = match findings::problem(&checkup.findings) >= Some(least) {
+
+        let exit = match findings::problem(&checkup.findings) >= Some(self.fail_on) {
             _ if is_unchecked => Exit::Incomplete,
             true => Exit::No,
             false if self.quiet => return Ok(Exit::Done),
@@ -81,7 +72,7 @@ fn headline(checkup: &Checkup) -> String {
         checkup.findings.chunk_by(|one, other| one.severity == other.severity).map(|same| {
             let plural =
                 if same[0].severity == Severity::Warning && same.len() > 1 { "s" } else { "" };
-            format!("{} {}{plural}", same.len(), same[0].severity.name())
+            format!("{} {}{plural}", same.len(), same[0].severity.into_str())
         });
     let counts = counts.collect::<Vec<_>>().join(", ");
     format!(

@@ -102,7 +102,7 @@ impl Sample {
     /// A row for each node.
     pub fn by_node(&self) -> Section {
         let rows = self.nodes.iter().map(|(member, reading)| {
-            [Reply::text(member.address.to_string()), Reply::text(member.role.name())]
+            [Reply::text(member.address.to_string()), Reply::text(member.role.into_str())]
                 .into_iter()
                 .chain(reading.cells())
         });
