@@ -80,12 +80,6 @@ impl Client {
         Self::around(self.store.open(self.target().at(address.clone())))
     }
 
-    /// As `on_node`. A sentinel has neither the primary's login nor its databases.
-    pub fn on_member(&self, member: &Member) -> Self {
-        let at = if member.role == Role::Sentinel { Target::at_sentinel } else { Target::at };
-        Self::around(self.store.open(at(self.target(), member.address.clone())))
-    }
-
     /// A client that reaches every copy of a key, as a pool with a hash does not. `None` if this
     /// one does.
     pub fn on_every_node(&self) -> Option<Self> {
@@ -277,11 +271,6 @@ impl Client {
 
     pub fn file_info(&mut self) -> Result<Option<FileInfo>> {
         self.store.file_info()
-    }
-
-    /// Whether the sizes of keys are worked out from a file, and not measured by a server.
-    pub fn estimates_sizes(&self) -> bool {
-        self.target().reads_dumps()
     }
 
     pub fn writer(&self, policy: Policy) -> Result<Writer> {

@@ -4,16 +4,41 @@ use std::time::Duration;
 
 use super::Details;
 use crate::model::{Error, IdleDoubt, KeyInfo, KeyType, Result, Ttl};
-use crate::syntax::quote_if_needed;
+use crate::syntax::{did_you_mean, parse_duration, parse_size, quote_if_needed};
 
-#[derive(Clone, Default)]
+/// Redis makes every module name its types with this many characters.
+const MODULE_TYPE_LENGTH: usize = 9;
+
+#[derive(Clone, Default, clap::Args)]
+#[command(about = None, long_about = None)]
 pub struct Filter {
+    /// Only keys of this type: string, hash, list, set, zset, stream, or a module's
+    #[arg(long = "type", value_name = "TYPE", value_parser = parse_type)]
     pub key_type: Option<KeyType>,
+    /// Only keys that never expire
+    #[arg(long)]
     pub no_ttl: bool,
+    /// Only keys that take at least this much memory, such as 10kb
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     pub min_size: Option<u64>,
+    /// Only keys that are known to be unused for this long, such as 7d
+    #[arg(long = "idle", value_name = "DURATION", value_parser = parse_duration)]
     pub min_idle: Option<Duration>,
-    /// An idle time counts even though the key may have been read during a background save.
-    pub ignores_saves: bool,
+    /// Trust Redis's idle times, although it records no reads during a background save
+    #[arg(long)]
+    pub ignore_saves: bool,
+}
+
+fn parse_type(name: &str) -> Result<KeyType> {
+    let known = KeyType::KNOWN;
+    match KeyType::named(name.as_bytes()) {
+        _ if name.to_lowercase().starts_with("sorted") => Ok(KeyType::SortedSet),
+        Some(found) if known.contains(&found) => Ok(found),
+        Some(other) if name.len() == MODULE_TYPE_LENGTH || name == "array" => Ok(other),
+        _ => Err(Error::usage(did_you_mean(name, known.iter().map(KeyType::name)).unwrap_or_else(
+            || "the types are string, hash, list, set, zset, stream and those of modules".into(),
+        ))),
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,6 +52,17 @@ pub enum Verdict {
 impl Filter {
     pub fn takes_all(&self) -> bool {
         self.needs().next().is_none()
+    }
+
+    /// The options that narrow the keys, in one spelling.
+    pub fn words(&self) -> impl Iterator<Item = String> {
+        let words = [
+            self.key_type.as_ref().map(|key_type| format!("--type {}", key_type.name())),
+            self.no_ttl.then(|| "--no-ttl".into()),
+            self.min_size.map(|bytes| format!("--min-size {bytes}")),
+            self.min_idle.map(|idle| format!("--idle {}", idle.as_secs_f64())),
+        ];
+        words.into_iter().flatten()
     }
 
     /// What `judge` needs to know of a key.
@@ -61,7 +97,7 @@ impl Filter {
     /// Why the key's idle time cannot be relied on, if it cannot.
     pub fn doubt(&self, info: &KeyInfo) -> Option<IdleDoubt> {
         let is_ignored = |doubt: &IdleDoubt| {
-            self.ignores_saves && matches!(doubt, IdleDoubt::BackgroundSave { .. })
+            self.ignore_saves && matches!(doubt, IdleDoubt::BackgroundSave { .. })
         };
         info.idle_doubt.filter(|doubt| !is_ignored(doubt))
     }

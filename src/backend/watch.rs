@@ -61,8 +61,9 @@ impl Observed {
 
 pub struct Watch {
     target: Target,
-    skipped: u64,
-    addresses: Vec<Address>,
+    /// How many entries the servers have left out of their logs so far.
+    pub skipped: u64,
+    pub addresses: Vec<Address>,
     nodes: Vec<Box<dyn Node>>,
 }
 
@@ -71,15 +72,6 @@ impl Watch {
         let watching = store.ask_primaries(|mut node| node.watch().map(|()| node))?;
         let (addresses, nodes) = watching.into_iter().unzip();
         Ok(Self { nodes, addresses, target: store.target().clone(), skipped: 0 })
-    }
-
-    pub fn addresses(&self) -> &[Address] {
-        &self.addresses
-    }
-
-    /// How many entries the servers have left out of their logs so far.
-    pub fn skipped(&self) -> u64 {
-        self.skipped
     }
 
     /// The next operations of any node. It is empty if none come within `timeout`.

@@ -46,7 +46,7 @@ impl Sandbox {
     }
 
     pub fn target(&self) -> Target {
-        let socket = Servers::Seed(Address::Unix(self.process.socket().into()));
+        let socket = Servers::Seed(Address::Unix(self.process.socket.clone()));
         Target { origin: Origin::Sandbox, ..Target::new(self.kind, socket) }
     }
 }

@@ -22,7 +22,7 @@ const STARTUP: Duration = Duration::from_secs(20);
 const WATCHDOG: &str = r#"read -r _; for _ in 1 2 3 4 5; do rm -rf "$0" && break; done; kill -9 0"#;
 
 pub struct Process {
-    socket: PathBuf,
+    pub socket: PathBuf,
     running: Arc<Mutex<Option<Running>>>,
 }
 
@@ -66,10 +66,6 @@ impl Process {
         let running = Arc::new(Mutex::new(Some(running)));
         stop_on_signal(running.clone()).map_err(failed)?;
         Ok(Self { socket, running })
-    }
-
-    pub fn socket(&self) -> &Path {
-        &self.socket
     }
 }
 

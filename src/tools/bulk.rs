@@ -85,7 +85,7 @@ impl Options {
         if expected != Some(0) {
             confirm(context.yes, context.stdin, || self.confirm_text(change, expected, &target))?;
             let (label, doing) = labels(change);
-            let mut scan = self.scan(client, label, &keys)?;
+            let mut scan = KeyScan::selected(client, label, &keys, &self.filters)?;
             expected.into_iter().for_each(|total| scan.progress.expect(total));
             let mut left_out = LeftOutList::default();
             let changed = self.change_all(change, &mut scan, client, &mut tally, &mut left_out);
@@ -102,17 +102,8 @@ impl Options {
         keys.report_missing()?.max(exit).max(answer).after(printed)
     }
 
-    fn scan(
-        &self,
-        client: &mut Client,
-        label: &'static str,
-        keys: &KeySelection,
-    ) -> Result<KeyScan> {
-        KeyScan::selected(client, label, keys, &self.filters)
-    }
-
     fn count(&self, client: &mut Client, keys: &KeySelection) -> Result<(u64, Exit)> {
-        let mut scan = self.scan(client, "Counting", keys)?.unpaced();
+        let mut scan = KeyScan::selected(client, "Counting", keys, &self.filters)?.unpaced();
         let count = scan.count(None)?;
         if count > 0 {
             scan.unknown_idle.forget();
@@ -128,7 +119,7 @@ impl Options {
         tally: &mut Tally,
         left_out: &mut LeftOutList,
     ) -> Result<()> {
-        let mut bulk = client.bulk(self.filters.filter(), change)?;
+        let mut bulk = client.bulk(self.filters.filter.clone(), change)?;
         while let Some(batch) = scan.next_batch()? {
             let applied = bulk.apply(batch.into_iter().map(|info| info.key).collect(), tally);
             left_out.add(&std::mem::take(&mut tally.left_out), None, &scan.progress);
@@ -139,7 +130,7 @@ impl Options {
 
     fn confirm_text(&self, change: Change, expected: Option<u64>, target: &Target) -> String {
         let keys = self.keys.describe();
-        let filters = if self.filters.filter().takes_all() { "" } else { " and the filters" };
+        let filters = if self.filters.filter.takes_all() { "" } else { " and the filters" };
 
         let action = action(change, &expected.map_or("every key".into(), format_keys));
         format!("{action} {keys}{filters}{} on {target}", target.under_prefix())
@@ -152,7 +143,7 @@ impl Options {
         client: &mut Client,
         out: &mut Printer,
     ) -> Result<Exit> {
-        let scan = self.scan(client, "Listing", keys)?;
+        let scan = KeyScan::selected(client, "Listing", keys, &self.filters)?;
         let (found, exit) = Rows::new(out, Columns::Name).stream(scan, None)?;
         let printed = out.flush();
         message::note(&format!("A dry run: this would {}.", action(change, &format_keys(found))));

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::backend::Client;
-use crate::model::{Bytes, Error, Exit, Result};
+use crate::model::{Bytes, Error, Result};
 use crate::net::interrupt::{self, Interruptible};
 use crate::render::{Capture, Printer, message};
 
@@ -23,18 +23,6 @@ pub struct Context<'a> {
     pub stdin: Stdin,
     /// The user gave `--yes`.
     pub yes: bool,
-}
-
-impl Context<'_> {
-    /// Prints the errors of the nodes that failed, after the result, and gives the worst exit code.
-    pub fn report_failures<T>(&mut self, results: Vec<Result<T>>) -> Result<Exit> {
-        let printed = self.out.flush();
-        let failures = results
-            .into_iter()
-            .filter_map(Result::err)
-            .inspect(|error| message::error(error, None));
-        failures.map(|error| error.exit()).max().unwrap_or(Exit::Done).after(printed)
-    }
 }
 
 /// Whether stdin is there for a command to read.

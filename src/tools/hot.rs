@@ -178,7 +178,7 @@ impl Job for Hot {
             };
         let mut counts = Counts::default();
         for (node, (clients, _)) in &known {
-            let position = traffic.nodes().iter().position(|watched| watched == node);
+            let position = traffic.watch.addresses.iter().position(|watched| watched == node);
             counts.names.extend(clients.iter().filter_map(|client| {
                 Some(((position?, client.log_name.clone()), client.label().into()))
             }));
@@ -190,7 +190,7 @@ impl Job for Hot {
         ));
         let start = Instant::now();
         let watched = tally(&mut traffic, client.target().database, &mut counts);
-        let (elapsed, missed) = (start.elapsed().min(self.duration), traffic.skipped());
+        let (elapsed, missed) = (start.elapsed().min(self.duration), traffic.watch.skipped);
         drop(traffic);
         let caveat = counts.has_dropped_keys.then_some(DROPPED_KEYS);
         let report = counts.into_report(self.top as usize, self.depth, elapsed);

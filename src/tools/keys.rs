@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::backend::{Details, Need};
+use crate::backend::{Details, Need, Scan};
 use crate::model::{Exit, KeyInfo, Result, Ttl};
 use crate::tools::cells;
 use crate::tools::listing::filters::{Filters, Patterns};
@@ -78,10 +78,10 @@ impl Job for Keys {
         if let Some(need) = self.sort.and_then(Order::need) {
             need.add_to(&mut details);
         }
-        let pattern = self.patterns.glob();
+        let query = Scan::of(&self.patterns.glob(), details);
         let mut client = self.snapshot.client(context.backend)?;
-        let mut scan = KeyScan::start(&mut client, "Listing", &pattern, &self.filters, details)?;
-        let with_idle = self.filters.idle.is_some() || self.sort == Some(Order::Idle);
+        let mut scan = KeyScan::new(&mut client, "Listing", query, None, &self.filters)?;
+        let with_idle = self.filters.filter.min_idle.is_some() || self.sort == Some(Order::Idle);
         let columns = match long {
             false => Columns::Name,
             true if with_idle => Columns::LongWithIdle,

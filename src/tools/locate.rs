@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use super::{Context, Job};
 use crate::backend::{Client, Member, Role, on_each};
 use crate::model::{Exit, Reply, Request, Result};
+use crate::render::message;
 use crate::target::{Address, Servers};
 
 /// Say which node a key belongs on, and which nodes have it
@@ -43,9 +44,11 @@ impl Job for Locate {
         }
         let answer = if holders.is_empty() { Exit::No } else { Exit::Done };
         context.out.print(Reply::record(fields))?;
-        context
-            .report_failures(found)
-            .map_or_else(|error| answer.after(Err(error)), |exit| Ok(exit.max(answer)))
+        let printed = context.out.flush();
+        let failures =
+            found.into_iter().filter_map(Result::err).inspect(|error| message::error(error, None));
+        let exit = failures.map(|error| error.exit()).fold(answer, Exit::max);
+        exit.after(printed)
     }
 }
 

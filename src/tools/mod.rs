@@ -184,11 +184,7 @@ pub fn all() -> impl Iterator<Item = &'static Tool> {
 
 /// The tool of this name, leaving aside the forms of registry commands.
 pub fn find(name: &[u8]) -> Option<&'static Tool> {
-    GROUPS.iter().find_map(|group| {
-        group.tools.iter().find(|tool| {
-            name.eq_ignore_ascii_case(tool.name.as_bytes()) && tool.triggers.is_empty()
-        })
-    })
+    all().find(|tool| name.eq_ignore_ascii_case(tool.name.as_bytes()) && tool.triggers.is_empty())
 }
 
 /// The tool that has two words as its name, such as `config diff`.

@@ -49,7 +49,7 @@ impl Job for Monitor {
         let shown_if = |is_shown| if is_shown { Layout::ALL } else { &[] };
         let columns = [
             Column::new("time"),
-            Column::new("node").only_in(shown_if(traffic.nodes().len() > 1)),
+            Column::new("node").only_in(shown_if(traffic.watch.addresses.len() > 1)),
             Column::new("client"),
             Column::new("db").only_in(shown_if(!has_outcomes)),
             Column::new("outcome").only_in(shown_if(has_outcomes)),
@@ -63,13 +63,13 @@ impl Job for Monitor {
             && let Some(batch) = traffic.next_batch()?
         {
             for observed in batch.into_iter().take(left.try_into().unwrap_or(usize::MAX)) {
-                let node = &traffic.nodes()[observed.node];
+                let node = &traffic.watch.addresses[observed.node];
                 feed.push(&mut row(observed, node, decoding))?;
                 left -= 1;
             }
-            if traffic.skipped() > reported {
-                message::warning(skipped(traffic.skipped() - reported).message());
-                reported = traffic.skipped();
+            if traffic.watch.skipped > reported {
+                message::warning(skipped(traffic.watch.skipped - reported).message());
+                reported = traffic.watch.skipped;
             }
         }
         Ok(if reported == 0 { Exit::Done } else { Exit::Incomplete })

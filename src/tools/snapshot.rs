@@ -39,7 +39,7 @@ impl Snapshot {
 
 /// For a result that shows the sizes of keys.
 pub fn note_estimated_sizes(client: &Client) {
-    if client.estimates_sizes() {
+    if client.target().reads_dumps() {
         message::note("sizes are estimates of the memory that the keys take in a server");
     }
 }

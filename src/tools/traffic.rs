@@ -6,14 +6,13 @@ use std::time::{Duration, Instant};
 use crate::backend::{Client, Observed, Watch};
 use crate::model::Result;
 use crate::syntax::Glob;
-use crate::target::Address;
 use crate::tools::listing::filters::glob;
 
 /// The longest that `next_batch` waits when there is no traffic.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct Traffic {
-    watch: Watch,
+    pub watch: Watch,
     pattern: Option<Glob>,
     end: Option<Instant>,
 }
@@ -31,10 +30,6 @@ impl Traffic {
         })
     }
 
-    pub fn nodes(&self) -> &[Address] {
-        self.watch.addresses()
-    }
-
     /// `None` once the time is up. A batch may be empty.
     pub fn next_batch(&mut self) -> Result<Option<Vec<Observed>>> {
         let left =
@@ -47,10 +42,6 @@ impl Traffic {
             batch.retain(|observed| observed.keys().any(|key| self.wants(key)));
         }
         Ok(Some(batch))
-    }
-
-    pub fn skipped(&self) -> u64 {
-        self.watch.skipped()
     }
 
     pub fn wants(&self, key: &[u8]) -> bool {

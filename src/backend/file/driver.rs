@@ -47,6 +47,7 @@ struct FileStore {
 }
 
 /// What all clients that were opened from one another use together.
+#[derive(Default)]
 struct Shared {
     path: PathBuf,
     dataset: OnceLock<Dataset>,
@@ -55,7 +56,8 @@ struct Shared {
 
 /// The file or folder at `path` is opened on first use.
 pub fn open(target: Target, path: PathBuf) -> Box<dyn Driver> {
-    store(target, Arc::new(Shared { path, dataset: OnceLock::new(), index: Index::default() }))
+    let shared = Shared { path, ..Shared::default() };
+    FileStore::new(target, shared.into())
 }
 
 /// For files that are open already, each with its name. One may be a pipe. It reads their headers.
@@ -63,19 +65,12 @@ pub fn open_inputs(files: Vec<(String, File)>) -> Result<Box<dyn Driver>> {
     let path = PathBuf::from(files.first().map_or("", |(name, _)| name));
     let files = files.into_iter().map(|(name, file)| DumpFile::open(file, &name));
     let dataset = Dataset::of(files.collect::<Result<_>>()?).into();
-    Ok(store(
-        Target::file(path.clone()),
-        Arc::new(Shared { path, dataset, index: Index::default() }),
-    ))
-}
-
-fn store(target: Target, shared: Arc<Shared>) -> Box<dyn Driver> {
-    Box::new(FileStore::new(target, shared))
+    Ok(FileStore::new(Target::file(path), Arc::new(Shared { dataset, ..Shared::default() })))
 }
 
 impl FileStore {
-    fn new(target: Target, shared: Arc<Shared>) -> Self {
-        Self { target, shared, requests: VecDeque::new() }
+    fn new(target: Target, shared: Arc<Shared>) -> Box<Self> {
+        Box::new(Self { target, shared, requests: VecDeque::new() })
     }
 
     fn dataset(&self) -> Result<&Dataset> {
@@ -146,7 +141,7 @@ impl Driver for FileStore {
     }
 
     fn open(&self, target: Target) -> Box<dyn Driver> {
-        store(target, self.shared.clone())
+        FileStore::new(target, self.shared.clone())
     }
 
     fn node(&self, _address: &Address) -> Box<dyn Node> {
@@ -194,7 +189,7 @@ impl Driver for FileStore {
     }
 
     fn key_reader(&self) -> Result<Box<dyn ReadKeys>> {
-        Ok(Box::new(Self::new(self.target.clone(), self.shared.clone())))
+        Ok(Self::new(self.target.clone(), self.shared.clone()))
     }
 
     fn other_databases(&mut self) -> Result<Vec<u32>> {

@@ -91,10 +91,6 @@ pub fn slow_log(log: Reply, database: u32) -> Vec<SlowEntry> {
     log.items().unwrap_or_default().iter().filter_map(entry).collect()
 }
 
-pub fn get_hot_keys() -> Request {
-    Request::query(words!["HOTKEYS", "GET"])
-}
-
 pub fn hot_keys(reply: &Reply) -> Vec<HotKey> {
     // Some versions wrap the one report in a list.
     let first = reply.items().and_then(<[_]>::first);

@@ -1,10 +1,12 @@
 //! Describes a Redis key of any type, with commands whose cost does not grow with the key.
 
 use super::denied::{is_denied, unless_denied};
-use super::preview;
+use super::preview::MemberPages;
 use super::scan::details::Question;
 use crate::backend::Backend;
-use crate::backend::description::{Description, Form, WHOLE_STRING, shorten_string};
+use crate::backend::description::{
+    Description, Form, WHOLE_STRING, arrange, shorten_members, shorten_string,
+};
 use crate::model::{Effect, Error, KeyInfo, KeyType, Keys, Reply, Request, Result, ServerError};
 use crate::words;
 
@@ -70,16 +72,15 @@ fn read_content(backend: &mut dyn Backend, found: &mut Description, members: u64
         found.is_cut = shorten_string(&mut found.preview);
         return Ok(());
     }
-    match preview::read(call, key, key_type, *bytes, members as usize) {
-        Ok(preview) => {
-            found.is_cut =
-                preview.has_cut_members || preview.count < found.length.unwrap_or(u64::MAX);
-            found.preview = preview.content;
-            Ok(())
-        }
-        Err(error) if is_denied(&error) => Ok(()),
-        Err(error) => Err(error),
-    }
+    let mut shown = match MemberPages::new(key, key_type, *bytes).read_on(members as usize, call) {
+        Err(error) if is_denied(&error) => return Ok(()),
+        shown => shown?,
+    };
+    shown.truncate(members as usize);
+    let lacks_members = (shown.len() as u64) < found.length.unwrap_or(u64::MAX);
+    found.preview = arrange(key_type, 0, shown);
+    found.is_cut = shorten_members(&mut found.preview) || lacks_members;
+    Ok(())
 }
 
 pub fn memory_request(key: &[u8]) -> Request {

@@ -15,7 +15,7 @@ pub struct FilterCheck {
 
 impl FilterCheck {
     pub fn new(store: &mut dyn Backend, filter: Filter) -> Result<Self> {
-        let checks_saves = filter.min_idle.is_some() && !filter.ignores_saves;
+        let checks_saves = filter.min_idle.is_some() && !filter.ignore_saves;
         let primaries = if checks_saves { store.primaries()? } else { Vec::new() };
         let saving = primaries.into_iter().map(|address| Server::new(store.target().at(address)));
         Ok(Self { filter, saving: saving.collect() })

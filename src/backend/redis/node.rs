@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 use std::os::fd::BorrowedFd;
 
 use super::denied::unless_denied;
+use super::describe::amount;
 use super::{Server, activity, config, info, monitor, sections};
 use crate::backend::node::Node;
 use crate::backend::{
@@ -76,15 +77,13 @@ impl Node for Server {
     }
 
     fn hot_keys(&mut self) -> Result<Vec<HotKey>> {
-        Ok(activity::hot_keys(
-            &unless_denied(self.call(&activity::get_hot_keys()))?.unwrap_or_default(),
-        ))
+        let report = unless_denied(self.call(&Request::query(words!["HOTKEYS", "GET"])))?;
+        Ok(activity::hot_keys(&report.unwrap_or_default()))
     }
 
     /// Unlike INFO, DBSIZE is open to whoever may read.
     fn count_items(&mut self) -> Result<Option<u64>> {
-        let count = self.call(&Request::query(words!["DBSIZE"]))?;
-        Ok(count.as_int().and_then(|count| count.try_into().ok()))
+        Ok(amount(&self.call(&Request::query(words!["DBSIZE"]))?))
     }
 
     fn free_memory(&mut self, _sizes: &RangeInclusive<u64>) -> Result<Option<u64>> {

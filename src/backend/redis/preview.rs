@@ -1,7 +1,7 @@
 //! Reads the members of a collection in pages, each within a limit of bytes.
 
 use super::cursor::Cursor;
-use crate::backend::description::{LARGEST_FETCH, Member, arrange, shorten_members};
+use crate::backend::description::{LARGEST_FETCH, Member, arrange};
 use crate::model::{Bytes, KeyType, Reply, Request, Result};
 use crate::words;
 
@@ -9,23 +9,6 @@ use crate::words;
 /// pages, starting with one member.
 const LONGEST_PAGE: usize = 8;
 const PAGE_BYTES: usize = 1 << 20;
-
-/// Up to `wanted` members of a collection that takes about `bytes` in all.
-pub fn read(
-    call: impl FnMut(Request) -> Result<Reply>,
-    key: &[u8],
-    key_type: &KeyType,
-    bytes: Option<u64>,
-    wanted: usize,
-) -> Result<Preview> {
-    let mut pages = MemberPages::new(key, key_type, bytes);
-    let mut members = pages.read_on(wanted, call)?;
-    members.truncate(wanted);
-    let count = members.len() as u64;
-    let mut content = arrange(key_type, 0, members);
-    let has_cut_members = shorten_members(&mut content);
-    Ok(Preview { content, count, has_cut_members })
-}
 
 /// A position in a collection that is read from its start.
 pub struct MemberPages {
@@ -70,7 +53,7 @@ impl MemberPages {
         self.position.is_none()
     }
 
-    fn read_on(
+    pub(super) fn read_on(
         &mut self,
         wanted: usize,
         mut call: impl FnMut(Request) -> Result<Reply>,
@@ -93,13 +76,6 @@ impl MemberPages {
         }
         Ok(members)
     }
-}
-
-pub struct Preview {
-    pub content: Reply,
-    /// How many members it shows.
-    pub count: u64,
-    pub has_cut_members: bool,
 }
 
 /// Where the next page starts.

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::info;
 use crate::backend::{Driver, RawStats, Role, on_each};
 use crate::model::{Error, ErrorKind, Request, Result};
 use crate::net::interrupt;
@@ -29,20 +30,16 @@ impl Primaries {
         let nodes = primaries.map(|member| (member.address.clone(), store.node(&member.address)));
         let nodes =
             on_each(nodes, |(address, mut node)| Ok((address, Info(node.stats_if_given(None)?))));
-        let replicas = members.into_iter().filter(|member| member.role == Role::Replica);
-        Ok(Self {
-            nodes: nodes.into_iter().collect::<Result<_>>()?,
-            candidates: replicas
-                .filter(|member| !member.failing)
-                .map(|member| member.address)
-                .collect(),
-        })
+        let replicas =
+            members.into_iter().filter(|member| member.role == Role::Replica && !member.failing);
+        let candidates = replicas.map(|member| member.address).collect();
+        Ok(Self { nodes: nodes.into_iter().collect::<Result<_>>()?, candidates })
     }
 
     /// Fails if one of them is a replica whose data is missing or out of date.
     pub fn check_links(&self) -> Result<()> {
         let is_down =
-            |info: &Info| info.field("master_link_status").is_some_and(|link| link != "up");
+            |info: &Info| info.0.text("master_link_status").is_some_and(|link| link != "up");
         match self.nodes.iter().find(|(_, info)| is_down(info)) {
             Some((address, _)) => Err(Error::incomplete(format!(
                 "{address} is a replica with no link to its primary, so its keys may be missing or out of date"
@@ -84,13 +81,9 @@ impl Primaries {
 }
 
 impl Info {
-    fn field(&self, name: &str) -> Option<String> {
-        self.0.get(name)
-    }
-
     /// Whether this is the same process in the same role, and was not promoted in between.
     pub fn continues(&self, before: &Self) -> bool {
-        let is_same = |name| before.field(name).is_none_or(|old| self.field(name) == Some(old));
+        let is_same = |name| before.0.text(name).is_none_or(|old| self.0.text(name) == Some(old));
         let was_never_promoted = self.0.get("second_repl_offset") == Some(-1);
         !self.has_restarted(before)
             && is_same("role")
@@ -98,7 +91,7 @@ impl Info {
     }
 
     pub fn has_restarted(&self, before: &Self) -> bool {
-        before.field("run_id").is_some_and(|old| self.field("run_id") != Some(old))
+        before.0.text("run_id").is_some_and(|old| self.0.text("run_id") != Some(old))
     }
 
     /// Why a replica does not have its primary's keys at all. It follows "a replica that".
@@ -113,15 +106,15 @@ impl Info {
     }
 
     pub fn is_replica(&self) -> bool {
-        self.field("role").is_some_and(|role| role == "slave")
+        info::is_replica(&self.0)
     }
 
     pub fn is_primary(&self) -> bool {
-        self.field("role").is_some_and(|role| role == "master")
+        self.0.text("role") == Some("master")
     }
 
     fn was_promoted_from(&self, primary: &Self) -> bool {
-        self.is_primary() && self.field("master_replid2") == primary.field("master_replid")
+        self.is_primary() && self.0.text("master_replid2") == primary.0.text("master_replid")
     }
 
     /// The replicas that are online, each as `ip=...,port=...` with the offset it has acknowledged.

@@ -37,7 +37,7 @@ impl Coverage {
     /// As arguments, in one spelling.
     pub fn words(&self, prefix: &[u8]) -> String {
         let mut words =
-            Vec::from_iter([self.patterns.words()].into_iter().chain(self.filters.words()));
+            Vec::from_iter([self.patterns.words()].into_iter().chain(self.filters.filter.words()));
         words.extend((!prefix.is_empty()).then(|| format!("--prefix {}", as_argument(prefix))));
         words.extend(self.all_databases.then(|| "--all-databases".into()));
         words.join(" ")

@@ -65,7 +65,7 @@ impl Job for Analyze {
 
         let mut databases = coverage.databases(self.snapshot.client(context.backend)?)?;
         let mut totals = Totals::new(self.top as usize);
-        totals.estimates_sizes = databases[0].estimates_sizes();
+        totals.estimates_sizes = databases[0].target().reads_dumps();
         let asks_idle = self.asks_all_idle_times(&mut databases);
         let (mut exit, mut is_whole, mut counts) = (Exit::Done, true, Vec::new());
         for client in &mut databases {
@@ -111,7 +111,7 @@ impl Analyze {
     /// If not, and the scan does not tell them anyway, a second scan takes a sample.
     fn asks_all_idle_times(&self, databases: &mut [Client]) -> bool {
         let is_few = |keys: Option<u64>| keys.is_some_and(|keys| keys <= IDLE_SAMPLE);
-        databases[0].estimates_sizes()
+        databases[0].target().reads_dumps()
             || is_few(self.sample.map(u64::from))
             || is_few(databases.iter_mut().map(Client::count_items).sum())
     }

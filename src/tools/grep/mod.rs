@@ -59,7 +59,7 @@ impl Job for Grep {
         context.out.set_style(Style { view: None, ..style });
 
         let keys = self.keys.open(context.stdin)?;
-        let client = match self.filters.filter().takes_all() && !self.all_databases {
+        let client = match self.filters.filter.takes_all() && !self.all_databases {
             true => self.snapshot.client(context.backend)?,
             false => self.snapshot.rereadable(context.backend)?,
         };
@@ -144,7 +144,7 @@ impl Grep {
 
     /// A record has no size or idle time, so a scan first lists the keys that pass the filters.
     fn filtered(&self, client: &mut Client, keys: &KeySelection) -> Result<(KeySelection, Exit)> {
-        if self.filters.filter().takes_all() {
+        if self.filters.filter.takes_all() {
             return Ok((keys.clone(), Exit::Done));
         }
         let mut list = KeyListBuilder::new()?;

@@ -28,7 +28,7 @@ pub fn read(scanner: &mut Scanner, now: Timestamp, spool: &mut Spool) -> Result<
         if text.is_empty() || is_progress(text) {
             continue;
         }
-        let Some(Header { key, flags, exptime, length }) = Header::parse(text) else {
+        let Some((key, flags, exptime, length)) = parse_command(text) else {
             return Err(scanner.error(line, "this is not `add KEY FLAGS EXPTIME BYTES`"));
         };
         let mut value = Bytes::new();
@@ -45,24 +45,18 @@ pub fn read(scanner: &mut Scanner, now: Timestamp, spool: &mut Spool) -> Result<
     Ok(())
 }
 
-struct Header {
-    key: Bytes,
-    flags: u32,
-    exptime: i64,
-    length: usize,
-}
-
-impl Header {
-    fn parse(line: &[u8]) -> Option<Self> {
-        let words: Vec<_> = line.split(|byte| *byte == b' ').filter(|w| !w.is_empty()).collect();
-        let ([b"add" | b"set", key, flags, exptime, length]
-        | [b"add" | b"set", key, flags, exptime, length, b"noreply"]) = words[..]
-        else {
-            return None;
-        };
-        let (flags, exptime, length) = (parse(flags)?, parse(exptime)?, parse(length)?);
-        Some(Self { key: key.into(), flags, exptime, length })
-    }
+/// The key, flags, exptime and length.
+fn parse_command(line: &[u8]) -> Option<(Bytes, u32, i64, usize)> {
+    let words: Vec<_> = line.split(|byte| *byte == b' ').filter(|word| !word.is_empty()).collect();
+    let [b"add" | b"set", key, flags, exptime, length, ref rest @ ..] = words[..] else {
+        return None;
+    };
+    matches!(rest, [] | [b"noreply"]).then_some((
+        key.into(),
+        parse(flags)?,
+        parse(exptime)?,
+        parse(length)?,
+    ))
 }
 
 fn is_progress(line: &[u8]) -> bool {

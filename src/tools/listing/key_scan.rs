@@ -34,29 +34,14 @@ pub struct KeyScan {
 }
 
 impl KeyScan {
-    pub fn start(
-        client: &mut Client,
-        label: &'static str,
-        pattern: &Glob,
-        filters: &Filters,
-        details: Details,
-    ) -> Result<Self> {
-        Self::new(client, label, Scan::of(pattern, details), None, filters)
-    }
-
     pub fn selected(
         client: &mut Client,
         label: &'static str,
         keys: &KeySelection,
         filters: &Filters,
     ) -> Result<Self> {
-        Self::new(
-            client,
-            label,
-            Scan::of(&keys.pattern, Details::default()),
-            keys.list.as_ref(),
-            filters,
-        )
+        let query = Scan::of(&keys.pattern, Details::default());
+        Self::new(client, label, query, keys.list.as_ref(), filters)
     }
 
     /// Adds to the query what the filters need. A list of keys needs no scan, unless details are wanted.
@@ -67,7 +52,7 @@ impl KeyScan {
         list: Option<&Arc<KeyList>>,
         filters: &Filters,
     ) -> Result<Self> {
-        let filter = filters.filter();
+        let filter = filters.filter.clone();
         let (needed, details) = (filter.details(), &mut query.details);
         // A scan for one type knows the type of its keys, but would not find listed keys of another.
         query.key_type = filter.key_type.clone().filter(|_| list.is_none());
@@ -76,7 +61,7 @@ impl KeyScan {
             (details.ttl | needed.ttl, details.bytes | needed.bytes, details.idle | needed.idle);
         let (pages, total) = match list {
             Some(list) if query.details == Details::default() => {
-                (existing(client.reopen(), list), Some(list.count()))
+                (existing(client.reopen(), list), Some(list.count))
             }
             _ => {
                 let pages = client.scan(&query)?;
@@ -209,7 +194,7 @@ fn existing(mut client: Client, list: &KeyList) -> Pages {
 /// How many keys a scan would find, where the servers can say without one.
 fn known_count(client: &mut Client, pattern: &Glob, filters: &Filters) -> Option<u64> {
     let takes_all = pattern.matches_everything()
-        && filters.filter().takes_all()
+        && filters.filter.takes_all()
         && client.target().prefix.is_empty();
     takes_all.then(|| client.count_items()).flatten()
 }
@@ -219,8 +204,8 @@ pub fn count_keys(client: &mut Client, pattern: &Glob, filters: &Filters) -> Res
     if let Some(count) = known_count(client, pattern, filters) {
         return Ok(count);
     }
-    let scan = KeyScan::start(client, "Counting", pattern, filters, Details::default())?;
-    scan.unpaced().with_copies().count(None)
+    let query = Scan::of(pattern, Details::default());
+    KeyScan::new(client, "Counting", query, None, filters)?.unpaced().with_copies().count(None)
 }
 
 /// `work` reads like "deleting 5 keys".

@@ -23,9 +23,12 @@ pub fn others(client: &mut Client) -> Result<Vec<u32>> {
     }
 }
 
-/// The target's own database. `other_end` is the one that the job's other end uses on the same
-/// server, which does not count as left out.
-pub fn one_of(client: &mut Client, other_end: Option<u32>) -> Result<Databases> {
+/// Every database, or the target's own. `other_end` is the one that the job's other end uses on
+/// the same server, which does not count as left out.
+pub fn covered(client: &mut Client, wants_all: bool, other_end: Option<u32>) -> Result<Databases> {
+    if wants_all {
+        return all_of(client);
+    }
     let mut others = others(client)?;
     others.retain(|other| Some(*other) != other_end);
     let target = client.target();

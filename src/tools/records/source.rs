@@ -79,10 +79,7 @@ pub struct Source {
 impl Source {
     /// `other_end` is the database that the job's other end uses on the same server.
     pub fn server(client: &mut Client, scope: &Scope, other_end: Option<u32>) -> Result<Self> {
-        let databases = match scope.all_databases {
-            true => databases::all_of(client)?,
-            false => databases::one_of(client, other_end)?,
-        };
+        let databases = databases::covered(client, scope.all_databases, other_end)?;
         let written_at = client.file_info()?.and_then(|file| file.written_at);
         Self::start(client.reopen(), written_at, databases, scope)
     }
@@ -135,7 +132,7 @@ impl Source {
     ) -> Result<Self> {
         let (prefix, keys) = (client.target().prefix.clone(), scope.keys.clone());
         let expected = match &databases {
-            Databases::One { .. } if let Some(list) = &keys.list => Some(list.count()),
+            Databases::One { .. } if let Some(list) = &keys.list => Some(list.count),
             _ if !keys.takes_all() || !prefix.is_empty() => None,
             Databases::One { .. } => client.count_items(),
             Databases::All(all) => {

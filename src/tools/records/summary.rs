@@ -76,18 +76,13 @@ impl LeftOutList {
 
 #[derive(Default)]
 pub struct Summary {
-    left_out: u64,
+    pub left_out: u64,
     scope: &'static str,
     other_databases: Vec<u32>,
     passed_over: BTreeSet<String>,
 }
 
 impl Summary {
-    /// For a job that tries keys again, so that not every key that was listed is still left out.
-    pub fn with_left_out(self, left_out: u64) -> Self {
-        Self { left_out, ..self }
-    }
-
     /// Prints it as the command's result.
     pub fn print(self, out: &mut Printer, counts: &[(&'static str, u64)]) -> Result<Exit> {
         let counts = counts.iter().copied().chain([("left_out", self.left_out)]);

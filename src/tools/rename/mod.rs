@@ -67,7 +67,8 @@ impl Job for Rename {
         let client = &mut *context.backend;
         let renamer = (!self.dry_run)
             .then(|| {
-                check_writable(client.target()).and_then(|()| client.renamer(self.filters.filter()))
+                check_writable(client.target())
+                    .and_then(|()| client.renamer(self.filters.filter.clone()))
             })
             .transpose()?;
         let scan = KeyScan::selected(client, "Listing", &keys, &self.filters)?;
@@ -138,7 +139,7 @@ impl Rename {
     }
 
     fn confirm_text(&self, count: u64, target: &Target) -> String {
-        let filters = if self.filters.filter().takes_all() { "" } else { " and the filters" };
+        let filters = if self.filters.filter.takes_all() { "" } else { " and the filters" };
         let prefix = target.under_prefix();
         let replace = if self.replace { ", overwriting keys that have the new names" } else { "" };
         let (count, keys) = (format_keys(count), self.keys.describe());

@@ -36,14 +36,10 @@ pub struct KeyList {
     names: Run,
     /// A key is marked once it has been found.
     keys: Mutex<KeySet>,
-    count: u64,
+    pub count: u64,
 }
 
 impl KeyList {
-    pub fn count(&self) -> u64 {
-        self.count
-    }
-
     /// Returns whether the key is on the list.
     pub fn mark_found(&self, key: &[u8]) -> bool {
         self.keys().mark(key)

@@ -7,7 +7,6 @@ mod sampler;
 use std::num::NonZeroU64;
 use std::time::{Duration, Instant};
 
-use crate::backend::Client;
 use crate::model::{Column, Error, Exit, Layout, Reply, Result};
 use crate::net::interrupt;
 use crate::render::{Feed, Printer, Screen, message};
@@ -49,16 +48,15 @@ fn parse_interval(text: &str) -> Result<Duration> {
 impl Job for Top {
     fn run(self, context: &mut Context) -> Result<Exit> {
         let mut history = History::new(context.backend.target().to_string(), self.interval);
-        let mut sampler = Sampler::default();
-        let first = sampler.sample(context.backend)?;
+        let mut sampler = Sampler::new(context.backend);
+        let first = sampler.sample()?;
         first.total.health.as_ref().map_err(Error::clone)?;
         if !context.out.has_screen() {
-            return self.print_rows(sampler, context.backend, context.out);
+            return self.print_rows(sampler, context.out);
         }
         history.push(first);
-        interrupt::with_cleanup(|| {
-            self.fill_screen(sampler, context.backend, history, Screen::enter(context.out)?)
-        })
+        let show = || self.fill_screen(sampler, history, Screen::enter(context.out)?);
+        interrupt::with_cleanup(show)
     }
 }
 
@@ -73,12 +71,7 @@ impl Top {
         })
     }
 
-    fn print_rows(
-        &self,
-        mut sampler: Sampler,
-        client: &mut Client,
-        out: &mut Printer,
-    ) -> Result<Exit> {
+    fn print_rows(&self, mut sampler: Sampler, out: &mut Printer) -> Result<Exit> {
         let nodes = [Column::new("nodes").only_in(&[Layout::Document])];
         let columns = match self.by_node {
             true => Sample::node_columns(),
@@ -88,7 +81,7 @@ impl Top {
         let mut failure = None;
         for due in self.schedule() {
             interrupt::sleep(due.saturating_duration_since(Instant::now()))?;
-            let sample = sampler.sample(client)?;
+            let sample = sampler.sample()?;
             let (time, nodes) = ([cells::timestamp(sample.time)], sample.by_node().table);
             match self.by_node {
                 true => nodes.rows().try_for_each(|row| feed.push(&mut [&time, row].concat()))?,
@@ -107,7 +100,7 @@ impl Top {
     fn fill_screen(
         &self,
         mut sampler: Sampler,
-        client: &mut Client,
+
         mut history: History,
         mut screen: Screen,
     ) -> Result<Exit> {
@@ -123,7 +116,7 @@ impl Top {
                     return Ok(Exit::Done);
                 }
             }
-            let sample = sampler.sample(client)?;
+            let sample = sampler.sample()?;
             failure = sample.total.health.as_ref().err().cloned();
             history.push(sample);
         }

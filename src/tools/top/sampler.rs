@@ -13,8 +13,8 @@ use crate::tools::each_node::WITH_REPLICAS;
 /// A failover that leaves the old primary running shows only in the topology.
 const TOPOLOGY_REFRESH: Duration = Duration::from_secs(10);
 
-#[derive(Default)]
-pub struct Sampler {
+pub struct Sampler<'a> {
+    client: &'a mut Client,
     nodes: Vec<Watched>,
     /// `None` at first and after a failure, when it must be read again.
     topology_read_at: Option<Instant>,
@@ -34,10 +34,14 @@ pub struct Sample {
     pub nodes: Vec<(Member, Reading)>,
 }
 
-impl Sampler {
+impl<'a> Sampler<'a> {
+    pub fn new(client: &'a mut Client) -> Self {
+        Self { client, nodes: Vec::new(), topology_read_at: None }
+    }
+
     /// It fails only at Ctrl-C. Rates need a sample before this one.
-    pub fn sample(&mut self, client: &mut Client) -> Result<Sample> {
-        let topology = self.refresh_topology(client);
+    pub fn sample(&mut self) -> Result<Sample> {
+        let topology = self.refresh_topology();
         let samples =
             if topology.is_ok() { on_each(&mut self.nodes, Watched::read) } else { Vec::new() };
         interrupt::check()?;
@@ -52,23 +56,25 @@ impl Sampler {
             each().map(|(member, samples)| (member.clone(), Reading::sum([samples]))).collect();
         if total.health.is_err() {
             self.topology_read_at = None;
-            client.disconnect();
+            self.client.disconnect();
         }
         Ok(Sample { time: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(), total, nodes })
     }
 
-    fn refresh_topology(&mut self, client: &mut Client) -> Result<()> {
+    fn refresh_topology(&mut self) -> Result<()> {
         if self.topology_read_at.is_some_and(|read_at| read_at.elapsed() < TOPOLOGY_REFRESH) {
             return Ok(());
         }
-        let mut members = client.members()?;
+        let mut members = self.client.members()?;
         members.retain(|member| WITH_REPLICAS.contains(&member.role));
         let mut known = std::mem::take(&mut self.nodes);
         for member in members {
             let at = known.iter().position(|node| node.member.address == member.address);
             self.nodes.push(match at {
                 Some(at) => Watched { member, ..known.swap_remove(at) },
-                None => Watched { connection: client.node(&member.address), member, last: None },
+                None => {
+                    Watched { connection: self.client.node(&member.address), member, last: None }
+                }
             });
         }
         self.topology_read_at = Some(Instant::now());

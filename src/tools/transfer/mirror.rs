@@ -37,10 +37,6 @@ pub enum Deletions {
 }
 
 impl Deletions {
-    pub fn of_seen_keys() -> Self {
-        Self::Of(SpillingSet::default())
-    }
-
     pub fn allow(&self, database: Option<u32>, name: &[u8]) -> Result<bool> {
         match self {
             Self::All => Ok(true),
@@ -122,17 +118,14 @@ impl Mirror {
         deletions: Deletions,
         shared: Option<u32>,
     ) -> Result<Self> {
-        let covered = match scope.all_databases {
-            true => databases::all_of(source)?,
-            false => databases::one_of(source, shared)?,
-        };
-        let (databases, other_databases) = match covered {
-            Databases::One { others } => ([None].into(), others),
-            Databases::All(all) => {
-                databases::check_destination(&destination, &all)?;
-                (all.into_iter().map(Some).collect(), Vec::new())
-            }
-        };
+        let (databases, other_databases) =
+            match databases::covered(source, scope.all_databases, shared)? {
+                Databases::One { others } => ([None].into(), others),
+                Databases::All(all) => {
+                    databases::check_destination(&destination, &all)?;
+                    (all.into_iter().map(Some).collect(), Vec::new())
+                }
+            };
         let rounding =
             source.capabilities().ttl_resolution + destination.capabilities().ttl_resolution;
         let mut mirror = Self {
@@ -252,7 +245,7 @@ impl Mirror {
     /// Prints the summary. Call it after `disconnect`.
     pub fn conclude(self, ended: Result<()>, out: &mut Printer) -> Result<Exit> {
         let [copied, deleted] = self.counts();
-        let summary = self.tracker.close("the transfer", self.other_databases);
+        let mut summary = self.tracker.close("the transfer", self.other_databases);
         ended.map_err(|error| {
             let [copied, deleted] = if self.policy.dry_run { [0; 2] } else { [copied, deleted] };
             Operation::Transfer.stopped(error, copied).reworded(|text| match deleted {
@@ -260,7 +253,8 @@ impl Mirror {
                 _ => format!("{text}, and deleted {}", format_keys(deleted)),
             })
         })?;
-        let summary = summary.with_left_out(self.left_out.count());
+        // Keys are tried again, so not every key that was listed is still left out.
+        summary.left_out = self.left_out.count();
         let exit = summary.print(out, &[("copied", copied), ("deleted", deleted)])?;
         note_side_effects(self.policy, self.totals.evicted);
         if self.only_there > 0 {

@@ -95,7 +95,8 @@ impl Transfer {
             return Err(Error::usage("--follow and --delete need a server as the source")
                 .try_this("`diff` lists the keys that a file lacks"));
         }
-        let deletions = if self.delete { Deletions::All } else { Deletions::of_seen_keys() };
+        let deletions =
+            if self.delete { Deletions::All } else { Deletions::Of(Default::default()) };
         let mut mirror = Mirror::new(
             context.backend,
             destination,
@@ -131,7 +132,7 @@ fn check_unnamed_database(
     destination: &Client,
     shared: Option<u32>,
 ) -> Result<()> {
-    databases::one_of(source, shared).map(drop).map_err(|error| {
+    databases::covered(source, false, shared).map(drop).map_err(|error| {
         let has_one = error.kind() == ErrorKind::Usage
             && databases::check_destination(destination, &[]).is_err();
         error.with_hint(has_one.then(|| {

@@ -1,6 +1,6 @@
 //! What grew and shrank, as a part of the report.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 use std::collections::HashMap;
 
 use crate::model::{Bytes, Column, Layout, Priority, Reply, Unit};
@@ -70,21 +70,12 @@ impl Change {
         errors.filter(|change| change.depth == 1).map(|change| change.difference.bytes).sum()
     }
 
-    /// `None` if there is nothing to say about it. Rows of one kind compete for the top places.
-    fn kind(&self) -> Option<Kind> {
-        match self.difference.cmp(&Difference::default()) {
-            std::cmp::Ordering::Greater => Some(Kind::Grown),
-            std::cmp::Ordering::Less => Some(Kind::Shrunk),
-            _ => (!self.is_known && self.depth == 1).then_some(Kind::Unknown),
-        }
+    /// Whether it grew or shrank, or `Equal` if that is unknown. `None` if there is nothing to say
+    /// about it. Rows of one kind compete for the top places.
+    fn kind(&self) -> Option<Ordering> {
+        let kind = self.difference.cmp(&Difference::default());
+        (kind.is_ne() || !self.is_known && self.depth == 1).then_some(kind)
     }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Kind {
-    Grown,
-    Unknown,
-    Shrunk,
 }
 
 pub struct Growth {

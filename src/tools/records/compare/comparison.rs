@@ -32,10 +32,10 @@ pub enum Verdict {
 /// Yields a finding for each key, in order. A key that has expired on the only side that has it is
 /// passed over.
 pub struct Comparison {
-    sides: [Fingerprints; 2],
-    tolerance: Duration,
+    pub(super) sides: [Fingerprints; 2],
+    pub(super) tolerance: Duration,
     /// When both sides had been read. What has expired by then may be missing from either.
-    now: Timestamp,
+    pub(super) now: Timestamp,
 }
 
 impl Version {
@@ -67,10 +67,6 @@ impl Iterator for Comparison {
 }
 
 impl Comparison {
-    pub(super) fn new(sides: [Fingerprints; 2], now: Timestamp, tolerance: Duration) -> Self {
-        Self { sides, tolerance, now }
-    }
-
     /// Takes every fingerprint of `key` from both sides.
     fn compare(&mut self, key: KeyId) -> Result<Option<Finding>> {
         let (mut versions, mut is_readable) = ([None, None], true);

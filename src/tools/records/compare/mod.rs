@@ -95,7 +95,11 @@ impl Sides {
 
     pub fn compare(self) -> Result<Comparison> {
         let [here, there] = self.collectors.map(Collector::finish);
-        Ok(Comparison::new([here?, there?], self.rules.now(), self.rules.tolerance))
+        Ok(Comparison {
+            sides: [here?, there?],
+            now: self.rules.now(),
+            tolerance: self.rules.tolerance,
+        })
     }
 }
 
