@@ -7,6 +7,8 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
+use itertools::iproduct;
+
 use super::checkup::{Checkup, HashFit, Scope};
 use super::records::{Batcher, Importer, Policy, ReadKeys};
 use super::rename::RenameKeys;
@@ -259,14 +261,10 @@ impl dyn Driver + '_ {
             return Ok(false);
         }
         let (ours, theirs) = (self.stats_of_primaries(None)?, other.stats_of_primaries(None)?);
-        Ok(ours.iter().any(|(our_address, ours)| {
-            theirs.iter().any(|(their_address, theirs)| {
-                self.is_same_server(
-                    [self.node(our_address), other.node(their_address)],
-                    [ours, theirs],
-                )
-                .unwrap_or_else(|| here.route.meets(our_address, &there.route, their_address))
-            })
+        Ok(iproduct!(&ours, &theirs).any(|((our_address, ours), (their_address, theirs))| {
+            let nodes = [self.node(our_address), other.node(their_address)];
+            let meets = || here.route.meets(our_address, &there.route, their_address);
+            self.is_same_server(nodes, [ours, theirs]).unwrap_or_else(meets)
         }))
     }
 }

@@ -112,6 +112,10 @@ impl Error {
         Self::new(ErrorKind::Local, format!("cannot {action}: {cause}"))
     }
 
+    pub fn read_failed(name: impl fmt::Display, cause: &io::Error) -> Self {
+        Self::local(format_args!("read {name}"), cause)
+    }
+
     /// A failed write to stdout, the only output whose reader may stop without that being an error.
     pub fn stdout(cause: &io::Error) -> Self {
         let error = Self::local("write the output", cause);

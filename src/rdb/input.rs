@@ -262,11 +262,8 @@ impl Input {
                     return Err(self.truncated());
                 }
                 Err(error) => {
-                    let offset = self.base + self.end as u64;
-                    return Err(Error::local(
-                        format_args!("read {}, offset {offset}", self.name),
-                        &error,
-                    ));
+                    let place = format!("{}, offset {}", self.name, self.base + self.end as u64);
+                    return Err(Error::read_failed(place, &error));
                 }
             }
         }

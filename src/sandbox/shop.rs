@@ -5,6 +5,7 @@ use std::io::Write;
 use fastrand::Rng;
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use itertools::Itertools;
 
 use super::setup::Setup;
 use crate::syntax::quote;
@@ -53,15 +54,10 @@ impl Shop {
             );
             self.lines.push(format!("set catalog:product:{id}:rating {rating} --ttl 6h"));
             if id % 3 == 0 {
-                let related: String = (0..12)
-                    .map(|_| self.product())
-                    .map(|other| {
-                        format!(
-                            "    <li><a href=\"/products/{other}\">{}</a></li>\n",
-                            product_name(other)
-                        )
-                    })
-                    .collect();
+                let link = |id| {
+                    format!("    <li><a href=\"/products/{id}\">{}</a></li>\n", product_name(id))
+                };
+                let related: String = (0..12).map(|_| link(self.product())).collect();
                 let page = format!(
                     "<article>\n  <h1>{name}</h1>\n  <p>{price} EUR</p>\n  <ul>\n{related}  </ul>\n</article>\n"
                 );
@@ -73,12 +69,8 @@ impl Shop {
             }
         }
         for (first, goods) in GOODS.into_iter().enumerate() {
-            let ids: Vec<_> = (1..=PRODUCTS)
-                .filter(|id| id % GOODS.len() == first)
-                .map(|id| id.to_string())
-                .collect();
-            self.lines
-                .push(format!("set catalog:category:{goods} [{}] --encode msgpack", ids.join(",")));
+            let ids = (1..=PRODUCTS).filter(|id| id % GOODS.len() == first).join(",");
+            self.lines.push(format!("set catalog:category:{goods} [{ids}] --encode msgpack"));
         }
     }
 
@@ -149,9 +141,9 @@ impl Shop {
                 format!("xadd checkouts {}-0 customer {id} product {two} total {}", 1_700_000_000_000 + id * 61_000, price(two)),
             ]);
         }
-        let sales: Vec<_> =
-            (1..=PRODUCTS).map(|id| format!("{} product-{id}", self.random.u16(..900))).collect();
-        self.lines.push(format!("zadd bestsellers {}", sales.join(" ")));
+        let sale = |id| format!("{} product-{id}", self.random.u16(..900));
+        let sales = (1..=PRODUCTS).map(sale).join(" ");
+        self.lines.push(format!("zadd bestsellers {sales}"));
     }
 }
 

@@ -16,6 +16,8 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use itertools::Itertools;
+
 pub use address::Address;
 use conventions::{Conventions, DEFAULT_KIND, FILE_KIND};
 pub use flags::Flags;
@@ -265,9 +267,7 @@ impl fmt::Display for Servers {
             Self::File(path) => path.display().fmt(f),
             Self::Sentinels { service, .. } => write!(f, "{service} (by sentinel)"),
             Self::Pool { members, .. } => {
-                let names: Vec<_> =
-                    members.iter().map(|member| member.address.to_string()).collect();
-                f.write_str(&names.join(","))
+                members.iter().map(|member| &member.address).format(",").fmt(f)
             }
         }
     }

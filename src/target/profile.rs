@@ -72,9 +72,7 @@ pub fn profiles() -> Result<(PathBuf, BTreeMap<String, Profile>)> {
     let path = config_path()?;
     let bytes = match fs::read(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-        read => {
-            read.map_err(|error| Error::local(format_args!("read {}", path.display()), &error))?
-        }
+        read => read.map_err(|error| Error::read_failed(path.display(), &error))?,
     };
     let mistake = |offset: usize, why: &str| {
         let line = 1 + bytes.iter().take(offset).filter(|byte| **byte == b'\n').count();

@@ -48,7 +48,7 @@ impl Stdin {
             (true, Self::Free) => io::stdin().as_fd().try_clone_to_owned().map(File::from),
             (false, _) => File::open(path),
         };
-        opened.map(Interruptible).map_err(|error| read_failed(path, &error))
+        opened.map(Interruptible).map_err(|error| Error::read_failed(path.display(), &error))
     }
 
     /// The whole of a file, or of stdin for `-`, as one value.
@@ -57,7 +57,7 @@ impl Stdin {
         self.open(path)?
             .take(LARGEST_VALUE + 1)
             .read_to_end(&mut bytes)
-            .map_err(|error| read_failed(path, &error))?;
+            .map_err(|error| Error::read_failed(path.display(), &error))?;
         if bytes.len() as u64 > LARGEST_VALUE {
             return Err(Error::usage(format!(
                 "{} is larger than 1 GiB, the limit for one value",
@@ -66,10 +66,6 @@ impl Stdin {
         }
         Ok(bytes)
     }
-}
-
-fn read_failed(path: &Path, error: &io::Error) -> Error {
-    Error::local(format_args!("read {}", path.display()), error)
 }
 
 /// Gets the user's consent. `confirm_text` completes "This will", and names the server.
@@ -100,7 +96,7 @@ pub fn confirm(yes: bool, stdin: Stdin, confirm_text: impl FnOnce() -> String) -
     let mut answer = Vec::new();
     BufReader::new(Stdin::Free.open(terminal)?)
         .read_until(b'\n', &mut answer)
-        .map_err(|error| read_failed(terminal, &error))?;
+        .map_err(|error| Error::read_failed(terminal.display(), &error))?;
     match answer.trim_ascii().to_ascii_lowercase().as_slice() {
         b"y" | b"yes" => Ok(()),
         _ => Err(cancelled()),

@@ -152,7 +152,7 @@ pub fn read_failed(name: &str, error: &io::Error) -> Error {
             ErrorKind::Local,
             format!("{name}, offset 0: the file is truncated within its compressed data"),
         ),
-        _ => Error::local(format_args!("read {name}"), error),
+        _ => Error::read_failed(name, error),
     }
 }
 

@@ -1,12 +1,14 @@
 //! What a Redis Cluster says about itself, and how it divides commands among its nodes.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
+use itertools::Itertools;
 use redis::cluster_routing::Slot;
 
 use super::Server;
+use super::denied::unless_refused;
 use crate::backend::{Member, Role};
 use crate::model::{Effect, Error, ErrorKind, Keys, Reply, Request, Result};
 use crate::target::{Address, Route};
@@ -100,20 +102,16 @@ pub fn members(server: &mut Server) -> Result<Vec<Member>> {
     let lines = listing.lines().map(Line::new);
     let lines = lines.filter(|line| !line.fields.is_empty() && !line.has_flag("handshake"));
     let lines: Vec<_> = lines.collect();
-    let slots = match slots {
-        Err(error) if error.kind() == ErrorKind::Server => Reply::Nil,
-        slots => slots?,
-    };
+    let slots = unless_refused(slots)?.unwrap_or_default();
     let members: Option<Vec<_>> = server.link.address().and_then(|asked| {
         let endpoints = Endpoints::new(&slots, &lines, asked);
         lines.iter().map(|line| line.member(&endpoints)).collect()
     });
     // A node that is left out would take its keys out of every result.
-    let mut members = members
-        .filter(|members| members.iter().any(|member| member.role == Role::Primary))
-        .ok_or_else(|| {
-            Error::incomplete("this is a cluster, and its list of nodes cannot be read")
-        })?;
+    let has_primary = |all: &Vec<Member>| all.iter().any(|member| member.role == Role::Primary);
+    let unreadable =
+        || Error::incomplete("this is a cluster, and its list of nodes cannot be read");
+    let mut members = members.filter(has_primary).ok_or_else(unreadable)?;
     members.sort_by_key(|member| {
         (member.role, member.slots.first().map(|slots| *slots.start()), member.address.clone())
     });
@@ -123,9 +121,8 @@ pub fn members(server: &mut Server) -> Result<Vec<Member>> {
 
 /// Two primaries at one address would have one of them read twice, and the other never.
 fn check_distinct(members: &[Member], route: &Route) -> Result<()> {
-    let mut ends = HashSet::new();
     let serving = members.iter().filter(|member| member.has_slots());
-    match serving.map(|member| route.end(&member.address)).find(|end| !ends.insert(end.clone())) {
+    match serving.map(|member| route.end(&member.address)).duplicates().next() {
         Some(end) => {
             let why = format!("two of the cluster's primaries lead to {end}");
             Err(Error::incomplete(why).try_this(OWN_ADDRESS))

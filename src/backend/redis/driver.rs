@@ -1,7 +1,8 @@
 //! Redis behind the `Driver` trait.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
+
+use itertools::Itertools;
 
 use super::bulk::RedisBulk;
 use super::rename::RedisRenamer;
@@ -113,16 +114,11 @@ impl Driver for Router {
     }
 
     fn other_databases(&mut self) -> Result<Vec<u32>> {
-        let mut numbers = BTreeSet::new();
-        for (_, lines) in
-            (self as &mut dyn Driver).ask_primaries(|mut node| node.stats(Some("keyspace")))?
-        {
-            numbers.extend(
-                lines.iter().filter_map(|(name, _)| name.strip_prefix("db")?.parse::<u32>().ok()),
-            );
-        }
-        numbers.remove(&self.target().database);
-        Ok(numbers.into_iter().collect())
+        let store: &mut dyn Driver = self;
+        let keyspaces = store.ask_primaries(|mut node| node.stats(Some("keyspace")))?;
+        let lines = keyspaces.iter().flat_map(|(_, lines)| lines.iter());
+        let numbers = lines.filter_map(|(name, _)| name.strip_prefix("db")?.parse::<u32>().ok());
+        Ok(numbers.filter(|number| *number != self.target().database).sorted().dedup().collect())
     }
 
     fn read_for_swap(&mut self, location: &Location) -> Result<Option<Contents>> {
@@ -139,7 +135,7 @@ impl Driver for Router {
         _nodes: [Box<dyn Node>; 2],
         [ours, theirs]: [&RawStats; 2],
     ) -> Option<bool> {
-        let is_same = |id| Some(ours.get::<String>(id)? == theirs.get::<String>(id)?);
+        let is_same = |id| Some(ours.text(id)? == theirs.text(id)?);
         // A replica has its primary's replication id.
         is_same("master_replid").filter(|is_same| *is_same).or(is_same("run_id"))
     }
@@ -150,10 +146,9 @@ impl Driver for Router {
 
     fn unlink_requests(&self, keys: Vec<Bytes>) -> Vec<Request> {
         // A cluster's node under --node refuses keys of several slots in one command.
-        if matches!(self.target().servers, Servers::Node(_)) {
-            return keys.into_iter().map(|key| Request::Unlink(vec![key])).collect();
-        }
-        keys.chunks(KEYS_PER_UNLINK).map(|keys| Request::Unlink(keys.to_vec())).collect()
+        let size =
+            if matches!(self.target().servers, Servers::Node(_)) { 1 } else { KEYS_PER_UNLINK };
+        keys.chunks(size).map(|keys| Request::Unlink(keys.to_vec())).collect()
     }
 
     fn expire_if_holds(&mut self, key: &[u8], value: &[u8], ttl: Duration) -> Result<bool> {

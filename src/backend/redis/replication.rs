@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use super::denied::unless_refused;
 use super::info;
 use crate::backend::{Driver, RawStats, Role, on_each};
-use crate::model::{Error, ErrorKind, Request, Result};
+use crate::model::{Error, Request, Result};
 use crate::net::interrupt;
 use crate::target::Address;
 use crate::words;
@@ -156,10 +157,8 @@ fn wait_for_replicas(store: &dyn Driver, primary: &Address, before: &Info) -> Re
         }
         // WAIT makes the replicas report at once. Otherwise they do so once a second.
         let wait = Request::query(words!["WAIT", i32::MAX, POLL_INTERVAL.as_millis()]);
-        match server.call(wait) {
-            Err(error) if error.kind() != ErrorKind::Server => return Err(error),
-            Err(_) => interrupt::sleep(POLL_INTERVAL)?,
-            Ok(_) => {}
+        if unless_refused(server.call(wait))?.is_none() {
+            interrupt::sleep(POLL_INTERVAL)?;
         }
         info = Info(node.stats(Some("replication"))?);
     }

@@ -4,6 +4,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
+use super::denied::unless_refused;
 use super::server::login::log_in;
 use super::server::protocol::RESP;
 use super::server::wire::exchange;
@@ -156,11 +157,8 @@ impl Sentinel {
             Member::new(self.address.clone(), Role::Sentinel),
         ];
         for (answer, role) in [(replicas, Role::Replica), (sentinels, Role::Sentinel)] {
-            let entries = match answer {
-                // The primary has every key, so a user who is denied these loses only their rows.
-                Err(error) if error.kind() == ErrorKind::Server => continue,
-                listed => listed?.into_items(),
-            };
+            // The primary has every key, so a user who is denied these loses only their rows.
+            let entries = unless_refused(answer)?.unwrap_or_default().into_items();
             members.extend(entries.iter().filter_map(|entry| {
                 let address = address(entry.field("ip"), entry.field("port"))?;
                 let failing = quote_if_needed(entry.field("flags")?.as_bytes()?).contains("_down");
@@ -173,8 +171,6 @@ impl Sentinel {
 }
 
 fn address(host: Option<&Reply>, port: Option<&Reply>) -> Option<Address> {
-    Some(Address::Tcp {
-        host: quote_if_needed(host?.as_bytes()?).into(),
-        port: port?.as_int()?.try_into().ok()?,
-    })
+    let host = quote_if_needed(host?.as_bytes()?).into();
+    Some(Address::Tcp { host, port: port?.as_int()?.try_into().ok()? })
 }

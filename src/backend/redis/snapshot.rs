@@ -3,10 +3,11 @@
 use std::io::{self, Read};
 use std::iter::once_with;
 
+use super::denied::unless_refused;
 use super::{Server, error, scan};
 use crate::backend::transport::link::Link;
 use crate::backend::{Backend, Dumps};
-use crate::model::{Error, ErrorKind, Request, Result, parse};
+use crate::model::{Error, Request, Result, parse};
 use crate::net::{Connection, Fault};
 use crate::target::Address;
 use crate::words;
@@ -54,10 +55,7 @@ impl Transfer {
             words!["REPLCONF", "version", NEWEST_VALKEY],
         ];
         for option in options {
-            match server.call(&Request::query(option)) {
-                Err(error) if error.kind() != ErrorKind::Server => return Err(error),
-                _ => {}
-            }
+            unless_refused(server.call(&Request::query(option)))?;
         }
         server.send(&Request::query(words!["SYNC"]))?;
         let end = server.link.read(false, read_opening)?.map_err(|error| {

@@ -85,11 +85,8 @@ fn top_level(mut prefixes: Prefixes) -> Vec<(Bytes, Tally)> {
     let lines = prefixes.heaviest(usize::MAX, 1).into_iter();
     let mut rows: Vec<_> = lines.map(|line| (line.pattern, line.tally)).collect();
     rows.sort_by_cached_key(|(pattern, tally)| (Reverse(tally.keys), pattern.clone()));
-    let rest = rows.iter().fold(prefixes.total(), |rest, (_, tally)| Tally {
-        keys: rest.keys - tally.keys,
-        weight: rest.weight - tally.weight,
-        marked: rest.marked - tally.marked,
-    });
+    let mut rest = prefixes.total();
+    rows.iter().for_each(|(_, tally)| rest -= *tally);
     rows.extend((rest.keys > 0).then(|| (b"*".to_vec(), rest)));
     rows
 }

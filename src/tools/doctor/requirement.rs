@@ -107,22 +107,17 @@ pub fn check(requirements: &[Requirement], checkup: &Checkup) -> Vec<Finding> {
         let Requirement { text, field, .. } = requirement;
         let found = fields.iter().find(|(name, _)| name == field).filter(|_| is_measured);
         let period = (*field == "hit_ratio" && !had_reads).then_some(SINCE_THE_START);
-        let (severity, verdict, state) = match found.map(|(_, value)| value) {
-            None | Some(Reply::Nil) => (Severity::Critical, "not met", "has no value".into()),
+        let (is_met, state) = match found.map(|(_, value)| value) {
+            None | Some(Reply::Nil) => (false, "has no value".into()),
             Some(value) if requirement.holds_for(value) => {
-                (Severity::Info, "met", format!("is {}{}", friendly(value), period?))
+                (true, format!("is {}{}", friendly(value), period?))
             }
-            Some(value) => (
-                Severity::Critical,
-                "not met",
-                format!("is {}{}", friendly(value), period.unwrap_or_default()),
-            ),
+            Some(value) => (false, format!("is {}{}", friendly(value), period.unwrap_or_default())),
         };
-        Some(Finding::new(
-            severity,
-            "requirement",
-            format!("{text} is {verdict}: {field} {state}."),
-        ))
+        let (severity, verdict) =
+            if is_met { (Severity::Info, "met") } else { (Severity::Critical, "not met") };
+        let message = format!("{text} is {verdict}: {field} {state}.");
+        Some(Finding::new(severity, "requirement", message))
     };
     requirements.iter().filter_map(finding).collect()
 }

@@ -43,7 +43,7 @@ impl Input {
         let (mut file, mut start) = (stdin.open(path)?, Vec::new());
         let mut chunk = vec![0; START];
         loop {
-            let count = file.read(&mut chunk).map_err(|error| read_failed(&name, &error))?;
+            let count = file.read(&mut chunk).map_err(|error| Error::read_failed(&name, &error))?;
             start.extend(&chunk[..count]);
             let kind = FileKind::of(&preview(&start, None));
             // An archive in a pipe is imported as it arrives.
@@ -65,7 +65,7 @@ impl Input {
 
     /// The file with its start put back.
     pub fn into_file(mut self) -> Result<File> {
-        let failed = |error| read_failed(&self.name, &error);
+        let failed = |error| Error::read_failed(&self.name, &error);
         if self.modified().is_some() {
             self.file.seek_relative(-(self.start.len() as i64)).map_err(failed)?;
             return Ok(self.file);
@@ -106,7 +106,7 @@ pub struct Rereadable {
 impl Rereadable {
     /// Starts at the beginning. An earlier scanner must not be used again.
     pub fn scanner(&self) -> Result<Scanner> {
-        let failed = |error| read_failed(&self.name, &error);
+        let failed = |error| Error::read_failed(&self.name, &error);
         let mut file = self.file.try_clone().map_err(failed)?;
         file.seek(io::SeekFrom::Start(self.offset)).map_err(failed)?;
         scanner(Interruptible(file), self.name.clone(), None)
@@ -145,7 +145,7 @@ fn scanner(
     charset: Option<&'static Encoding>,
 ) -> Result<Scanner> {
     let content = decompressed(raw).and_then(|content| text::as_utf8(content, charset));
-    Ok(Scanner::new(content.map_err(|error| read_failed(&name, &error))?, name))
+    Ok(Scanner::new(content.map_err(|error| Error::read_failed(&name, &error))?, name))
 }
 
 /// An error is left for the reader of the whole file, since `start` may end anywhere.
@@ -155,8 +155,4 @@ fn preview(start: &[u8], charset: Option<&'static Encoding>) -> Vec<u8> {
         .and_then(|content| text::as_utf8(content, charset))
         .and_then(|content| content.take(START as u64).read_to_end(&mut preview));
     preview
-}
-
-fn read_failed(name: &str, error: &io::Error) -> Error {
-    Error::local(format_args!("read {name}"), error)
 }

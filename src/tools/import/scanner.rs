@@ -1,7 +1,7 @@
 //! Reads a file's lines and values, and knows which line it is on.
 
 use std::fmt::Display;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read};
 
 use crate::model::{Bytes, Error, ErrorKind, Result};
 
@@ -33,7 +33,7 @@ impl Scanner {
     pub fn peek(&mut self) -> Result<Option<u8>> {
         match self.input.fill_buf() {
             Ok(bytes) => Ok(bytes.first().copied()),
-            Err(error) => Err(self.read_failed(&error)),
+            Err(error) => Err(Error::read_failed(&self.name, &error)),
         }
     }
 
@@ -73,7 +73,7 @@ impl Scanner {
             value.extend_from_slice(buffered);
             self.input.consume(length);
         } else if let Err(error) = self.input.by_ref().take(length as u64).read_to_end(value) {
-            return Err(self.read_failed(&error));
+            return Err(Error::read_failed(&self.name, &error));
         }
         if value.len() < length {
             let why = format!("the file ends within a value of {length} bytes");
@@ -100,7 +100,7 @@ impl Scanner {
         } else if let Err(error) =
             self.input.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut self.text)
         {
-            return Err(self.read_failed(&error));
+            return Err(Error::read_failed(&self.name, &error));
         }
         self.line += 1;
         let last = self.text.iter().rposition(|byte| !matches!(byte, b'\r' | b'\n'));
@@ -115,9 +115,5 @@ impl Scanner {
     /// Something is wrong with the content of this line.
     pub fn error(&self, line: u64, why: impl Display) -> Error {
         Error::new(ErrorKind::Local, format!("{}, line {line}: {why}", self.name))
-    }
-
-    fn read_failed(&self, error: &io::Error) -> Error {
-        Error::local(format_args!("read {}", self.name), error)
     }
 }

@@ -94,9 +94,9 @@ impl Spool {
     }
 
     fn reject_repeats(&mut self) -> Result<()> {
-        let mut sorted = take(&mut self.keys).finish()?;
+        let mut sorted = take(&mut self.keys).finish();
         let mut first = Bytes::new();
-        while let Some(entry) = sorted.pop()? {
+        while let Some(entry) = sorted.next().transpose()? {
             match (entry.split_last_chunk(), first.split_last_chunk()) {
                 (Some((key, line)), Some((first_key, first_line))) if key == first_key => {
                     let key = quote_if_needed(&key[size_of::<u32>()..]);

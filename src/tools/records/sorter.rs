@@ -1,7 +1,6 @@
 //! Sorts any number of byte strings in bounded memory, with a temporary file for the overflow.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use itertools::Itertools;
 
 use super::spill::{Run, Spill};
 use crate::model::{Bytes, Result};
@@ -19,11 +18,7 @@ pub struct Sorter {
     runs: Vec<Run>,
 }
 
-pub struct Sorted {
-    runs: Vec<Box<dyn Iterator<Item = Result<Bytes>>>>,
-    /// The first entry of each run, with the run's position.
-    heads: BinaryHeap<Reverse<(Bytes, usize)>>,
-}
+pub type Sorted = Box<dyn Iterator<Item = Result<Bytes>>>;
 
 impl Sorter {
     pub fn push(&mut self, entry: Bytes) -> Result<()> {
@@ -42,31 +37,13 @@ impl Sorter {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<Sorted> {
+    pub fn finish(mut self) -> Sorted {
         self.held.sort_unstable();
         let buffer = (MERGE_WEIGHT / self.runs.len().max(64)).max(64);
-        let mut sorted = Sorted {
-            runs: vec![Box::new(self.held.into_iter().map(Ok))],
-            heads: BinaryHeap::new(),
-        };
-        for run in self.runs {
-            sorted.runs.push(Box::new(run.entries(buffer)));
-        }
-        (0..sorted.runs.len()).try_for_each(|run| sorted.advance(run))?;
-        Ok(sorted)
-    }
-}
-
-impl Sorted {
-    pub fn pop(&mut self) -> Result<Option<Bytes>> {
-        let Some(Reverse((entry, run))) = self.heads.pop() else { return Ok(None) };
-        self.advance(run).map(|()| Some(entry))
-    }
-
-    fn advance(&mut self, run: usize) -> Result<()> {
-        let next = self.runs[run].next().transpose()?;
-        self.heads.extend(next.map(|entry| Reverse((entry, run))));
-        Ok(())
+        let spilled = self.runs.into_iter().map(|run| Box::new(run.entries(buffer)) as Sorted);
+        let runs = spilled.chain([Box::new(self.held.into_iter().map(Ok)) as Sorted]);
+        // An error comes before any entry.
+        Box::new(runs.kmerge_by(|one, other| one.as_ref().ok() < other.as_ref().ok()))
     }
 }
 
@@ -82,8 +59,8 @@ mod tests {
         let mut sorter = Sorter::default();
         entries.iter().for_each(|entry| sorter.push(entry.clone()).unwrap());
         assert!(sorter.runs.len() > 2 && !sorter.held.is_empty());
-        let mut sorted = sorter.finish().unwrap();
+
         entries.sort();
-        assert!(std::iter::from_fn(|| sorted.pop().unwrap()).eq(entries));
+        assert!(sorter.finish().map(Result::unwrap).eq(entries));
     }
 }

@@ -35,7 +35,7 @@ impl Plan {
             })
         })?;
         scan.progress.hide();
-        let mut listed = listed.finish()?;
+        let mut listed = listed.finish();
         let (mut steps, mut count, mut overlaps) = (Sorter::default(), 0, false);
         let mut previous: Option<Step> = None;
         while let Some(step) = pop(&mut listed)? {
@@ -54,7 +54,7 @@ impl Plan {
             previous = Some(step);
         }
         drop(listed);
-        let mut steps = steps.finish()?;
+        let mut steps = steps.finish();
         Ok(Self { next: pop(&mut steps)?, steps, count, overlaps })
     }
 
@@ -88,7 +88,7 @@ impl Step {
 }
 
 fn pop(sorted: &mut Sorted) -> Result<Option<Step>> {
-    Ok(sorted.pop()?.and_then(Step::decode))
+    Ok(sorted.next().transpose()?.and_then(Step::decode))
 }
 
 fn collision(one: &Step, other: &Step) -> Error {

@@ -19,7 +19,7 @@ pub fn read(path: &Path, stdin: Stdin, pattern: &Glob) -> Result<KeyList> {
     for number in 1_u64.. {
         line.clear();
         let read = input.by_ref().take(LONGEST_LINE + 1).read_until(b'\n', &mut line);
-        if read.map_err(|error| Error::local(format_args!("read {name}"), &error))? == 0 {
+        if read.map_err(|error| Error::read_failed(&name, &error))? == 0 {
             break;
         }
         let start = if number == 1 && line.starts_with(BYTE_ORDER_MARK) { 3 } else { 0 };

@@ -1,11 +1,13 @@
 //! The rules about what clients do to one server.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
+
+use itertools::Itertools;
 
 use crate::backend::checkup::{Finding, Severity};
 use crate::backend::redis::activity::{IN_SCRIPT, OWN_NAME};
+use crate::backend::redis::describe::amount;
 use crate::backend::{ClientInfo, ClientState, RawStats, SlowEntry};
 use crate::model::Reply;
 use crate::syntax::{format_count, format_duration, format_size, quote_if_needed};
@@ -30,9 +32,8 @@ pub fn is_worth_listing(info: &RawStats) -> bool {
 }
 
 pub fn check(info: &RawStats, clients: &[ClientInfo]) -> Vec<Finding> {
-    let mut largest: Vec<_> = clients.iter().collect();
-    largest.sort_by_key(|client| Reverse(client.output_buffer.max(client.input_buffer)));
-    let buffers = largest.into_iter().filter_map(client_buffer).take(MOST_NAMED);
+    let size = |client: &&ClientInfo| Reverse(client.output_buffer.max(client.input_buffer));
+    let buffers = clients.iter().sorted_by_key(size).filter_map(client_buffer).take(MOST_NAMED);
     buffers.chain(blocked_clients(info, clients)).collect()
 }
 
@@ -58,18 +59,14 @@ fn client_buffer(client: &ClientInfo) -> Option<Finding> {
 fn blocked_clients(info: &RawStats, clients: &[ClientInfo]) -> Option<Finding> {
     let count = info.get::<u64>("blocked_clients").filter(|count| *count > 0)?;
     let blocked = clients.iter().filter(|client| client.state == ClientState::Blocked);
-    let who: BTreeSet<_> = blocked
-        .map(|client| {
-            format!("{} in {}", client.label(), client.command.as_deref().unwrap_or("a command"))
-        })
-        .collect();
-    let who = who.into_iter().take(MOST_NAMED).collect::<Vec<_>>().join(", ");
+    let name = |client: &ClientInfo| {
+        format!("{} in {}", client.label(), client.command.as_deref().unwrap_or("a command"))
+    };
+    let who = blocked.map(name).sorted().dedup().take(MOST_NAMED).join(", ");
     let who = if who.is_empty() { who } else { format!(", such as {who}") };
     let message = format!("Blocked clients: {}{who}.", format_count(count));
-    Some(
-        Finding::new(Severity::Info, "blocked_clients", message)
-            .fixed_by("clients --state blocked"),
-    )
+    let finding = Finding::new(Severity::Info, "blocked_clients", message);
+    Some(finding.fixed_by("clients --state blocked"))
 }
 
 pub fn check_delays(info: &RawStats, log: &[SlowEntry], latency_events: &Reply) -> Vec<Finding> {
@@ -111,10 +108,9 @@ fn slow_commands(log: &[SlowEntry], now: Duration) -> Option<Finding> {
 /// An event of LATENCY LATEST, such as `expire-cycle` or `aof-fsync-always`.
 fn latency_spike(event: &Reply, now: Duration) -> Option<Finding> {
     let [name, time, millis, ..] = event.items()? else { return None };
-    let (name, number) =
-        (quote_if_needed(name.as_bytes()?), |reply: &Reply| u64::try_from(reply.as_int()?).ok());
-    let age = Duration::from_secs(now.as_secs().saturating_sub(number(time)?));
-    let took = Duration::from_millis(number(millis)?);
+    let name = quote_if_needed(name.as_bytes()?);
+    let age = Duration::from_secs(now.as_secs().saturating_sub(amount(time)?));
+    let took = Duration::from_millis(amount(millis)?);
     // The slow log says more about commands.
     let is_news = age <= RECENT && !name.ends_with("command");
     let message = format!(

@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use crate::backend::RawStats;
 use crate::backend::redis::activity;
-use crate::backend::redis::denied::unless_denied;
+use crate::backend::redis::denied::{unless_denied, unless_refused};
 use crate::backend::redis::node::parse_info;
 use crate::backend::redis::replication::Info;
 use crate::backend::redis::{Server, cluster};
-use crate::model::{Error, ErrorKind, Reply, Request, Result};
+use crate::model::{Error, Reply, Request, Result};
 use crate::words;
 
 pub struct Status {
@@ -40,10 +40,7 @@ impl Status {
             server.send(&commands).and_then(|()| server.send(&nodes))?;
         }
         let sent = Instant::now();
-        match server.receive(&name) {
-            Err(error) if error.kind() != ErrorKind::Server => return Err(error),
-            _ => {}
-        }
+        unless_refused(server.receive(&name))?;
         let info = unless_denied(server.receive(&info))?.as_ref().map(parse_info).map(Info);
         let round_trip = sent.elapsed();
         let mut resharding = None;
@@ -66,12 +63,8 @@ impl Status {
         if now.is_replica && !self.is_replica {
             return Err(failed_over());
         }
-        if self
-            .info
-            .as_ref()
-            .zip(now.info.as_ref())
-            .is_some_and(|(before, now)| now.has_restarted(before))
-        {
+        let infos = self.info.as_ref().zip(now.info.as_ref());
+        if infos.is_some_and(|(before, now)| now.has_restarted(before)) {
             return Err(Error::incomplete("it restarted during the scan").try_this("run it again"));
         }
         match self.resharding.as_ref().zip(now.resharding.as_ref()) {
@@ -138,8 +131,7 @@ pub fn failed_over() -> Error {
 }
 
 fn version(info: &RawStats, name: &str) -> Option<(u32, u32)> {
-    let version = info.get::<String>(name)?;
-    let mut numbers = version.split('.').map(|number| number.parse().ok());
+    let mut numbers = info.text(name)?.split('.').map(|number| number.parse().ok());
     numbers.next()?.zip(numbers.next()?)
 }
 

@@ -59,7 +59,7 @@ impl Saved {
         if path.is_dir() {
             return Ok(None);
         }
-        let failed = |error| Error::local(format_args!("read {}", path.display()), &error);
+        let failed = |error| Error::read_failed(path.display(), &error);
         let mut input = BufReader::new(stdin.open(path)?.take(LARGEST_REPORT));
         if input.fill_buf().map_err(failed)?.starts_with("\u{feff}".as_bytes()) {
             input.consume(3);

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use encoding_rs::Encoding;
 use header::Header;
+use itertools::Itertools;
 use rows::{Row, next_row};
 use template::Template;
 
@@ -133,13 +134,10 @@ impl CsvOptions {
 
     fn mapping(&self, key: &Template, header: Header, now: Timestamp) -> Result<Mapping> {
         let resolve = |template: &Template| template.resolve(|name| header.index_of(name));
-        if self.value.is_none() {
-            let mut names: Vec<_> = header.names.iter().filter(|name| !name.is_empty()).collect();
-            names.sort_unstable();
-            if let Some(pair) = names.windows(2).find(|pair| pair[0] == pair[1]) {
-                let name = quote_if_needed(pair[0].as_bytes());
-                return Err(Error::usage(format!("two columns are named `{name}`")));
-            }
+        let names = header.names.iter().filter(|name| !name.is_empty());
+        if let Some(name) = names.duplicates().min().filter(|_| self.value.is_none()) {
+            let name = quote_if_needed(name.as_bytes());
+            return Err(Error::usage(format!("two columns are named `{name}`")));
         }
         Ok(Mapping {
             key: resolve(key)?,

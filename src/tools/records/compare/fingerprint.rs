@@ -79,7 +79,7 @@ impl Collector {
     }
 
     pub fn finish(self) -> Result<Fingerprints> {
-        let mut all = Fingerprints { sorted: self.sorter.finish()?, head: None };
+        let mut all = Fingerprints { sorted: self.sorter.finish(), head: None };
         all.pop().map(|_| all)
     }
 
@@ -137,7 +137,7 @@ impl Fingerprints {
 
     fn pop(&mut self) -> Result<Option<Fingerprint>> {
         let damaged = || spool_failed(std::io::ErrorKind::InvalidData.into());
-        let next = self.sorted.pop()?.map(|entry| decode(&entry).ok_or_else(damaged));
+        let next = self.sorted.next().transpose()?.map(|entry| decode(&entry).ok_or_else(damaged));
         Ok(std::mem::replace(&mut self.head, next.transpose()?))
     }
 }

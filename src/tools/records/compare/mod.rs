@@ -6,6 +6,8 @@ mod fingerprint;
 use std::hash::RandomState;
 use std::time::Duration;
 
+use itertools::Itertools;
+
 pub use comparison::{Comparison, Difference, Finding, Verdict, Version};
 use fingerprint::Collector;
 pub use fingerprint::KeyId;
@@ -105,12 +107,6 @@ impl Sides {
 
 /// The names of each run of keys that are in the same database.
 pub fn by_database(keys: impl IntoIterator<Item = KeyId>) -> Vec<(Option<u32>, Vec<Vec<u8>>)> {
-    let mut runs: Vec<(_, Vec<_>)> = Vec::new();
-    for KeyId { database, name } in keys {
-        match runs.last_mut() {
-            Some((last, names)) if *last == database => names.push(name),
-            _ => runs.push((database, vec![name])),
-        }
-    }
-    runs
+    let runs = keys.into_iter().chunk_by(|key| key.database);
+    runs.into_iter().map(|(database, run)| (database, run.map(|key| key.name).collect())).collect()
 }
