@@ -3,13 +3,12 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::archive::{self, Compression};
+use crate::archive::{self, Compression, Encoder};
 use crate::backend::Client;
 use crate::model::{Error, Exit, Result};
 use crate::net::interrupt;
-use crate::render::{OutputFile, Printer};
+use crate::render::{OutputFile, Printer, Progress};
 use crate::syntax::format_keys;
-use crate::tools::export_dump;
 use crate::tools::records::ends::refuse_server_as_file;
 use crate::tools::records::source::{Scope, Selection, Source};
 use crate::tools::records::summary::{Summary, Tracker};
@@ -61,15 +60,22 @@ impl Export {
         scope: &Scope,
         out: impl Write,
     ) -> Result<(u64, Summary)> {
-        if let Some(compression) = export_dump::compression_for(&self.file) {
+        let failed = |error| Error::local(format_args!("write {}", self.file.display()), &error);
+        if let Some(compression) = dump_compression(&self.file) {
             if !self.selection.takes_all_at_once() {
                 return Err(Error::usage("a dump has every key, at the server's pace")
                     .try_this("to select keys or set a rate, end the name in .jsonl"));
             }
-            let count = export_dump::save(backend, &self.file, compression, out)?;
+            let mut out = Encoder::new(out, compression).map_err(failed)?;
+            let mut progress = Progress::new("exporting", None);
+            let count = backend.copy_dump(|bytes, keys| {
+                progress.advance(keys - progress.done());
+                out.write_all(bytes).map_err(failed)
+            })?;
+            out.finish().map_err(failed)?;
             return Ok((count, Summary::default()));
         }
-        let failed = |error| Error::local(format_args!("write {}", self.file.display()), &error);
+
         let compression = Compression::for_name(&self.file)?;
         let mut source = Source::server(&mut self.snapshot.client(backend)?, scope, None)?;
         let mut tracker = Tracker::new("exporting", source.expected);
@@ -81,10 +87,19 @@ impl Export {
             tracker.list(&archive.write(batch.database, batch.records).map_err(failed)?);
             next = source.next_batch()?;
         }
-        Ok((
-            archive.finish().map_err(failed)?,
-            tracker.close("the archive", source.other_databases()),
-        ))
+        let count = archive.finish().map_err(failed)?;
+        Ok((count, tracker.close("the archive", source.other_databases())))
+    }
+}
+
+/// How a file is to be compressed, if its name is that of a dump.
+fn dump_compression(path: &Path) -> Option<Compression> {
+    let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
+    match name.rsplit_once(".rdb")?.1 {
+        "" => Some(Compression::None),
+        ".gz" => Some(Compression::Gzip),
+        ".zst" | ".zstd" => Some(Compression::Zstd),
+        _ => None,
     }
 }
 

@@ -15,7 +15,6 @@ pub mod doctor;
 pub mod each_node;
 mod edit;
 mod export;
-mod export_dump;
 mod fetch;
 mod findings;
 pub mod grep;

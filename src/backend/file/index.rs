@@ -51,7 +51,12 @@ impl Index {
             let mut reader = file.reader_at(database, offset)?;
             if let Some(key) = reader.next_key()?.filter(|key| key.name() == name) {
                 let metadata = key.metadata;
-                return Ok(key.measure()?.map(|measure| Found { metadata, measure, file, offset }));
+                return Ok(key.measure(None)?.map(|measure| Found {
+                    metadata,
+                    measure,
+                    file,
+                    offset,
+                }));
             }
         }
         Ok(None)

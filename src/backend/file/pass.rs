@@ -77,7 +77,7 @@ pub fn scan(readers: Readers, database: u32, query: Scan) -> Result<Pages> {
                     }
                 }
                 Some(name) => {
-                    if let Some(measure) = key.measure_for(query.sized_for)?.filter(has_type) {
+                    if let Some(measure) = key.measure(query.sized_for)?.filter(has_type) {
                         page.push(metadata.info(name, measure));
                     }
                 }

@@ -129,14 +129,9 @@ impl Key<'_> {
     }
 
     /// Passes over the value. `None` for a key that an archive withdraws, or that had expired.
-    #[inline(always)]
-    pub fn measure(self) -> Result<Option<Measure>> {
-        self.measure_for(None)
-    }
-
     /// An archive's key is sized as `software` would hold it. A dump names its own.
     #[inline(always)]
-    pub fn measure_for(self, software: Option<Software>) -> Result<Option<Measure>> {
+    pub fn measure(self, software: Option<Software>) -> Result<Option<Measure>> {
         let has_expired = self.metadata.has_expired();
         let measure = match self.value {
             Value::Rdb(reader, entry) => Some(reader.measure(&entry)?),
@@ -148,7 +143,7 @@ impl Key<'_> {
     /// As `measure`, and only says whether the key counts. The estimate is optimized away.
     #[inline(always)]
     pub fn skip(self) -> Result<bool> {
-        self.measure().map(|measure| measure.is_some())
+        self.measure(None).map(|measure| measure.is_some())
     }
 
     fn measure_records(self, software: Option<Software>) -> Result<Option<Measure>> {

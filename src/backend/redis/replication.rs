@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::denied::unless_refused;
-use super::info;
+
 use crate::backend::{Driver, RawStats, Role, on_each};
 use crate::model::{Error, Request, Result};
 use crate::net::interrupt;
@@ -104,10 +104,6 @@ impl Info {
         let down_for = self.0.get::<i64>("master_link_down_since_seconds")?;
         let uptime = self.0.get("uptime_in_seconds").unwrap_or(i64::MAX);
         (!(0..=uptime).contains(&down_for)).then_some("has never synced with its primary")
-    }
-
-    pub fn is_replica(&self) -> bool {
-        info::is_replica(&self.0)
     }
 
     pub fn is_primary(&self) -> bool {

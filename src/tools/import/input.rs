@@ -18,13 +18,16 @@ use crate::tools::Stdin;
 /// More than one block of zstd, which yields nothing until it is whole.
 const START: usize = 256 << 10;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, strum::Display)]
 pub enum FileKind {
-    /// An archive or an RDB file.
+    #[strum(to_string = "an archive or an RDB file")]
     Keys,
+    #[strum(to_string = "in Redis's wire protocol")]
     RedisProtocol,
+    #[strum(to_string = "a memcached dump")]
     MemcachedDump,
     /// Possibly CSV, which has no signature.
+    #[strum(to_string = "in no known format")]
     Other,
 }
 
@@ -126,15 +129,6 @@ impl FileKind {
             [b'*', b'0'..=b'9', ..] => Self::RedisProtocol,
             line if memcached_dump::starts_with(line) => Self::MemcachedDump,
             _ => Self::Other,
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Keys => "an archive or an RDB file",
-            Self::RedisProtocol => "in Redis's wire protocol",
-            Self::MemcachedDump => "a memcached dump",
-            Self::Other => "in no known format",
         }
     }
 }

@@ -13,7 +13,7 @@ mod text;
 
 use std::fs::File;
 use std::path::PathBuf;
-use std::time::SystemTime;
+use std::time::UNIX_EPOCH;
 
 use input::{FileKind, Input};
 use spool::Spool;
@@ -93,15 +93,11 @@ impl Import {
                 spool
             }
             (kind, Some(_)) => {
-                return Err(Error::usage(format!(
-                    "--key is for CSV, and {name} is {}",
-                    kind.name()
-                )));
+                return Err(Error::usage(format!("--key is for CSV, and {name} is {kind}")));
             }
             (FileKind::MemcachedDump, None) => {
                 // A dump does not say when it was made.
-                let made =
-                    input.modified().and_then(|at| at.duration_since(SystemTime::UNIX_EPOCH).ok());
+                let made = input.modified().and_then(|at| at.duration_since(UNIX_EPOCH).ok());
                 let made = made.map_or(now, |since| Timestamp(0).after(since).min(now));
                 let relative_to = if self.options.fresh_ttl { made } else { now };
                 let mut spool = Spool::new(&name, made)?;

@@ -13,22 +13,8 @@ pub struct Keyspace<'a> {
 }
 
 impl<'a> Keyspace<'a> {
-    pub fn count(&self) -> Result<u64> {
-        Ok(self.dataset.counts()?.get(&self.database).copied().unwrap_or(0))
-    }
-
     pub fn find(&self, key: &[u8]) -> Result<Option<Found<'a>>> {
         self.index.find(self.dataset, self.database, key)
-    }
-
-    pub fn find_typed(&self, key: &[u8], wanted: KeyType) -> Result<Option<Found<'a>>> {
-        match self.find(key)? {
-            Some(found) if found.measure.key_type != wanted => {
-                let message = "WRONGTYPE Operation against a key holding the wrong kind of value";
-                Err(Error::server(message).caused_by(ServerError::WrongType))
-            }
-            found => Ok(found),
-        }
     }
 
     /// A missing key has no parts.
@@ -38,7 +24,11 @@ impl<'a> Keyspace<'a> {
         wanted: KeyType,
         mut take: impl FnMut(Content),
     ) -> Result<()> {
-        let Some(found) = self.find_typed(key, wanted)? else { return Ok(()) };
+        let Some(found) = self.find(key)? else { return Ok(()) };
+        if found.measure.key_type != wanted {
+            let message = "WRONGTYPE Operation against a key holding the wrong kind of value";
+            return Err(Error::server(message).caused_by(ServerError::WrongType));
+        }
         let mut is_payload = false;
         found.each_part(|part| match part {
             Content::Dump { .. } => is_payload = true,

@@ -32,7 +32,9 @@ fn command(keyspace: &Keyspace, name: &[u8], arguments: &[Bytes]) -> Result<Repl
     let is = |word: &Bytes, wanted: &str| word.eq_ignore_ascii_case(wanted.as_bytes());
     match (name, arguments) {
         (b"ping", []) => answer(keyspace, &Request::Ping),
-        (b"dbsize", []) => keyspace.count().map(Reply::unsigned),
+        (b"dbsize", []) => {
+            Ok(Reply::unsigned(*keyspace.dataset.counts()?.get(&keyspace.database).unwrap_or(&0)))
+        }
         (b"get", [key]) => get(keyspace, key),
         (b"mget", keys @ [_, ..]) => get_many(keyspace, keys),
         (b"exists", keys @ [_, ..]) => exists(keyspace, keys),

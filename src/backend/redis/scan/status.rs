@@ -3,11 +3,11 @@
 use std::time::{Duration, Instant};
 
 use crate::backend::RawStats;
-use crate::backend::redis::activity;
 use crate::backend::redis::denied::{unless_denied, unless_refused};
 use crate::backend::redis::node::parse_info;
 use crate::backend::redis::replication::Info;
 use crate::backend::redis::{Server, cluster};
+use crate::backend::redis::{activity, info};
 use crate::model::{Error, Reply, Request, Result};
 use crate::words;
 
@@ -49,7 +49,7 @@ impl Status {
             resharding = Some(Resharding::new(commands, &server.receive(&nodes)?));
         }
         let is_replica = match &info {
-            Some(info) => info.is_replica(),
+            Some(Info(stats)) => info::is_replica(stats),
             None => says_it_is_a_replica(server)?,
         };
         if is_replica {

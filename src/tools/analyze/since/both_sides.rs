@@ -15,7 +15,7 @@ pub enum Side {
 #[derive(Default)]
 pub struct BothSides {
     /// `marked` counts the current keys.
-    keys: Prefixes,
+    pub keys: Prefixes,
     /// `marked` counts their bytes.
     bytes: Prefixes,
 }
@@ -25,14 +25,6 @@ impl BothSides {
         let (weight, is_now) = (info.bytes.unwrap_or(0), u64::from(side == Side::Now));
         self.keys.add(&info.key, Tally { keys: 1, weight, marked: is_now });
         self.bytes.add(&info.key, Tally { keys: 1, weight, marked: weight * is_now });
-    }
-
-    pub fn total(&self) -> Tally {
-        self.keys.total()
-    }
-
-    pub fn were_pruned(&self) -> bool {
-        self.keys.were_pruned
     }
 
     pub fn changes(&mut self) -> Vec<Change> {

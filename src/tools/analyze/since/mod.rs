@@ -61,7 +61,7 @@ impl Baseline {
                 Ok(())
             })?;
         }
-        let (origin, total) = (Some(origin), prefixes.total());
+        let (origin, total) = (Some(origin), prefixes.keys.total());
         let earlier = Earlier { origin, total, has_sizes, estimates_sizes: true, is_sample: false };
         Ok(Self::File { earlier, prefixes })
     }
@@ -86,7 +86,7 @@ impl Baseline {
             && now.software.is_some_and(Software::has_exact_estimates);
         let (earlier, mut changes, is_pruned) = match self {
             Self::File { earlier, mut prefixes } => {
-                (earlier, prefixes.changes(), prefixes.were_pruned())
+                (earlier, prefixes.changes(), prefixes.keys.were_pruned)
             }
             Self::Report { saved, unmatched } => {
                 let gone: Vec<_> = unmatched.into_iter().map(|(row, _)| row).collect();
