@@ -122,10 +122,8 @@ pub trait Driver: Backend {
 
     /// How well each known hash explains where a sample of a pool's keys is.
     fn fit_hashes(&self) -> Result<Vec<HashFit>> {
-        Err(Error::usage(format!(
-            "only a memcached pool has a hash to detect, and not {}",
-            self.target()
-        )))
+        let target = self.target();
+        Err(Error::usage(format!("only a memcached pool has a hash to detect, and not {target}")))
     }
 
     /// The matching keys, on connections of its own. A page may be empty. A pool lists a key once
@@ -176,10 +174,8 @@ pub trait Driver: Backend {
 
     /// A dump of each primary.
     fn snapshot(&mut self) -> Result<Dumps> {
-        Err(Error::usage(format!(
-            "only a Redis or Valkey server writes a dump, and not {}",
-            self.target()
-        )))
+        let target = self.target();
+        Err(Error::usage(format!("only a Redis or Valkey server writes a dump, and not {target}")))
     }
 
     /// `None` for a server. A dump is read to its end for this, so any damage is found.

@@ -104,12 +104,10 @@ impl Filter {
 
     /// The servers' clocks step once a second, so they report 1 s for a key used just before a step.
     pub(super) fn min_reported_idle(&self) -> Duration {
-        match self.min_idle {
-            None | Some(Duration::ZERO) => Duration::ZERO,
-            Some(idle) => Duration::from_secs(
-                idle.as_secs().saturating_add(1 + u64::from(idle.subsec_nanos() > 0)),
-            ),
-        }
+        let Some(idle) = self.min_idle.filter(|idle| !idle.is_zero()) else {
+            return Duration::ZERO;
+        };
+        Duration::from_secs(idle.as_secs().saturating_add(1 + u64::from(idle.subsec_nanos() > 0)))
     }
 
     fn needs(&self) -> impl Iterator<Item = (Need, &'static str)> {
@@ -145,27 +143,21 @@ impl Need {
 
     /// Fails if the detail is missing. A guess would list or delete the wrong keys.
     pub fn check(self, info: &KeyInfo, option: &str) -> Result<()> {
-        let (is_known, what, hint) = match self {
-            Self::Type => {
-                (info.key_type.is_some(), "type", "it takes permission to run TYPE on the key")
-            }
-            Self::Ttl => (info.ttl.is_some(), "TTL", "it takes permission to run PTTL on the key"),
-            Self::Size => {
-                (info.bytes.is_some(), "size", "it takes permission to run MEMORY USAGE on the key")
-            }
+        let (is_known, what, command) = match self {
+            Self::Type => (info.key_type.is_some(), "type", "TYPE on the key"),
+            Self::Ttl => (info.ttl.is_some(), "TTL", "PTTL on the key"),
+            Self::Size => (info.bytes.is_some(), "size", "MEMORY USAGE on the key"),
             Self::Idle => (
                 info.idle.is_some(),
                 "idle time",
-                "it takes permission to run OBJECT IDLETIME, and a maxmemory-policy other than LFU; a dump needs an LRU policy",
+                "OBJECT IDLETIME, and a maxmemory-policy other than LFU; a dump needs an LRU policy",
             ),
         };
         if is_known {
             return Ok(());
         }
         let key = quote_if_needed(&info.key);
-        Err(Error::incomplete(format!(
-            "{option} needs the {what} of `{key}`, which the server will not tell"
-        ))
-        .try_this(hint))
+        let why = format!("{option} needs the {what} of `{key}`, which the server will not tell");
+        Err(Error::incomplete(why).try_this(format!("it takes permission to run {command}")))
     }
 }

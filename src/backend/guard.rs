@@ -14,11 +14,9 @@ pub fn check_writable(target: &Target) -> Result<()> {
 
 /// The request as the server is to get it, if the prefix changes it; or why it must not be sent.
 pub fn admit(target: &Target, request: &Request) -> Result<Option<Request>> {
-    let name = || {
-        request
-            .as_native()
-            .and_then(|native| native.words.first())
-            .map_or("this command".into(), |name| format!("`{}`", quote_if_needed(name)))
+    let name = || match request.as_native().and_then(|native| native.words.first()) {
+        Some(name) => format!("`{}`", quote_if_needed(name)),
+        None => "this command".into(),
     };
     if request.effect() == Effect::Write
         && let Err(error) = check_writable(target)
@@ -33,11 +31,8 @@ pub fn admit(target: &Target, request: &Request) -> Result<Option<Request>> {
     }
     let confined = request.prefixed(&target.prefix);
     confined.map(Some).ok_or_else(|| {
-        Error::refused(format!(
-            "{} could reach keys outside the prefix `{}`",
-            name(),
-            quote_if_needed(&target.prefix)
-        ))
+        let (name, prefix) = (name(), quote_if_needed(&target.prefix));
+        Error::refused(format!("{name} could reach keys outside the prefix `{prefix}`"))
     })
 }
 

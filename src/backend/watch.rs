@@ -39,12 +39,8 @@ impl Observed {
         if key_positions.is_empty() && holds_secret(words) {
             words.splice(1.., [b"***".to_vec()]);
         }
-        is_visible.then_some(Self {
-            operation,
-            node,
-            is_write: effect == Effect::Write,
-            key_positions,
-        })
+        let is_write = effect == Effect::Write;
+        is_visible.then_some(Self { operation, node, is_write, key_positions })
     }
 
     /// It asks about a key without using it, as cachectl does before it reads many.

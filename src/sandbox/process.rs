@@ -36,18 +36,10 @@ impl Process {
     pub fn start(kind: Kind) -> Result<Self> {
         let failed = |error: io::Error| Error::local("set up the sandbox", &error);
         let folder = private_folder().map_err(failed)?;
-        let mut watchdog = Command::new("/bin/sh");
-        watchdog
-            .args(["-c", WATCHDOG])
-            .arg(folder.path())
-            .env("PATH", "/usr/bin:/bin")
-            .process_group(0);
-        let watchdog = watchdog
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .map_err(failed)?;
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", WATCHDOG]).arg(folder.path()).env("PATH", "/usr/bin:/bin");
+        shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let watchdog = shell.process_group(0).spawn().map_err(failed)?;
         let (folder, mut running) = (folder.keep(), Running { watchdog, server: None });
         let (socket, log) = (folder.join("socket"), folder.join("log"));
         let server =
@@ -56,10 +48,11 @@ impl Process {
         while UnixStream::connect(&socket).is_err() {
             if server.try_wait().map_err(failed)?.is_some() || start.elapsed() > STARTUP {
                 let output = fs::read_to_string(&log).unwrap_or_default();
-                return Err(Error::unreachable(format!(
+                let why = format!(
                     "{kind} did not start: {}",
                     output.lines().last().unwrap_or("it gave no reason")
-                )));
+                );
+                return Err(Error::unreachable(why));
             }
             interrupt::sleep(Duration::from_millis(1))?;
         }
@@ -74,12 +67,9 @@ fn spawn_server(kind: Kind, socket: &Path, log: &Path, group: u32) -> Result<Chi
     let spawn = |program: &&str| {
         let output = fs::File::create(log)?;
         let mut server = Command::new(program);
-        server
-            .args(options)
-            .arg(socket)
-            .current_dir(socket.parent().unwrap_or(socket))
-            .process_group(group as i32);
-        server.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).spawn()
+        server.args(options).arg(socket).current_dir(socket.parent().unwrap_or(socket));
+        server.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
+        server.process_group(group as i32).spawn()
     };
     let is_missing = |error: &io::Error| error.kind() == io::ErrorKind::NotFound;
     let (program, package) = (programs[0], kind.name());

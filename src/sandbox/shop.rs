@@ -94,27 +94,20 @@ impl Shop {
         let text = |text: &str| format!("s:{}:\"{text}\";", text.len());
         for visit in 0..700 {
             let customer = self.random.usize(1..=CUSTOMERS);
-            let items: Vec<_> = (0..self.random.usize(1..5))
-                .map(|index| {
-                    let product = self.product();
-                    format!(
-                        "i:{index};a:3:{{{}{}{}i:{};{}d:{};}}",
-                        text("item"),
-                        text(&product_name(product)),
-                        text("quantity"),
-                        self.random.u8(1..4),
-                        text("price"),
-                        price(product)
-                    )
-                })
-                .collect();
+            let count = self.random.usize(1..5);
+            let item = |index| {
+                let (product, quantity) = (self.product(), self.random.u8(1..4));
+                let (name, price) = (text(&product_name(product)), price(product));
+                format!(
+                    r#"i:{index};a:3:{{s:4:"item";{name}s:8:"quantity";i:{quantity};s:5:"price";d:{price};}}"#
+                )
+            };
+            let items: String = (0..count).map(item).collect();
             let session = format!(
-                "customer|i:{customer};email|{}city|{}newsletter|b:{};cart|a:{}:{{{}}}",
+                "customer|i:{customer};email|{}city|{}newsletter|b:{};cart|a:{count}:{{{items}}}",
                 text(&format!("customer-{customer}@example.org")),
                 text(CITIES[customer % CITIES.len()]),
                 customer % 2,
-                items.len(),
-                items.concat(),
             );
             let (id, minutes) = (self.random.u128(..), self.random.u16(60..600));
             self.lines.push(format!(

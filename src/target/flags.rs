@@ -75,10 +75,8 @@ impl Flags {
         };
         let conventions = Conventions::of(target.kind);
         if self.database.is_some() && !conventions.has_databases {
-            return Err(Error::usage(format!(
-                "{} has no databases, so -n does not apply",
-                target.kind
-            )));
+            let why = format!("{} has no databases, so -n does not apply", target.kind);
+            return Err(Error::usage(why));
         }
         if let Some(database) = self.database {
             target = target.in_database(database);
@@ -150,9 +148,9 @@ impl Flags {
             (None, None, None) => Ok(None),
             (None, host, port) => {
                 let host = host.as_deref().unwrap_or(DEFAULT_HOST);
-                Address::tcp(host, port.unwrap_or(default_port(DEFAULT_KIND))).map(Some).map_err(
-                    |error| error.try_this("give the port with -p, or a whole URL with -u"),
-                )
+                let address = Address::tcp(host, port.unwrap_or(default_port(DEFAULT_KIND)));
+                let hint = "give the port with -p, or a whole URL with -u";
+                address.map(Some).map_err(|error| error.try_this(hint))
             }
             (Some(path), None, None) => Ok(Some(Address::Unix(path.clone()))),
             (Some(_), ..) => Err(Error::usage("-s cannot be combined with -h or -p")),
@@ -171,10 +169,8 @@ impl Flags {
             Servers::Sentinels { sentinels, .. } => sentinels.first(),
             Servers::Node(_) | Servers::Pool { .. } | Servers::File(_) => None,
         };
-        let ours = Tls {
-            seed_name: seed.and_then(Address::host).map(String::from),
-            ..self.tls_settings.clone()
-        };
+        let seed_name = seed.and_then(Address::host).map(String::from);
+        let ours = Tls { seed_name, ..self.tls_settings.clone() };
         target.tls = target.tls.take().map(|tls| ours.or(tls));
     }
 }
@@ -201,11 +197,8 @@ fn complete_login(mut target: Target, user: Option<OsString>) -> Result<Target> 
                 .try_this("set CACHECTL_PASSWORD, or add --askpass"));
         }
         (None, Some(_)) if needs_user => {
-            return Err(Error::usage(format!(
-                "a {} login needs a user as well as a password",
-                target.kind
-            ))
-            .try_this("add --user NAME"));
+            let why = format!("a {} login needs a user as well as a password", target.kind);
+            return Err(Error::usage(why).try_this("add --user NAME"));
         }
         _ => {}
     }
@@ -216,12 +209,11 @@ fn ask_password(servers: &Servers) -> Result<Secret> {
     // The prompt turns echo off.
     signals::save_terminal();
     signals::catch();
-    rpassword::prompt_password(format!("Password for {servers}: ")).map(Secret::new).map_err(
-        |error| {
-            Error::unreachable(format!("cannot ask for the password: {error}"))
-                .try_this("without a terminal, set CACHECTL_PASSWORD")
-        },
-    )
+    let typed = rpassword::prompt_password(format!("Password for {servers}: "));
+    typed.map(Secret::new).map_err(|error| {
+        Error::unreachable(format!("cannot ask for the password: {error}"))
+            .try_this("without a terminal, set CACHECTL_PASSWORD")
+    })
 }
 
 fn variable(name: &str) -> Option<OsString> {

@@ -44,10 +44,8 @@ pub fn refuse_as_command(word: &[u8]) -> Result<()> {
     // Pasted text may have a space that does not split words, so that `get user:1` is one word.
     if let Some(space) = text.chars().find(|found| found.is_whitespace() && !found.is_ascii()) {
         let code = u32::from(space);
-        return Err(Error::usage(format!(
-            "the command's name has U+{code:04X}, a typographic space, in it"
-        ))
-        .try_this("type a plain space"));
+        let why = format!("the command's name has U+{code:04X}, a typographic space, in it");
+        return Err(Error::usage(why).try_this("type a plain space"));
     }
     let (what, hint) = if is_any_target(word) {
         ("a target", "give one target before the command, or use `connect TARGET` in a session")

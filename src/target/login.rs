@@ -73,11 +73,8 @@ impl fmt::Debug for Secret {
 /// Password managers put the password on the first line and notes after it.
 fn first_line_of(setting: &str, command: &str) -> Result<Bytes> {
     // Stdin may hold the user's script, which the command must not read.
-    let output = Command::new("sh")
-        .args(["-c", command])
-        .stdin(Stdio::null())
-        .stderr(Stdio::inherit())
-        .output();
+    let mut shell = Command::new("sh");
+    let output = shell.args(["-c", command]).stdin(Stdio::null()).stderr(Stdio::inherit()).output();
     let output = output.map_err(|error| Error::local(format_args!("run its {setting}"), &error))?;
     match output.stdout.split(|byte| b"\r\n".contains(byte)).next() {
         _ if !output.status.success() => {

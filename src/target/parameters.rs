@@ -134,10 +134,9 @@ impl Parameter {
 
 fn choose_hash(target: &mut Target, name: &str) -> Result<()> {
     if !Conventions::of(target.kind).has_pools {
-        return Err(Error::usage(format!(
-            "`hash` is not a parameter for {}, but for a memcached pool",
-            target.kind
-        )));
+        let why =
+            format!("`hash` is not a parameter for {}, but for a memcached pool", target.kind);
+        return Err(Error::usage(why));
     }
     let named = Placement::named(name)?;
     if let Servers::Pool { members, placement } = &mut target.servers {

@@ -113,13 +113,10 @@ fn lookalike_hint(text: &str) -> Option<String> {
 pub fn load(name: &str, needs_password: bool) -> Result<Target> {
     let (path, profiles) = profiles()?;
     let profile = profiles.get(name).ok_or_else(|| {
-        Error::usage(format!(
-            "there is no profile `{}` in {}",
-            without_password(name),
-            path.display()
-        ))
-        .try_this("`cachectl profiles` lists them")
-        .with_hint(did_you_mean(name, profiles.keys().map(String::as_str)))
+        let (shown, path) = (without_password(name), path.display());
+        Error::usage(format!("there is no profile `{shown}` in {path}"))
+            .try_this("`cachectl profiles` lists them")
+            .with_hint(did_you_mean(name, profiles.keys().map(String::as_str)))
     })?;
     let target = profile.target(name, path.parent().unwrap_or(&path), needs_password);
     target.map_err(|error| error.reworded(|why| format!("profile `{name}`: {why}")))

@@ -66,14 +66,9 @@ fn parse_parts(url: &str) -> Result<Target> {
         Layout::Host => (Servers::Seed(Address::parse(hosts, default_port(kind))?), path),
     };
     let mut target = Target { login, tls: tls.then(Tls::default), ..Target::new(kind, servers) };
-    let elsewhere = [
-        (!database.is_empty()).then_some(("db", database)),
-        is_insecure.then_some(("ssl_cert_reqs", "none")),
-    ];
-    parameters::apply(
-        &mut target,
-        parameters::pairs(query).chain(elsewhere.into_iter().flatten()),
-    )?;
+    let database = (!database.is_empty()).then_some(("db", database));
+    let insecure = is_insecure.then_some(("ssl_cert_reqs", "none"));
+    parameters::apply(&mut target, parameters::pairs(query).chain(database).chain(insecure))?;
     Ok(target)
 }
 
@@ -97,13 +92,8 @@ fn parse_sentinels<'a>(hosts: &str, path: &'a str) -> Result<(Servers, &'a str)>
     }
     let sentinels =
         hosts.split(',').map(|host| Address::parse(host, SENTINEL_PORT)).collect::<Result<_>>()?;
-    Ok((
-        Servers::Sentinels {
-            sentinels,
-            service: String::from_utf8_lossy(&decoded(service)).into(),
-        },
-        database,
-    ))
+    let service = String::from_utf8_lossy(&decoded(service)).into();
+    Ok((Servers::Sentinels { sentinels, service }, database))
 }
 
 fn parse_pool(hosts: &str, port: u16) -> Result<Servers> {

@@ -54,15 +54,11 @@ impl Stdin {
     /// The whole of a file, or of stdin for `-`, as one value.
     pub fn read(self, path: &Path) -> Result<Bytes> {
         let mut bytes = Vec::new();
-        self.open(path)?
-            .take(LARGEST_VALUE + 1)
-            .read_to_end(&mut bytes)
-            .map_err(|error| Error::read_failed(path.display(), &error))?;
+        let read = self.open(path)?.take(LARGEST_VALUE + 1).read_to_end(&mut bytes);
+        read.map_err(|error| Error::read_failed(path.display(), &error))?;
         if bytes.len() as u64 > LARGEST_VALUE {
-            return Err(Error::usage(format!(
-                "{} is larger than 1 GiB, the limit for one value",
-                path.display()
-            )));
+            let why = format!("{} is larger than 1 GiB, the limit for one value", path.display());
+            return Err(Error::usage(why));
         }
         Ok(bytes)
     }
@@ -75,21 +71,17 @@ pub fn confirm(yes: bool, stdin: Stdin, confirm_text: impl FnOnce() -> String) -
     }
     let cancelled = || Error::refused("cancelled; nothing was changed");
     if let Some(capture) = Capture::current() {
-        return capture
-            .ask(format!("This will {}.", confirm_text()))?
-            .then_some(())
-            .ok_or_else(cancelled);
+        let agrees = capture.ask(format!("This will {}.", confirm_text()))?;
+        return agrees.then_some(()).ok_or_else(cancelled);
     }
     if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
         return Err(Error::refused(format!("this would {}", confirm_text()))
             .try_this("add --yes to go ahead"));
     }
     if stdin == Stdin::HoldsCommands && interrupt::has_input(&io::stdin(), Duration::ZERO) {
-        return Err(Error::refused(format!(
-            "this would {}, and a line typed ahead cannot agree to that",
-            confirm_text()
-        ))
-        .try_this("run it again by itself, or add --yes"));
+        let why =
+            format!("this would {}, and a line typed ahead cannot agree to that", confirm_text());
+        return Err(Error::refused(why).try_this("run it again by itself, or add --yes"));
     }
     message::question(&format!("This will {}. Go on? [y/N]", confirm_text()));
     let terminal = Path::new("-");

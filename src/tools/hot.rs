@@ -183,11 +183,8 @@ impl Job for Hot {
                 Some(((position?, client.log_name.clone()), client.label().into()))
             }));
         }
-        message::note(&format!(
-            "Watching {} for {}.",
-            client.target(),
-            format_duration(self.duration)
-        ));
+        let duration = format_duration(self.duration);
+        message::note(&format!("Watching {} for {duration}.", client.target()));
         let start = Instant::now();
         let watched = tally(&mut traffic, client.target().database, &mut counts);
         let (elapsed, missed) = (start.elapsed().min(self.duration), traffic.watch.skipped);

@@ -120,10 +120,8 @@ impl Keys {
                 // The scan has removed each idle time that is in doubt. Those keys come last.
                 let is_in_doubt =
                     |info: &&KeyInfo| order == Order::Idle && info.idle_doubt.is_some();
-                batch
-                    .iter()
-                    .filter(|info| !is_in_doubt(info))
-                    .try_for_each(|info| need.check(info, "--sort"))?;
+                let mut known = batch.iter().filter(|info| !is_in_doubt(info));
+                known.try_for_each(|info| need.check(info, "--sort"))?;
             }
             kept.extend(batch);
             if kept.len() / 2 > limit {

@@ -68,11 +68,8 @@ fn of_node(node: &NodeStatus, checkup: &Checkup) -> Vec<Metric> {
     let mut add = |name, help, value: Option<f64>| {
         metrics.extend(value.map(|value| Metric::new(name, help, value)))
     };
-    add(
-        "latency_seconds",
-        "The time of a round trip.",
-        node.latency.map(|time| time.as_secs_f64()),
-    );
+    let latency = node.latency.map(|time| time.as_secs_f64());
+    add("latency_seconds", "The time of a round trip.", latency);
     let lag = node.replication.as_ref().and_then(|link| Some(link.lag_bytes? as f64));
     add("replication_lag_bytes", "Writes of its primary that a replica has not applied.", lag);
     let slots = node.member.has_slots().then(|| node.member.slot_count() as f64);

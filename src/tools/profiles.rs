@@ -17,10 +17,8 @@ impl Job for Profiles {
     fn run(self, context: &mut Context) -> Result<Exit> {
         let (path, profiles) = target::profiles()?;
         if self.names {
-            return context
-                .out
-                .print(Reply::List(profiles.into_keys().map(Reply::text).collect()))
-                .map(|()| Exit::Done);
+            let names = profiles.into_keys().map(Reply::text).collect();
+            return context.out.print(Reply::List(names)).map(|()| Exit::Done);
         }
         if profiles.is_empty() {
             message::note(&format!(

@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 use crate::backend::{Client, Observed, Watch};
 use crate::model::Result;
 use crate::syntax::Glob;
-use crate::tools::listing::filters::glob;
 
 /// The longest that `next_batch` waits when there is no traffic.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
@@ -25,7 +24,7 @@ impl Traffic {
     ) -> Result<Self> {
         Ok(Self {
             watch: backend.watch()?,
-            pattern: pattern.map(|pattern| glob(Some(pattern))),
+            pattern: pattern.map(|pattern| Glob::new(pattern.into_encoded_bytes())),
             end: duration.map(|duration| Instant::now() + duration),
         })
     }

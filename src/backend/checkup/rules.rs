@@ -24,14 +24,12 @@ pub fn apply(nodes: &[NodeStatus], target: &Target) -> Vec<Finding> {
 
 fn node_down(node: &NodeStatus) -> Option<Finding> {
     let NodeState::Down(error) = &node.state else { return None };
-    let what = match node.member.role {
-        Role::Primary => "node does not answer, so its keys are unavailable",
-        Role::Replica => "replica does not answer",
-        Role::Retired => "former primary does not answer",
-        Role::Sentinel => "sentinel does not answer",
+    let (severity, what) = match node.member.role {
+        Role::Primary => (Severity::Critical, "node does not answer, so its keys are unavailable"),
+        Role::Replica => (Severity::Warning, "replica does not answer"),
+        Role::Retired => (Severity::Warning, "former primary does not answer"),
+        Role::Sentinel => (Severity::Warning, "sentinel does not answer"),
     };
-    let severity =
-        if node.member.role == Role::Primary { Severity::Critical } else { Severity::Warning };
     Some(Finding::new(severity, "node_down", format!("This {what}: {error}.")))
 }
 
@@ -56,9 +54,8 @@ fn memory_limit(Sampled { now, .. }: &Sampled<Health>) -> Option<Finding> {
         format_size(limit),
         if can_evict { "" } else { ", and no key may be evicted" }
     );
-    Some(
-        Finding::new(Severity::warning_if(!can_evict), "memory_limit", message).fixed_by("analyze"),
-    )
+    let severity = Severity::warning_if(!can_evict);
+    Some(Finding::new(severity, "memory_limit", message).fixed_by("analyze"))
 }
 
 fn no_eviction(Sampled { now, .. }: &Sampled<Health>) -> Option<Finding> {

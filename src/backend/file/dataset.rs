@@ -106,10 +106,7 @@ impl Dataset {
             software: software.reduce(|one, other| one.filter(|_| one == other)).flatten(),
             used_memory: dumps().try_fold(0, |sum: u64, dump| sum.checked_add(dump?.used_memory?)),
         };
-        Ok(FileInfo {
-            written_at,
-            databases: Some(self.counts()?.keys().copied().collect()),
-            format,
-        })
+        let databases = Some(self.counts()?.keys().copied().collect());
+        Ok(FileInfo { written_at, databases, format })
     }
 }

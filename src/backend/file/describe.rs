@@ -20,10 +20,8 @@ pub fn describe(key: &[u8], found: Found, members: u64) -> Result<Description> {
         Reply::Value(Value { flags: Some(flags), .. }) => Form::Flags(Some(*flags)),
         _ => Form::Encoding(found.measure.encoding.map(Bytes::from)),
     };
-    let scored = preview.scored.into_iter();
-    preview
-        .members
-        .extend(scored.map(|(name, score)| vec![Reply::value(name), Reply::Float(score)]));
+    let cells = |(name, score)| vec![Reply::value(name), Reply::Float(score)];
+    preview.members.extend(preview.scored.into_iter().map(cells));
     let shown = preview.members.len() as u64;
     let mut preview = match &found.measure.key_type {
         KeyType::String | KeyType::Other(_) => preview.string,

@@ -154,11 +154,12 @@ impl Overlap {
         match self.files.get(&hash) {
             Some(&earlier) if earlier != file => {
                 let (names, key) = (&self.names, quote_if_needed(key.name()));
-                return Err(Error::incomplete(format!(
+                let why = format!(
                     "{} and {} both have the key `{key}`, so they are not parts of one keyspace",
                     names[earlier], names[file]
-                ))
-                .try_this("take one dump of each primary, while no slot is being moved"));
+                );
+                return Err(Error::incomplete(why)
+                    .try_this("take one dump of each primary, while no slot is being moved"));
             }
             None if is_sampled => drop(self.files.insert(hash, file)),
             _ => {}

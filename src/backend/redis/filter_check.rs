@@ -54,14 +54,12 @@ impl FilterCheck {
         let size_test = format!(
             "(call('MEMORY', 'USAGE', key, 'SAMPLES', {SAMPLES}) or -1) >= tonumber(ARGV[2])"
         );
+        let idle_test = "(call('OBJECT', 'IDLETIME', key) or -1) >= tonumber(ARGV[3])";
         let tests = [
             (filter.key_type.is_some(), "call('TYPE', key).ok:lower() == ARGV[1]"),
             (filter.no_ttl, "call('PTTL', key) == -1"),
             (filter.min_size.is_some(), &size_test),
-            (
-                filter.min_idle.is_some(),
-                "(call('OBJECT', 'IDLETIME', key) or -1) >= tonumber(ARGV[3])",
-            ),
+            (filter.min_idle.is_some(), idle_test),
             (filter.min_idle.is_some(), "call('OBJECT', 'REFCOUNT', key) == 1"),
         ];
         let used = tests.iter().filter(|(is_used, _)| *is_used);

@@ -30,13 +30,8 @@ impl MemberPages {
             (_, None) => Position::Index,
         };
         let is_small = bytes.is_some_and(|bytes| bytes <= LARGEST_FETCH);
-        Self {
-            key: key.into(),
-            key_type: key_type.clone(),
-            is_small,
-            position: Some(position),
-            passed: 0,
-        }
+        let (key, key_type) = (key.into(), key_type.clone());
+        Self { key, key_type, is_small, position: Some(position), passed: 0 }
     }
 
     /// About `wanted` more members, or fewer if they are large.

@@ -133,21 +133,15 @@ fn wait_for_replicas(store: &dyn Driver, primary: &Address, before: &Info) -> Re
     let mut info = Info(node.stats(Some("replication"))?);
     let goal = info.0.get("master_repl_offset").unwrap_or(0);
     let (mut reached, mut last_progress) = (0, Instant::now());
-    loop {
+    let problem = loop {
         let offset_of = |(name, _)| Some(info.replicas().find(|(found, _)| *found == name)?.1);
         // `None` sorts first, and stands for a replica that has left.
         match before.replicas().map(offset_of).min().flatten() {
-            None => {
-                return Err(failover(format!(
-                    "{primary} lost a replica meanwhile, as in a failover"
-                )));
-            }
+            None => break format!("{primary} lost a replica meanwhile, as in a failover"),
             Some(offset) if offset >= goal => return Ok(()),
             Some(offset) if offset > reached => (reached, last_progress) = (offset, Instant::now()),
             Some(_) if last_progress.elapsed() > REPLICA_TIMEOUT => {
-                return Err(failover(format!(
-                    "a replica of {primary} has stopped acknowledging writes"
-                )));
+                break format!("a replica of {primary} has stopped acknowledging writes");
             }
             Some(_) => {}
         }
@@ -157,7 +151,8 @@ fn wait_for_replicas(store: &dyn Driver, primary: &Address, before: &Info) -> Re
             interrupt::sleep(POLL_INTERVAL)?;
         }
         info = Info(node.stats(Some("replication"))?);
-    }
+    };
+    Err(failover(problem))
 }
 
 fn failover(what: String) -> Error {

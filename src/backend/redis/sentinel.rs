@@ -142,12 +142,10 @@ impl Sentinel {
                 .reworded(|why| format!("{} does not answer as a sentinel: {why}", self.address)),
             _ => error,
         })?;
-        reply.items().and_then(|pair| address(pair.first(), pair.get(1))).ok_or_else(|| {
-            Error::unreachable(format!(
-                "the sentinel at {} knows no service `{}`",
-                self.address, self.service
-            ))
-        })
+        let Self { address: own, service, .. } = self;
+        let unknown =
+            || Error::unreachable(format!("the sentinel at {own} knows no service `{service}`"));
+        reply.items().and_then(|pair| address(pair.first(), pair.get(1))).ok_or_else(unknown)
     }
 
     fn members(&mut self) -> Result<Vec<Member>> {

@@ -19,10 +19,8 @@ const LONGEST_STRING: u64 = 16_000_000;
 const ATTEMPTS: usize = 32;
 
 pub fn read(backend: &mut dyn Backend, location: &Location) -> Result<Option<Contents>> {
-    match type_of(backend, &location.key)? {
-        Some(key_type) => read_as(backend, location, &key_type),
-        None => Ok(None),
-    }
+    let Some(key_type) = type_of(backend, &location.key)? else { return Ok(None) };
+    read_as(backend, location, &key_type)
 }
 
 /// `backend` must be a connection of its own, which is closed afterwards: it may be left in a transaction.
@@ -91,13 +89,9 @@ fn read_as(
         KeyType::Hash => Contents::Hash(pairs().collect()),
         KeyType::Set => Contents::Set(items.into_iter().collect()),
         KeyType::SortedSet => {
-            let scores = pairs()
-                .map(|(member, score)| Some((member, parse(&score)?)))
-                .collect::<Option<_>>();
-            Contents::SortedSet(
-                scores
-                    .ok_or_else(|| Error::server("the server sent a score that is not a number"))?,
-            )
+            let scores = pairs().map(|(member, score)| Some((member, parse(&score)?)));
+            let invalid = || Error::server("the server sent a score that is not a number");
+            Contents::SortedSet(scores.collect::<Option<_>>().ok_or_else(invalid)?)
         }
         _ => Contents::List(items),
     }))
@@ -117,22 +111,18 @@ fn check_size(backend: &mut dyn Backend, key: &[u8], key_type: &KeyType) -> Resu
         |request| Ok::<_, Error>(unless_denied(backend.call(request))?.as_ref().and_then(amount));
     let length = length_request(key, key_type).map_or(Ok(None), &mut ask)?;
     if *key_type == KeyType::String {
-        return match length {
-            Some(length) if length > LONGEST_STRING => {
-                Err(Error::usage("the value is larger than 16 MB, the limit for editing"))
-            }
-            _ => Ok(()),
-        };
-    }
-    if length.is_none_or(|length| length > MOST_MEMBERS)
-        || ask(memory_request(key))?.is_some_and(|bytes| bytes > LARGEST_FETCH)
+        if length > Some(LONGEST_STRING) {
+            return Err(Error::usage("the value is larger than 16 MB, the limit for editing"));
+        }
+    } else if length.is_none_or(|length| length > MOST_MEMBERS)
+        || ask(memory_request(key))? > Some(LARGEST_FETCH)
     {
         let type_name = key_type.name();
         let has_fields = matches!(key_type, KeyType::Hash | KeyType::List);
-        return Err(Error::usage(format!(
-            "a {type_name} is edited whole only up to 1,000 members and 4 MB"
-        ))
-        .with_hint(has_fields.then(|| "name one field or index".into())));
+        let why = format!("a {type_name} is edited whole only up to 1,000 members and 4 MB");
+        return Err(
+            Error::usage(why).with_hint(has_fields.then(|| "name one field or index".into()))
+        );
     }
     Ok(())
 }

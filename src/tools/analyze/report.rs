@@ -104,13 +104,9 @@ impl Analysis {
             report =
                 surroundings.left_out().into_iter().fold(growth.add_to(report), Report::headline);
         }
-        let sizes = self.histogram(["sizes", "size"], &SIZES, &totals.sizes, self.measured());
-        let expiries = self.histogram(
-            ["expiries", "expires in"],
-            &EXPIRIES,
-            &totals.expiries,
-            self.measured(),
-        );
+        let all = self.measured();
+        let sizes = self.histogram(["sizes", "size"], &SIZES, &totals.sizes, all);
+        let expiries = self.histogram(["expiries", "expires in"], &EXPIRIES, &totals.expiries, all);
         report = report
             .section(self.types())
             .section(self.prefixes(&shown))

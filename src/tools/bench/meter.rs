@@ -48,9 +48,7 @@ impl Meter {
             Length::Time(time) => (now - self.start).div_duration_f64(time),
             Length::Requests(total) => requests as f64 / total as f64,
         };
-        self.progress.update(
-            (share * STEPS as f64) as u64,
-            format!("{:>9}/s, {} errors", format_count(rate as u64), format_count(errors)),
-        );
+        let status = format!("{:>9}/s, {} errors", format_count(rate as u64), format_count(errors));
+        self.progress.update((share * STEPS as f64) as u64, status);
     }
 }

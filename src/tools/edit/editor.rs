@@ -77,7 +77,6 @@ fn run(mut editor: OsString, path: &Path) -> io::Result<ExitStatus> {
         false => File::open("/dev/tty").map_or(Stdio::null(), Stdio::from),
     };
     let stdout = if io::stdout().is_terminal() { Stdio::inherit() } else { io::stderr().into() };
-    shell::wait(
-        &mut shell::command(&editor).arg("sh").arg(path).stdin(stdin).stdout(stdout).spawn()?,
-    )
+    let mut command = shell::command(&editor);
+    shell::wait(&mut command.arg("sh").arg(path).stdin(stdin).stdout(stdout).spawn()?)
 }

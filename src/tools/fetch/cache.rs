@@ -83,12 +83,10 @@ impl Cache {
     }
 
     pub fn store(&mut self, value: &Value) -> Result<()> {
+        let step = self.levels.far.capabilities().ttl_resolution;
         let (expiry, left) = match self.ttl {
             Duration::ZERO => (Expiry::Never, Duration::MAX),
-            ttl => (
-                Expiry::After(ttl),
-                ttl.saturating_sub(self.levels.far.capabilities().ttl_resolution),
-            ),
+            ttl => (Expiry::After(ttl), ttl.saturating_sub(step)),
         };
         let start = Instant::now();
         if self.is_writable() {

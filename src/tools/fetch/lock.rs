@@ -81,11 +81,8 @@ pub fn find_stale(backend: &mut Client, key: &[u8]) -> Option<Error> {
         seconds if seconds > 2 * LEASE.as_secs() as i64 => "has too long a TTL",
         _ => return None,
     };
-    let name = quote_if_needed(&name);
-    Some(
-        Error::server(format!("`{name}` {flaw}, so it is not a live lock"))
-            .try_this("delete that key"),
-    )
+    let why = format!("`{}` {flaw}, so it is not a live lock", quote_if_needed(&name));
+    Some(Error::server(why).try_this("delete that key"))
 }
 
 impl Lease {

@@ -42,10 +42,8 @@ impl ProcessTree {
     pub fn wait(&mut self) -> Result<ExitStatus> {
         let mut pause = Duration::from_micros(100);
         loop {
-            let status = self
-                .child
-                .try_wait()
-                .map_err(|error| Error::local("wait for the command", &error))?;
+            let failed = |error| Error::local("wait for the command", &error);
+            let status = self.child.try_wait().map_err(failed)?;
             // A command that answers Ctrl-C with exit code 0 has still not finished its work.
             interrupt::check()?;
             self.has_finished = status.is_some();

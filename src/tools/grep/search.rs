@@ -80,9 +80,8 @@ impl Search {
         held.into_iter().map(Found::Row).try_for_each(&mut *found)?;
         if matches > 0 && self.wanted != Wanted::Lines {
             let count = (self.wanted == Wanted::Counts).then(|| cells::count(matches));
-            found(Found::Row(
-                [Reply::Text(record.key.clone())].into_iter().chain(count).collect(),
-            ))?;
+            let row = [Reply::Text(record.key.clone())].into_iter().chain(count);
+            found(Found::Row(row.collect()))?;
         }
         let is_answered = self.wanted == Wanted::Keys && matches > 0;
         reason.filter(|_| !is_answered).map(not_searched).map_or(Ok(()), found)

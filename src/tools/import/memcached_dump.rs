@@ -51,12 +51,8 @@ fn parse_command(line: &[u8]) -> Option<(Bytes, u32, i64, usize)> {
     let [b"add" | b"set", key, flags, exptime, length, ref rest @ ..] = words[..] else {
         return None;
     };
-    matches!(rest, [] | [b"noreply"]).then_some((
-        key.into(),
-        parse(flags)?,
-        parse(exptime)?,
-        parse(length)?,
-    ))
+    let command = (key.into(), parse(flags)?, parse(exptime)?, parse(length)?);
+    matches!(rest, [] | [b"noreply"]).then_some(command)
 }
 
 fn is_progress(line: &[u8]) -> bool {

@@ -79,11 +79,9 @@ impl Import {
         let spool = match (input.kind, &self.csv.key) {
             (FileKind::Other, Some(key)) => {
                 if self.csv.value.is_none() && !context.backend.capabilities().native_commands {
-                    return Err(Error::usage(format!(
-                        "{} has no hashes",
-                        context.backend.target()
-                    ))
-                    .try_this("store a string for each row, as with --value '{email}'"));
+                    let why = format!("{} has no hashes", context.backend.target());
+                    return Err(Error::usage(why)
+                        .try_this("store a string for each row, as with --value '{email}'"));
                 }
                 // So that --ttl counts from the moment at which each key is stored.
                 self.options.fresh_ttl = true;

@@ -113,10 +113,8 @@ impl Lookup {
             Stage::Far => done(reply.map(|reply| Hit::of(reply, Level::Far, None)), warning),
             Stage::FarWithTime { key, asked, sent_value } => {
                 let value = sent_value.and_then(|()| levels.far.receive());
-                let left = reply
-                    .as_ref()
-                    .ok()
-                    .map(|reply| ttl::at_least(levels.far.capabilities(), reply));
+                let store = levels.far.capabilities();
+                let left = reply.as_ref().ok().map(|reply| ttl::at_least(store, reply));
                 let warning = warning.or(reply.err().map(|error| (Level::Far, error)));
                 match value.map(|value| Hit::of(value, Level::Far, left)) {
                     Ok(Some(hit)) if warning.is_none() => Self::fill(levels, key, hit, asked),

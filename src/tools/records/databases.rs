@@ -52,12 +52,9 @@ pub fn from_file(holds: &Databases, target: &Target, wants_all: bool) -> Result<
                 return Err(ambiguous(&format!("the file has keys in {}", name(&others))));
             }
             if !all.contains(&target.database) {
-                return Err(Error::usage(format!(
-                    "the file has {}, but not database {}",
-                    name(all),
-                    target.database
-                ))
-                .try_this("each key keeps its database's number"));
+                let why =
+                    format!("the file has {}, but not database {}", name(all), target.database);
+                return Err(Error::usage(why).try_this("each key keeps its database's number"));
             }
             Ok(Databases::One { others })
         }

@@ -39,11 +39,8 @@ impl Selection {
     }
 
     pub fn open(&self, stdin: Stdin) -> Result<Scope> {
-        Ok(Scope {
-            keys: self.keys.open(stdin)?,
-            all_databases: self.all_databases,
-            rate: self.rate,
-        })
+        let Self { all_databases, rate, .. } = *self;
+        Ok(Scope { keys: self.keys.open(stdin)?, all_databases, rate })
     }
 
     /// As `open`, for a job that also reads `file`.
@@ -116,12 +113,8 @@ impl Source {
             None => (Databases::One { others }, 0),
         };
         let databases = databases::from_file(&holds, target, wants_all)?;
-        Self::start(
-            file.in_database(database).with_prefix(&prefix),
-            info.written_at,
-            databases,
-            scope,
-        )
+        let file = file.in_database(database).with_prefix(&prefix);
+        Self::start(file, info.written_at, databases, scope)
     }
 
     fn start(

@@ -36,10 +36,8 @@ impl Spill {
     pub fn end_run(&mut self) -> Result<Run> {
         let end = self.out.stream_position().map_err(spool_failed)?;
         self.out.flush().map_err(spool_failed)?;
-        Ok(Run {
-            file: self.out.get_ref().clone(),
-            rest: std::mem::replace(&mut self.run_start, end)..end,
-        })
+        let start = std::mem::replace(&mut self.run_start, end);
+        Ok(Run { file: self.out.get_ref().clone(), rest: start..end })
     }
 }
 

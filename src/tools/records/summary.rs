@@ -46,12 +46,8 @@ impl Tracker {
     /// Removes the progress bar. `scope` is what the other databases were left out of.
     pub fn close(self, scope: &'static str, other_databases: Vec<u32>) -> Summary {
         drop(self.progress);
-        Summary {
-            left_out: self.left_out.finish(),
-            scope,
-            other_databases,
-            passed_over: self.passed_over,
-        }
+        let (left_out, passed_over) = (self.left_out.finish(), self.passed_over);
+        Summary { left_out, scope, other_databases, passed_over }
     }
 }
 
@@ -95,9 +91,8 @@ impl Summary {
         let extras =
             (!self.passed_over.is_empty()).then(|| ("not_copied", Reply::List(extras.collect())));
         let report = render::Report::default().figures(fields);
-        let printed = out.report(
-            report.figures([others].into_iter().chain(extras)).only_in(&[Layout::Document]),
-        );
+        let report = report.figures([others].into_iter().chain(extras));
+        let printed = out.report(report.only_in(&[Layout::Document]));
         self.conclude().after(printed)
     }
 

@@ -65,12 +65,11 @@ impl Job for Rename {
         }
         let names = NewNames::new(keys.pattern.as_bytes(), self.new_name.as_encoded_bytes())?;
         let client = &mut *context.backend;
-        let renamer = (!self.dry_run)
-            .then(|| {
-                check_writable(client.target())
-                    .and_then(|()| client.renamer(self.filters.filter.clone()))
-            })
-            .transpose()?;
+        let open = || {
+            check_writable(client.target())
+                .and_then(|()| client.renamer(self.filters.filter.clone()))
+        };
+        let renamer = (!self.dry_run).then(open).transpose()?;
         let scan = KeyScan::selected(client, "Listing", &keys, &self.filters)?;
         let mut scan = scan.unpaced().with_copies();
         let mut plan = Plan::new(&mut scan, &names)?;

@@ -51,9 +51,9 @@ impl Reading {
     /// Of the primaries, over the checkup's window.
     pub fn of(checkup: &Checkup) -> Self {
         let nodes = checkup.primaries();
-        let mut reading = Self::sum(
-            nodes.clone().filter_map(|node| node.samples().map(Ok).or(node.error().map(Err))),
-        );
+        let known =
+            nodes.clone().filter_map(|node| node.samples().map(Ok).or(node.error().map(Err)));
+        let mut reading = Self::sum(known);
         if let Ok(health) = &mut reading.health {
             health.latency = nodes.filter_map(|node| node.latency).max().unwrap_or_default();
         }

@@ -97,14 +97,9 @@ impl Transfer {
         }
         let deletions =
             if self.delete { Deletions::All } else { Deletions::Of(Default::default()) };
-        let mut mirror = Mirror::new(
-            context.backend,
-            destination,
-            scope,
-            self.options.policy(),
-            deletions,
-            shared,
-        )?;
+        let policy = self.options.policy();
+        let mut mirror =
+            Mirror::new(context.backend, destination, scope, policy, deletions, shared)?;
         confirm(context.yes || !self.delete || mirror.policy.dry_run, context.stdin, || {
             let keys = format!("every key {}", self.options.selection.keys.describe());
             let (keys, prefix) = (keys.trim_end(), there.under_prefix());

@@ -223,8 +223,7 @@ impl Collection<'_> {
             }
             By::Name => {
                 let wanted = ranges::names(min, max)?;
-                members
-                    .retain(|(name, _)| wanted.as_ref().is_some_and(|range| range.contains(name)));
+                members.retain(|(name, _)| wanted.iter().any(|range| range.contains(name)));
             }
         }
         // A negative offset leaves nothing, and a negative count everything.

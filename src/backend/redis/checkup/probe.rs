@@ -9,7 +9,7 @@ use crate::backend::checkup::{Sampled, Scope, Window};
 use crate::backend::redis::node::{needs, parse_info};
 use crate::backend::redis::{Server, activity, cluster, config, info, sentinel};
 use crate::backend::{ClientInfo, Member, RawStats, Role};
-use crate::model::{ErrorKind, Reply, Request, Result, ServerError};
+use crate::model::{Error, ErrorKind, Reply, Request, Result, ServerError};
 use crate::net::interrupt;
 use crate::target::{Address, Servers, Target};
 use crate::words;
@@ -188,10 +188,8 @@ impl Probe {
     ) -> [Result<Reply>; N] {
         let start = Instant::now();
         let replies = sent.map(|sent| self.server.receive_sent(sent));
-        if replies
-            .iter()
-            .all(|reply| !reply.as_ref().is_err_and(|error| error.kind() != ErrorKind::Server))
-        {
+        let is_lost = |error: &Error| error.kind() != ErrorKind::Server;
+        if !replies.iter().any(|reply| reply.as_ref().is_err_and(is_lost)) {
             self.latency = Some(start.elapsed().min(self.latency.unwrap_or(Duration::MAX)));
         }
         replies

@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use itertools::Itertools;
+
 use crate::backend::checkup::Severity::{Critical, Warning};
 use crate::backend::checkup::{Finding, NodeStatus};
 use crate::backend::redis::Server;
@@ -119,10 +121,9 @@ fn unassigned(views: &[View]) -> Option<Finding> {
     let claims = views.iter().flat_map(|view| {
         view.owners.iter().filter(|(id, _)| *id == view.id || address_of(id, views).is_none())
     });
-    let mut claimed: Vec<_> = claims.flat_map(|(_, ranges)| ranges).collect();
-    claimed.sort_by_key(|range| range.start());
+    let claimed = claims.flat_map(|(_, ranges)| ranges).sorted_by_key(|range| range.start());
     let (mut gaps, mut next) = (Vec::new(), 0);
-    for range in claimed.into_iter().chain([&(SLOTS..=SLOTS)]) {
+    for range in claimed.chain([&(SLOTS..=SLOTS)]) {
         if *range.start() > next {
             gaps.push(next..=range.start() - 1);
         }
@@ -132,9 +133,7 @@ fn unassigned(views: &[View]) -> Option<Finding> {
     // The node that others still take for the owner is the one that may have the keys.
     let former = views.iter().find_map(|view| address_of(view.owner_of(*first.start())?, views));
     let words = match first.len() {
-        ..=MOST_RANGES => {
-            first.clone().fold("addslots".into(), |words, slot| format!("{words} {slot}"))
-        }
+        ..=MOST_RANGES => format!("addslots {}", first.clone().join(" ")),
         _ => format!("addslotsrange {} {}", first.start(), first.end()),
     };
     let fix = former.map(|former| format!("--node {former} cluster {words}"));
@@ -197,11 +196,8 @@ fn disagreements(views: &[View]) -> Vec<Finding> {
                 ranges.pop_if(|last| last.end() + 1 == slot).map_or(slot, |last| *last.start());
             ranges.push(start..=slot);
         }
-        let message = format!(
-            "This node and {} disagree on who serves {}.",
-            usual.address,
-            describe(&ranges)
-        );
+        let (other, slots) = (&usual.address, describe(&ranges));
+        let message = format!("This node and {other} disagree on who serves {slots}.");
         Finding::new(Warning, "nodes_disagree", message).at(&view.address).fixed_by("cluster nodes")
     };
     views.iter().filter(|view| view.owners != usual.owners).map(finding).collect()

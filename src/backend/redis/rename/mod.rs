@@ -73,10 +73,10 @@ impl RedisRenamer {
         }
 
         let is_cross_slot = |error: &Error| error.is(ServerError::CrossSlot);
-        let (refused, settled): (Outcomes, Outcomes) = outcomes
-            .into_iter()
-            .partition(|(_, outcome)| outcome.as_ref().is_err_and(is_cross_slot));
-        out.extend(settled);
+        let refused: Vec<_> = outcomes
+            .extract_if(.., |(_, outcome)| outcome.as_ref().is_err_and(is_cross_slot))
+            .collect();
+        out.extend(outcomes);
         self.has_slots |= !refused.is_empty();
         refused.into_iter().map(|(rename, _)| rename).collect()
     }

@@ -23,16 +23,14 @@ pub enum Question {
 impl Question {
     pub fn all(wanted: Details) -> Vec<Self> {
         let Details { key_type, ttl, bytes, idle } = wanted;
-        [
+        let all = [
             (key_type, Self::Type),
             (ttl, Self::Ttl),
             (bytes, Self::Bytes),
             (idle, Self::Idle),
             (idle, Self::References),
-        ]
-        .into_iter()
-        .filter_map(|(wanted, question)| wanted.then_some(question))
-        .collect()
+        ];
+        all.into_iter().filter_map(|(wanted, question)| wanted.then_some(question)).collect()
     }
 
     /// The command in RESP, before and after its key. A scan sends millions, so it builds no `Request`.

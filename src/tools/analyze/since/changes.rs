@@ -100,11 +100,10 @@ impl Growth {
         if !has_sizes {
             changes.iter_mut().for_each(|change| change.difference.bytes = 0);
         }
-        changes.sort_by_cached_key(
-            |Change { difference: Difference { bytes, keys }, now, pattern, .. }| {
-                (Reverse((bytes.abs(), keys.abs(), now.map(|now| now.weight))), pattern.clone())
-            },
-        );
+        changes.sort_by_cached_key(|Change { difference, now, pattern, .. }| {
+            let size = (difference.bytes.abs(), difference.keys.abs(), now.map(|now| now.weight));
+            (Reverse(size), pattern.clone())
+        });
         let mut counts = HashMap::<_, usize>::new();
         changes.retain(|change| {
             change.kind().is_some_and(|kind| {

@@ -153,10 +153,10 @@ impl From<Document> for Saved {
         let Document { time, source, selection, keys, bytes, estimate, measured, .. } = document;
         let tally =
             |keys, bytes: Option<u64>| Tally { keys, weight: bytes.unwrap_or(0), marked: 0 };
-        let row = |Row { prefix, keys, bytes, depth }| Prefix {
-            pattern: prefix.0,
-            depth,
-            tally: tally(keys, bytes),
+        let row = |row: Row| Prefix {
+            pattern: row.prefix.0,
+            depth: row.depth,
+            tally: tally(row.keys, row.bytes),
         };
         let time = time.map(|seconds| Timestamp(seconds.saturating_mul(1000)));
         let software = document.server.as_deref().and_then(Software::named);

@@ -112,10 +112,8 @@ impl CsvOptions {
             return Ok(header);
         }
         if start.contains(&0) {
-            return Err(Error::usage(format!(
-                "{name} is binary, or UTF-16 with no byte order mark"
-            ))
-            .try_this("save it as UTF-8, or add --charset utf-16le"));
+            let why = format!("{name} is binary, or UTF-16 with no byte order mark");
+            return Err(Error::usage(why).try_this("save it as UTF-8, or add --charset utf-16le"));
         }
         let header = Header::guess(&start).ok_or_else(|| {
             Error::usage(format!("{name} is empty, or its first row has a stray quote"))

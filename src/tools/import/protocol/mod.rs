@@ -31,10 +31,9 @@ pub fn run(input: Input, policy: Policy, scope: &Scope, context: &mut Context) -
     let mut watch = context.backend.writer(policy)?;
     let file = input.into_rereadable()?;
     let writable = Target { read_only: false, ..target.clone() };
-    let checked = file
-        .scanner()
-        .and_then(|scanner| check(scanner, &writable, scope.all_databases))
-        .map_err(|error| error.reworded(|why| format!("{why}; no command was sent")))?;
+    let checked = file.scanner().and_then(|scanner| check(scanner, &writable, scope.all_databases));
+    let checked =
+        checked.map_err(|error| error.reworded(|why| format!("{why}; no command was sent")))?;
     let harms = checked.destroys.iter().map(|(what, line)| format!("{what} (line {line})"));
     let harm = harms.reduce(|all, next| format!("{all} and {next}"));
     let harm = harm.map(|harm| format!("run {name} on {target}, and so {harm}"));
