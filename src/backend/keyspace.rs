@@ -1,6 +1,6 @@
 //! Reads all the keys under the prefix: from the store, or under `--snapshot` from its dumps.
 
-use super::file::pass::{self, Databases, Readers};
+use super::file::pass::{self, Databases, FileReaders};
 use super::file::snapshot;
 use super::records::Batcher;
 use super::{Driver, Pages, Scan, guard};
@@ -60,6 +60,6 @@ pub fn copy_dump(
     snapshot::copy(dumps, write)
 }
 
-fn dumps(store: &mut dyn Driver) -> Result<Option<Readers>> {
+fn dumps(store: &mut dyn Driver) -> Result<Option<FileReaders>> {
     store.target().snapshot.then(|| store.snapshot().map(snapshot::readers)).transpose()
 }

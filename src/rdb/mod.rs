@@ -20,7 +20,7 @@ mod stream;
 pub use header::{Family, Header, Software};
 pub use measure::Measure;
 pub use memory::Estimator;
-pub use reader::{Entry, Purpose, Reader};
+pub use reader::{Entry, Purpose, RdbReader};
 pub use records::{Deliver, with_dump_trailer};
 
 /// Whether a file with these first bytes is an RDB file, or is cut off within its signature.

@@ -37,7 +37,7 @@ const FIRST_VERSION_WITH_CHECKSUM: u16 = 5;
 const END_MARK: usize = 40;
 
 /// After each `next_key`, the value must be passed to either `measure` or `read`.
-pub struct Reader {
+pub struct RdbReader {
     pub header: Header,
     pub estimator: Estimator,
     /// What has come so far that is no part of any record, such as "the function library x".
@@ -58,7 +58,7 @@ pub struct Entry {
     pub expires_at: Option<Timestamp>,
     /// Servers save it only under an LRU policy.
     pub idle: Option<Duration>,
-    /// Where `Reader::resume` finds it again.
+    /// Where `RdbReader::resume` finds it again.
     pub offset: u64,
     type_byte: u8,
     layout: Layout,
@@ -71,7 +71,7 @@ pub enum Purpose {
     Copy,
 }
 
-impl Reader {
+impl RdbReader {
     /// Reads the header. `name` is what errors call the dump.
     pub fn open(source: Box<dyn Read + Send>, name: &str) -> Result<Self> {
         let mut input = Input::new(source, name, 0);

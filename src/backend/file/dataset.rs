@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use super::dump_file::{DumpFile, read_failed};
-use super::pass::{Readers, each_key};
+use super::pass::{FileReaders, each_key};
 use super::reader::Header;
 use crate::archive;
 use crate::model::record::Timestamp;
@@ -62,7 +62,7 @@ impl Dataset {
         Self { files: files.into(), counts: OnceLock::new() }
     }
 
-    pub fn readers(&self) -> Readers {
+    pub fn readers(&self) -> FileReaders {
         let files = self.files.clone();
         let open = move |at: usize| Ok((files[at].name.clone(), files[at].reader()?));
         Box::new((0..self.files.len()).map(open))

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek};
 use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use super::reader::{Header, Input, Reader};
+use super::reader::{FileReader, Header, Input};
 use crate::archive::{self, decompressed};
 use crate::model::{Error, ErrorKind, Result};
 use crate::net::interrupt::{self, Interruptible};
@@ -28,7 +28,7 @@ enum Content {
     /// With its decompressed copy, once it has one.
     Compressed(Arc<File>, OnceLock<Arc<File>>),
     /// An archive from a pipe, until it is read.
-    Piped(Mutex<Option<Reader>>),
+    Piped(Mutex<Option<FileReader>>),
 }
 
 /// Reads a shared file from a position of its own, until Ctrl-C.
@@ -71,7 +71,7 @@ impl DumpFile {
         Ok(Self { name: name.into(), header, content })
     }
 
-    pub fn reader(&self) -> Result<Reader> {
+    pub fn reader(&self) -> Result<FileReader> {
         if let Content::Piped(reader) = &self.content {
             let reader = reader.lock().unwrap_or_else(PoisonError::into_inner).take();
             return reader.ok_or_else(|| self.read_already());
@@ -82,8 +82,8 @@ impl DumpFile {
     }
 
     /// For the key of this database at this offset.
-    pub fn reader_at(&self, database: u32, offset: u64) -> Result<Reader> {
-        Reader::resume(self.input(offset)?, &self.name, &self.header, (database, offset))
+    pub fn reader_at(&self, database: u32, offset: u64) -> Result<FileReader> {
+        FileReader::resume(self.input(offset)?, &self.name, &self.header, (database, offset))
     }
 
     /// After this, `reader_at` takes no longer for a late offset.
@@ -120,10 +120,10 @@ impl DumpFile {
     }
 }
 
-fn reader(signature: &[u8], input: Input, name: &str) -> Result<Reader> {
+fn reader(signature: &[u8], input: Input, name: &str) -> Result<FileReader> {
     match rdb::is_rdb(signature) {
-        true => Reader::dump(input, name),
-        false => archive::Reader::open(input, name).map(Box::new).map(Reader::Archive),
+        true => FileReader::dump(input, name),
+        false => archive::Reader::open(input, name).map(Box::new).map(FileReader::Archive),
     }
 }
 

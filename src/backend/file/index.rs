@@ -17,11 +17,11 @@ use crate::rdb::{Measure, Purpose};
 #[derive(Default)]
 pub struct Index {
     hasher: RandomState,
-    state: Mutex<State>,
+    state: Mutex<IndexState>,
 }
 
 #[derive(Default)]
-enum State {
+enum IndexState {
     #[default]
     Empty,
     /// Of the keys with this hash only, so that a one-shot needs no memory for the others.
@@ -67,12 +67,12 @@ impl Index {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         let offsets = loop {
             *state = match &*state {
-                State::Complete(offsets) => break offsets,
-                State::Partial(only, offsets) if *only == hash => break offsets,
-                State::Empty => State::Partial(hash, self.build(dataset, Some(hash))?),
-                State::Partial(..) => {
+                IndexState::Complete(offsets) => break offsets,
+                IndexState::Partial(only, offsets) if *only == hash => break offsets,
+                IndexState::Empty => IndexState::Partial(hash, self.build(dataset, Some(hash))?),
+                IndexState::Partial(..) => {
                     dataset.files.iter().try_for_each(DumpFile::make_seekable)?;
-                    State::Complete(self.build(dataset, None)?)
+                    IndexState::Complete(self.build(dataset, None)?)
                 }
             };
         };

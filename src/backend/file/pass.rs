@@ -7,7 +7,7 @@ use std::sync::mpsc;
 
 use foldhash::quality::RandomState;
 
-use super::reader::{Key, Reader};
+use super::reader::{FileReader, Key};
 use crate::backend::records::Batcher;
 use crate::backend::staging_key::is_staging_key;
 use crate::backend::transport::merged_scan::in_background;
@@ -23,7 +23,7 @@ const PAGE: usize = 2000;
 const SAMPLED_KEYS: usize = 1000;
 
 /// The files with their names. Each is opened when its turn comes.
-pub type Readers = Box<dyn Iterator<Item = Result<(String, Reader)>> + Send>;
+pub type FileReaders = Box<dyn Iterator<Item = Result<(String, FileReader)>> + Send>;
 
 /// The databases that an export takes.
 #[derive(Clone, Copy)]
@@ -36,7 +36,7 @@ pub enum Databases<'a> {
 /// Hands over each key with the position of its file, and returns what the files hold besides.
 #[inline]
 pub fn each_key(
-    readers: Readers,
+    readers: FileReaders,
     mut visit: impl FnMut(usize, Key) -> Result<()>,
 ) -> Result<BTreeSet<String>> {
     let (mut extras, mut overlap) = (BTreeSet::new(), Overlap::default());
@@ -57,7 +57,7 @@ pub fn each_key(
 }
 
 /// Lists the keys on a thread of its own.
-pub fn scan(readers: Readers, database: u32, query: Scan) -> Result<Pages> {
+pub fn scan(readers: FileReaders, database: u32, query: Scan) -> Result<Pages> {
     let (sender, pages) = mpsc::sync_channel(4);
     in_background(move || {
         let (mut page, mut seen) = (Vec::with_capacity(PAGE), 0);
@@ -95,7 +95,7 @@ pub fn scan(readers: Readers, database: u32, query: Scan) -> Result<Pages> {
 }
 
 pub fn export(
-    readers: Readers,
+    readers: FileReaders,
     databases: Databases,
     pattern: &Glob,
     out: &mut Batcher,

@@ -6,12 +6,12 @@ use std::time::Duration;
 use crate::archive;
 use crate::model::record::{Record, Timestamp};
 use crate::model::{KeyInfo, Result};
-use crate::rdb::{self, Deliver, Estimator, Measure, Purpose, Software};
+use crate::rdb::{self, Deliver, Estimator, Measure, Purpose, RdbReader, Software};
 
 pub type Input = Box<dyn Read + Send>;
 
-pub enum Reader {
-    Rdb(Box<rdb::Reader>),
+pub enum FileReader {
+    Rdb(Box<RdbReader>),
     Archive(Box<archive::Reader>),
 }
 
@@ -30,7 +30,7 @@ pub struct Key<'a> {
 #[derive(Clone, Copy)]
 pub struct Metadata {
     pub database: u32,
-    /// Where `Reader::resume` finds the key again.
+    /// Where `FileReader::resume` finds the key again.
     pub offset: u64,
     pub expires_at: Option<Timestamp>,
     pub idle: Option<Duration>,
@@ -39,7 +39,7 @@ pub struct Metadata {
 }
 
 enum Value<'a> {
-    Rdb(&'a mut rdb::Reader, rdb::Entry),
+    Rdb(&'a mut RdbReader, rdb::Entry),
     /// With the key's first record.
     Archive(&'a mut archive::Reader, Box<Record>),
 }
@@ -53,9 +53,9 @@ impl Header {
     }
 }
 
-impl Reader {
+impl FileReader {
     pub fn dump(input: Input, name: &str) -> Result<Self> {
-        rdb::Reader::open(input, name).map(Box::new).map(Self::Rdb)
+        RdbReader::open(input, name).map(Box::new).map(Self::Rdb)
     }
 
     /// For reading one key again. `input` starts at its offset.
@@ -63,7 +63,7 @@ impl Reader {
         let (database, offset) = at;
         Ok(match header.clone() {
             Header::Rdb(header) => {
-                Self::Rdb(Box::new(rdb::Reader::resume(input, name, header, database, offset)))
+                Self::Rdb(Box::new(RdbReader::resume(input, name, header, database, offset)))
             }
             Header::Archive(header) => {
                 Self::Archive(Box::new(archive::Reader::resume(input, name, header)?))

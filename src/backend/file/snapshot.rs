@@ -8,14 +8,14 @@ use std::thread;
 
 use super::driver::open_inputs;
 use super::dump_file::temporary_copy;
-use super::pass::{Readers, each_key};
-use super::reader::{Input, Reader};
+use super::pass::{FileReaders, each_key};
+use super::reader::{FileReader, Input};
 use crate::backend::{Driver, Dumps};
 use crate::model::{Bytes, Error, Result};
 
-pub fn readers(dumps: Dumps) -> Readers {
+pub fn readers(dumps: Dumps) -> FileReaders {
     Box::new(dumps.map(|dump| {
-        dump.and_then(|(name, input)| Reader::dump(input, &name).map(|reader| (name, reader)))
+        dump.and_then(|(name, input)| FileReader::dump(input, &name).map(|reader| (name, reader)))
     }))
 }
 

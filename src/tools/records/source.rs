@@ -135,7 +135,7 @@ impl Source {
         let created_at = written_at.unwrap_or_else(Timestamp::now);
         let header = Header { created_at, prefix, databases: databases.clone() };
         let (pace, (sender, batches)) = (Pace::new(scope.rate), mpsc::sync_channel(2));
-        let reader = Reader { keys: keys.clone(), most_keys: pace.batch(MOST_KEYS), sender };
+        let reader = SourceThread { keys: keys.clone(), most_keys: pace.batch(MOST_KEYS), sender };
         let reader = thread::Builder::new().spawn(move || reader.read(client, &databases));
         let reader = reader.map_err(|error| Error::local("start a thread", &error))?;
         Ok(Self { header, written_at, expected, keys, batches, reader: Some(reader), pace })
@@ -161,13 +161,13 @@ impl Source {
 }
 
 /// What runs on a source's thread.
-struct Reader {
+struct SourceThread {
     keys: KeySelection,
     most_keys: usize,
     sender: SyncSender<Batch>,
 }
 
-impl Reader {
+impl SourceThread {
     fn read(&self, mut client: Client, databases: &Databases) -> Result<()> {
         let (target, pattern) = (client.target(), &self.keys.pattern);
         // A dump is read from start to end, whatever is wanted of it.

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::ffi::OsString;
 
 use names::NewNames;
-use plan::{Plan, Step};
+use plan::{NameChange, Plan};
 
 use super::bulk::check_writable;
 use super::listing::filters::Filters;
@@ -118,7 +118,7 @@ impl Rename {
                 return Ok(());
             }
             pace.admit(steps.len())?;
-            let rename = |Step { from, to, .. }| backend::Rename {
+            let rename = |NameChange { from, to, .. }| backend::Rename {
                 replace: self.replace && !failed.contains(&to),
                 from,
                 to,
@@ -178,7 +178,7 @@ fn list(mut plan: Plan, out: &mut Printer) -> Result<()> {
         && !steps.is_empty()
     {
         interrupt::check()?;
-        for Step { from, to, .. } in steps {
+        for NameChange { from, to, .. } in steps {
             listing.push(&mut [Reply::Text(from), Reply::Text(to)])?;
         }
     }

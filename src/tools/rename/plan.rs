@@ -9,7 +9,7 @@ use crate::tools::records::sorter::{Sorted, Sorter};
 /// The renames in an order in which a name is free before it is needed.
 pub struct Plan {
     steps: Sorted,
-    next: Option<Step>,
+    next: Option<NameChange>,
     pub count: u64,
     /// Some new name matches the pattern.
     pub overlaps: bool,
@@ -17,7 +17,7 @@ pub struct Plan {
 
 /// The steps of one round do not depend on each other.
 #[derive(Clone, PartialEq)]
-pub struct Step {
+pub struct NameChange {
     pub round: u64,
     pub to: Bytes,
     pub from: Bytes,
@@ -30,14 +30,14 @@ impl Plan {
         scan.each_batch(None, |batch, _| {
             batch.into_iter().try_for_each(|info| {
                 let Some(to) = names.of(&info.key) else { return Ok(()) };
-                let step = Step { round: names.round(&info.key, &to)?, to, from: info.key };
+                let step = NameChange { round: names.round(&info.key, &to)?, to, from: info.key };
                 listed.push(step.encode())
             })
         })?;
         scan.progress.hide();
         let mut listed = listed.finish();
         let (mut steps, mut count, mut overlaps) = (Sorter::default(), 0, false);
-        let mut previous: Option<Step> = None;
+        let mut previous: Option<NameChange> = None;
         while let Some(step) = pop(&mut listed)? {
             match previous {
                 // A scan may return a key twice.
@@ -59,7 +59,7 @@ impl Plan {
     }
 
     /// Up to `most` steps of one round. It is empty at the end.
-    pub fn next_batch(&mut self, most: usize) -> Result<Vec<Step>> {
+    pub fn next_batch(&mut self, most: usize) -> Result<Vec<NameChange>> {
         let round = self.next.as_ref().map(|step| step.round);
         let mut batch = Vec::new();
         while let Some(step) =
@@ -72,7 +72,7 @@ impl Plan {
     }
 }
 
-impl Step {
+impl NameChange {
     /// Sorts by round, and then brings equal new names together.
     fn encode(&self) -> Bytes {
         let numbers = [self.round, self.to.len() as u64].map(u64::to_be_bytes);
@@ -87,11 +87,11 @@ impl Step {
     }
 }
 
-fn pop(sorted: &mut Sorted) -> Result<Option<Step>> {
-    Ok(sorted.next().transpose()?.and_then(Step::decode))
+fn pop(sorted: &mut Sorted) -> Result<Option<NameChange>> {
+    Ok(sorted.next().transpose()?.and_then(NameChange::decode))
 }
 
-fn collision(one: &Step, other: &Step) -> Error {
+fn collision(one: &NameChange, other: &NameChange) -> Error {
     let [first, second, name] = [&one.from, &other.from, &one.to].map(|key| quote_if_needed(key));
     Error::usage(format!(
         "`{first}` and `{second}` would both be named `{name}`; nothing was changed"

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Cursor;
 
 use cachectl::model::{Exit, Result};
-use cachectl::rdb::{Purpose, Reader};
+use cachectl::rdb::{Purpose, RdbReader};
 
 use super::{add_own_types, each, on, save, server_with_every_type};
 use crate::support::Server;
@@ -46,7 +46,8 @@ fn a_dump_may_have_no_checksum() {
 
 /// The number of keys, which are either read or passed over.
 fn count_keys(bytes: &[u8], reads_values: bool) -> Result<usize> {
-    let (mut reader, mut keys) = (Reader::open(Box::new(Cursor::new(bytes.to_vec())), "test")?, 0);
+    let (mut reader, mut keys) =
+        (RdbReader::open(Box::new(Cursor::new(bytes.to_vec())), "test")?, 0);
     while let Some(entry) = reader.next_key()? {
         match reads_values {
             true => reader.read(&entry, Purpose::View, &mut |_| Ok(()))?,

@@ -17,7 +17,7 @@ use crate::words;
 /// A lone primary's replicas are often on a network that its clients cannot reach.
 const REPLICA_CONNECT_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// Within a window up to this long, the `State` is read while waiting. Later it would be stale.
+/// Within a window up to this long, the `ServerState` is read while waiting. Later it would be stale.
 const SHORT_WINDOW: Duration = Duration::from_secs(2);
 
 pub struct Probe {
@@ -35,7 +35,7 @@ pub struct Answers {
     pub info: Sampled<RawStats>,
     /// How many commands we sent within the window.
     pub own_commands: u64,
-    pub state: State,
+    pub state: ServerState,
     pub slow_log: Result<Reply>,
     pub latency_events: Result<Reply>,
     /// INFO commandstats, or nil if it was not asked for.
@@ -45,7 +45,7 @@ pub struct Answers {
 }
 
 /// What is read once, as it is no counter or log.
-pub struct State {
+pub struct ServerState {
     pub config: Result<RawStats>,
     pub clients: Result<Vec<ClientInfo>>,
     pub view: Result<Option<View>>,
@@ -154,14 +154,18 @@ impl Probe {
         Ok(Answers { info, own_commands, state, slow_log, latency_events, commands, refuses_ping })
     }
 
-    fn receive_state(&mut self, sent: [Option<Result<Request>>; 4]) -> State {
+    fn receive_state(&mut self, sent: [Option<Result<Request>>; 4]) -> ServerState {
         let is_cluster = sent[2].is_some();
         let [config, clients, nodes, state] = sent.map(|sent| self.server.receive_sent(sent));
         let read = |answers| {
             is_cluster.then(|| View::read(&mut self.server, &self.member.address, &answers))
         };
         let view = nodes.and_then(|nodes| Ok([nodes, state?])).map(read);
-        State { config: config.map(config::parse), clients: clients.map(activity::clients), view }
+        ServerState {
+            config: config.map(config::parse),
+            clients: clients.map(activity::clients),
+            view,
+        }
     }
 
     /// The reply to HELLO, and a first sample.
@@ -203,7 +207,7 @@ fn state_requests(info: &RawStats) -> [Option<Request>; 4] {
     [Some(config::get_all()), clients, cluster("NODES"), cluster("INFO")]
 }
 
-impl State {
+impl ServerState {
     /// Nothing was refused, and no open slot called for more commands.
     fn is_plain(&self) -> bool {
         let is_settled = |view: &Option<View>| !view.as_ref().is_some_and(View::has_open_slots);

@@ -43,7 +43,7 @@ if now[1] ~= ARGV[1] or math.abs(now[2] - ARGV[2]) > 20 then return 0 end
 return call('UNLINK', key)";
 
 /// What the script's `state` gave.
-type State = Vec<Bytes>;
+type KeyState = Vec<Bytes>;
 
 pub struct Scripts<'a> {
     pub store: &'a mut dyn Backend,
@@ -103,14 +103,14 @@ impl Scripts<'_> {
 }
 
 impl Mover for Scripts<'_> {
-    type Original = (Dumped, State);
-    type Copy = State;
+    type Original = (Dumped, KeyState);
+    type Copy = KeyState;
 
     fn copy(
         &mut self,
         keys: &[(&Rename, Self::Original)],
         replace: bool,
-    ) -> Vec<Result<Option<State>>> {
+    ) -> Vec<Result<Option<KeyState>>> {
         let requests = keys
             .iter()
             .map(|(rename, (dumped, _))| eval(COPY, &rename.to, dumped.restore_arguments(replace)));
@@ -129,7 +129,7 @@ impl Mover for Scripts<'_> {
         replies.map(|reply| Ok(reply? == Reply::Int(1))).collect()
     }
 
-    fn delete_copy(&mut self, rename: &Rename, copy: State) -> Result<bool> {
+    fn delete_copy(&mut self, rename: &Rename, copy: KeyState) -> Result<bool> {
         Ok(self.store.call(eval(DELETE_IF_SAME, &rename.to, copy))? != Reply::Int(0))
     }
 }
@@ -140,12 +140,12 @@ fn eval(body: &str, key: &[u8], arguments: Vec<Bytes>) -> Request {
     Request::native(Effect::Write, Keys::at(3), words)
 }
 
-fn parse_read(reply: Reply, read_at: Instant) -> Option<(Dumped, State)> {
+fn parse_read(reply: Reply, read_at: Instant) -> Option<(Dumped, KeyState)> {
     let [payload, ttl, state]: [Reply; 3] = reply.into_items().try_into().ok()?;
     let dumped = Dumped { payload: payload.into_bytes()?, ttl: ttl.as_int()?, read_at };
     Some((dumped, parse_state(state)))
 }
 
-fn parse_state(reply: Reply) -> State {
+fn parse_state(reply: Reply) -> KeyState {
     reply.into_items().into_iter().filter_map(Reply::into_bytes).collect()
 }
