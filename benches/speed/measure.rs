@@ -118,6 +118,7 @@ impl Job {
             .env("HOME", home)
             .env("TERM", "xterm")
             .env("NO_COLOR", "1")
+            .env("PAGER", "")
             .env_remove("XDG_STATE_HOME");
         let mut terminal = crate::pty::attach(&mut command, 120, 40);
         let mut start = Instant::now();

@@ -128,6 +128,8 @@ pub fn doctor() {
     // The settings are read within the window, so one that is too short for that is timed too.
     for millis in [100, 1] {
         let doctor = cluster[0].cachectl(&format!("doctor --for {millis}ms"));
+        // The peer too meets servers that have been idle for that long.
+        let check = check.clone().after(&Job::new(&format!("sleep 0.{millis:03}")));
         let [mut ours, peer] = medians([&|| doctor.run(), &|| check.run()]);
         ours.time -= std::time::Duration::from_millis(millis);
         let work = format!("`doctor` on a cluster of six, less its window of {millis} ms");
