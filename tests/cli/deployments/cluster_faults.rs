@@ -1,5 +1,7 @@
 //! A node that is down spoils what touches it, and nothing else.
 
+use std::time::{Duration, Instant};
+
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -79,4 +81,18 @@ fn the_repl_outlives_the_node_that_it_came_in_by() {
     enter(&mut repl, "get b", "second");
     // A command with no key was meant for the server that the user named.
     enter(&mut repl, "config set maxmemory 1gb", &dead);
+}
+
+#[test]
+fn commands_that_were_refused_are_sent_again_without_pauses_once_the_cluster_is_back() {
+    let cluster = Cluster::start();
+    let seed = cluster.seed();
+    // The slot of `b`.
+    seed.raw("cluster delslots 3300\r\n");
+    let running = seed.cachectl().stdin(lines(1000, |n| format!("set {{b}}{n} 1"))).spawn();
+    wait_until("a write was refused", || seed.raw("client list\r\n").contains("cmd=set"));
+    seed.raw("cluster addslots 3300\r\n");
+    let start = Instant::now();
+    assert_eq!(running.finish().ok(), "OK\n".repeat(1000));
+    assert!(start.elapsed() < Duration::from_secs(9), "each command waited 10 ms");
 }

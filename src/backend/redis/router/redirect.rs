@@ -89,7 +89,9 @@ impl Redirects {
                 return Err(error.clone().try_this(COMMON_TAG));
             }
             redirects += 1;
-            if refusal == Refusal::Later || redirects > USUAL_REDIRECTS {
+            // In a pipeline, the first refusal may be from before the cluster recovered.
+            let may_be_outdated = redirects == 1 && self.give_up_at.is_none();
+            if refusal == Refusal::Later && !may_be_outdated || redirects > USUAL_REDIRECTS {
                 self.pause(topology, error)?;
             }
             let node = next_node(topology, refusal)?;
