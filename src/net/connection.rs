@@ -120,6 +120,10 @@ impl Connection {
         self.wire.flush();
     }
 
+    pub fn has_output(&self) -> bool {
+        self.wire.has_output()
+    }
+
     /// The socket, if reading would have to wait for it.
     pub fn waiting_on(&self) -> Option<BorrowedFd<'_>> {
         let busy = self.start < self.end

@@ -210,6 +210,11 @@ impl Link {
         }
     }
 
+    /// Whether some requests have yet to be written to the socket.
+    pub fn has_output(&self) -> bool {
+        matches!(&self.state, LinkState::Open(connection) if connection.has_output())
+    }
+
     pub fn waiting_on(&self) -> Option<BorrowedFd<'_>> {
         match &self.state {
             LinkState::Open(connection) => connection.waiting_on(),

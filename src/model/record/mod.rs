@@ -92,8 +92,8 @@ pub struct Delivery {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct StreamId(pub u128);
 
-/// Milliseconds of Unix time by this machine's clock. Only relative TTLs are exchanged with
-/// servers, so their clocks need not agree.
+/// Milliseconds of Unix time by this machine's clock. A server's clock need not agree: TTLs are
+/// read as durations, and an import measures the difference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Timestamp(pub u64);
 

@@ -1,7 +1,7 @@
 //! What reading costs the server: buffered bytes, idle times and commands.
 
 use super::{USERS, as_user, assert_restores, lua, server_with};
-use crate::support::{Server, wait_until};
+use crate::support::{Server, cachectl, wait_until};
 
 fn statistic(server: &Server, name: &str) -> u64 {
     let info = server.raw("info all\r\n");
@@ -91,4 +91,22 @@ fn an_export_outlasts_a_reader_that_pauses_past_the_servers_timeout() {
     lua(&server, "for i = 1, 900 do redis.call('setrange', i, 20000, 'x') end");
     let outcome = server.cachectl().line("export -").in_shell("cachectl | { sleep 4; tail -n 1; }");
     assert_eq!(outcome.ok(), "{\"end\":true,\"keys\":900}\n");
+}
+
+#[test]
+fn a_reader_that_pauses_shortens_no_ttl() {
+    // A Unix socket holds only a few of the requests for such long keys.
+    let server = server_with(&["--unixsocket", "socket"]);
+    lua(
+        &server,
+        "for i = 1, 5000 do local key = string.rep('k', 1000) .. i
+         redis.call('set', key, 'v') redis.call('pexpireat', key, '4000000000000') end",
+    );
+    let url = format!("redis+unix://{}", server.path("socket").display());
+    let archive = cachectl().arg(url).line("export -").in_shell("cachectl | { sleep 4; cat; }");
+    let expiry = |line: &str| line.parse::<serde_json::Value>().unwrap()["expires_at"].as_u64();
+    let expiries: Vec<_> = archive.ok().lines().filter_map(expiry).collect();
+    assert_eq!(expiries.len(), 5000);
+    let early_by = 4_000_000_000_000 - expiries.iter().min().unwrap();
+    assert!(early_by < 2500, "{early_by} ms");
 }

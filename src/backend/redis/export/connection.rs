@@ -100,9 +100,16 @@ impl Connection {
         Ok(())
     }
 
-    /// A comparison allows for the time until its replies are read, so they must not be left waiting.
-    pub fn receive_compared(&mut self) -> Result<()> {
-        if self.isolation == Isolation::Comparison { self.receive_all() } else { Ok(()) }
+    /// Reads the replies that cannot be left waiting while a slow consumer holds the reader up. A
+    /// comparison allows for the time until they are read. And a TTL counts from when its request
+    /// was queued, so one that went out late would make its key expire early.
+    pub fn receive_urgent(&mut self) -> Result<()> {
+        while !self.sent.is_empty()
+            && (self.isolation == Isolation::Comparison || self.server.link.has_output())
+        {
+            self.receive_group()?;
+        }
+        Ok(())
     }
 
     /// Whether `receive` would not wait.

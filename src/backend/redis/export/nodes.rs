@@ -72,7 +72,7 @@ impl Nodes {
     /// Sets all nodes to work on what they have been sent.
     pub fn flush(&mut self) -> Result<()> {
         self.connections.iter_mut().try_for_each(Connection::flush)?;
-        self.connections.iter_mut().try_for_each(Connection::receive_compared)
+        self.connections.iter_mut().try_for_each(Connection::receive_urgent)
     }
 
     /// The key's node, for a read of several round trips.
