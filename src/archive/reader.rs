@@ -36,18 +36,16 @@ impl Reader {
         })?;
         let line = line.ok_or_else(|| objects.error("the archive is empty"))?;
         let header = Header::try_from(line).map_err(|why| objects.error(why))?;
-        Ok(Self { header, objects, keys: 0, database: None, open: None })
+        Ok(Self::after(header, objects))
     }
 
     /// For reading one key again. `input` starts at the `offset` of its first record.
     pub fn resume(input: impl Read + Send + 'static, name: &str, header: Header) -> Result<Self> {
-        Ok(Self {
-            header,
-            objects: Objects::open(input, name)?,
-            keys: 0,
-            database: None,
-            open: None,
-        })
+        Ok(Self::after(header, Objects::open(input, name)?))
+    }
+
+    fn after(header: Header, objects: Objects) -> Self {
+        Self { header, objects, keys: 0, database: None, open: None }
     }
 
     /// Where the latest record began, once the archive is decompressed.
@@ -128,9 +126,8 @@ impl Reader {
 
     fn check_end(&mut self, keys: Option<u64>) -> Result<()> {
         if let Some(open) = &self.open {
-            return Err(self
-                .objects
-                .error(format!("part {} of the last key is missing", open.next_part)));
+            let why = format!("part {} of the last key is missing", open.next_part);
+            return Err(self.objects.error(why));
         }
         if let Some(keys) = keys.filter(|keys| *keys != self.keys) {
             let why = format!("the trailer counts {keys} keys, but the archive has {}", self.keys);

@@ -17,7 +17,7 @@ use crate::model::record::{StreamId, Timestamp};
 pub struct Blob(pub Bytes);
 
 /// A whole number, which `jq` may have rewritten as `1e+18`.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
 pub struct Whole(pub u64);
 
 /// A number, or `"inf"` or `"-inf"`.
@@ -111,12 +111,6 @@ impl From<Timestamp> for Whole {
 impl From<Whole> for Timestamp {
     fn from(millis: Whole) -> Self {
         Self(millis.0)
-    }
-}
-
-impl Serialize for Whole {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_u64(self.0)
     }
 }
 

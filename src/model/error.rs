@@ -7,8 +7,9 @@ use super::ServerError;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// How a command ended, from best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
+    #[default]
     Done,
     /// The command worked and its answer is no, as with a miss.
     No,

@@ -5,15 +5,18 @@ use std::time::Duration;
 use super::Bytes;
 
 /// The type of a stored value. Everything in memcached is a string.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::AsRefStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum KeyType {
     String,
     Hash,
     List,
     Set,
+    #[strum(serialize = "zset")]
     SortedSet,
     Stream,
     /// A module's type, or one newer than this program.
+    #[strum(transparent)]
     Other(String),
 }
 
@@ -37,15 +40,7 @@ impl KeyType {
     }
 
     pub fn name(&self) -> &str {
-        match self {
-            Self::String => "string",
-            Self::Hash => "hash",
-            Self::List => "list",
-            Self::Set => "set",
-            Self::SortedSet => "zset",
-            Self::Stream => "stream",
-            Self::Other(name) => name,
-        }
+        self.as_ref()
     }
 }
 

@@ -11,8 +11,6 @@ mod reply;
 mod request;
 mod server_error;
 
-use std::fmt;
-
 pub use column::{Column, Layout, Priority};
 pub use contents::{Contents, Location};
 pub use error::{Error, ErrorKind, Exit, Result};
@@ -27,9 +25,10 @@ pub use server_error::ServerError;
 pub type Bytes = Vec<u8>;
 
 /// The protocol family of a server. Valkey counts as Redis.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Kind {
     Redis,
+    #[strum(to_string = "memcached")]
     Memcached,
 }
 
@@ -47,15 +46,6 @@ impl Kind {
             b"memcached" | b"memcache" => Some(Self::Memcached),
             _ => None,
         }
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Self::Redis => "Redis",
-            Self::Memcached => "memcached",
-        })
     }
 }
 

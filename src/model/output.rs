@@ -1,8 +1,11 @@
 //! The ways in which a reply can be shown.
 
-use super::{Error, Result};
+use strum::{EnumString, IntoStaticStr, VariantNames};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+use super::{Error, Result, parse};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumString, IntoStaticStr, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Format {
     Table,
     #[default]
@@ -12,22 +15,16 @@ pub enum Format {
 }
 
 impl Format {
-    const ALL: [Self; 4] = [Self::Table, Self::Plain, Self::Json, Self::Csv];
-    pub const NAMES: &[&str] = &["table", "plain", "json", "csv"];
+    pub const NAMES: &[&str] = Self::VARIANTS;
 
     pub fn name(self) -> &'static str {
-        Self::NAMES[self as usize]
+        self.into()
     }
 
     pub fn named(name: &[u8]) -> Result<Self> {
-        let found =
-            Self::NAMES.iter().position(|known| name.eq_ignore_ascii_case(known.as_bytes()));
-        found.map(|at| Self::ALL[at]).ok_or_else(|| {
-            Error::usage(format!(
-                "`{}` is not one of {}",
-                name.escape_ascii(),
-                Self::NAMES.join(", ")
-            ))
+        parse(name).ok_or_else(|| {
+            let names = Self::NAMES.join(", ");
+            Error::usage(format!("`{}` is not one of {names}", name.escape_ascii()))
         })
     }
 }

@@ -276,14 +276,8 @@ impl Wire {
                 None if !self.nap.is_zero() && !self.has_output() => {
                     std::thread::sleep(std::mem::take(&mut self.nap));
                 }
-                None => {
-                    let events = if self.has_output() {
-                        PollFlags::IN | PollFlags::OUT
-                    } else {
-                        PollFlags::IN
-                    };
-                    self.wait(events)?;
-                }
+                None if self.has_output() => self.wait(PollFlags::IN | PollFlags::OUT)?,
+                None => self.wait(PollFlags::IN)?,
             }
         }
     }

@@ -24,10 +24,8 @@ pub fn connect(address: &Address, timeout: Option<Duration>) -> Result<Socket, F
     let candidates: Vec<_> = (host, port).to_socket_addrs()?.collect();
     let mut last = Fault::Io(io::ErrorKind::AddrNotAvailable.into());
     for candidate in &candidates {
-        match connect_to(
-            &(*candidate).into(),
-            timeout.map(|timeout| timeout / candidates.len() as u32),
-        ) {
+        let timeout = timeout.map(|timeout| timeout / candidates.len() as u32);
+        match connect_to(&(*candidate).into(), timeout) {
             Ok(socket) => {
                 socket.set_tcp_nodelay(true)?;
                 socket.set_tcp_keepalive(&KEEPALIVE)?;

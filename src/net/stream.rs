@@ -7,13 +7,7 @@ use socket2::Socket;
 pub struct Stream {
     pub socket: Socket,
     /// ssh closes a channel when the control connection that asked for it is closed.
-    _control: Option<UnixStream>,
-}
-
-impl Stream {
-    pub fn channel(socket: Socket, control: UnixStream) -> Self {
-        Self { socket, _control: Some(control) }
-    }
+    pub _control: Option<UnixStream>,
 }
 
 impl From<Socket> for Stream {

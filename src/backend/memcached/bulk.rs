@@ -2,20 +2,22 @@
 
 use super::Server;
 use super::describe::key_info;
+
 use super::stores::check_meta_store;
 use super::wire::{Exptime, Op, Response};
 use crate::backend::bulk::ATTEMPTS;
 use crate::backend::{Backend, Bulk, Change, Filter, Tally, Verdict};
+use crate::model::record::chunks;
 use crate::model::{Bytes, Expiry, Item, Reply, Request, Result, StoreMode, Value};
 use crate::net::interrupt;
 
 /// The values that are read in one round trip.
-const MOST_BYTES: u64 = 1 << 20;
+const MOST_BYTES: usize = 1 << 20;
 
 pub struct MemcachedBulk {
-    servers: Vec<Server>,
-    filter: Filter,
-    change: Change,
+    pub servers: Vec<Server>,
+    pub filter: Filter,
+    pub change: Change,
 }
 
 /// What became of a key. Of its copies in a pool, the greatest counts.
@@ -29,12 +31,6 @@ enum Outcome {
 
 /// A key's index in its batch, and its item.
 type Found = (usize, Box<Item>);
-
-impl MemcachedBulk {
-    pub fn new(store: &mut dyn Backend, filter: Filter, change: Change) -> Result<Self> {
-        Ok(Self { servers: servers_of(store)?, filter, change })
-    }
-}
 
 impl Bulk for MemcachedBulk {
     fn apply(&mut self, keys: Vec<Bytes>, tally: &mut Tally) -> Result<()> {
@@ -54,23 +50,10 @@ impl Bulk for MemcachedBulk {
     }
 }
 
-/// Each server of the store, on a connection of its own.
-pub fn servers_of(store: &mut dyn Backend) -> Result<Vec<Server>> {
-    let addresses = store.primaries()?.into_iter();
-    Ok(addresses.map(|address| Server::new(store.target().at(address))).collect())
-}
-
 /// Splits items that were read without their values into groups to read with them.
 pub fn groups_by_size<T>(items: Vec<(T, Box<Item>)>) -> impl Iterator<Item = Vec<T>> {
-    let mut items = items.into_iter().peekable();
-    std::iter::from_fn(move || {
-        let (mut group, mut bytes) = (Vec::new(), 0);
-        while let Some((name, item)) = items.next_if(|_| bytes < MOST_BYTES) {
-            group.push(name);
-            bytes += item.length;
-        }
-        (!group.is_empty()).then_some(group)
-    })
+    let groups = chunks(items, MOST_BYTES, |(_, item)| item.length as usize);
+    groups.map(|group| group.into_iter().map(|(name, _)| name).collect())
 }
 
 /// For an item that passed the filter when it was listed.

@@ -7,6 +7,7 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
 
 use super::server::{Progress, Server, before_sending};
 use super::wire::{self, Exptime, Op, Response};
@@ -45,21 +46,15 @@ pub fn check(count: &Count) -> Result<()> {
 impl<'a> Counters<'a> {
     /// Reads the key of every counter among the requests, in one round trip.
     pub fn read(server: &mut Server, requests: &'a [Arc<Request>]) -> Self {
-        let (mut seen, mut sent) = (HashSet::default(), Vec::new());
-        for request in requests {
-            if let Request::Count(Count { key, .. }) = &**request
-                && seen.insert(key)
-            {
-                sent.push((&key[..], server.transmit([(&key[..], Op::Get)])));
-            }
-        }
+        let keys = requests.iter().filter_map(|request| match &**request {
+            Request::Count(count) => Some(&count.key[..]),
+            _ => None,
+        });
+        let sent = keys.unique().map(|key| (key, server.transmit([(key, Op::Get)]))).collect_vec();
         server.drain();
         let contents = sent.into_iter().map(|(key, sent)| (key, read_content(server, key, sent)));
-        Self {
-            contents: contents.collect(),
-            is_lone_request: requests.len() == 1,
-            ..Self::default()
-        }
+        let is_lone_request = requests.len() == 1;
+        Self { contents: contents.collect(), is_lone_request, ..Self::default() }
     }
 
     pub fn send(&mut self, server: &mut Server, count: &'a Count) -> Result<Progress> {

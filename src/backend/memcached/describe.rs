@@ -1,15 +1,14 @@
 //! Describes a memcached item without making it recently used.
 
 use super::capacity::item_size;
+use super::replies::item_in;
 use crate::backend::Backend;
 use crate::backend::description::{Description, Form, LARGEST_FETCH, shorten_string};
-use crate::model::{Error, Item, KeyInfo, KeyType, Reply, Request, Result};
+use crate::model::{Item, KeyInfo, KeyType, Reply, Request, Result};
 
 pub fn describe(backend: &mut dyn Backend, key: &[u8]) -> Result<Option<Description>> {
-    let mut peek = |with_value| match backend.call(Request::Peek { key: key.into(), with_value })? {
-        Reply::Item(item) => Ok::<_, Error>(Some(*item)),
-        _ => Ok(None),
-    };
+    let mut peek =
+        |with_value| backend.call(Request::Peek { key: key.into(), with_value }).map(item_in);
     let Some(item) = peek(false)? else { return Ok(None) };
     let fetched = if item.length <= LARGEST_FETCH { peek(true)? } else { None };
     let mut preview = fetched.map_or(Reply::Nil, |item| Reply::Value(item.value));

@@ -1,5 +1,6 @@
 //! Samples where a pool's keys are, and tries every known hash on them.
 
+use itertools::Itertools;
 use strum::IntoEnumIterator;
 
 use super::membership::Membership;
@@ -43,12 +44,6 @@ pub fn fit_hashes(target: &Target) -> Result<Vec<HashFit>> {
 /// A dump goes in the order of the server's own hash, so its start is a fair sample.
 fn sample(node: Target) -> Result<Vec<Bytes>> {
     let query = Scan { pattern: Glob::default().behind(&node.prefix), ..Scan::default() };
-    let mut keys = Vec::new();
-    for page in dump::start(&mut Server::new(node), &query)?.take(PAGES_PER_NODE) {
-        keys.extend(page?.into_iter().map(|info| info.key).take(KEYS_PER_NODE - keys.len()));
-        if keys.len() == KEYS_PER_NODE {
-            break;
-        }
-    }
-    Ok(keys)
+    let pages = dump::start(&mut Server::new(node), &query)?.take(PAGES_PER_NODE);
+    pages.flatten_ok().map_ok(|info| info.key).take(KEYS_PER_NODE).collect()
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::bulk::MemcachedBulk;
 use super::capacity::ITEM_OVERHEAD;
 use super::rename::MemcachedRenamer;
+use super::server::servers_of;
 use super::{
     Pool, Server, checkup, describe, detection, dump, export, import, key_reader, swap, wire,
 };
@@ -71,7 +72,7 @@ impl<M: Memcached> Driver for M {
     }
 
     fn bulk(&mut self, filter: Filter, change: Change) -> Result<Box<dyn Bulk>> {
-        Ok(Box::new(MemcachedBulk::new(self, filter, change)?))
+        Ok(Box::new(MemcachedBulk { servers: servers_of(self)?, filter, change }))
     }
 
     fn renamer(&mut self, filter: Filter) -> Result<Box<dyn RenameKeys>> {

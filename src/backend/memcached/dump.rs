@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
 use super::{Server, error};
@@ -23,11 +23,6 @@ const MOST_CHUNKS_IN_MEMORY: usize = 64;
 const RETRY_AFTER: Duration = Duration::from_millis(50);
 /// memcached checks once a second whether to grow its hash table, unless that is turned off.
 const GROWTH_STARTS_WITHIN: Duration = Duration::from_secs(3);
-
-struct Dump {
-    chunks: Receiver<Result<Chunk>>,
-    scan: Scan,
-}
 
 /// Whole rows of the dump, and the server's time when it began.
 struct Chunk {
@@ -61,72 +56,62 @@ enum Next {
 pub fn start(store: &mut dyn Backend, query: &Scan) -> Result<Pages> {
     merged_scan::start(store.primaries()?.into_iter().map(|address| {
         let (server, query) = (Server::new(store.target().at(address.clone())), query.clone());
-        (address, move || Ok(Box::new(Dump::start(server, query)?) as Pages))
+        (address, move || dump(server, query))
     }))
 }
 
-impl Dump {
-    fn start(server: Server, scan: Scan) -> Result<Self> {
-        let (sender, chunks) = mpsc::channel();
-        let mut drain =
-            Drain { server, chunks: sender, held_chunks: Arc::default(), spool: None, spooled: 0 };
-        in_background(move || {
-            if let Err(error) = drain.run() {
-                let _ = drain.chunks.send(Err(error));
-            }
-        })?;
-        Ok(Self { chunks, scan })
-    }
-
-    fn page(&self, Chunk { rows, now }: Chunk) -> Result<Vec<KeyInfo>> {
-        if self.scan.key_type.as_ref().is_some_and(|wanted| *wanted != KeyType::String) {
-            return Ok(Vec::new());
+fn dump(server: Server, scan: Scan) -> Result<Pages> {
+    let (sender, chunks) = mpsc::channel();
+    let mut drain =
+        Drain { server, chunks: sender, held_chunks: Arc::default(), spool: None, spooled: 0 };
+    in_background(move || {
+        if let Err(error) = drain.run() {
+            let _ = drain.chunks.send(Err(error));
         }
-        let rows = match rows {
-            Rows::Held { rows, .. } => rows,
-            Rows::Spooled { file, offset, length } => {
-                let mut rows = vec![0; length];
-                file.read_exact_at(&mut rows, offset).map_err(|error| spool_failed(&error))?;
-                rows
-            }
-        };
-        let mut start = 0;
-        let rows = memchr::memchr_iter(b'\n', &rows)
-            .map(|end| &rows[std::mem::replace(&mut start, end + 1)..end]);
-        Ok(rows.filter_map(|row| self.parse_row(row, now)).collect())
-    }
-
-    /// A row reads `key=a exp=1700000060 la=1700000000 cas=1 fetch=no cls=1 size=61`.
-    fn parse_row(&self, row: &[u8], now: i64) -> Option<KeyInfo> {
-        let key = key_field(row).filter(|key| self.scan.pattern.matches(key))?;
-        let mut info = KeyInfo { key, key_type: Some(KeyType::String), ..KeyInfo::default() };
-        let seconds = |seconds: i64| Duration::from_secs(seconds.max(0).unsigned_abs());
-        for field in row[memchr::memchr(b' ', row).unwrap_or(0)..].split(|byte| *byte == b' ') {
-            match field {
-                b"exp=-1" => info.ttl = Some(Ttl::Persistent),
-                [b'e', b'x', b'p', b'=', end @ ..] => match parse::<i64>(end) {
-                    // The dump still has an item in the second when reads already miss it.
-                    Some(end) if end <= now => return None,
-                    end => info.ttl = end.map(|end| Ttl::Left(seconds(end - now))),
-                },
-                [b'l', b'a', b'=', last @ ..] => {
-                    info.idle = parse(last).map(|last| seconds(now.saturating_sub(last)))
-                }
-                b"fetch=yes" => info.idle_doubt = Some(IdleDoubt::Fetched),
-                [b's', b'i', b'z', b'e', b'=', size @ ..] => info.bytes = parse(size),
-                _ => {}
-            }
-        }
-        Some(info)
-    }
+    })?;
+    Ok(Box::new(chunks.into_iter().map(move |chunk| page(&scan, chunk?))))
 }
 
-impl Iterator for Dump {
-    type Item = Result<Vec<KeyInfo>>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        Some(self.chunks.recv().ok()?.and_then(|chunk| self.page(chunk)))
+fn page(scan: &Scan, Chunk { rows, now }: Chunk) -> Result<Vec<KeyInfo>> {
+    if scan.key_type.as_ref().is_some_and(|wanted| *wanted != KeyType::String) {
+        return Ok(Vec::new());
     }
+    let rows = match rows {
+        Rows::Held { rows, .. } => rows,
+        Rows::Spooled { file, offset, length } => {
+            let mut rows = vec![0; length];
+            file.read_exact_at(&mut rows, offset).map_err(|error| spool_failed(&error))?;
+            rows
+        }
+    };
+    let mut start = 0;
+    let rows = memchr::memchr_iter(b'\n', &rows)
+        .map(|end| &rows[std::mem::replace(&mut start, end + 1)..end]);
+    Ok(rows.filter_map(|row| parse_row(scan, row, now)).collect())
+}
+
+/// A row reads `key=a exp=1700000060 la=1700000000 cas=1 fetch=no cls=1 size=61`.
+fn parse_row(scan: &Scan, row: &[u8], now: i64) -> Option<KeyInfo> {
+    let key = key_field(row).filter(|key| scan.pattern.matches(key))?;
+    let mut info = KeyInfo { key, key_type: Some(KeyType::String), ..KeyInfo::default() };
+    let seconds = |seconds: i64| Duration::from_secs(seconds.max(0).unsigned_abs());
+    for field in row[memchr::memchr(b' ', row).unwrap_or(0)..].split(|byte| *byte == b' ') {
+        match field {
+            b"exp=-1" => info.ttl = Some(Ttl::Persistent),
+            [b'e', b'x', b'p', b'=', end @ ..] => match parse::<i64>(end) {
+                // The dump still has an item in the second when reads already miss it.
+                Some(end) if end <= now => return None,
+                end => info.ttl = end.map(|end| Ttl::Left(seconds(end - now))),
+            },
+            [b'l', b'a', b'=', last @ ..] => {
+                info.idle = parse(last).map(|last| seconds(now.saturating_sub(last)))
+            }
+            b"fetch=yes" => info.idle_doubt = Some(IdleDoubt::Fetched),
+            [b's', b'i', b'z', b'e', b'=', size @ ..] => info.bytes = parse(size),
+            _ => {}
+        }
+    }
+    Some(info)
 }
 
 impl Drain {

@@ -3,21 +3,21 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::replies::item_in;
+use super::server::{Server, home_among, servers_of};
 use super::wire::check_key;
 use crate::backend::records::Batcher;
 use crate::backend::{Backend, Driver, Scan};
 use crate::model::record::{Content, Record, Timestamp};
-use crate::model::{Bytes, Item, KeyInfo, Reply, Request, Result};
+use crate::model::{Bytes, Item, KeyInfo, Request, Result};
 use crate::net::interrupt;
 use crate::syntax::Glob;
-use crate::target::Address;
 
 pub const COPIES_DIFFER: &str = "its copies differ between nodes; name the pool's hash with ?hash=";
 
 struct Reader<'a> {
     pool: &'a mut dyn Backend,
-    addresses: Vec<Address>,
-    nodes: Vec<Box<dyn Driver>>,
+    nodes: Vec<Server>,
     in_flight: VecDeque<Pending>,
 }
 
@@ -40,10 +40,7 @@ enum CopyStatus {
 }
 
 pub fn read(pool: &mut dyn Driver, pattern: &Glob, out: &mut Batcher) -> Result<()> {
-    let addresses = pool.primaries()?;
-    let open = |address: &Address| pool.open(pool.target().at(address.clone()));
-    let nodes = addresses.iter().map(open).collect();
-    let mut reader = Reader { pool, addresses, nodes, in_flight: VecDeque::new() };
+    let mut reader = Reader { nodes: servers_of(pool)?, pool, in_flight: VecDeque::new() };
 
     let query = Scan { pattern: pattern.clone(), ..Scan::default() };
     for node in 0..reader.nodes.len() {
@@ -85,8 +82,7 @@ impl Reader<'_> {
                 out.failed(key, error)?;
                 continue;
             }
-            let home = if self.nodes.len() > 1 { self.pool.home_of(&key)? } else { None };
-            let home = home.and_then(|home| self.addresses.iter().position(|found| *found == home));
+            let home = home_among(&self.nodes, self.pool, &key)?;
             let request = Arc::new(Request::Peek { key: key.clone(), with_value: true });
             for holder in other_holders(self.nodes.len(), node, home) {
                 self.nodes[holder].send(request.clone())?;
@@ -103,7 +99,7 @@ impl Reader<'_> {
         while self.in_flight.len() > most
             && let Some(pending) = self.in_flight.pop_front()
         {
-            let item = self.receive(pending.node)?;
+            let item = item_in(self.nodes[pending.node].receive()?);
             match (self.status(&pending, item.as_deref())?, item) {
                 (_, None) | (CopyStatus::Duplicate, _) => {}
                 (CopyStatus::Conflict(reason), _) => out.leave_out(pending.key, reason)?,
@@ -119,7 +115,7 @@ impl Reader<'_> {
     fn status(&mut self, pending: &Pending, item: Option<&Item>) -> Result<CopyStatus> {
         let (mut status, is_hashed) = (CopyStatus::Exported, pending.home.is_some());
         for other in other_holders(self.nodes.len(), pending.node, pending.home) {
-            status = match (self.receive(other)?, item) {
+            status = match (item_in(self.nodes[other].receive()?), item) {
                 _ if status == CopyStatus::Duplicate => status,
                 (Some(_), _) if is_hashed || other < pending.node => CopyStatus::Duplicate,
                 (None, _) if is_hashed => {
@@ -132,9 +128,5 @@ impl Reader<'_> {
             };
         }
         Ok(status)
-    }
-
-    fn receive(&mut self, node: usize) -> Result<Option<Box<Item>>> {
-        Ok(if let Reply::Item(item) = self.nodes[node].receive()? { Some(item) } else { None })
     }
 }

@@ -14,13 +14,8 @@ const MOST_AT_ONCE: usize = 1000;
 /// How long entries are gathered, and an entry waits for the next one that may belong with it.
 const GAP: Duration = Duration::from_millis(20);
 
-/// Turns on the log of all traffic.
-pub fn start(server: &mut Server) -> Result<()> {
-    start_with(server, "fetchers mutations evictions")
-}
-
 /// Turns on these `kinds` of entries, and deletions.
-pub fn start_with(server: &mut Server, kinds: &str) -> Result<()> {
+pub fn start(server: &mut Server, kinds: &str) -> Result<()> {
     let mut watch = |line: String| {
         server.transmit_line(&line)?;
         server.link.read(false, |connection| connection.line().map(<[u8]>::to_vec))

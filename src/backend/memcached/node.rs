@@ -56,7 +56,7 @@ impl Node for Server {
     }
 
     fn watch(&mut self) -> Result<()> {
-        log::start(self)
+        log::start(self, "fetchers mutations evictions")
     }
 
     fn read_events(&mut self) -> Result<Vec<Event>> {

@@ -5,6 +5,8 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use super::counters::{self, Counters};
 use super::server::{Progress, Server};
 use super::wire::{self, Exptime, Op};
@@ -46,7 +48,7 @@ impl Backend for Server {
             (request, Progress::Sent(count)) => self.replies().collect(&request, count),
             (_, Progress::Done(reply)) => reply,
         };
-        if !self.repairs.is_empty() {
+        if !self.repairs.won.is_empty() || !self.repairs.padded.is_empty() {
             repair(self);
         }
         reply
@@ -60,9 +62,8 @@ impl Backend for Server {
     }
 
     fn members(&mut self) -> Result<Vec<Member>> {
-        Ok(Vec::from_iter(
-            self.link.address().map(|address| Member::new(address.clone(), Role::Primary)),
-        ))
+        let address = self.link.address().cloned();
+        Ok(Vec::from_iter(address.map(|address| Member::new(address, Role::Primary))))
     }
 
     fn home_of(&mut self, _key: &[u8]) -> Result<Option<Address>> {
@@ -105,10 +106,7 @@ fn send_held(server: &mut Server) {
 /// Failures are ignored: the requests themselves are done, and these only tidy up after them.
 fn repair(server: &mut Server) {
     server.drain();
-    let mut padded = take(&mut server.repairs.padded);
-    padded.sort_unstable();
-    padded.dedup();
-    for key in padded {
+    for key in take(&mut server.repairs.padded).into_iter().sorted_unstable().dedup() {
         let _ = server.unless_unsupported(|server| counters::trim(server, &key));
     }
     for (key, token) in take(&mut server.repairs.won) {

@@ -8,6 +8,8 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
+
 use super::Server;
 use super::membership::Membership;
 use super::placement::Ring;
@@ -81,11 +83,8 @@ impl Pool {
             None => {
                 let no_create =
                     only_where_present(&request).map_or_else(|| request.clone(), Arc::new);
-                self.servers
-                    .iter_mut()
-                    .map(|server| server.send(no_create.clone()))
-                    .enumerate()
-                    .collect()
+                let send = |server: &mut Server| server.send(no_create.clone());
+                self.servers.iter_mut().map(send).enumerate().collect()
             }
         };
         Part { request, sent }
@@ -127,13 +126,10 @@ impl Pool {
         if copies.iter().all(|(_, copy)| agree(first, copy, request)) {
             return Ok(copies.swap_remove(0).1);
         }
-        let holders: Vec<_> =
-            copies.iter().map(|(server, _)| self.address(*server).to_string()).collect();
+        let holders = copies.iter().map(|(server, _)| self.address(*server)).join(" and ");
         let outcome = if request.effect() == Effect::Write { "; each was changed" } else { "" };
         Err(Error::incomplete(format!(
-            "the copies of `{}` differ between {}{outcome}",
-            quote_if_needed(key),
-            holders.join(" and ")
+            "the copies of `{}` differ between {holders}{outcome}", quote_if_needed(key)
         ))
         .try_this(
             "read one with --node HOST:PORT, name the application's hash with ?hash=, or delete the key",

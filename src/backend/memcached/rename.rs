@@ -1,7 +1,7 @@
 //! Renames memcached items: a copy is stored, and the original deleted by its CAS token.
 
-use super::Server;
-use super::bulk::{groups_by_size, judge, servers_of};
+use super::bulk::{groups_by_size, judge};
+use super::server::{Server, home_among, servers_of};
 use super::wire::{Op, Response, check_key};
 use crate::backend::rename::{Mover, Outcomes, RenameKeys};
 use crate::backend::{Backend, Driver, Filter, Rename, Renamed};
@@ -34,17 +34,13 @@ impl MemcachedRenamer {
         let replies = self.backend().call_all(renames.iter().map(peek));
         let mut passing = Vec::new();
         for (rename, reply) in renames.into_iter().zip(replies) {
-            let outcome = match reply {
+            match reply {
                 Ok(Reply::Item(item)) => match self.check(rename, &item).transpose() {
-                    Some(outcome) => outcome,
-                    None => {
-                        passing.push((rename, item));
-                        continue;
-                    }
+                    Some(outcome) => out.push((rename, outcome)),
+                    None => passing.push((rename, item)),
                 },
-                other => other.and_then(|_| self.explain_miss(rename)),
-            };
-            out.push((rename, outcome));
+                other => out.push((rename, other.and_then(|_| self.explain_miss(rename)))),
+            }
         }
         passing
     }
@@ -76,8 +72,7 @@ impl MemcachedRenamer {
 
     /// Sends a deletion to the key's node, and returns that node's index.
     fn send_delete(&mut self, key: &[u8], token: u64) -> Result<usize> {
-        let home = self.store.home_of(key)?;
-        let index = self.servers.iter().position(|server| server.link.address() == home.as_ref());
+        let index = home_among(&self.servers, &mut *self.store, key)?;
         let index = index.ok_or_else(|| Error::incomplete("no node is the home of a key"))?;
         self.servers[index].transmit([(key, Op::DeleteIf(token))]).map(|_| index)
     }

@@ -4,7 +4,7 @@ use super::error;
 use super::wire::{self, Response};
 use crate::backend::RawStats;
 use crate::backend::transport::link::{Link, with_outcome};
-use crate::model::{Bytes, Count, Error, Reply, Request, Result, StoreMode, parse};
+use crate::model::{Bytes, Count, Error, Item, Reply, Request, Result, StoreMode, parse};
 use crate::net::{Connection, Fault};
 
 /// Side effects of our commands, to be undone once nothing is in flight.
@@ -19,12 +19,6 @@ pub struct Repairs {
 pub struct Replies<'a> {
     pub link: &'a mut Link,
     pub repairs: &'a mut Repairs,
-}
-
-impl Repairs {
-    pub fn is_empty(&self) -> bool {
-        self.won.is_empty() && self.padded.is_empty()
-    }
 }
 
 impl Replies<'_> {
@@ -84,25 +78,19 @@ impl Replies<'_> {
                 let values: Vec<_> = keys.iter().map(|key| self.read_value(key)).collect();
                 values.into_iter().collect::<Result<_>>().map(Reply::List)
             }
-            Request::Persist(key) => match (self.read_item(key), self.read()) {
-                (Err(error), _) | (_, Err(error)) => Err(error),
-                (Ok(before), Ok(_)) => {
-                    Ok(Reply::Int(matches!(before, Reply::Item(item) if item.ttl.is_some()).into()))
-                }
-            },
+            Request::Persist(key) => {
+                let (before, touched) = (self.read_ttl(key, 1), self.read());
+                before.and_then(|ttl| touched.map(|_| Reply::Int((ttl.as_int() >= Some(0)).into())))
+            }
             Request::Flush { .. } => self.read().map(|_| Reply::OK),
             Request::Admin(_) => self.read_status(),
             Request::Ping => self.read().map(|_| Reply::text("PONG")),
             _ => {
                 let keys = request.keys().into_iter().flatten();
-                let found: Vec<_> = keys
-                    .map(|key| self.read_for(key).map(|response| is_found(&response)))
-                    .collect();
-                found
-                    .into_iter()
-                    .map(|found| found.map(i64::from))
-                    .sum::<Result<_>>()
-                    .map(Reply::Int)
+                let responses: Vec<_> = keys.map(|key| self.read_for(key)).collect();
+                let found =
+                    |response: Result<_>| Ok(i64::from(!matches!(response?, Response::Missing)));
+                responses.into_iter().map(found).sum::<Result<_>>().map(Reply::Int)
             }
         };
         reply.map_err(|error| with_outcome(error, request))
@@ -160,8 +148,9 @@ impl Replies<'_> {
     }
 }
 
-fn is_found(response: &Response) -> bool {
-    !matches!(response, Response::Missing)
+/// The reply to `Request::Peek`.
+pub fn item_in(reply: Reply) -> Option<Box<Item>> {
+    if let Reply::Item(item) = reply { Some(item) } else { None }
 }
 
 pub fn read_stats(connection: &mut Connection) -> Result<Result<RawStats>, Fault> {

@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::replies::{Repairs, Replies, read_stats};
+use super::replies::{Repairs, Replies, item_in, read_stats};
 use super::settings::{Settings, Software};
 use super::wire::{self, Exptime, Op, PROBE_KEY, Response};
-use crate::backend::RawStats;
 use crate::backend::transport::link::Link;
 use crate::backend::transport::protocol::Protocol;
+use crate::backend::{Backend, RawStats};
 use crate::model::{
     Error, ErrorKind, Expiry, Item, Kind, Reply, Request, Result, ServerError, StoreMode,
 };
@@ -126,7 +126,7 @@ impl Server {
     pub(super) fn peek(&mut self, key: &[u8], with_value: bool) -> Result<Option<Box<Item>>> {
         self.transmit([(key, Op::Peek { with_value })])?;
         self.drain();
-        Ok(if let Reply::Item(item) = self.replies().read_item(key)? { Some(item) } else { None })
+        self.replies().read_item(key).map(item_in)
     }
 
     /// `command` is `stats`, perhaps with a section.
@@ -194,6 +194,25 @@ impl Server {
                 .try_this("use a shorter one, or --ttl 0 for none")
         })
     }
+}
+
+/// Each server of the store, on a connection of its own.
+pub fn servers_of(store: &mut dyn Backend) -> Result<Vec<Server>> {
+    let addresses = store.primaries()?.into_iter();
+    Ok(addresses.map(|address| Server::new(store.target().at(address))).collect())
+}
+
+/// Which of the store's `servers` its hash puts the key on.
+pub fn home_among(
+    servers: &[Server],
+    store: &mut dyn Backend,
+    key: &[u8],
+) -> Result<Option<usize>> {
+    if servers.len() == 1 {
+        return Ok(Some(0));
+    }
+    let home = store.home_of(key)?;
+    Ok(servers.iter().position(|server| server.link.address() == home.as_ref()))
 }
 
 /// A connection that is lost during the preparations for a write has not carried that write.

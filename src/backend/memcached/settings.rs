@@ -1,8 +1,7 @@
 //! What a server's statistics say about how it must be written to.
 
-use std::time::SystemTime;
-
 use crate::backend::RawStats;
+use crate::model::record::Timestamp;
 
 /// From `stats settings`. The default is for a proxy, or a server that does not answer it.
 #[derive(Clone, Copy, Default)]
@@ -22,8 +21,8 @@ pub struct Software {
 impl Settings {
     pub fn of(stats: &RawStats) -> Self {
         Self {
-            evicts: stats.get::<String>("evictions").is_some_and(|state| state == "on"),
-            item_size_max: stats.get("item_size_max").unwrap_or(0),
+            evicts: stats.text("evictions") == Some("on"),
+            item_size_max: stats.count("item_size_max"),
         }
     }
 
@@ -40,7 +39,7 @@ impl Settings {
 
 impl Software {
     pub fn of(stats: &RawStats) -> Self {
-        let version = stats.get::<String>("version").unwrap_or_default();
+        let version = stats.text("version").unwrap_or_default();
         let version: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
         Self {
             clock_offset: stats.get::<u32>("time").map_or(0, |time| i64::from(time) - unix_time()),
@@ -55,5 +54,5 @@ impl Software {
 }
 
 fn unix_time() -> i64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs() as i64)
+    (Timestamp::now().0 / 1000).cast_signed()
 }

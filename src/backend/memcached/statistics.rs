@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use crate::backend::metric::Definition;
 use crate::backend::{
     Agreement, ClientInfo, ClientState, Health, Metric, RawStats, Settings, StatsTable,
@@ -90,15 +92,13 @@ pub fn table(section: &str, stats: &RawStats) -> Option<StatsTable> {
         "conns" => ("fd", &[][..]),
         _ => return None,
     };
-    let (groups, mut fields) = (numbered(stats), Vec::<(Column, Option<Unit>)>::new());
-    for (name, _) in groups.values().flat_map(RawStats::iter) {
-        if fields.iter().all(|(column, _)| column.name != name) {
-            fields.push(match main.iter().find(|main| main.0 == name) {
-                Some((name, title, unit)) => (Column::new(*name).titled(title), Some(*unit)),
-                None => (Column::new(name.to_owned()).with_priority(Priority::Low), None),
-            });
-        }
-    }
+    let field = |name: &str| match main.iter().find(|main| main.0 == name) {
+        Some((name, title, unit)) => (Column::new(*name).titled(title), Some(*unit)),
+        None => (Column::new(name.to_owned()).with_priority(Priority::Low), None),
+    };
+    let groups = numbered(stats);
+    let names = groups.values().flat_map(RawStats::iter).map(|(name, _)| name);
+    let fields: Vec<_> = names.unique().map(field).collect();
     let cells = groups.iter().flat_map(|(number, stats)| {
         let values = fields.iter().map(|(column, unit)| match unit {
             Some(unit) => stats.get(&column.name).map(|amount| Reply::quantity(amount, *unit)),

@@ -90,14 +90,8 @@ pub fn swap(
     value: &[u8],
     exptime: Exptime,
 ) -> Result<bool> {
-    store_now(
-        server,
-        key,
-        StoreMode::Swap(item.token),
-        value,
-        item.value.flags.unwrap_or(0),
-        exptime,
-    )
+    let flags = item.value.flags.unwrap_or(0);
+    store_now(server, key, StoreMode::Swap(item.token), value, flags, exptime)
 }
 
 pub fn remaining(server: &mut Server, item: &Item) -> Result<Exptime> {

@@ -20,14 +20,9 @@ pub fn compare_and_swap(
     let Some(item) = peek(backend, location)?.filter(|item| item.value == *old) else {
         return Ok(false);
     };
-    let store = Store::new(
-        StoreMode::Swap(item.token),
-        location.key.clone(),
-        new.bytes.clone(),
-        Expiry::Keep,
-    );
-    Ok(backend.call(Request::Store(Store { flags: new.flags.unwrap_or(0), ..store }))?
-        != Reply::Nil)
+    let (mode, flags) = (StoreMode::Swap(item.token), new.flags.unwrap_or(0));
+    let store = Store::new(mode, location.key.clone(), new.bytes.clone(), Expiry::Keep);
+    Ok(backend.call(Request::Store(Store { flags, ..store }))? != Reply::Nil)
 }
 
 fn peek(backend: &mut dyn Backend, location: &Location) -> Result<Option<Box<Item>>> {

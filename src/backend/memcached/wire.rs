@@ -104,30 +104,22 @@ pub fn check_key(key: &[u8]) -> Result<()> {
 /// Writes `op` for a key that `check_key` has passed.
 pub fn encode(key: &[u8], op: Op, out: &mut Vec<u8>) {
     let mut line = |verb: &str, numbers: &[u64], value: Option<&[u8]>| {
-        for part in [verb.as_bytes(), b" ", key] {
-            out.extend_from_slice(part);
-        }
+        append(out, [verb.as_bytes(), b" ", key]);
         for number in numbers {
-            out.push(b' ');
-            out.extend_from_slice(itoa::Buffer::new().format(*number).as_bytes());
+            append(out, [b" ", itoa::Buffer::new().format(*number).as_bytes()]);
         }
         out.extend_from_slice(b"\r\n");
         if let Some(value) = value {
-            out.extend_from_slice(value);
-            out.extend_from_slice(b"\r\n");
+            append(out, [value, b"\r\n"]);
         }
     };
     match op {
         // An export or a script sends these for every key, and `MetaCommand` allocates for each of its parts.
         Op::Peek { with_value: true } if key.iter().all(u8::is_ascii_graphic) => {
-            for part in [b"mg ", key, b" u f c t l h v\r\n"] {
-                out.extend_from_slice(part);
-            }
+            append(out, [b"mg ", key, b" u f c t l h v\r\n"])
         }
         Op::MetaGet if key.iter().all(u8::is_ascii_graphic) => {
-            for part in [b"mg ", key, b" f c v\r\n"] {
-                out.extend_from_slice(part);
-            }
+            append(out, [b"mg ", key, b" f c v\r\n"])
         }
         _ if !is_classic(key) => encode_meta(key, op, out),
         Op::Peek { .. }
@@ -156,6 +148,10 @@ pub fn encode(key: &[u8], op: Op, out: &mut Vec<u8>) {
             }
         }
     }
+}
+
+fn append<const N: usize>(out: &mut Vec<u8>, parts: [&[u8]; N]) {
+    parts.iter().for_each(|part| out.extend_from_slice(part));
 }
 
 fn encode_meta(key: &[u8], op: Op, out: &mut Vec<u8>) {

@@ -2,15 +2,16 @@
 //!
 //! Each listener has a thread that does nothing else, so the servers buffer next to nothing.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::mem::take;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread;
+
 use std::time::{Duration, Instant};
 
-use foldhash::fast::RandomState;
+use foldhash::HashSet;
 
 use crate::backend::guard::strip_key;
+use crate::backend::transport::merged_scan::in_background;
 use crate::model::{Bytes, Error, Result};
 use crate::net::interrupt;
 use crate::syntax::Glob;
@@ -43,7 +44,7 @@ pub struct Listeners {
 #[derive(Default)]
 pub struct Changes {
     /// Without the prefix. A name may be of any database, and the key may not have changed.
-    pub keys: HashSet<Bytes, RandomState>,
+    pub keys: HashSet<Bytes>,
     /// When the first of `keys` was reported.
     pub since: Option<Instant>,
     /// Why keys that are not named may have changed too.
@@ -96,13 +97,12 @@ impl ChangeFeed {
         let feed = Self { inbox: Arc::new(Inbox { prefix, pattern, state }), misses_nothing };
         for (position, mut listener) in all.into_iter().enumerate() {
             let inbox = feed.inbox.clone();
-            let spawned = thread::Builder::new().spawn(move || {
+            in_background(move || {
                 // The backlog is still drained after Ctrl-C.
                 if let Err(error) = interrupt::shielded(|| inbox.run(position, &mut *listener)) {
                     inbox.state().failure.get_or_insert(error);
                 }
-            });
-            spawned.map_err(|error| Error::local("start a thread", &error))?;
+            })?;
         }
         Ok(feed)
     }

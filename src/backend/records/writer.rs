@@ -3,10 +3,10 @@
 use std::mem::take;
 
 use super::clock::Clock;
-use super::destination::{Destination, Outcome, Tally};
+use super::destination::{Destination, Outcome, Policy, Tally};
 use super::eviction::{EvictionWatch, SPOT_CHECK_KEYS, WrittenKeys};
 use super::importer::{Importer, Progress};
-use super::policy::Policy;
+
 use crate::backend::guard::strip_key;
 use crate::backend::{Capabilities, Driver};
 use crate::model::record::{Content, LeftOut, Record, Timestamp};
@@ -152,13 +152,9 @@ impl Writer {
                 && record.completes_key()
             {
                 // A hash goes with its last field, so one with field TTLs may not last.
-                match &record.content {
-                    Content::Hash(fields)
-                        if fields.iter().any(|field| field.expires_at.is_some()) =>
-                    {
-                        written.remove(&record.key)
-                    }
-                    _ => written.add(&record.key, record.expires_at),
+                match record.content.has_field_ttls() {
+                    true => written.remove(&record.key),
+                    false => written.add(&record.key, record.expires_at),
                 }
             }
             match self.importer.put(&mut record, &mut self.destination) {

@@ -72,10 +72,16 @@ fn read_nested(connection: &mut Connection, depth: usize, used: &mut Used) -> Re
             (b'+', b"OK") => Reply::OK,
             (b'+', b"QUEUED") => Reply::Status("QUEUED".into()),
             (b'$' | b'*', b"-1") | (b'_', b"") => Reply::Nil,
-            (b'$', _) => {
+            (b'$' | b'!' | b'=', _) => {
                 let length = length()?;
                 used.add(length)?;
-                Reply::value(connection.block(length)?)
+                let block = connection.block(length)?;
+                match tag {
+                    b'$' => Reply::value(block),
+                    b'!' => error(&block),
+                    // Verbatim text starts with its format, as in `txt:`.
+                    _ => Reply::value(block.get(4..).unwrap_or_default()),
+                }
             }
             (b':', _) => Reply::Int(number(rest).ok_or_else(garbled)?),
             (b'+', _) => Reply::Status(String::from_utf8_lossy(rest).into_owned().into()),
@@ -83,17 +89,6 @@ fn read_nested(connection: &mut Connection, depth: usize, used: &mut Used) -> Re
             (b',', _) => Reply::Float(parse(rest).ok_or_else(garbled)?),
             (b'#', b"t" | b"f") => Reply::Bool(rest == b"t"),
             (b'(', _) => Reply::text(rest),
-            (b'!' | b'=', _) => {
-                let length = length()?;
-                used.add(length)?;
-                let block = connection.block(length)?;
-                // Verbatim text starts with its format, as in `txt:`.
-                if tag == b'!' {
-                    error(&block)
-                } else {
-                    Reply::value(block.get(4..).unwrap_or_default())
-                }
-            }
             (b'*' | b'~' | b'%' | b'>' | b'|', _) => {
                 let count = length()? * if matches!(tag, b'%' | b'|') { 2 } else { 1 };
                 used.add(count.saturating_mul(size_of::<Reply>() as u64))?;

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use super::protocol::Protocol;
 use crate::model::{Error, ErrorKind, ServerError};
 use crate::net::{Connection, Fault, speaks_tls, ssh};
@@ -9,11 +11,6 @@ use crate::syntax::{format_duration, quote_if_needed};
 use crate::target::{Address, Announcer, Origin, Target, Timeouts};
 
 const PROBE: Duration = Duration::from_secs(1);
-
-pub struct Diagnosis {
-    pub error: Error,
-    pub is_proxy: bool,
-}
 
 /// Why no connection could be made.
 pub fn unreachable(fault: &Fault, address: &Address, target: &Target) -> Error {
@@ -57,7 +54,7 @@ fn with_route(address: &Address, target: &Target) -> String {
         target.route.mapped(address).map(|mapped| format!("mapped to {mapped}")),
         target.route.ssh.as_ref().map(|destination| format!("from the ssh host {destination}")),
     ];
-    match Vec::from_iter(notes.into_iter().flatten()).join(", ") {
+    match notes.into_iter().flatten().join(", ") {
         notes if notes.is_empty() => address.to_string(),
         notes => format!("{address} ({notes})"),
     }
@@ -83,16 +80,15 @@ pub fn broken(
     connection: &Connection,
     target: &Target,
     protocol: &Protocol,
-) -> Diagnosis {
+) -> Error {
     let address = connection.address();
     let lost = |what: String| Error::new(ErrorKind::Lost, format!("{address} {what}"));
     if matches!(fault, Fault::Closed | Fault::Io(_))
         && let Some(loss) = ssh::loss(target)
     {
-        return Diagnosis { error: lost(format!("was lost, as {loss}")), is_proxy: false };
+        return lost(format!("was lost, as {loss}"));
     }
-    let is_proxy = matches!(fault, Fault::Closed) && is_proxy(address, target, protocol);
-    let error = match fault {
+    match fault {
         Fault::Interrupted => Error::interrupted(),
         Fault::Tls { .. } if !connection.has_answered() => unreachable(fault, address, target),
         Fault::Tls { cause, .. } => lost(format!("broke the connection: {cause}")),
@@ -102,7 +98,7 @@ pub fn broken(
         Fault::TooLarge(limit) => lost(format!("sent a reply that is past the limit of {limit}")),
         Fault::Garbled(bytes) => wrong_server(bytes, address, target, protocol)
             .unwrap_or_else(|| lost(format!("sent something that is not a {} reply: {}", target.kind, quote_if_needed(bytes)))),
-        Fault::Closed if is_proxy => lost("is a proxy, such as twemproxy, and closed the connection: it does not pass this command".into())
+        Fault::Closed if is_proxy(address, target, protocol) => lost("is a proxy, such as twemproxy, and closed the connection: it does not pass this command".into())
             .try_this("send it to a server behind the proxy").caused_by(ServerError::NotProxied),
         Fault::Closed if connection.has_answered() => lost("closed the connection".into()),
         Fault::Closed => other_protocol(address, target, protocol).unwrap_or_else(|| {
@@ -112,21 +108,17 @@ pub fn broken(
             });
             lost("closed the connection".into()).with_hint(hint.map(String::from))
         }),
-    };
-    Diagnosis { error, is_proxy }
+    }
 }
 
 /// The error for a server that ignores or drops a new connection because it speaks otherwise.
 pub fn other_protocol(address: &Address, target: &Target, protocol: &Protocol) -> Option<Error> {
-    if let Some(error) =
-        protocol.explain_silence.and_then(|explain| explain(probe(address, target)?))
-    {
-        return Some(error);
+    let explained = protocol.explain_silence.and_then(|explain| explain(probe(address, target)?));
+    if explained.is_some() || target.tls.is_some() || !speaks_tls(address, &target.route) {
+        return explained;
     }
-    (target.tls.is_none() && speaks_tls(address, &target.route)).then(|| {
-        Error::unreachable(format!("{address} speaks TLS"))
-            .try_this("use a rediss:// or memcached+tls:// URL, or add --tls")
-    })
+    let hint = "use a rediss:// or memcached+tls:// URL, or add --tls";
+    Some(Error::unreachable(format!("{address} speaks TLS")).try_this(hint))
 }
 
 fn timed_out(limit: Option<Duration>) -> String {
@@ -148,11 +140,8 @@ fn wrong_server(
 }
 
 fn probe(address: &Address, target: &Target) -> Option<Connection> {
-    Connection::open(
-        address,
-        &Target { timeouts: Timeouts::both(PROBE), trace: false, ..target.clone() },
-    )
-    .ok()
+    let target = Target { timeouts: Timeouts::both(PROBE), trace: false, ..target.clone() };
+    Connection::open(address, &target).ok()
 }
 
 /// A proxy answers a command on a key, and hangs up on one that concerns the server.

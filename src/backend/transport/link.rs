@@ -3,9 +3,9 @@
 use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
-use super::diagnosis::{self, Diagnosis};
+use super::diagnosis;
 use super::protocol::Protocol;
-use crate::model::{Effect, Error, ErrorKind, Reply, Request, Result};
+use crate::model::{Effect, Error, ErrorKind, Reply, Request, Result, ServerError};
 use crate::net::{Connection, Fault, ssh};
 use crate::target::{Address, Servers, Target};
 
@@ -27,8 +27,8 @@ pub struct Link {
     idle_since: Option<Instant>,
     awaited: usize,
     is_proxy: bool,
-    /// Reads a reply that comes before the awaited ones and that nobody wants.
-    skip: Option<Skip>,
+    /// Has the next `read` first pass over one reply, which `expecting` was not told of.
+    pub skip: Option<Skip>,
 }
 
 type Skip = fn(&mut Connection) -> Result<(), Fault>;
@@ -67,13 +67,9 @@ impl Link {
         self.is_proxy
     }
 
-    fn idle_for(&self) -> Duration {
-        self.idle_since.map_or(Duration::ZERO, |since| since.elapsed())
-    }
-
     /// Whether it is connected, as far as can be seen without asking.
     pub fn is_alive(&mut self) -> bool {
-        if self.idle_for() >= CHECK_AFTER_IDLE {
+        if self.idle_since.is_some_and(|since| since.elapsed() >= CHECK_AFTER_IDLE) {
             self.reset_if_closed();
         }
         matches!(self.state, LinkState::Open(_))
@@ -109,12 +105,8 @@ impl Link {
 
     /// Fails if replies are due, since the next reply would belong to an earlier request.
     pub fn ensure_idle(&self) -> Result<()> {
-        match self.awaited {
-            0 => Ok(()),
-            _ => {
-                Err(Error::incomplete("a command was not sent, as earlier replies were still due"))
-            }
-        }
+        let why = "a command was not sent, as earlier replies were still due";
+        if self.awaited == 0 { Ok(()) } else { Err(Error::incomplete(why)) }
     }
 
     /// The connection, for sending something that brings `replies` replies.
@@ -128,11 +120,6 @@ impl Link {
             LinkState::Failed(error) => Err(not_sent(error.clone())),
             LinkState::Closed => Err(nothing_sent()),
         }
-    }
-
-    /// Has the next `read` first pass over one reply, which `expecting` was not told of.
-    pub fn skip_reply(&mut self, skip: Skip) {
-        self.skip = Some(skip);
     }
 
     /// Reads one reply. If `blocking`, it may take any time.
@@ -178,9 +165,8 @@ impl Link {
                 Ok(reply)
             }
             Err(fault) => {
-                let Diagnosis { error, is_proxy } =
-                    diagnosis::broken(&fault, connection, &self.target, self.protocol);
-                self.is_proxy |= is_proxy;
+                let error = diagnosis::broken(&fault, connection, &self.target, self.protocol);
+                self.is_proxy |= error.is(ServerError::NotProxied);
                 Err(self.fail(error))
             }
         }
@@ -224,10 +210,9 @@ impl Link {
 }
 
 fn not_sent(error: Error) -> Error {
-    if error.kind() == ErrorKind::Interrupted {
-        error
-    } else {
-        error.with_kind(ErrorKind::Unreachable)
+    match error.kind() {
+        ErrorKind::Interrupted => error,
+        _ => error.with_kind(ErrorKind::Unreachable),
     }
 }
 

@@ -9,6 +9,8 @@ use crate::model::{Error, ErrorKind, KeyInfo, Result};
 use crate::net::interrupt;
 use crate::target::Address;
 
+type Page = Result<Vec<KeyInfo>>;
+
 /// Each node comes with the function that starts its scan, which runs on a thread of its own.
 pub fn start<F>(nodes: impl IntoIterator<Item = (Address, F)>) -> Result<Pages>
 where
@@ -25,7 +27,13 @@ where
         })?;
         node_count += 1;
     }
-    Ok(Box::new(Merged { pages: Some(pages), failure: None, node_count }))
+    let (mut pages, mut failure) = (Some(pages), None);
+    Ok(Box::new(std::iter::from_fn(move || {
+        let receiver = pages.take()?;
+        let page = next_page(&receiver, &mut failure, node_count)?;
+        pages = page.is_ok().then_some(receiver);
+        Some(page)
+    })))
 }
 
 /// Runs `check` once the reader has handled the last page, unless the scan has failed.
@@ -52,7 +60,7 @@ pub fn in_background(work: impl FnOnce() + Send + 'static) -> Result<()> {
     started.map(drop).map_err(|error| Error::local("start a thread", &error))
 }
 
-fn forward(pages: Pages, sender: &SyncSender<Result<Vec<KeyInfo>>>) -> Result<()> {
+fn forward(pages: Pages, sender: &SyncSender<Page>) -> Result<()> {
     for page in pages {
         if sender.send(Ok(page?)).is_err() {
             break;
@@ -61,42 +69,19 @@ fn forward(pages: Pages, sender: &SyncSender<Result<Vec<KeyInfo>>>) -> Result<()
     Ok(())
 }
 
-struct Merged {
-    /// `None` after the last page.
-    pages: Option<Receiver<Result<Vec<KeyInfo>>>>,
-    /// Reported once the other nodes have been listed.
-    failure: Option<Error>,
-    node_count: usize,
-}
-
-impl Merged {
-    fn next_page(&mut self) -> Result<Option<Vec<KeyInfo>>> {
-        while let Some(received) = self.pages.as_ref().map(Receiver::recv) {
-            interrupt::check()?;
-            match received {
-                Ok(Ok(page)) => return Ok(Some(page)),
-                Ok(Err(error)) if self.node_count == 1 => return Err(error),
-                Ok(Err(error)) => {
-                    self.failure = Some(match self.failure.take() {
-                        Some(first) => first.reworded(|why| format!("{why}; {error}")),
-                        None => one_node_failed(error),
-                    })
-                }
-                Err(_) => return self.failure.take().map_or(Ok(None), Err),
+/// A node's `failure` is reported once the other nodes have been listed.
+fn next_page(pages: &Receiver<Page>, failure: &mut Option<Error>, nodes: usize) -> Option<Page> {
+    loop {
+        let received = pages.recv();
+        match (interrupt::check(), received) {
+            (Err(interrupted), _) => return Some(Err(interrupted)),
+            (_, Ok(Err(error))) if nodes > 1 => {
+                *failure = Some(match failure.take() {
+                    Some(first) => first.reworded(|why| format!("{why}; {error}")),
+                    None => one_node_failed(error),
+                })
             }
+            (_, page) => return page.ok().or_else(|| failure.take().map(Err)),
         }
-        Ok(None)
-    }
-}
-
-impl Iterator for Merged {
-    type Item = Result<Vec<KeyInfo>>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let page = self.next_page().transpose();
-        if !matches!(page, Some(Ok(_))) {
-            self.pages = None;
-        }
-        page
     }
 }

@@ -96,10 +96,8 @@ impl Script<'_> {
             interrupt::check()?;
             self.session.out.flush()?;
             self.progress.has_unsent_write = left > 0 && plan.step.may_write();
-            let result = match self
-                .session
-                .perform(&plan.step, Source { line: Some(number), ..self.source })
-            {
+            let source = Source { line: Some(number), ..self.source };
+            let result = match self.session.perform(&plan.step, source) {
                 Ok(Flow::Front(Directive::Exit, _)) => return Ok(false),
                 Ok(Flow::Front(directive, words)) => {
                     directives::run(&mut self.session.out, directive, &words)

@@ -3,6 +3,7 @@
 use crate::model::{Error, ErrorKind, Exit, Result};
 use crate::render::{Printer, message};
 
+#[derive(Default)]
 pub struct Progress {
     stop_on_error: bool,
     /// The last line whose outcome is known.
@@ -31,14 +32,7 @@ impl From<Error> for Stop {
 
 impl Progress {
     pub fn new(stop_on_error: bool) -> Self {
-        Self {
-            stop_on_error,
-            answered: 0,
-            unconfirmed: None,
-            has_written: false,
-            has_unsent_write: false,
-            worst: Exit::Done,
-        }
+        Self { stop_on_error, ..Self::default() }
     }
 
     /// Shows a line's error, and decides whether the script goes on. `is_vital` says that later

@@ -117,11 +117,8 @@ impl<'a> Window<'a> {
                     self.progress.has_unsent_write = plan.step.may_write();
                     self.drain()?;
                     let is_transaction = matches!(&plan.step, PlanStep::Call(call) if call.request.effect() == Effect::Transaction);
-                    return Ok(Break::Alone {
-                        number,
-                        plan,
-                        is_vital: is_transaction || is_vital(line),
-                    });
+                    let is_vital = is_transaction || is_vital(line);
+                    return Ok(Break::Alone { number, plan, is_vital });
                 }
                 Err(error) => {
                     self.drain()?;

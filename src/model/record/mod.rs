@@ -7,6 +7,8 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::{Duration, SystemTime};
 
+pub use weight::chunks;
+
 use super::{Bytes, KeyType};
 
 /// A key, or one part of a big one. The parts of a key follow each other in order.
@@ -152,6 +154,10 @@ impl Content {
     pub fn is_void(&self) -> bool {
         matches!(self, Self::Hash(_) | Self::List(_) | Self::Set(_) | Self::SortedSet(_))
             && self.length() == 0
+    }
+
+    pub fn has_field_ttls(&self) -> bool {
+        matches!(self, Self::Hash(fields) if fields.iter().any(|field| field.expires_at.is_some()))
     }
 
     pub fn drop_expired_fields(&mut self, now: Timestamp) {

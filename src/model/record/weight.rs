@@ -4,19 +4,13 @@ use super::{Content, Delivery, Field, Stream, StreamId};
 use crate::model::Bytes;
 
 impl Content {
-    /// The bytes of each element of a collection, or else of the whole value.
+    /// The bytes of each element of a hash, list, set or sorted set.
     pub fn element_sizes(&self) -> Box<dyn Iterator<Item = usize> + '_> {
         match self {
-            Self::String { value: bytes, .. } | Self::Dump { payload: bytes, .. } => {
-                Box::new([bytes.len()].into_iter())
-            }
             Self::Hash(fields) => Box::new(fields.iter().map(|f| f.name.len() + f.value.len())),
             Self::List(items) | Self::Set(items) => Box::new(items.iter().map(Vec::len)),
             Self::SortedSet(members) => Box::new(members.iter().map(|(member, _)| member.len())),
-            Self::Stream(stream) => {
-                Box::new(stream.entries.iter().map(|(_, words)| words.iter().map(Vec::len).sum()))
-            }
-            Self::Withdrawn => Box::new([].into_iter()),
+            _ => Box::new(std::iter::empty()),
         }
     }
 
@@ -81,7 +75,8 @@ fn weigh_entry((_, words): &(StreamId, Vec<Bytes>)) -> usize {
     words.iter().map(weigh).sum()
 }
 
-fn chunks<T>(
+/// Divides items into runs that weigh at most `limit`, or are only one.
+pub fn chunks<T>(
     items: Vec<T>,
     limit: usize,
     weight_of: impl Fn(&T) -> usize,

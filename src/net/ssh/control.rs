@@ -60,19 +60,13 @@ impl Control {
     /// Has the ssh host connect to `host`, which it resolves.
     pub fn forward(self, host: &str, port: u16) -> Result<Stream, Fault> {
         let (ours, theirs) = UnixStream::pair()?;
-        let (reserved, host) = (Text(b""), Text(host.as_bytes()));
-        self.send(&[
-            Number(NEW_STDIO_FORWARD),
-            Number(REQUEST_ID),
-            reserved,
-            host,
-            Number(port.into()),
-        ])?;
+        let (reserved, host, port) = (Text(b""), Text(host.as_bytes()), Number(port.into()));
+        self.send(&[Number(NEW_STDIO_FORWARD), Number(REQUEST_ID), reserved, host, port])?;
         // Once as the channel's input, and once as its output.
         (0..2).try_for_each(|_| send_descriptor(&self.socket, theirs.as_raw_fd()))?;
         self.receive(SESSION_OPENED)?;
         ours.set_nonblocking(true)?;
-        Ok(Stream::channel(ours.into(), self.socket))
+        Ok(Stream { socket: ours.into(), _control: Some(self.socket) })
     }
 
     /// Has ssh listen at `local` for a socket on its host, unless it does already.
@@ -110,13 +104,11 @@ impl Control {
         let mut message = vec![0; length];
         (&self.socket).read_exact(&mut message)?;
         let body = message.split_off(8);
-        match message.starts_with(&expected.to_be_bytes()) {
-            true => Ok(body),
-            // A refusal holds its reason.
-            false => {
-                Err(body.get(4..).map_or_else(unreadable, |why| Fault::Ssh(escape(why, is_unsafe))))
-            }
+        if message.starts_with(&expected.to_be_bytes()) {
+            return Ok(body);
         }
+        // A refusal holds its reason.
+        Err(body.get(4..).map_or_else(unreadable, |why| Fault::Ssh(escape(why, is_unsafe))))
     }
 }
 

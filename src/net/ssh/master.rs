@@ -1,13 +1,15 @@
 //! One `ssh` process that has logged in, and ends however the program does.
 
-use std::collections::BTreeSet;
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::BuildHasher;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
+
+use foldhash::quality::FixedState;
+use itertools::Itertools;
 
 use super::control::Control;
 use crate::model::{Error, Result};
@@ -130,9 +132,8 @@ impl Master {
         let connected = control.and_then(|control| match address {
             Address::Tcp { host, port } => control.forward(host, *port),
             Address::Unix(path) => {
-                let mut hasher = DefaultHasher::new();
-                path.hash(&mut hasher);
-                let local = self.folder.join(format!("{:x}", hasher.finish()));
+                let hash = FixedState::default().hash_one(path);
+                let local = self.folder.join(format!("{hash:x}"));
                 control.forward_socket(&local, path)?;
                 socket::connect(&Address::Unix(local), timeout).map(Stream::from)
             }
@@ -143,7 +144,7 @@ impl Master {
                 let log = self.log();
                 let lines = log.get(logged..).unwrap_or_default().lines();
                 let reasons = lines.filter_map(|line| Some(line.split_once("open failed: ")?.1));
-                let reasons = Vec::from_iter(BTreeSet::from_iter(reasons)).join(", or ");
+                let reasons = reasons.sorted().dedup().join(", or ");
                 Fault::Ssh(if reasons.is_empty() { vague } else { reasons })
             }
             Fault::Closed | Fault::Io(_) if !self.is_running() => {
@@ -164,8 +165,7 @@ impl Master {
     fn log(&self) -> String {
         let log = fs::read(self.log_file()).unwrap_or_default();
         let lines = log.split(|byte| *byte == b'\n');
-        let lines = lines.map(|line| escape(line.trim_ascii(), is_unsafe));
-        lines.collect::<Vec<_>>().join("\n")
+        lines.map(|line| escape(line.trim_ascii(), is_unsafe)).join("\n")
     }
 
     fn control_socket(&self) -> PathBuf {

@@ -114,11 +114,8 @@ impl Verifier {
                 Some("give the issuer's with --cacert FILE"),
             )
         })?;
-        let seed_name = tls
-            .seed_name
-            .clone()
-            .filter(|_| tls.server_name.is_none())
-            .and_then(|name| name.try_into().ok());
+        let seed_name = tls.seed_name.clone().filter(|_| tls.server_name.is_none());
+        let seed_name = seed_name.and_then(|name| name.try_into().ok());
         Ok(Self { chain: Some(chain), trusted, seed_name, provider })
     }
 }
@@ -133,13 +130,10 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         let Some(chain) = &self.chain else { return Ok(ServerCertVerified::assertion()) };
-        let verify = |name: &ServerName| match chain.verify_server_cert(
-            certificate,
-            intermediates,
-            name,
-            ocsp,
-            now,
-        ) {
+        let verify_chain = |name: &ServerName| {
+            chain.verify_server_cert(certificate, intermediates, name, ocsp, now)
+        };
+        let verify = |name: &ServerName| match verify_chain(name) {
             // `openssl req -x509` makes a server its own authority. The dates were checked before
             // this complaint, which leaves the name.
             Err(Error::InvalidCertificate(why))

@@ -91,11 +91,9 @@ impl Session {
 
 /// Whether the server answers a ClientHello with a TLS record.
 pub fn speaks_tls(address: &Address, route: &Route) -> bool {
-    let answer = first_byte(address, route, |socket| {
-        Session::send_client_hello(socket, address, &Tls { insecure: true, ..Tls::default() })
-            .map(drop)
-    });
-    answer.is_some_and(is_tls_record)
+    let tls = Tls { insecure: true, ..Tls::default() };
+    first_byte(address, route, |socket| Session::send_client_hello(socket, address, &tls).map(drop))
+        .is_some_and(is_tls_record)
 }
 
 fn speaks_plain(address: &Address, route: &Route) -> bool {

@@ -6,7 +6,8 @@
 
 use std::time::Duration;
 
-use crate::backend::memcached::{Server, log};
+use crate::backend::memcached::log;
+use crate::backend::memcached::server::{Server, servers_of};
 use crate::backend::records::{Inbox, Listener, Listeners};
 use crate::backend::{Backend, Event, Node, RawStats, on_each};
 use crate::model::Result;
@@ -31,12 +32,10 @@ struct NodeListener {
 }
 
 pub fn listen(store: &mut dyn Backend) -> Result<Listeners> {
-    let targets: Vec<_> =
-        store.primaries()?.into_iter().map(|address| store.target().at(address)).collect();
-    let all = on_each(targets, |target| {
-        let (mut watcher, mut control) = (Server::new(target.clone()), Server::new(target));
+    let all = on_each(servers_of(store)?, |mut control| {
+        let mut watcher = Server::new(control.target().clone());
         let stats = control.stats(None)?;
-        log::start_with(&mut watcher, "mutations evictions")?;
+        log::start(&mut watcher, "mutations evictions")?;
         Ok(Box::new(NodeListener { watcher, control, stats }) as Box<dyn Listener>)
     });
     // A delayed flush, for one, is in neither the log nor the counters when it takes effect.

@@ -2,19 +2,21 @@
 
 mod changes;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::export::{COPIES_DIFFER, record};
-use crate::backend::Driver;
+use super::replies::item_in;
+use super::server::{Server, home_among, servers_of};
 use crate::backend::records::{Batcher, Listeners, ReadKeys};
+use crate::backend::{Backend, Driver};
 use crate::model::record::Timestamp;
-use crate::model::{Bytes, ErrorKind, Reply, Request, Result};
-use crate::target::Address;
+use crate::model::{Bytes, ErrorKind, Request, Result};
 
 pub struct Reader {
     pool: Box<dyn Driver>,
     /// Empty until the first read, and after an error.
-    nodes: Vec<(Address, Box<dyn Driver>)>,
+    nodes: Vec<Server>,
 }
 
 impl ReadKeys for Reader {
@@ -24,10 +26,7 @@ impl ReadKeys for Reader {
 
     fn read(&mut self, keys: Vec<Bytes>, out: &mut Batcher) -> Result<Vec<Bytes>> {
         if self.nodes.is_empty() {
-            for address in self.pool.primaries()? {
-                let node = self.pool.open(self.pool.target().at(address.clone()));
-                self.nodes.push((address, node));
-            }
+            self.nodes = servers_of(&mut *self.pool)?;
         }
         let mut absent = Vec::new();
         for batch in keys.chunks(out.most_keys) {
@@ -56,13 +55,11 @@ impl Reader {
                 nodes => asked.push((key.clone(), nodes?)),
             }
         }
-        self.nodes.iter_mut().for_each(|(_, node)| node.flush());
+        self.nodes.iter_mut().for_each(Server::flush);
         for (key, nodes) in asked {
             let mut copies = Vec::new();
             for node in nodes {
-                if let Reply::Item(item) = self.nodes[node].1.receive()? {
-                    copies.push(item);
-                }
+                copies.extend(item_in(self.nodes[node].receive()?));
             }
             copies.dedup_by(|later, earlier| later.value == earlier.value);
             match copies.pop() {
@@ -75,13 +72,11 @@ impl Reader {
     }
 
     /// Asks the node that the pool's hash names, or else every node. Returns their positions.
-    fn ask(&mut self, key: &[u8]) -> Result<Vec<usize>> {
-        let home = if self.nodes.len() > 1 { self.pool.home_of(key)? } else { None };
+    fn ask(&mut self, key: &[u8]) -> Result<Range<usize>> {
+        let home = home_among(&self.nodes, &mut *self.pool, key)?;
+        let asked = home.map_or(0..self.nodes.len(), |home| home..home + 1);
         let request = Arc::new(Request::Peek { key: key.into(), with_value: true });
-        let nodes = self.nodes.iter_mut().enumerate();
-        nodes
-            .filter(|(_, (address, _))| home.as_ref().is_none_or(|home| home == address))
-            .map(|(position, (_, node))| node.send(request.clone()).map(|()| position))
-            .collect()
+        self.nodes[asked.clone()].iter_mut().try_for_each(|node| node.send(request.clone()))?;
+        Ok(asked)
     }
 }

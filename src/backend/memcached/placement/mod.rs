@@ -2,7 +2,10 @@
 
 mod hashes;
 
+use std::iter::{repeat, repeat_n};
 use std::net::Ipv4Addr;
+
+use itertools::Itertools;
 
 use crate::model::Result;
 use crate::target::{Address, Placement, PoolMember};
@@ -41,8 +44,7 @@ impl Ring {
         let equal = || (0..members.len()).collect();
         let weighted = || {
             let all = members.iter().enumerate();
-            all.flat_map(|(index, member)| std::iter::repeat_n(index, member.weight.into()))
-                .collect()
+            all.flat_map(|(index, member)| repeat_n(index, member.weight.into())).collect()
         };
         Ok(match placement {
             Placement::Modula => Self::Buckets(hashes::short_crc32, weighted()),
@@ -58,11 +60,8 @@ impl Ring {
             }
             Placement::SpymemcachedKetama => {
                 let labels = members.iter().map(|member| java_name(&member.address, &ip_of));
-                let labels = labels.collect::<Result<Vec<_>>>()?;
-                Self::Circle(
-                    hashes::md5,
-                    Points::new(labels, |label| md5_points(label, POINTS_PER_MEMBER / 4)),
-                )
+                let points = |label| md5_points(label, POINTS_PER_MEMBER / 4);
+                Self::Circle(hashes::md5, labels.process_results(|all| Points::new(all, points))?)
             }
             Placement::Dalli => Self::ReverseCircle(crc32, dalli_points(members)),
             Placement::Rendezvous => {
@@ -87,11 +86,8 @@ impl Ring {
 impl Points {
     fn new<M>(members: impl IntoIterator<Item = M>, points_of: impl Fn(M) -> Vec<u32>) -> Self {
         let all = members.into_iter().map(points_of).enumerate();
-        let mut all: Vec<_> = all
-            .flat_map(|(index, points)| points.into_iter().map(move |point| (point, index)))
-            .collect();
-        all.sort_unstable();
-        Self(all)
+        let all = all.flat_map(|(index, points)| points.into_iter().zip(repeat(index)));
+        Self(all.sorted_unstable().collect())
     }
 
     fn at_or_after(&self, hash: u32) -> usize {
@@ -128,11 +124,8 @@ fn libmemcached_ketama(members: &[PoolMember]) -> Points {
 /// PHP's `memcache` looks its ring up once, at even steps, and keeps the answers.
 fn php_buckets(members: &[PoolMember]) -> Vec<usize> {
     let points = Points::new(members, |member| {
-        numbered(
-            name(&member.address) + "-",
-            usize::from(member.weight) * POINTS_PER_MEMBER,
-            crc32fast::hash,
-        )
+        let count = usize::from(member.weight) * POINTS_PER_MEMBER;
+        numbered(name(&member.address) + "-", count, crc32fast::hash)
     });
     (0..PHP_BUCKETS).map(|bucket| points.at_or_after(u32::MAX / PHP_BUCKETS * bucket)).collect()
 }

@@ -4,11 +4,11 @@
 use std::collections::VecDeque;
 
 use super::field_ttls::FieldTtls;
-use super::group::{Answer, Query};
+use super::group::{Answer, Query, only};
 use super::guesses::Guesses;
 use super::nodes::{Nodes, Route};
 use super::replies::{self, Attempt, Failure, malformed, strings, unsigned};
-use super::single::{self, Outcome};
+use super::single;
 use super::size::{LONGEST_PAGE, REPLY_BUDGET, SMALL};
 use super::step::{Memory, Next, Step};
 use super::whole::{Found, TtlSource, WholeRead};
@@ -146,11 +146,7 @@ impl BatchReader {
                 out.push(Record::whole(key, expires_at, content))?;
             }
             Next::Found(Found::TooLarge) | Next::ByItself => {
-                if single::read(&mut self.nodes, &mut self.field_ttls, &key, out)?
-                    == Outcome::Absent
-                {
-                    self.absent.push(key);
-                }
+                single::read(&mut self.nodes, &mut self.field_ttls, &key, out, &mut self.absent)?;
             }
         }
         Ok(())
@@ -164,7 +160,6 @@ impl BatchReader {
         answer: Answer,
         asked_at: Timestamp,
     ) -> Attempt<Next> {
-        let only = |answer: Answer| answer.map(|mut all| all.pop().unwrap_or_default());
         Ok(match step {
             Step::Type => match replies::key_type(&only(answer)?)? {
                 None => Next::Found(Found::Nothing),
@@ -189,7 +184,7 @@ impl BatchReader {
             },
             Step::FieldNames(memory) => {
                 let names = strings(match only(answer)? {
-                    page if matches!(memory, Memory::Unknown) => match cursor::split(page)? {
+                    page if memory.is_none() => match cursor::split(page)? {
                         (None, names) => names,
                         (Some(_), _) => return Ok(Next::ByItself),
                     },
@@ -222,17 +217,15 @@ impl BatchReader {
         key: &[u8],
         route: Route,
         key_type: KeyType,
-        bytes: Option<usize>,
+        memory: Memory,
     ) -> Attempt<Next> {
-        let memory = match bytes {
-            Some(SMALL..) => return Ok(Next::ByItself),
-            Some(bytes) => Memory::Measured(bytes),
-            None => Memory::Unknown,
-        };
+        if memory >= Some(SMALL) {
+            return Ok(Next::ByItself);
+        }
         if let (KeyType::Hash, FieldTtls::Unknown) = (&key_type, self.field_ttls) {
             self.field_ttls.command(&mut self.nodes.link(key, route)?, key)?;
         }
-        Ok(match (&key_type, self.field_ttls, bytes) {
+        Ok(match (&key_type, self.field_ttls, memory) {
             (KeyType::Hash, FieldTtls::Supported(_), _) => Next::Step(Step::FieldNames(memory)),
             (KeyType::Other(_), _, Some(_)) => {
                 Next::Step(Step::Value(WholeRead::Dump(key_type).into(), memory))

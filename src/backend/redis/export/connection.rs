@@ -21,7 +21,8 @@ const SHORTEST_TIMEOUT: Duration = Duration::from_secs(1);
 pub struct Connection {
     server: Server,
     isolation: Isolation,
-    allows_multi: bool,
+    /// Whether EXEC can tell that a watched key has changed.
+    pub allows_multi: bool,
     /// The group that takes the next query.
     open_group: Option<Group>,
     sent: VecDeque<Group>,
@@ -78,11 +79,6 @@ impl Connection {
             self.isolation = Isolation::Shared;
         }
         Ok(())
-    }
-
-    /// Whether EXEC can tell that a watched key has changed.
-    pub fn allows_multi(&self) -> bool {
-        self.allows_multi
     }
 
     /// Queues a query, whose answer `receive` gives in its turn after a `flush`.

@@ -1,9 +1,9 @@
 //! Reads the TTLs of a hash's fields.
 
-use std::collections::HashMap;
+use std::mem::replace;
 use std::time::Duration;
 
-use foldhash::fast::RandomState;
+use foldhash::HashMap;
 
 use super::nodes::KeyLink;
 use super::replies::{Attempt, Failure, Presence};
@@ -35,6 +35,9 @@ const COMMANDS: [TtlCommand; 2] = [
     TtlCommand { name: "HPTTL", unit: Duration::from_millis },
     TtlCommand { name: "HTTL", unit: Duration::from_secs },
 ];
+
+pub const EXPIRY_TIMES: TtlCommand =
+    TtlCommand { name: "HPEXPIRETIME", unit: Duration::from_millis };
 
 /// Whether the server has field TTLs. It is asked at the first hash.
 #[derive(Clone, Copy, Default)]
@@ -70,7 +73,9 @@ impl FieldTtls {
 
 impl TtlCommand {
     pub fn request(self, key: &[u8], names: impl ExactSizeIterator<Item = Bytes>) -> Request {
-        about_fields(self.name, key, names)
+        let mut words = words![self.name, key, "FIELDS", names.len()];
+        words.extend(names);
+        Request::read(words)
     }
 
     pub fn script(self, eval: &str, key: &[u8], count: usize) -> Request {
@@ -87,31 +92,18 @@ impl TtlCommand {
         if ttls.len() != fields.len() {
             return Err(Failure::Changed);
         }
-        let ttls = ttls.iter().map(|ttl| Presence::from_ttl(ttl, self.unit, asked_at));
-        let mut ttls = ttls.collect::<Result<Vec<_>, _>>()?.into_iter();
-        fields.retain_mut(|field| match ttls.next() {
-            Some(Presence::Present { expires_at }) => {
-                field.expires_at = expires_at;
-                true
+        for (field, ttl) in replace(fields, Vec::with_capacity(ttls.len())).into_iter().zip(ttls) {
+            if let Presence::Present { expires_at } = Presence::from_ttl(ttl, self.unit, asked_at)?
+            {
+                fields.push(Field { expires_at, ..field });
             }
-            _ => false,
-        });
+        }
         Ok(())
     }
 }
 
 /// Puts the TTLs that were asked for `names` in the order of `fields`.
 pub fn reorder(fields: &[Field], names: &[Bytes], ttls: Vec<Reply>) -> Attempt<Vec<Reply>> {
-    let mut by_name: HashMap<_, _, RandomState> = names.iter().zip(ttls).collect();
+    let mut by_name: HashMap<_, _> = names.iter().zip(ttls).collect();
     fields.iter().map(|field| by_name.remove(&field.name).ok_or(Failure::Changed)).collect()
-}
-
-pub fn about_fields(
-    command: &str,
-    key: &[u8],
-    names: impl ExactSizeIterator<Item = Bytes>,
-) -> Request {
-    let mut words = words![command, key, "FIELDS", names.len()];
-    words.extend(names);
-    Request::read(words)
 }

@@ -206,6 +206,11 @@ impl SentQuery {
     }
 }
 
+/// The reply to a query of one request.
+pub fn only(answer: Answer) -> Attempt<Reply> {
+    answer.map(|mut replies| replies.pop().unwrap_or_default())
+}
+
 pub fn keyspace_request() -> Request {
     Request::query(words!["INFO", "keyspace"])
 }

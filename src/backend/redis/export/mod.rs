@@ -71,13 +71,12 @@ pub fn read(store: &mut dyn Driver, pattern: &Glob, out: &mut Batcher) -> Result
     let pages = store.scan(&Scan { pattern: pattern.clone(), ..Scan::default() })?;
     let mut reader = BatchReader::new(store.target())?;
     for page in pages {
-        let page = match page {
-            Ok(page) => page,
+        let keys = match page {
+            Ok(page) => page.into_iter().map(|info| info.key),
             // The keys that were listed before the scan failed still count.
             Err(error) => return reader.finish(out).and(Err(error)),
         };
-        reader
-            .add(page.into_iter().map(|info| info.key).filter(|key| !is_staging_key(key)), out)?;
+        reader.add(keys.filter(|key| !is_staging_key(key)), out)?;
         reader.absent.clear();
     }
     reader.finish(out)

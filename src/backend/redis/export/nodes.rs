@@ -6,8 +6,8 @@ use foldhash::fast::RandomState;
 use redis::cluster_routing::Slot;
 
 use super::connection::Connection;
-use super::group::{Answer, Isolation, Query};
-use super::replies::{Attempt, Failure, malformed, tuple};
+use super::group::{Answer, Isolation, Query, only};
+use super::replies::{Attempt, Failure, tuple};
 use crate::backend::redis::denied::is_denied;
 use crate::backend::redis::{Router, cluster};
 use crate::backend::{Backend, Member};
@@ -24,9 +24,8 @@ pub struct Nodes {
 }
 
 /// Where a key's requests go.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub enum Route {
-    #[default]
     Owner,
     /// To the node that is importing the key's slot.
     Asking(usize),
@@ -117,7 +116,7 @@ pub struct KeyLink<'a> {
 
 impl KeyLink<'_> {
     pub fn allows_multi(&self) -> bool {
-        self.connection.allows_multi()
+        self.connection.allows_multi
     }
 
     /// The requests see one state of the key. This ends a WATCH.
@@ -126,16 +125,10 @@ impl KeyLink<'_> {
     }
 
     pub fn call(&mut self, request: Request) -> Attempt<Reply> {
-        self.call_all([request]).map(|[reply]| reply)
+        only(self.call_isolated(vec![request]))
     }
 
-    pub fn call_all<const N: usize>(&mut self, requests: [Request; N]) -> Attempt<[Reply; N]> {
-        let answers = self.ask(requests.map(|request| vec![request]))?;
-        let replies = answers.into_iter().collect::<Attempt<Vec<_>>>()?;
-        Ok(tuple(replies.into_iter().flatten().collect())?)
-    }
-
-    /// As `call_all`, with `None` for each request that is denied.
+    /// Gives `None` for each request that is denied.
     pub fn call_optional<const N: usize>(
         &mut self,
         requests: [Request; N],
@@ -145,25 +138,20 @@ impl KeyLink<'_> {
             Err(Failure::Error(error)) if is_denied(&error) => Ok(None),
             answer => answer.map(|mut replies| replies.pop()),
         });
-        Ok(replies.collect::<Attempt<Vec<_>>>()?.try_into().map_err(|_| malformed())?)
+        Ok(tuple(replies.collect::<Attempt<_>>()?)?)
     }
 
     /// Ends a WATCH, and fails if the key was changed since it began.
     pub fn check_watch(&mut self) -> Attempt<()> {
         // The transaction is empty, so it needs no ASKING and runs on a full server too.
         let mut link = KeyLink { connection: self.connection, is_asking: false };
-        match link.call_all(["MULTI", "EXEC"].map(|name| Request::query(vec![name.into()])))? {
-            [_, Reply::List(_)] => Ok(()),
-            _ => Err(Failure::Changed),
-        }
+        let queries = ["MULTI", "EXEC"].map(|name| vec![Request::query(vec![name.into()])]);
+        let [multi, exec] = tuple(link.ask(queries)?)?;
+        matches!(multi.and(only(exec))?, Reply::List(_)).then_some(()).ok_or(Failure::Changed)
     }
 
     fn ask<const N: usize>(&mut self, queries: [Vec<Request>; N]) -> Result<Vec<Answer>> {
-        let is_asking = self.is_asking;
-        self.connection.call(queries.map(|requests| Query {
-            requests,
-            is_asking,
-            may_skip_ttl: false,
-        }))
+        let query = |requests| Query { requests, is_asking: self.is_asking, may_skip_ttl: false };
+        self.connection.call(queries.map(query))
     }
 }

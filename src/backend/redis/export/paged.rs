@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::Instant;
 
-use super::field_ttls::{TtlCommand, about_fields};
+use super::field_ttls::{EXPIRY_TIMES, TtlCommand};
 use super::nodes::KeyLink;
 use super::pages::Pager;
 use super::parts::Parts;
@@ -99,7 +99,7 @@ impl PagedRead<'_> {
             _ => return Ok(0),
         };
         let names = fields.iter().map(|field| field.name.clone());
-        let times = link.call(about_fields("HPEXPIRETIME", self.key, names))?.into_items();
+        let times = link.call(EXPIRY_TIMES.request(self.key, names))?.into_items();
         let hashes =
             fields.iter().zip(times).map(|(f, time)| hasher.hash_one((&f.name, time.as_int())));
         Ok(hashes.fold(0, u64::wrapping_add))

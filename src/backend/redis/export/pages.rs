@@ -1,5 +1,7 @@
 //! Reads a hash, list, set or sorted set one page at a time.
 
+use itertools::Itertools;
+
 use super::replies::{malformed, strings};
 use crate::backend::redis::cursor::Cursor;
 use crate::backend::scan::RecentKeys;
@@ -74,9 +76,7 @@ fn scanned(
         items.retain(is_new);
         return Ok(Content::Set(items));
     }
-    let mut items = items.into_iter();
-    let pairs = std::iter::from_fn(|| items.next().zip(items.next()));
-    let pairs = pairs.filter(|(name, _)| is_new(name));
+    let pairs = items.into_iter().tuples().filter(|(name, _)| is_new(name));
     if *key_type == KeyType::Hash {
         let field = |(name, value)| Field { name, value, expires_at: None };
         return Ok(Content::Hash(pairs.map(field).collect()));

@@ -32,8 +32,7 @@ impl<'a> Parts<'a> {
                 return Err(Error::server("it has a value above 512 MiB, the limit of a record"));
             }
             if let Some(earlier) = self.held.replace(part) {
-                let record = Record { more: true, ..self.record(earlier) };
-                self.out.push(record)?;
+                self.out.push(Record { more: true, ..self.record(earlier) })?;
                 self.out.flush()?;
                 self.written += 1;
             }

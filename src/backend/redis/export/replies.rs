@@ -73,7 +73,7 @@ pub fn key_type(reply: &Reply) -> Result<Option<KeyType>> {
     reply.as_bytes().map(KeyType::named).ok_or_else(malformed)
 }
 
-pub fn tuple<const N: usize>(items: Vec<Reply>) -> Result<[Reply; N]> {
+pub fn tuple<T, const N: usize>(items: Vec<T>) -> Result<[T; N]> {
     items.try_into().map_err(|_| malformed())
 }
 

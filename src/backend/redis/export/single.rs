@@ -13,7 +13,7 @@ use super::stream::Snapshot;
 use super::whole::{Found, TtlSource, WholeRead};
 use crate::backend::records::Batcher;
 use crate::model::record::Timestamp;
-use crate::model::{Error, KeyType, Request, Result};
+use crate::model::{Bytes, Error, KeyType, Request, Result};
 use crate::net::interrupt;
 use crate::words;
 
@@ -29,13 +29,6 @@ const ELEMENT_OVERHEAD: usize = 48;
 const REDIRECT_TIMEOUT: Duration = Duration::from_secs(3);
 const REDIRECT_PAUSE: Duration = Duration::from_millis(10);
 
-#[derive(PartialEq)]
-pub enum Outcome {
-    /// Written, or listed as left out.
-    Reported,
-    Absent,
-}
-
 struct KeyRead<'a> {
     key: &'a [u8],
     field_ttls: &'a mut FieldTtls,
@@ -44,28 +37,28 @@ struct KeyRead<'a> {
     mean_bytes: Option<usize>,
 }
 
+/// Adds the key to `absent` if it does not exist.
 pub fn read(
     nodes: &mut Nodes,
     field_ttls: &mut FieldTtls,
     key: &[u8],
     out: &mut Batcher,
-) -> Result<Outcome> {
+    absent: &mut Vec<Bytes>,
+) -> Result<()> {
     let mut read = KeyRead { key, field_ttls, failed_attempts: 0, mean_bytes: None };
     let (mut route, mut redirected_at) = (Route::Owner, None);
     while read.failed_attempts < ATTEMPTS {
         let mut parts = Parts::new(out, key);
         let Err(failure) = read.attempt(&mut nodes.link(key, route)?, &mut parts) else {
-            let outcome = if parts.is_empty() { Outcome::Absent } else { Outcome::Reported };
-            return parts.finish().map(|()| outcome);
+            absent.extend(parts.is_empty().then(|| key.into()));
+            return parts.finish();
         };
         parts.withdraw()?;
         let Failure::Error(error) = failure else {
             read.failed_attempts += 1;
             continue;
         };
-        let Some(next) = nodes.redirect(&error) else {
-            return out.failed(key.into(), error).map(|()| Outcome::Reported);
-        };
+        let Some(next) = nodes.redirect(&error) else { return out.failed(key.into(), error) };
         route = next;
         match redirected_at {
             None => redirected_at = Some(Instant::now()),
@@ -76,8 +69,7 @@ pub fn read(
             }
         }
     }
-    out.leave_out(key.into(), "it kept changing, and could not be read in one request")?;
-    Ok(Outcome::Reported)
+    out.leave_out(key.into(), "it kept changing, and could not be read in one request")
 }
 
 impl KeyRead<'_> {

@@ -31,16 +31,12 @@ pub enum Next {
     ByItself,
 }
 
-/// What is known of a small collection's size.
-#[derive(Clone, Copy)]
-pub enum Memory {
-    Measured(usize),
-    Unknown,
-}
+/// A small collection's MEMORY USAGE, unless that is denied.
+pub type Memory = Option<usize>;
 
 impl Step {
     pub fn collection(key_type: &KeyType, memory: Memory, ttls: Option<TtlSource>) -> Next {
-        let count = if let Memory::Measured(_) = memory { SMALL_LENGTH } else { CAUTIOUS_PAGE };
+        let count = if memory.is_some() { SMALL_LENGTH } else { CAUTIOUS_PAGE };
         Pager::new(key_type).map_or(Next::ByItself, |pager| {
             let read = WholeRead::Collection { pager, count, field_ttls: ttls.map(Box::new) };
             Next::Step(Self::Value(read.into(), memory))
@@ -53,7 +49,7 @@ impl Step {
             Self::StringLength => Request::read(words!["STRLEN", key]),
             Self::MemoryUsage(_) => memory_usage(key, SAMPLES),
             // Where the size is unknown, only a scan has a bound.
-            Self::FieldNames(Memory::Unknown) => {
+            Self::FieldNames(None) => {
                 Request::read(words!["HSCAN", key, 0, "COUNT", CAUTIOUS_PAGE, "NOVALUES"])
             }
             Self::FieldNames(_) => Request::read(words!["HKEYS", key]),
@@ -66,14 +62,13 @@ impl Step {
 
     /// The most bytes that its replies can take.
     pub fn weight(&self) -> usize {
-        OVERHEAD
-            + match self {
-                Self::Type | Self::StringLength | Self::MemoryUsage(_) => 0,
-                Self::GuessedString(most) | Self::MeasuredString(most) => *most,
-                Self::FieldNames(memory) | Self::Value(_, memory) => {
-                    UNPACKING
-                        * if let Memory::Measured(bytes) = memory { *bytes } else { ASSUMED_BYTES }
-                }
+        let value = match self {
+            Self::Type | Self::StringLength | Self::MemoryUsage(_) => 0,
+            Self::GuessedString(most) | Self::MeasuredString(most) => *most,
+            Self::FieldNames(memory) | Self::Value(_, memory) => {
+                UNPACKING * memory.unwrap_or(ASSUMED_BYTES)
             }
+        };
+        OVERHEAD + value
     }
 }

@@ -50,11 +50,8 @@ impl WholeRead {
                     vec![command.script(eval, key, *count), ttl]
                 }
                 Some(TtlSource::Names(command, names)) => {
-                    vec![
-                        pager.request(key, *count),
-                        ttl,
-                        command.request(key, names.iter().cloned()),
-                    ]
+                    let field_ttls = command.request(key, names.iter().cloned());
+                    vec![pager.request(key, *count), ttl, field_ttls]
                 }
             },
         }

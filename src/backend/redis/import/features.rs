@@ -1,8 +1,8 @@
 //! What a Redis destination can do, found by asking it.
 
 use crate::backend::Driver;
-
-use crate::model::{Effect, Error, ErrorKind, Keys, Request, Result, ServerError};
+use crate::model::ServerError::{Syntax, UnknownCommand, WrongArity};
+use crate::model::{Effect, Error, ErrorKind, Keys, Request, Result};
 use crate::words;
 
 /// What differs between Redis's versions, and between its users.
@@ -29,9 +29,7 @@ impl Features {
             Err(error) if error.kind() != ErrorKind::Server => Err(error),
             answer => Ok(answer.err()),
         };
-        let is_known = |refusal: Option<Error>| {
-            !refusal.is_some_and(|why| why.is(ServerError::UnknownCommand))
-        };
+        let is_known = |refusal: Option<Error>| !refusal.is_some_and(|why| why.is(UnknownCommand));
         if is_dry_run {
             let has_ttls =
                 is_known(refusal(Request::read(words!["HTTL", key, "FIELDS", 1, "any"]))?);
@@ -54,9 +52,7 @@ impl Features {
         Ok(Self {
             field_ttls,
             stream_counters: !refusal(set_counter)?.is_some_and(|why| {
-                [ServerError::WrongArity, ServerError::Syntax, ServerError::UnknownCommand]
-                    .into_iter()
-                    .any(|class| why.is(class))
+                matches!(why.server_error(), Some(WrongArity | Syntax | UnknownCommand))
             }),
             scripts: refusal(script)?.is_none(),
         })

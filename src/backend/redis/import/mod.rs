@@ -79,26 +79,23 @@ impl RedisImporter {
         destination: &mut Destination,
     ) -> Result<()> {
         let Policy { drop_flags, drop_field_ttls, .. } = destination.policy;
-        match &mut record.content {
-            Content::String { flags: flags @ 1.., .. } if !drop_flags => {
-                Err(Error::usage(format!(
-                    "Redis cannot hold its flags ({flags}); --drop-flags stores the value alone"
-                )))
-            }
-            Content::Hash(fields) if fields.iter().any(|field| field.expires_at.is_some()) => {
-                if self.features(&record.key, destination)?.field_ttls.is_some() {
-                    return Ok(());
-                }
-                if !drop_field_ttls {
-                    return Err(Error::usage(
-                        "this Redis cannot hold its fields' TTLs; --drop-field-ttls stores the fields without them",
-                    ));
-                }
-                fields.iter_mut().for_each(|field| field.expires_at = None);
-                Ok(())
-            }
-            _ => Ok(()),
+        if let (Content::String { flags: flags @ 1.., .. }, false) = (&record.content, drop_flags) {
+            return Err(Error::usage(format!(
+                "Redis cannot hold its flags ({flags}); --drop-flags stores the value alone"
+            )));
         }
+        if record.content.has_field_ttls()
+            && self.features(&record.key, destination)?.field_ttls.is_none()
+            && let Content::Hash(fields) = &mut record.content
+        {
+            if !drop_field_ttls {
+                return Err(Error::usage(
+                    "this Redis cannot hold its fields' TTLs; --drop-field-ttls stores the fields without them",
+                ));
+            }
+            fields.iter_mut().for_each(|field| field.expires_at = None);
+        }
+        Ok(())
     }
 
     fn put_collection(
@@ -109,28 +106,19 @@ impl RedisImporter {
         let Record { key, expires_at, content, part, more } = record;
         let (is_whole, replaces) = (*part == 0 && !*more, destination.policy.replace);
         let clock = destination.clock;
+        let expiry = || clock.expiry(*expires_at);
         if is_whole
             && self.can_restore != Some(false)
             && let Some(payload) = restore::payload(content, *expires_at)
             && self.can_restore(key, destination)?
         {
-            destination.send(restore::request(
-                take(key),
-                payload,
-                clock.expiry(*expires_at),
-                replaces,
-            ))?;
+            destination.send(restore::request(take(key), payload, expiry(), replaces))?;
             return Ok(Progress::Sent);
         }
         let features = self.features(key, destination)?;
         let steps = Steps::new(replace(content, Content::Withdrawn), features, clock);
         if is_whole && features.scripts && script::fits(&steps) {
-            destination.send(script::store(
-                take(key),
-                steps,
-                clock.expiry(*expires_at),
-                replaces,
-            ))?;
+            destination.send(script::store(take(key), steps, expiry(), replaces))?;
             return Ok(Progress::Sent);
         }
         if self.staging.is_none() && steps.now.is_empty() {
@@ -149,7 +137,7 @@ impl RedisImporter {
         if *more {
             return Ok(Progress::Partial);
         }
-        let outcome = match staging.commit(store, clock.expiry(*expires_at), replaces, features)? {
+        let outcome = match staging.commit(store, expiry(), replaces, features)? {
             Some(outcome) => outcome,
             None if Timestamp::now().has_reached(*expires_at) => Outcome::Expired,
             None => return Err(staging::evicted()),

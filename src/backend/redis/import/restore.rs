@@ -1,6 +1,8 @@
 //! Stores a small collection with one `RESTORE`, which is atomic and costs the server less than
 //! half of what a script does. The payload uses the plain RDB types, which every version loads.
 
+use itertools::Itertools;
+
 use crate::backend::Backend;
 use crate::backend::records::BATCH_WEIGHT;
 use crate::backend::redis::staging_key;
@@ -45,37 +47,34 @@ pub fn request(key: Bytes, payload: Bytes, expiry: Expiry, replace: bool) -> Req
 /// `None` if the key has to be built with commands.
 pub fn payload(content: &Content, expires_at: Option<Timestamp>) -> Option<Bytes> {
     let (length, weight) = (content.length(), content.weight());
-    if length > MOST_ELEMENTS || weight > BATCH_WEIGHT || expires_at > Some(LATEST_EXPIRY) {
+    let is_large = length > MOST_ELEMENTS || weight > BATCH_WEIGHT;
+    if is_large || expires_at > Some(LATEST_EXPIRY) || content.has_field_ttls() {
         return None;
     }
-    let rdb_type = match content {
-        Content::List(_) => RDB_LIST,
-        Content::Set(members) if are_distinct(members.iter()) => RDB_SET,
-        Content::SortedSet(members) if are_distinct(members.iter().map(|pair| &pair.0)) => {
-            RDB_ZSET_2
-        }
-        Content::Hash(fields)
-            if fields.iter().all(|field| field.expires_at.is_none())
-                && are_distinct(fields.iter().map(|field| &field.name)) =>
-        {
-            RDB_HASH
-        }
-        _ => return None,
+    let mut out = Bytes::new();
+    let start = |out: &mut Bytes, rdb_type| {
+        out.reserve(weight);
+        out.push(rdb_type);
+        push_length(out, length);
     };
-    let mut out = Bytes::with_capacity(weight);
-    out.push(rdb_type);
-    push_length(&mut out, length);
     match content {
-        Content::List(items) | Content::Set(items) => {
+        Content::List(items) => {
+            start(&mut out, RDB_LIST);
             items.iter().for_each(|item| push_string(&mut out, item));
         }
-        Content::SortedSet(members) => {
+        Content::Set(members) if are_distinct(members.iter()) => {
+            start(&mut out, RDB_SET);
+            members.iter().for_each(|member| push_string(&mut out, member));
+        }
+        Content::SortedSet(members) if are_distinct(members.iter().map(|pair| &pair.0)) => {
+            start(&mut out, RDB_ZSET_2);
             for (member, score) in members {
                 push_string(&mut out, member);
                 out.extend(score.to_le_bytes());
             }
         }
-        Content::Hash(fields) => {
+        Content::Hash(fields) if are_distinct(fields.iter().map(|field| &field.name)) => {
+            start(&mut out, RDB_HASH);
             for field in fields {
                 push_string(&mut out, &field.name);
                 push_string(&mut out, &field.value);
@@ -88,9 +87,7 @@ pub fn payload(content: &Content, expires_at: Option<Timestamp>) -> Option<Bytes
 
 /// A scan or an edited archive can repeat a member, and `RESTORE` would store it twice.
 fn are_distinct<'a>(members: impl Iterator<Item = &'a Bytes>) -> bool {
-    let mut members: Vec<_> = members.collect();
-    members.sort_unstable();
-    members.is_sorted_by(|one, next| one != next)
+    members.sorted_unstable().is_sorted_by(|one, next| one != next)
 }
 
 fn push_string(out: &mut Bytes, bytes: &[u8]) {

@@ -55,12 +55,8 @@ pub fn fits(steps: &Steps) -> bool {
 }
 
 /// Stores a key whose steps all fit in one script.
-pub fn store(
-    key: Bytes,
-    Steps { mut now, closing }: Steps,
-    expiry: Expiry,
-    replace: bool,
-) -> Request {
+pub fn store(key: Bytes, steps: Steps, expiry: Expiry, replace: bool) -> Request {
+    let Steps { mut now, closing } = steps;
     now.extend(closing);
     let expire = (expiry != Expiry::Never).then(|| Step::expire(expiry));
     if now.len() == 1 && !replace {

@@ -139,9 +139,7 @@ impl Steps {
         self.now.push(Step::new("XGROUP DESTROY", words![""]));
         let mut ends = words![state.last_id];
         if features.stream_counters {
-            ends.extend(
-                state.entries_added.into_iter().flat_map(|count| words!["ENTRIESADDED", count]),
-            );
+            ends.extend(state.entries_added.iter().flat_map(|count| words!["ENTRIESADDED", count]));
             ends.extend(state.max_deleted_id.into_iter().flat_map(|id| words!["MAXDELETEDID", id]));
         }
         self.closing.push(Step::new("XSETID", ends));

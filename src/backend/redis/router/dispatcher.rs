@@ -9,6 +9,7 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 
 use foldhash::fast::RandomState;
+use itertools::Itertools;
 use redis::cluster_routing::Slot;
 
 use super::pending::{Pending, PendingState, Route, fail_overtaken};
@@ -31,7 +32,7 @@ pub struct Dispatcher {
     /// How many at the front of `pending` have their final answer.
     settled: usize,
     fence: Fence,
-    redirects: Redirects,
+    pub redirects: Redirects,
     /// The server has answered CROSSSLOT, so later requests are split before they are sent.
     refuses_cross_slot: bool,
 }
@@ -86,15 +87,13 @@ impl Dispatcher {
 
     fn route_to_single(&mut self, request: Arc<Request>) -> Result<()> {
         if self.refuses_cross_slot
-            && request.keys().is_some_and(|keys| {
-                keys.windows(2).any(|pair| Slot::for_key(pair[0]) != Slot::for_key(pair[1]))
-            })
+            && request.keys().is_some_and(|keys| !keys.into_iter().map(Slot::for_key).all_equal())
             && let Some(state) = self.split(&request)
         {
             self.pending.push_back(Pending { request, route: Route::Single, state });
             return Ok(());
         }
-        let may_be_proxy = matches!(self.topology.target().servers, Servers::Seed(_));
+        let may_be_proxy = matches!(self.topology.target.servers, Servers::Seed(_));
         self.send_to(NodeId::SEED, request, if may_be_proxy { Route::Single } else { Route::Fixed })
     }
 
@@ -112,7 +111,7 @@ impl Dispatcher {
             Some(slots) if slots.len() < 2 => {}
             Some(slots) if is_cluster => {
                 // Within one slot it stays whole, and so atomic.
-                if slots.iter().any(|slot| Some(*slot) != first)
+                if !slots.iter().all_equal()
                     && let Some(state) = self.split(&request)
                 {
                     self.pending.push_back(Pending { request, route: Route::ByKey, state });
@@ -168,11 +167,8 @@ impl Dispatcher {
 
     /// Queues a result that is already known, to be handed over in its turn.
     pub fn answer(&mut self, request: Arc<Request>, result: Result<Reply>) {
-        self.pending.push_back(Pending {
-            request,
-            route: Route::Fixed,
-            state: PendingState::Done(result),
-        });
+        let state = PendingState::Done(result);
+        self.pending.push_back(Pending { request, route: Route::Fixed, state });
     }
 
     /// Waits for all earlier replies, then runs `attempt` and follows its redirects.
@@ -182,16 +178,6 @@ impl Dispatcher {
         self.settle();
         let owner = self.topology.owner(slot);
         let result = attempt(self.topology.answering(owner), request);
-        self.follow(request, result, attempt)
-    }
-
-    /// As `call_now`, after a first attempt.
-    pub fn follow(
-        &mut self,
-        request: &Request,
-        result: Result<Reply>,
-        attempt: Attempt,
-    ) -> Result<Reply> {
         self.redirects.follow(&mut self.topology, request, result, attempt)
     }
 
@@ -238,7 +224,8 @@ impl Dispatcher {
             return leaf.leaves().iter_mut().for_each(|part| self.resend(part));
         }
         let refused = Err(error.clone());
-        let result = self.follow(&leaf.request, refused, &Server::call);
+        let result =
+            self.redirects.follow(&mut self.topology, &leaf.request, refused, &Server::call);
         (leaf.state, leaf.route) = (PendingState::Done(result), Route::Fixed);
     }
 

@@ -64,7 +64,7 @@ impl Router {
     /// Says what an error means for the deployment as a whole.
     fn explain(&mut self, error: Error, route: Route) -> Error {
         let topology = &mut self.dispatcher.topology;
-        let names_node = matches!(topology.target().servers, Servers::Node(_));
+        let names_node = matches!(topology.target.servers, Servers::Node(_));
         let hint = match (Refusal::of(&error), route) {
             (Some(Refusal::CrossSlot), _) if !topology.is_cluster() && !names_node => {
                 Some(COMMON_TAG)
@@ -86,7 +86,7 @@ impl Router {
 
 impl Backend for Router {
     fn target(&self) -> &Target {
-        self.dispatcher.topology.target()
+        &self.dispatcher.topology.target
     }
 
     fn send(&mut self, request: Arc<Request>) -> Result<()> {
@@ -114,7 +114,7 @@ impl Backend for Router {
             self.explain(error, route)
         })?;
         if request.effect() == Effect::Feed {
-            self.feed = Some(self.dispatcher.topology.last_answered());
+            self.feed = Some(self.dispatcher.topology.last_answered);
         }
         for change in self.changes.made_by(&request, &reply) {
             self.dispatcher.topology.change_session(|target| session::apply(&change, target));
@@ -131,12 +131,12 @@ impl Backend for Router {
 
     fn listen(&mut self) -> Result<Reply> {
         let topology = &mut self.dispatcher.topology;
-        topology.server(topology.last_answered()).listen()
+        topology.server(topology.last_answered).listen()
     }
 
     fn take_pushes(&mut self) -> Vec<Reply> {
         let topology = &mut self.dispatcher.topology;
-        std::mem::take(&mut topology.server(topology.last_answered()).link.pushes)
+        std::mem::take(&mut topology.server(topology.last_answered).link.pushes)
     }
 
     fn transaction_phase(&self) -> TransactionPhase {

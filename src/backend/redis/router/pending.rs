@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::redirect::Refusal;
 use super::topology::{NodeId, Topology};
 use crate::backend::transport::link::nothing_sent;
@@ -106,9 +108,8 @@ impl Pending {
             PendingState::Split(parts)
                 if self.request.as_native().is_some_and(|native| native.is("wait")) =>
             {
-                let counts =
-                    parts.into_iter().map(Self::into_result).collect::<Result<Vec<_>>>()?;
-                Ok(counts.into_iter().min_by_key(Reply::as_int).unwrap_or_default())
+                let counts = parts.into_iter().map(Self::into_result);
+                counts.process_results(|all| all.min_by_key(Reply::as_int).unwrap_or_default())
             }
             PendingState::Split(parts) => merged(parts.into_iter().map(Self::into_result)),
             PendingState::Sent(_) => Err(nothing_sent()),

@@ -67,9 +67,8 @@ impl ReplySizes for Sizer {
             self.has_seen_transaction |= request.effect() == Effect::Transaction;
             let trusts_sets = writes_succeed && !self.has_seen_transaction;
             let (shape, growth) = classify(request);
-            bounds.push(
-                self.known_part(request, shape, trusts_sets, |size| needed.push((index, size))),
-            );
+            let need = |size| needed.push((index, size));
+            bounds.push(self.known_part(request, shape, trusts_sets, need));
             match growth {
                 None => {}
                 Some(_) if shape == ReplyShape::Unknown => self.current.any_key = true,
@@ -190,18 +189,16 @@ impl Sizer {
     /// `MEMORY USAGE` is preferred, as it counts no hit and does not touch the key.
     fn question(&mut self, size: Size, ask: Ask) -> Option<Request> {
         let usage = |words| Request::native(Effect::Read, Keys::at(2), words);
+        let mut try_it = |command, question| self.if_allowed(command, question, ask);
         match size {
-            Size::String(key) => self
-                .if_allowed("memory", usage(words!["MEMORY", "USAGE", key]), ask)
-                .or_else(|| self.if_allowed("strlen", Request::read(words!["STRLEN", key]), ask)),
+            Size::String(key) => try_it("memory", usage(words!["MEMORY", "USAGE", key]))
+                .or_else(|| try_it("strlen", Request::read(words!["STRLEN", key]))),
             Size::Field(key, field) => {
-                self.if_allowed("hstrlen", Request::read(words!["HSTRLEN", key, field]), ask)
+                try_it("hstrlen", Request::read(words!["HSTRLEN", key, field]))
             }
-            Size::Collection(key) => self.if_allowed(
-                "memory",
-                usage(words!["MEMORY", "USAGE", key, "SAMPLES", SAMPLES]),
-                ask,
-            ),
+            Size::Collection(key) => {
+                try_it("memory", usage(words!["MEMORY", "USAGE", key, "SAMPLES", SAMPLES]))
+            }
         }
     }
 

@@ -24,13 +24,14 @@ impl NodeId {
 }
 
 pub struct Topology {
-    target: Target,
+    pub target: Target,
     deployment: Deployment,
     servers: Vec<Server>,
     owners: HashMap<Slot, NodeId, RandomState>,
     /// The node to ask first about the cluster.
     map_source: NodeId,
-    last_answered: NodeId,
+    /// Where a feed or a transaction goes on.
+    pub last_answered: NodeId,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -57,10 +58,6 @@ impl Topology {
         }
     }
 
-    pub fn target(&self) -> &Target {
-        &self.target
-    }
-
     pub fn is_cluster(&self) -> bool {
         matches!(self.deployment, Deployment::Cluster { .. })
     }
@@ -78,11 +75,6 @@ impl Topology {
     pub fn answering(&mut self, node: NodeId) -> &mut Server {
         self.last_answered = node;
         self.server(node)
-    }
-
-    /// The node that answered last, which is where a feed or a transaction goes on.
-    pub fn last_answered(&self) -> NodeId {
-        self.last_answered
     }
 
     pub fn node_at(&mut self, address: &Address) -> NodeId {

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use self::TransactionCommand::{Discard, Exec, Multi, Other, Reset, Unwatch, Watch};
 use super::dispatcher::Dispatcher;
 use super::pending::Route;
 use super::topology::NodeId;
 use crate::backend::TransactionPhase;
 use crate::backend::redis::Server;
 use crate::backend::redis::cluster::spans_nodes;
-use crate::model::{Error, Reply, Request, Result};
+use crate::model::{Error, Reply, Request, Result, parse};
 use crate::words;
 
 #[derive(Default)]
@@ -32,7 +33,8 @@ enum Stage {
     Failed(Error),
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, strum::EnumString)]
+#[strum(ascii_case_insensitive)]
 enum TransactionCommand {
     Watch,
     Unwatch,
@@ -45,16 +47,7 @@ enum TransactionCommand {
 
 impl TransactionCommand {
     fn of(request: &Request) -> Self {
-        let named = [
-            ("watch", Self::Watch),
-            ("unwatch", Self::Unwatch),
-            ("multi", Self::Multi),
-            ("exec", Self::Exec),
-            ("discard", Self::Discard),
-            ("reset", Self::Reset),
-        ];
-        let is = |name| request.as_native().is_some_and(|native| native.is(name));
-        named.into_iter().find(|(name, _)| is(name)).map_or(Self::Other, |(_, command)| command)
+        request.as_native().and_then(|native| parse(native.words.first()?)).unwrap_or(Other)
     }
 }
 
@@ -69,50 +62,33 @@ impl Transaction {
 
     pub fn send(&mut self, dispatcher: &mut Dispatcher, request: Arc<Request>) -> Result<()> {
         self.check(dispatcher, &request)?;
-        let (command, is_cluster) =
-            (TransactionCommand::of(&request), dispatcher.topology.is_cluster());
+        let command = TransactionCommand::of(&request);
+        let is_cluster = dispatcher.topology.is_cluster();
         let (node, next) = match (&self.stage, command) {
-            (Stage::Watching(_), TransactionCommand::Other) => return dispatcher.route(request),
-            (Stage::Open(_), TransactionCommand::Exec) if !self.movable.is_empty() => {
-                return self.run_now(dispatcher, request, command);
+            (Stage::Watching(_), Other) => return dispatcher.route(request),
+            (Stage::Open(_), Exec) if !self.movable.is_empty() => {
+                return self.run_now(dispatcher, request);
             }
-            (
-                &Stage::Open(node),
-                TransactionCommand::Exec | TransactionCommand::Discard | TransactionCommand::Reset,
-            )
-            | (&Stage::Watching(node), TransactionCommand::Unwatch | TransactionCommand::Reset) => {
-                (node, Stage::None)
-            }
-            (&Stage::Open(node), _) | (&Stage::Watching(node), TransactionCommand::Multi) => {
-                (node, Stage::Open(node))
-            }
+            (&Stage::Open(node), Exec | Discard | Reset)
+            | (&Stage::Watching(node), Unwatch | Reset) => (node, Stage::None),
+            (&Stage::Open(node), _) | (&Stage::Watching(node), Multi) => (node, Stage::Open(node)),
             (&Stage::Watching(node), _) => (node, Stage::Watching(node)),
-            (Stage::None, TransactionCommand::Multi) if !is_cluster => {
-                (NodeId::SEED, Stage::Open(NodeId::SEED))
+            (Stage::None, Multi) if !is_cluster => (NodeId::SEED, Stage::Open(NodeId::SEED)),
+            (Stage::None, Watch) if !is_cluster => (NodeId::SEED, Stage::Watching(NodeId::SEED)),
+
+            (_, Reset) | (Stage::None, Unwatch | Exec | Discard | Other) => {
+                (NodeId::SEED, Stage::None)
             }
-            (Stage::None, TransactionCommand::Watch) if !is_cluster => {
-                (NodeId::SEED, Stage::Watching(NodeId::SEED))
-            }
-            (Stage::None, TransactionCommand::Multi | TransactionCommand::Watch) => {
-                return self.run_now(dispatcher, request, command);
-            }
-            (Stage::None, _) | (_, TransactionCommand::Reset) => (NodeId::SEED, Stage::None),
-            (Stage::Deferred | Stage::Failed(_), _) => {
-                return self.run_now(dispatcher, request, command);
-            }
+            _ => return self.run_now(dispatcher, request),
         };
-        if is_cluster && command == TransactionCommand::Multi {
+        if is_cluster && command == Multi {
             // What went before may still have to follow a redirect, which it cannot do inside MULTI.
             dispatcher.settle();
         }
         dispatcher.send_to(node, request.clone(), Route::Transaction)?;
         match command {
-            TransactionCommand::Exec | TransactionCommand::Discard | TransactionCommand::Reset => {
-                self.movable.clear()
-            }
-            TransactionCommand::Other | TransactionCommand::Unwatch if !self.movable.is_empty() => {
-                self.movable.push(request)
-            }
+            Exec | Discard | Reset => self.movable.clear(),
+            Other | Unwatch if !self.movable.is_empty() => self.movable.push(request),
             _ => {}
         }
         self.stage = next;
@@ -143,29 +119,22 @@ impl Transaction {
     }
 
     /// Carries out a step of a cluster's transaction whose answer decides where the next ones go.
-    fn run_now(
-        &mut self,
-        dispatcher: &mut Dispatcher,
-        request: Arc<Request>,
-        command: TransactionCommand,
-    ) -> Result<()> {
-        let (result, next) = match (&self.stage, command) {
-            (Stage::None, TransactionCommand::Multi) => (Ok(Reply::OK), Stage::Deferred),
+    fn run_now(&mut self, dispatcher: &mut Dispatcher, request: Arc<Request>) -> Result<()> {
+        let (result, next) = match (&self.stage, TransactionCommand::of(&request)) {
+            (Stage::None, Multi) => (Ok(Reply::OK), Stage::Deferred),
             (Stage::None, _) => match dispatcher.call_now(&request, &Server::call) {
-                Ok(reply) => (Ok(reply), Stage::Watching(dispatcher.topology.last_answered())),
+                Ok(reply) => (Ok(reply), Stage::Watching(dispatcher.topology.last_answered)),
                 failed => (failed, Stage::None),
             },
-            (&Stage::Open(node), _) => (self.execute(dispatcher, node, &request), Stage::None),
-            (_, TransactionCommand::Discard) => (Ok(Reply::OK), Stage::None),
-            (Stage::Failed(error), TransactionCommand::Exec) => {
-                (Err(discarded(error)), Stage::None)
-            }
+            (&Stage::Open(node), _) => (self.exec(dispatcher, node, &request), Stage::None),
+            (_, Discard) => (Ok(Reply::OK), Stage::None),
+            (Stage::Failed(error), Exec) => (Err(discarded(error)), Stage::None),
             (Stage::Failed(error), _) => (Err(discarded(error)), self.stage.clone()),
-            (_, TransactionCommand::Exec) => (Ok(Reply::List(Vec::new())), Stage::None),
+            (_, Exec) => (Ok(Reply::List(Vec::new())), Stage::None),
             _ => match dispatcher.call_now(&request, &|server, first| queue(server, [first])) {
                 Ok(receipt) => {
                     self.movable.push(request.clone());
-                    (Ok(receipt), Stage::Open(dispatcher.topology.last_answered()))
+                    (Ok(receipt), Stage::Open(dispatcher.topology.last_answered))
                 }
                 Err(error) => (Err(error.clone()), Stage::Failed(error)),
             },
@@ -176,16 +145,12 @@ impl Transaction {
     }
 
     /// An EXEC that is rejected has run nothing, so the whole transaction follows its slot.
-    fn execute(
-        &mut self,
-        dispatcher: &mut Dispatcher,
-        node: NodeId,
-        exec: &Request,
-    ) -> Result<Reply> {
+    fn exec(&mut self, dispatcher: &mut Dispatcher, node: NodeId, exec: &Request) -> Result<Reply> {
         let queued = std::mem::take(&mut self.movable);
         dispatcher.settle();
         let result = dispatcher.topology.answering(node).call(exec);
-        dispatcher.follow(queued.first().map_or(exec, Arc::as_ref), result, &|server, _| {
+        let first = queued.first().map_or(exec, Arc::as_ref);
+        dispatcher.redirects.follow(&mut dispatcher.topology, first, result, &|server, _| {
             queue(server, queued.iter().map(Arc::as_ref))?;
             server.call(exec)
         })
@@ -194,7 +159,7 @@ impl Transaction {
     /// A MULTI that the server denies opens nothing.
     pub fn note_failure(&mut self, request: &Request, error: &Error) {
         if matches!(self.stage, Stage::Open(_))
-            && TransactionCommand::of(request) == TransactionCommand::Multi
+            && TransactionCommand::of(request) == Multi
             && error.leaves_no_transaction()
         {
             *self = Self::default();

@@ -56,10 +56,9 @@ fn log_in_as(link: &mut Link, login: &Login) -> Result<()> {
     let purposes = password.map(|_| "log in".into()).into_iter();
     let purposes = purposes.chain((database != 0).then(|| format!("select database {database}")));
     for (result, purpose) in results.into_iter().zip(purposes) {
+        let explain = |why: &str| format!("cannot {purpose} at {}: {why}", link.target.label());
         result.map_err(|error| match error.kind() {
-            ErrorKind::Server => {
-                error.reworded(|why| format!("cannot {purpose} at {}: {why}", link.target.label()))
-            }
+            ErrorKind::Server => error.reworded(explain),
             _ => error,
         })?;
     }

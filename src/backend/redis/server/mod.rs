@@ -146,7 +146,7 @@ impl Server {
             let mut command = redis::cmd("CLIENT");
             command.arg("NO-TOUCH").arg("ON");
             self.link.expecting(0)?.send(|out| command.write_packed_command(out));
-            self.link.skip_reply(|connection| resp::read(connection).map(drop));
+            self.link.skip = Some(|connection| resp::read(connection).map(drop));
         }
         Ok(())
     }
@@ -175,11 +175,9 @@ impl Server {
 
 /// memcached reads RESP as lines, so at a mistaken address a value could run as a command.
 fn memcached_would_run(command: &Cmd) -> bool {
-    let words = command
-        .args_iter()
-        .filter_map(|word| if let Arg::Simple(bytes) = word { Some(bytes) } else { None });
-    let mut lines = words.flat_map(|word| word.split(|byte| *byte == b'\n'));
-    lines.any(|line| {
-        MEMCACHED_VERBS.iter().any(|verb| line.trim_ascii_start().starts_with(verb.as_bytes()))
+    command.args_iter().any(|word| {
+        let Arg::Simple(word) = word else { return false };
+        let mut lines = word.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii_start);
+        lines.any(|line| MEMCACHED_VERBS.iter().any(|verb| line.starts_with(verb.as_bytes())))
     })
 }

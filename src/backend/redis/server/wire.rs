@@ -22,12 +22,11 @@ pub fn transmit(link: &mut Link, command: &Cmd, request: &Request) -> Result<()>
     let hides_reply = link.target.trace
         && request.as_native().is_some_and(|native| reveals_secret(&native.words));
     let connection = link.expecting(1)?;
+    let write = |out: &mut Vec<u8>| command.write_packed_command(out);
     match secret {
-        Some([name, _, ..]) => {
-            connection.send_secret(&quote_if_needed(name), |out| command.write_packed_command(out))
-        }
-        Some(_) => connection.send_secret("", |out| command.write_packed_command(out)),
-        None => connection.send(|out| command.write_packed_command(out)),
+        Some([name, _, ..]) => connection.send_secret(&quote_if_needed(name), write),
+        Some(_) => connection.send_secret("", write),
+        None => connection.send(write),
     }
     // An error reply may repeat the secret.
     if secret.is_some() || hides_reply {
