@@ -12,6 +12,6 @@ mod writer;
 
 pub use compression::{Compression, Encoder, decompressed};
 pub use header::{Databases, Header};
-pub use reader::Reader;
+pub use reader::ArchiveReader;
 pub use scalars::Blob;
 pub use writer::Writer;

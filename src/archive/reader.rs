@@ -8,7 +8,7 @@ use super::objects::{Objects, parse};
 use crate::model::record::{Record, Timestamp};
 use crate::model::{Bytes, KeyType, Result};
 
-pub struct Reader {
+pub struct ArchiveReader {
     pub header: Header,
     objects: Objects,
     keys: u64,
@@ -25,7 +25,7 @@ struct OpenKey {
     next_part: u64,
 }
 
-impl Reader {
+impl ArchiveReader {
     /// Reads the header. `name` is what errors call the archive.
     pub fn open(input: impl Read + Send + 'static, name: &str) -> Result<Self> {
         let mut objects = Objects::open(input, name)?;

@@ -34,7 +34,7 @@ impl<W: Write> Writer<W> {
     }
 
     /// `database` is given in an archive of all databases. A key with a record that is too long
-    /// for `Reader` is left out, and returned.
+    /// for `ArchiveReader` is left out, and returned.
     pub fn write(
         &mut self,
         database: Option<u32>,
@@ -85,7 +85,7 @@ impl<W: Write> Writer<W> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::archive::{Databases, Reader};
+    use crate::archive::{ArchiveReader, Databases};
     use crate::model::record::{Content, Timestamp};
 
     #[test]
@@ -111,7 +111,7 @@ mod tests {
         assert!(left_out.iter().map(|left| &left.key[..]).eq([&b"long"[..], b"parts"]));
         assert_eq!(writer.finish().unwrap(), 1);
 
-        let mut reader = Reader::open(io::Cursor::new(bytes), "test").unwrap();
+        let mut reader = ArchiveReader::open(io::Cursor::new(bytes), "test").unwrap();
         let records = std::iter::from_fn(|| reader.next_record().unwrap());
         assert!(records.filter(Record::completes_key).eq([part("short", 0, false, 1)]));
     }

@@ -123,7 +123,7 @@ impl DumpFile {
 fn reader(signature: &[u8], input: Input, name: &str) -> Result<FileReader> {
     match rdb::is_rdb(signature) {
         true => FileReader::dump(input, name),
-        false => archive::Reader::open(input, name).map(Box::new).map(FileReader::Archive),
+        false => archive::ArchiveReader::open(input, name).map(Box::new).map(FileReader::Archive),
     }
 }
 

@@ -12,7 +12,7 @@ pub type Input = Box<dyn Read + Send>;
 
 pub enum FileReader {
     Rdb(Box<RdbReader>),
-    Archive(Box<archive::Reader>),
+    Archive(Box<archive::ArchiveReader>),
 }
 
 #[derive(Clone)]
@@ -41,7 +41,7 @@ pub struct Metadata {
 enum Value<'a> {
     Rdb(&'a mut RdbReader, rdb::Entry),
     /// With the key's first record.
-    Archive(&'a mut archive::Reader, Box<Record>),
+    Archive(&'a mut archive::ArchiveReader, Box<Record>),
 }
 
 impl Header {
@@ -66,7 +66,7 @@ impl FileReader {
                 Self::Rdb(Box::new(RdbReader::resume(input, name, header, database, offset)))
             }
             Header::Archive(header) => {
-                Self::Archive(Box::new(archive::Reader::resume(input, name, header)?))
+                Self::Archive(Box::new(archive::ArchiveReader::resume(input, name, header)?))
             }
         })
     }
@@ -197,7 +197,7 @@ impl Metadata {
 }
 
 /// With the name that its key had on the server.
-fn next_record(reader: &mut archive::Reader) -> Result<Option<Record>> {
+fn next_record(reader: &mut archive::ArchiveReader) -> Result<Option<Record>> {
     let mut record = reader.next_record()?;
     if let Some(record) = &mut record {
         record.key.splice(..0, reader.header.prefix.iter().copied());

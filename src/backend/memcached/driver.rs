@@ -92,7 +92,7 @@ impl<M: Memcached> Driver for M {
     }
 
     fn key_reader(&self) -> Result<Box<dyn ReadKeys>> {
-        Ok(Box::new(key_reader::Reader::new(self.open(self.target().clone()))))
+        Ok(Box::new(key_reader::NamedItems::new(self.open(self.target().clone()))))
     }
 
     fn importer(&mut self, policy: Policy) -> Result<Box<dyn Importer>> {

@@ -15,7 +15,7 @@ use crate::syntax::Glob;
 
 pub const COPIES_DIFFER: &str = "its copies differ between nodes; name the pool's hash with ?hash=";
 
-struct Reader<'a> {
+struct PoolExport<'a> {
     pool: &'a mut dyn Backend,
     nodes: Vec<Server>,
     in_flight: VecDeque<Pending>,
@@ -40,7 +40,7 @@ enum CopyStatus {
 }
 
 pub fn read(pool: &mut dyn Driver, pattern: &Glob, out: &mut Batcher) -> Result<()> {
-    let mut reader = Reader { nodes: servers_of(pool)?, pool, in_flight: VecDeque::new() };
+    let mut reader = PoolExport { nodes: servers_of(pool)?, pool, in_flight: VecDeque::new() };
 
     let query = Scan { pattern: pattern.clone(), ..Scan::default() };
     for node in 0..reader.nodes.len() {
@@ -68,7 +68,7 @@ fn other_holders(nodes: usize, node: usize, home: Option<usize>) -> impl Iterato
     (0..nodes).filter(move |other| *other != node && home.is_none_or(|home| home == *other))
 }
 
-impl Reader<'_> {
+impl PoolExport<'_> {
     fn ask_for(
         &mut self,
         node: usize,

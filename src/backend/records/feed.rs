@@ -60,10 +60,10 @@ pub struct Changes {
 pub struct Inbox {
     prefix: Bytes,
     pattern: Glob,
-    state: Mutex<State>,
+    state: Mutex<InboxState>,
 }
 
-struct State {
+struct InboxState {
     changes: Changes,
     /// For each listener, when its last finished check began.
     checked_at: Vec<Instant>,
@@ -87,7 +87,7 @@ impl ChangeFeed {
         pattern: Glob,
     ) -> Result<Self> {
         let now = Instant::now();
-        let state = Mutex::new(State {
+        let state = Mutex::new(InboxState {
             changes: Changes::default(),
             checked_at: vec![now; all.len()],
             wanted_at: now,
@@ -117,7 +117,7 @@ impl ChangeFeed {
     pub fn take_all(&self) -> Result<Changes> {
         let now = Instant::now();
         self.inbox.state().wanted_at = now;
-        let is_behind = |state: &State| {
+        let is_behind = |state: &InboxState| {
             state.failure.is_none() && state.checked_at.iter().any(|checked| *checked < now)
         };
         while is_behind(&self.inbox.state()) {
@@ -186,7 +186,7 @@ impl Inbox {
         }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, InboxState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -13,13 +13,13 @@ use crate::backend::{Backend, Driver};
 use crate::model::record::Timestamp;
 use crate::model::{Bytes, ErrorKind, Request, Result};
 
-pub struct Reader {
+pub struct NamedItems {
     pool: Box<dyn Driver>,
     /// Empty until the first read, and after an error.
     nodes: Vec<Server>,
 }
 
-impl ReadKeys for Reader {
+impl ReadKeys for NamedItems {
     fn listen(&mut self) -> Result<Listeners> {
         changes::listen(&mut *self.pool)
     }
@@ -36,7 +36,7 @@ impl ReadKeys for Reader {
     }
 }
 
-impl Reader {
+impl NamedItems {
     pub fn new(pool: Box<dyn Driver>) -> Self {
         Self { pool, nodes: Vec::new() }
     }

@@ -10,7 +10,7 @@ use super::nodes::{Nodes, Route};
 use super::replies::{self, Attempt, Failure, malformed, strings, unsigned};
 use super::single;
 use super::size::{LONGEST_PAGE, REPLY_BUDGET, SMALL};
-use super::step::{Memory, Next, Step};
+use super::step::{Memory, Next, ReadStep};
 use super::whole::{Found, TtlSource, WholeRead};
 use crate::backend::records::Batcher;
 use crate::backend::redis::cursor;
@@ -39,7 +39,7 @@ pub struct BatchReader {
 
 struct Task {
     key: Bytes,
-    step: Step,
+    step: ReadStep,
     route: Route,
     retries: u8,
 }
@@ -135,7 +135,7 @@ impl BatchReader {
                     route = redirected;
                 }
                 retries += 1;
-                if retries > RETRIES { Next::ByItself } else { Next::Step(Step::Type) }
+                if retries > RETRIES { Next::ByItself } else { Next::Step(ReadStep::Type) }
             }
         };
         self.guesses.note(&next);
@@ -156,33 +156,35 @@ impl BatchReader {
         &mut self,
         key: &[u8],
         route: Route,
-        step: Step,
+        step: ReadStep,
         answer: Answer,
         asked_at: Timestamp,
     ) -> Attempt<Next> {
         Ok(match step {
-            Step::Type => match replies::key_type(&only(answer)?)? {
+            ReadStep::Type => match replies::key_type(&only(answer)?)? {
                 None => Next::Found(Found::Nothing),
                 Some(KeyType::String) => {
-                    Next::Step(Step::GuessedString(self.guesses.string_length))
+                    Next::Step(ReadStep::GuessedString(self.guesses.string_length))
                 }
                 Some(KeyType::Stream) => Next::ByItself,
                 Some(other) if self.is_memory_usage_denied => self.plan(key, route, other, None)?,
-                Some(other) => Next::Step(Step::MemoryUsage(other)),
+                Some(other) => Next::Step(ReadStep::MemoryUsage(other)),
             },
-            Step::StringLength => match unsigned::<usize>(&only(answer)?).ok_or_else(malformed)? {
-                REPLY_BUDGET.. => Next::ByItself,
-                // It may still be growing.
-                length => Next::Step(Step::MeasuredString(length + length / 8)),
-            },
-            Step::MemoryUsage(key_type) => match only(answer) {
+            ReadStep::StringLength => {
+                match unsigned::<usize>(&only(answer)?).ok_or_else(malformed)? {
+                    REPLY_BUDGET.. => Next::ByItself,
+                    // It may still be growing.
+                    length => Next::Step(ReadStep::MeasuredString(length + length / 8)),
+                }
+            }
+            ReadStep::MemoryUsage(key_type) => match only(answer) {
                 Err(Failure::Error(error)) if is_denied(&error) => {
                     self.is_memory_usage_denied = !error.is(ServerError::KeyDenied);
                     self.plan(key, route, key_type, None)?
                 }
                 usage => self.plan(key, route, key_type, unsigned(&usage?))?,
             },
-            Step::FieldNames(memory) => {
+            ReadStep::FieldNames(memory) => {
                 let names = strings(match only(answer)? {
                     page if memory.is_none() => match cursor::split(page)? {
                         (None, names) => names,
@@ -193,21 +195,21 @@ impl BatchReader {
                 match self.field_ttls {
                     FieldTtls::Supported(command) if !names.is_empty() => {
                         let ttls = TtlSource::Names(command, names);
-                        Step::collection(&KeyType::Hash, memory, Some(ttls))
+                        ReadStep::collection(&KeyType::Hash, memory, Some(ttls))
                     }
                     _ => Next::ByItself,
                 }
             }
-            Step::GuessedString(most) => {
+            ReadStep::GuessedString(most) => {
                 match WholeRead::ShortString(most).parse(answer?, asked_at)? {
-                    Found::TooLarge => Next::Step(Step::StringLength),
+                    Found::TooLarge => Next::Step(ReadStep::StringLength),
                     found => Next::Found(found),
                 }
             }
-            Step::MeasuredString(most) => {
+            ReadStep::MeasuredString(most) => {
                 Next::Found(WholeRead::ShortString(most).parse(answer?, asked_at)?)
             }
-            Step::Value(read, _) => Next::Found(read.parse(answer?, asked_at)?),
+            ReadStep::Value(read, _) => Next::Found(read.parse(answer?, asked_at)?),
         })
     }
 
@@ -226,11 +228,11 @@ impl BatchReader {
             self.field_ttls.command(&mut self.nodes.link(key, route)?, key)?;
         }
         Ok(match (&key_type, self.field_ttls, memory) {
-            (KeyType::Hash, FieldTtls::Supported(_), _) => Next::Step(Step::FieldNames(memory)),
+            (KeyType::Hash, FieldTtls::Supported(_), _) => Next::Step(ReadStep::FieldNames(memory)),
             (KeyType::Other(_), _, Some(_)) => {
-                Next::Step(Step::Value(WholeRead::Dump(key_type).into(), memory))
+                Next::Step(ReadStep::Value(WholeRead::Dump(key_type).into(), memory))
             }
-            _ => Step::collection(&key_type, memory, None),
+            _ => ReadStep::collection(&key_type, memory, None),
         })
     }
 }

@@ -1,6 +1,6 @@
 //! What the keys read so far suggest about the next ones. A wrong guess costs a further step.
 
-use super::step::{Next, Step};
+use super::step::{Next, ReadStep};
 use super::whole::Found;
 use crate::model::record::Content;
 
@@ -30,8 +30,12 @@ impl Guesses {
         Self { expects_strings: false, string_length: LONGEST_STRING, sample: Sample::default() }
     }
 
-    pub fn first_step(&self) -> Step {
-        if self.expects_strings { Step::GuessedString(self.string_length) } else { Step::Type }
+    pub fn first_step(&self) -> ReadStep {
+        if self.expects_strings {
+            ReadStep::GuessedString(self.string_length)
+        } else {
+            ReadStep::Type
+        }
     }
 
     /// Takes what an answer led to.
@@ -43,8 +47,8 @@ impl Guesses {
             Next::Found(Found::Value { content: Content::String { value, .. }, .. }) => {
                 note_string(value.len())
             }
-            Next::Step(Step::StringLength) => note_string(LONGEST_STRING),
-            Next::Step(Step::GuessedString(_) | Step::MeasuredString(_))
+            Next::Step(ReadStep::StringLength) => note_string(LONGEST_STRING),
+            Next::Step(ReadStep::GuessedString(_) | ReadStep::MeasuredString(_))
             | Next::Found(Found::Nothing) => {}
             _ => sample.other_types += 1,
         }

@@ -13,7 +13,7 @@ const UNPACKING: usize = 6;
 /// What a collection is assumed to take where MEMORY USAGE is denied.
 const ASSUMED_BYTES: usize = 8 << 10;
 
-pub enum Step {
+pub enum ReadStep {
     Type,
     /// A string up to a length that most have, which saves asking for its own.
     GuessedString(usize),
@@ -26,7 +26,7 @@ pub enum Step {
 }
 
 pub enum Next {
-    Step(Step),
+    Step(ReadStep),
     Found(Found),
     ByItself,
 }
@@ -34,7 +34,7 @@ pub enum Next {
 /// A small collection's MEMORY USAGE, unless that is denied.
 pub type Memory = Option<usize>;
 
-impl Step {
+impl ReadStep {
     pub fn collection(key_type: &KeyType, memory: Memory, ttls: Option<TtlSource>) -> Next {
         let count = if memory.is_some() { SMALL_LENGTH } else { CAUTIOUS_PAGE };
         Pager::new(key_type).map_or(Next::ByItself, |pager| {

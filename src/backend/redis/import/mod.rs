@@ -15,7 +15,7 @@ use crate::model::record::{Content, Record, Timestamp};
 use crate::model::{Error, Reply, Request, Result};
 use features::Features;
 use staging::StagingKey;
-use steps::Steps;
+use steps::WriteSteps;
 
 struct RedisImporter {
     /// As they were at the start. `None` in a dry run.
@@ -116,7 +116,7 @@ impl RedisImporter {
             return Ok(Progress::Sent);
         }
         let features = self.features(key, destination)?;
-        let steps = Steps::new(replace(content, Content::Withdrawn), features, clock);
+        let steps = WriteSteps::new(replace(content, Content::Withdrawn), features, clock);
         if is_whole && features.scripts && script::fits(&steps) {
             destination.send(script::store(take(key), steps, expiry(), replaces))?;
             return Ok(Progress::Sent);

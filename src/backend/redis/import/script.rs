@@ -1,7 +1,7 @@
 //! Puts a Redis collection in place with one command, so that it arrives whole or not at all.
 //! The reply is `Nil` if the key exists and is not replaced.
 
-use super::steps::{Step, Steps};
+use super::steps::{WriteStep, WriteSteps};
 use crate::backend::redis::staging_key;
 use crate::model::{Bytes, Effect, Expiry, Keys, Request};
 use crate::words;
@@ -49,19 +49,19 @@ d=r(ARGV[1],k,ARGV[2]) if d~=1 then r('UNLINK',k) end
 end
 return d";
 
-pub fn fits(steps: &Steps) -> bool {
+pub fn fits(steps: &WriteSteps) -> bool {
     let all = steps.now.iter().chain(&steps.closing);
     all.map(|step| step.words.len()).sum::<usize>() <= LONGEST_SCRIPT
 }
 
 /// Stores a key whose steps all fit in one script.
-pub fn store(key: Bytes, steps: Steps, expiry: Expiry, replace: bool) -> Request {
-    let Steps { mut now, closing } = steps;
+pub fn store(key: Bytes, steps: WriteSteps, expiry: Expiry, replace: bool) -> Request {
+    let WriteSteps { mut now, closing } = steps;
     now.extend(closing);
-    let expire = (expiry != Expiry::Never).then(|| Step::expire(expiry));
+    let expire = (expiry != Expiry::Never).then(|| WriteStep::expire(expiry));
     if now.len() == 1 && !replace {
         let mut words = words!["EVAL", CREATE, 1, key];
-        words.extend(expire.map_or(words!["", ""], Step::without_key));
+        words.extend(expire.map_or(words!["", ""], WriteStep::without_key));
         words.extend(now.remove(0).without_key());
         return Request::native(Effect::Write, Keys::at(3), words);
     }
@@ -71,10 +71,10 @@ pub fn store(key: Bytes, steps: Steps, expiry: Expiry, replace: bool) -> Request
 
 /// Puts a complete staging key in the key's place.
 pub fn commit(key: &[u8], staging: &[u8], expiry: Expiry, replace: bool) -> Request {
-    install(key, staging, [replace, true], vec![Step::expire(expiry)])
+    install(key, staging, [replace, true], vec![WriteStep::expire(expiry)])
 }
 
-fn install(key: &[u8], staging: &[u8], switches: [bool; 2], steps: Vec<Step>) -> Request {
+fn install(key: &[u8], staging: &[u8], switches: [bool; 2], steps: Vec<WriteStep>) -> Request {
     let [replace, is_staged] = switches.map(u32::from);
     let mut words = words!["EVAL", INSTALL, 2, key, staging, replace, is_staged];
     for step in steps {

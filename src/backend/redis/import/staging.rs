@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::features::Features;
 use super::script;
-use super::steps::{Step, Steps};
+use super::steps::{WriteStep, WriteSteps};
 use crate::backend::records::Outcome;
 use crate::backend::redis::staging_key;
 use crate::backend::{Backend, Driver};
@@ -19,7 +19,7 @@ pub struct StagingKey {
     /// The key that it will be renamed to.
     key: Bytes,
     name: Bytes,
-    closing: Vec<Step>,
+    closing: Vec<WriteStep>,
     is_created: bool,
 }
 
@@ -29,15 +29,15 @@ impl StagingKey {
     }
 
     /// Adds one part. The first must not be empty.
-    pub fn add(&mut self, store: &mut dyn Backend, steps: Steps) -> Result<()> {
+    pub fn add(&mut self, store: &mut dyn Backend, steps: WriteSteps) -> Result<()> {
         self.closing.extend(steps.closing);
-        let renew = || Step::new("PEXPIRE", words![STAGING_TTL.as_millis()]);
+        let renew = || WriteStep::new("PEXPIRE", words![STAGING_TTL.as_millis()]);
         let mut steps = steps.now;
         if !std::mem::replace(&mut self.is_created, true) {
             steps.insert(1, renew());
         }
         let ttl_at = steps.len();
-        steps.extend([Step::new("PTTL", []), renew()]);
+        steps.extend([WriteStep::new("PTTL", []), renew()]);
         let requests = steps.into_iter().map(|step| step.aimed_at(&self.name));
         let replies = store.call_all(requests).into_iter().collect::<Result<Vec<_>>>()?;
         // If it was evicted, these steps have created it again, without a TTL.
@@ -55,14 +55,14 @@ impl StagingKey {
     ) -> Result<Option<Outcome>> {
         let closing = std::mem::take(&mut self.closing);
         if !closing.is_empty() {
-            self.add(store, Steps { now: closing, ..Steps::default() })?;
+            self.add(store, WriteSteps { now: closing, ..WriteSteps::default() })?;
         }
         let reply = if features.scripts {
             store.call(script::commit(&self.key, &self.name, expiry, replace))
         } else {
             let rename = words![if replace { "RENAME" } else { "RENAMENX" }, self.name, self.key];
             let requests = [
-                Step::expire(expiry).aimed_at(&self.name),
+                WriteStep::expire(expiry).aimed_at(&self.name),
                 Request::native(Effect::Write, Keys::ALL, rename),
                 Request::Unlink(vec![self.name.clone()]),
             ];

@@ -12,19 +12,19 @@ use crate::words;
 const MOST_ARGUMENTS: usize = 2000;
 
 /// A command with an empty word where its key goes.
-pub struct Step {
+pub struct WriteStep {
     pub words: Vec<Bytes>,
     pub key_at: u8,
 }
 
 #[derive(Default)]
-pub struct Steps {
-    pub now: Vec<Step>,
+pub struct WriteSteps {
+    pub now: Vec<WriteStep>,
     /// These run after the key's last part.
-    pub closing: Vec<Step>,
+    pub closing: Vec<WriteStep>,
 }
 
-impl Step {
+impl WriteStep {
     /// `command` may be two words.
     pub fn new(command: &str, arguments: impl IntoIterator<Item = Bytes>) -> Self {
         let mut words: Vec<Bytes> = command.split(' ').map(Vec::from).collect();
@@ -53,7 +53,7 @@ impl Step {
     }
 }
 
-impl Steps {
+impl WriteSteps {
     pub fn new(content: Content, features: Features, clock: Clock) -> Self {
         let mut steps = Self::default();
         match content {
@@ -77,7 +77,7 @@ impl Steps {
     fn add(&mut self, command: &str, arguments: impl IntoIterator<Item = Bytes>) {
         let mut arguments = arguments.into_iter().peekable();
         while arguments.peek().is_some() {
-            self.now.push(Step::new(command, arguments.by_ref().take(MOST_ARGUMENTS)));
+            self.now.push(WriteStep::new(command, arguments.by_ref().take(MOST_ARGUMENTS)));
         }
     }
 
@@ -92,7 +92,7 @@ impl Steps {
                     ("HEXPIRE", ttl.as_millis().div_ceil(1000).max(1))
                 }
             };
-            Some(Step::new(command, words![time, "FIELDS", 1, field.name]))
+            Some(WriteStep::new(command, words![time, "FIELDS", 1, field.name]))
         };
         let expiries: Vec<_> = fields.iter().filter_map(expire).collect();
         self.add("HSET", fields.into_iter().flat_map(|field| [field.name, field.value]));
@@ -113,7 +113,7 @@ impl Steps {
         let deleted: Vec<_> = deleted.flat_map(|(id, _)| words![id]).collect();
         for (id, words) in all {
             let words = words.unwrap_or_else(|| words!["", ""]);
-            self.now.push(Step::new("XADD", words![id].into_iter().chain(words)));
+            self.now.push(WriteStep::new("XADD", words![id].into_iter().chain(words)));
         }
         let now = Timestamp::now();
         for delivery in pending {
@@ -125,7 +125,7 @@ impl Steps {
                 None => ("XNACK", words![group, "FAIL", "IDS", 1, id]),
             };
             words.extend(words!["RETRYCOUNT", delivery.deliveries, "FORCE"]);
-            self.now.push(Step::new(command, words));
+            self.now.push(WriteStep::new(command, words));
         }
         self.add("XDEL", deleted);
         if trimmed > 0 {
@@ -135,22 +135,23 @@ impl Steps {
 
     fn stream_state(&mut self, state: StreamState, features: Features) {
         // Only XGROUP CREATE can make a stream with no entries.
-        self.now.push(Step::new("XGROUP CREATE", words!["", 0, "MKSTREAM"]));
-        self.now.push(Step::new("XGROUP DESTROY", words![""]));
+        self.now.push(WriteStep::new("XGROUP CREATE", words!["", 0, "MKSTREAM"]));
+        self.now.push(WriteStep::new("XGROUP DESTROY", words![""]));
         let mut ends = words![state.last_id];
         if features.stream_counters {
             ends.extend(state.entries_added.iter().flat_map(|count| words!["ENTRIESADDED", count]));
             ends.extend(state.max_deleted_id.into_iter().flat_map(|id| words!["MAXDELETEDID", id]));
         }
-        self.closing.push(Step::new("XSETID", ends));
+        self.closing.push(WriteStep::new("XSETID", ends));
         for group in state.groups {
-            self.now.push(Step::new("XGROUP CREATE", words![group.name, group.last_id]));
+            self.now.push(WriteStep::new("XGROUP CREATE", words![group.name, group.last_id]));
             for consumer in group.consumers {
-                self.now.push(Step::new("XGROUP CREATECONSUMER", words![group.name, consumer]));
+                self.now
+                    .push(WriteStep::new("XGROUP CREATECONSUMER", words![group.name, consumer]));
             }
             if let Some(count) = group.entries_read.filter(|_| features.stream_counters) {
                 let words = words![group.name, group.last_id, "ENTRIESREAD", count];
-                self.closing.push(Step::new("XGROUP SETID", words));
+                self.closing.push(WriteStep::new("XGROUP SETID", words));
             }
         }
     }
