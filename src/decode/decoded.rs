@@ -1,6 +1,7 @@
 //! A decoded value: its layers and its content.
 
 use foldhash::HashMap;
+use itertools::Itertools;
 
 use super::tree::{Id, Tree};
 use super::wrap::layer::Layer;
@@ -65,7 +66,7 @@ impl Decoded {
             Content::Structure(_) => self.unwrapped().map(Self::layer_names),
         };
         let layers = self.layers.iter().map(|layer| layer.label().to_owned());
-        layers.chain(innermost).collect::<Vec<_>>().join(" → ")
+        layers.chain(innermost).join(" → ")
     }
 
     /// The layers and sizes, such as `zlib → PHP serialize, 1.2 kB → 6.0 kB`.

@@ -67,9 +67,7 @@ impl Decoding {
 
     /// Checks that the schema has the message type, once both are given.
     pub fn check(&self) -> Result<(), String> {
-        self.schema
-            .zip(self.message)
-            .map_or(Ok(()), |(schema, name)| schema.message(Some(name)).map(drop))
+        self.schema.and(self.message).map_or(Ok(()), |_| self.message_type().map(drop))
     }
 
     fn message_type(&self) -> Result<Option<prost_reflect::MessageDescriptor>, String> {

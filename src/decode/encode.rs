@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::decoded::{Content, Structure};
 use super::decoding::decode;
-use super::error::{EncodeError, EncodeResult, Fault};
+use super::error::{Fault, Result};
 use super::format::{Format, position_of};
 use super::parse::json;
 use super::tree::{Id, Tree};
@@ -60,7 +60,7 @@ impl FromStr for Encoding {
 }
 
 /// Checks `json` and returns it in `encoding`, with its keys in their order.
-pub fn encode(json: &[u8], encoding: Encoding) -> EncodeResult<Vec<u8>> {
+pub fn encode(json: &[u8], encoding: Encoding) -> Result<Vec<u8>> {
     let text = as_utf8(json)?;
     if encoding == Encoding::Json {
         return json::check(text).map(Vec::from).map_err(bad_json);
@@ -69,28 +69,28 @@ pub fn encode(json: &[u8], encoding: Encoding) -> EncodeResult<Vec<u8>> {
     serialize(encoding.format(), &structure, structure.root)
 }
 
-pub(super) fn as_utf8(text: &[u8]) -> EncodeResult<&str> {
-    str::from_utf8(text).map_err(|_| EncodeError::new("the value is not UTF-8; save it as UTF-8"))
+pub(super) fn as_utf8(text: &[u8]) -> Result<&str> {
+    str::from_utf8(text).map_err(|_| Fault::invalid("the value is not UTF-8; save it as UTF-8"))
 }
 
-fn bad_json(fault: Fault) -> EncodeError {
+fn bad_json(fault: Fault) -> Fault {
     let problem =
         if fault.is_limit() { "the JSON is past a limit" } else { "the value is not JSON" };
-    EncodeError::new(format_args!("{problem}: {fault}"))
+    Fault::invalid(format_args!("{problem}: {fault}"))
 }
 
 /// Reads JSON that is to be stored. It refuses an object that has a key twice.
-pub(super) fn parse_json(text: &str) -> EncodeResult<Structure> {
+pub(super) fn parse_json(text: &str) -> Result<Structure> {
     let structure = json::parse_exactly(text).map_err(bad_json)?;
     check_keys(&structure.tree, structure.root).map(|()| structure)
 }
 
-fn check_keys(tree: &Tree, id: Id) -> EncodeResult<()> {
+fn check_keys(tree: &Tree, id: Id) -> Result<()> {
     let mut seen = HashSet::default();
     let mut keys = tree.as_map(id).into_iter().flatten().filter_map(|&[key, _]| tree.as_text(key));
     if let Some(key) = keys.find(|&key| !seen.insert(key)) {
         let problem = format!("the key {key:?} appears twice in one object; remove one");
-        return Err(EncodeError::new(problem));
+        return Err(Fault::invalid(problem));
     }
     tree.children(id).iter().try_for_each(|&child| check_keys(tree, child))
 }

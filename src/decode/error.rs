@@ -2,12 +2,14 @@
 
 use std::fmt;
 
+use itertools::Itertools;
+
 use super::format::Format;
 use super::limits::Limit;
 
-pub type Result<T> = std::result::Result<T, Fault>;
+pub type Result<T, E = Fault> = std::result::Result<T, E>;
 
-/// What went wrong inside one layer.
+/// What went wrong inside one layer, or why data cannot be stored exactly in it.
 #[derive(Debug)]
 pub enum Fault {
     /// A problem, and the offset where it was noticed.
@@ -19,6 +21,12 @@ pub enum Fault {
 impl From<Limit> for Fault {
     fn from(limit: Limit) -> Self {
         Self::Limit(limit)
+    }
+}
+
+impl From<std::io::Error> for Fault {
+    fn from(error: std::io::Error) -> Self {
+        Self::invalid(error)
     }
 }
 
@@ -53,8 +61,8 @@ pub struct DecodeError {
 
 impl fmt::Display for DecodeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let labels: Vec<_> = self.layers.iter().map(|layer| layer.label()).collect();
-        let (layers, fault) = (labels.join(" → "), &self.fault);
+        let layers = self.layers.iter().map(|layer| layer.label()).join(" → ");
+        let fault = &self.fault;
         if fault.is_limit() {
             write!(f, "{layers} is past a decoding limit: {fault}")
         } else {
@@ -64,41 +72,3 @@ impl fmt::Display for DecodeError {
 }
 
 impl std::error::Error for DecodeError {}
-
-/// Why data cannot be stored exactly in a serialization.
-#[derive(Debug)]
-pub struct EncodeError(String);
-
-impl EncodeError {
-    pub(super) fn new(reason: impl fmt::Display) -> Self {
-        Self(reason.to_string())
-    }
-}
-
-impl From<Fault> for EncodeError {
-    fn from(fault: Fault) -> Self {
-        Self::new(fault)
-    }
-}
-
-impl From<Limit> for EncodeError {
-    fn from(limit: Limit) -> Self {
-        Self::new(limit)
-    }
-}
-
-impl From<std::io::Error> for EncodeError {
-    fn from(error: std::io::Error) -> Self {
-        Self::new(error)
-    }
-}
-
-impl fmt::Display for EncodeError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for EncodeError {}
-
-pub type EncodeResult<T> = std::result::Result<T, EncodeError>;

@@ -53,7 +53,7 @@ impl Guesser<'_> {
         mut self,
         stored: &[u8],
         mut forced: Option<Format>,
-    ) -> std::result::Result<Decoded, DecodeError> {
+    ) -> Result<Decoded, DecodeError> {
         let mut layers: Vec<Layer> = Vec::new();
         let mut bytes = Cow::Borrowed(stored);
         let (unpacked_size, content) = loop {

@@ -117,8 +117,7 @@ impl Linker {
             id = place.parent;
         }
         steps.push(if id == self.root { "#" } else { "#/…" }.to_owned());
-        steps.reverse();
-        steps.concat()
+        steps.into_iter().rev().collect()
     }
 
     fn step_to(&self, place: Place) -> String {

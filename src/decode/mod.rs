@@ -29,7 +29,7 @@ pub use decoded::Decoded;
 pub use decoding::{Decoding, ValueView, decode, decode_name, decode_preview};
 pub use edit::{Assigned, Editable};
 pub use encode::{Encoding, encode};
-pub use error::{DecodeError, EncodeError};
+pub use error::{DecodeError, Fault as EncodeError};
 pub use format::Format;
 pub use schema::Schema;
 pub use search::Piece;

@@ -20,11 +20,7 @@ pub enum Strings {
     All,
 }
 
-pub fn open(
-    decoded: &mut Decoded,
-    strings: Strings,
-    guesser: Guesser,
-) -> std::result::Result<(), DecodeError> {
+pub fn open(decoded: &mut Decoded, strings: Strings, guesser: Guesser) -> Result<(), DecodeError> {
     let guesser = Guesser { flags: None, message: None, on_damage: OnDamage::KeepBytes, ..guesser };
     Opener { guesser, strings, values: 0 }.open(decoded, 0, 0).map_err(|fault| DecodeError {
         layers: decoded.layers.iter().map(|layer| layer.format).collect(),

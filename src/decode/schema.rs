@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
+use itertools::Itertools;
 use prost_reflect::{DescriptorPool, MessageDescriptor};
 
 use super::text::as_clean_text;
@@ -47,12 +48,11 @@ impl Schema {
             !message.is_map_entry() && message.package_name() != "google.protobuf"
         };
         let all: Vec<_> = self.pool.all_messages().filter(is_own).collect();
-        let mut named = all.iter().filter(|message| name.is_none_or(|name| message.name() == name));
-        if let (Some(only), None) = (named.next(), named.next()) {
-            return Ok(only.clone());
-        }
-        let names: Vec<_> = all.iter().take(20).map(MessageDescriptor::full_name).collect();
-        Err(format!("--message must name one of the schema's types: {}", names.join(", ")))
+        let named = all.iter().filter(|message| name.is_none_or(|name| message.name() == name));
+        named.exactly_one().cloned().map_err(|_| {
+            let names = all.iter().take(20).map(MessageDescriptor::full_name).join(", ");
+            format!("--message must name one of the schema's types: {names}")
+        })
     }
 }
 

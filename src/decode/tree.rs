@@ -370,9 +370,8 @@ impl Tree {
     /// Whether JSON can show these entries as an object; if not, they are a list of pairs.
     pub fn has_json_keys(&self, entries: &[Entry]) -> bool {
         use Node::{Bytes, List, Map, Reference};
-        !entries
-            .iter()
-            .any(|&[key, _]| matches!(self[key], Bytes(_) | List(_) | Map(_) | Reference(_)))
+        let is_nameless = |key| matches!(self[key], Bytes(_) | List(_) | Map(_) | Reference(_));
+        !entries.iter().any(|&[key, _]| is_nameless(key))
     }
 }
 

@@ -1,7 +1,7 @@
 //! `POINTER=JSON`: one change to a JSON document.
 
 use crate::decode::encode::parse_json;
-use crate::decode::error::{EncodeError, EncodeResult};
+use crate::decode::error::{Fault, Result};
 use crate::decode::parse::json::check;
 use crate::decode::pointer::steps;
 use crate::decode::show::json::compact;
@@ -9,11 +9,11 @@ use crate::decode::tree::{Id, Node, Tree};
 use crate::syntax::closest;
 
 /// The pointer and the JSON. A key may hold `=` too, so the split is at the first one before JSON.
-pub fn split(assignment: &str) -> EncodeResult<(&str, &str)> {
+pub fn split(assignment: &str) -> Result<(&str, &str)> {
     let mut splits =
         assignment.match_indices('=').map(|(at, _)| (&assignment[..at], &assignment[at + 1..]));
     splits.find_map(|(pointer, value)| Some((pointer, check(value).ok()?))).ok_or_else(|| {
-        EncodeError::new(format_args!(
+        Fault::invalid(format_args!(
             r#"{assignment:?} is not POINTER=JSON; a string needs its quotes, as in '/name="Mira"'"#
         ))
     })
@@ -26,13 +26,13 @@ pub fn assign(
     pointer: &str,
     value: &str,
     warnings: &mut Vec<String>,
-) -> EncodeResult<Vec<u8>> {
+) -> Result<Vec<u8>> {
     let steps = steps(pointer).ok_or_else(|| {
-        EncodeError::new(format_args!("the pointer {pointer:?} does not start with /"))
+        Fault::invalid(format_args!("the pointer {pointer:?} does not start with /"))
     })?;
     // Parsed together, so that both are in one tree.
     let mut both = parse_json(&format!("[{document},{value}]"))?;
-    let missing = || EncodeError::new(format_args!("the value has nothing at {pointer:?}"));
+    let missing = || Fault::invalid(format_args!("the value has nothing at {pointer:?}"));
     let Some(&[document, value]) = both.tree.as_list(both.root) else { return Err(missing()) };
     let Some((last, parents)) = steps.split_last() else { return Ok(compact(&both, value)) };
     let tree = &mut both.tree;

@@ -1,9 +1,11 @@
 //! A small collection as one tree, in which each member is decoded by itself.
 
+use itertools::Itertools;
+
 use super::writable;
 use crate::decode::decoded::Structure;
 use crate::decode::decoding::Decoding;
-use crate::decode::error::{EncodeError, EncodeResult, Result};
+use crate::decode::error::{Fault, Result};
 use crate::decode::guess::OnDamage;
 use crate::decode::show::json::compact;
 use crate::decode::tree::{Id, Node, Tree, Type};
@@ -11,11 +13,7 @@ use crate::model::{Bytes, Contents};
 
 /// A member that cannot be edited as data, or that is past `max_size` with those before it, is
 /// shown as its bytes.
-pub fn to_tree(
-    contents: &Contents,
-    decoding: Decoding,
-    mut max_size: usize,
-) -> EncodeResult<Structure> {
+pub fn to_tree(contents: &Contents, decoding: Decoding, mut max_size: usize) -> Result<Structure> {
     let mut tree = Tree::default();
     let node = match contents {
         Contents::String(_) => Node::Null,
@@ -25,14 +23,13 @@ pub fn to_tree(
             let entry = |(name, value): (&Bytes, &Bytes)| {
                 Ok([tree.string(name)?, tree.typed_string(value, Type::Binary)?])
             };
-            Node::Map(fields.iter().map(entry).collect::<EncodeResult<_>>()?)
+            Node::Map(fields.iter().map(entry).collect::<Result<_>>()?)
         }
         Contents::SortedSet(scores) => {
-            let mut scores: Vec<_> = scores.iter().collect();
-            scores.sort_by(|a, b| a.1.total_cmp(b.1));
+            let scores = scores.iter().sorted_by(|a, b| a.1.total_cmp(b.1));
             let entry =
                 |(name, &score): (&Bytes, &f64)| Ok([tree.string(name)?, tree.float(score)?]);
-            Node::Map(scores.into_iter().map(entry).collect::<EncodeResult<_>>()?)
+            Node::Map(scores.map(entry).collect::<Result<_>>()?)
         }
     };
     let mut structure = tree.add(node).map(|root| Structure::new(tree, root))?;
@@ -53,33 +50,28 @@ pub fn to_tree(
 }
 
 /// The collection, of the same type as `old`, that the merged node `root` stands for.
-pub fn from_tree(old: &Contents, structure: &Structure, root: Id) -> EncodeResult<Contents> {
+pub fn from_tree(old: &Contents, structure: &Structure, root: Id) -> Result<Contents> {
     let tree = &structure.tree;
     let bytes = |id| tree.as_bytes(id).map_or_else(|| compact(structure, id), Vec::from);
     let score = |id| {
         let score = tree.key_name(id).and_then(|digits| digits.parse::<f64>().ok());
         let score = score.filter(|score| !score.is_nan());
-        score.ok_or_else(|| EncodeError::new("a score must be a number"))
+        score.ok_or_else(|| Fault::invalid("a score must be a number"))
     };
+    let members = tree.children(root).iter().map(|&member| bytes(member));
     Ok(match (old, &tree[root]) {
         (_, Node::List(_) | Node::Map(_)) if tree.children(root).is_empty() => {
-            return Err(EncodeError::new("a collection cannot be empty; `delete` removes the key"));
+            return Err(Fault::invalid("a collection cannot be empty; `delete` removes the key"));
         }
-        (Contents::List(_), Node::List(items)) => {
-            Contents::List(items.iter().map(|&item| bytes(item)).collect())
-        }
-        (Contents::Set(_), Node::List(items)) => {
-            Contents::Set(items.iter().map(|&item| bytes(item)).collect())
-        }
-        (Contents::Hash(_), Node::Map(entries)) => Contents::Hash(
-            entries.iter().map(|&[name, value]| (bytes(name), bytes(value))).collect(),
-        ),
+        (Contents::List(_), Node::List(_)) => Contents::List(members.collect()),
+        (Contents::Set(_), Node::List(_)) => Contents::Set(members.collect()),
+        (Contents::Hash(_), Node::Map(_)) => Contents::Hash(members.tuples().collect()),
         (Contents::SortedSet(_), Node::Map(entries)) => {
-            let members = entries.iter().map(|&[name, value]| Ok((bytes(name), score(value)?)));
-            Contents::SortedSet(members.collect::<EncodeResult<_>>()?)
+            let scores = entries.iter().map(|&[name, value]| Ok((bytes(name), score(value)?)));
+            Contents::SortedSet(scores.collect::<Result<_>>()?)
         }
         _ => {
-            return Err(EncodeError::new(
+            return Err(Fault::invalid(
                 "a list or set must stay a JSON array, and a hash or sorted set an object",
             ));
         }

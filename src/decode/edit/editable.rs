@@ -6,7 +6,7 @@ use super::{assign, collection, writable};
 use crate::decode::decoded::{Content, Decoded, Structure};
 use crate::decode::decoding::Decoding;
 use crate::decode::encode::{as_utf8, parse_json};
-use crate::decode::error::{EncodeError, EncodeResult};
+use crate::decode::error::{Fault, Result};
 use crate::decode::guess::OnDamage;
 use crate::decode::show::json::{compact, compact_within};
 use crate::decode::wrap::wrap;
@@ -40,19 +40,19 @@ enum Form {
 
 impl Editable {
     /// Fails, with the reason, for a value that could not be stored again as it is.
-    pub fn new(stored: Contents, decoding: Decoding) -> EncodeResult<Self> {
+    pub fn new(stored: Contents, decoding: Decoding) -> Result<Self> {
         let json_of = |structure: &Structure| {
             let line = compact_within(MAX_SIZE, structure, structure.root);
-            let text = indented(&line.ok_or_else(|| EncodeError::new(TOO_LARGE))?);
+            let text = indented(&line.ok_or_else(|| Fault::invalid(TOO_LARGE))?);
             let repeated = "JSON cannot show it exactly: it has two keys with one name";
-            parse_json(&text).map(|_| text).map_err(|_| EncodeError::new(repeated))
+            parse_json(&text).map(|_| text).map_err(|_| Fault::invalid(repeated))
         };
         let (text, form) = match &stored {
             Contents::String(Value { bytes, flags }) => {
                 let decoded = decoding.decode_within(MAX_SIZE, bytes, *flags, OnDamage::Fail);
                 let mut decoded = decoded.map_err(|error| match error.fault.is_limit() {
-                    true => EncodeError::new(format_args!("{TOO_LARGE}, or nested too deeply")),
-                    false => EncodeError::new(format_args!("it is {error}")),
+                    true => Fault::invalid(format_args!("{TOO_LARGE}, or nested too deeply")),
+                    false => Fault::invalid(format_args!("it is {error}")),
                 })?;
                 writable::check(&mut decoded, decoding.deep)?;
                 match &decoded.content {
@@ -60,7 +60,7 @@ impl Editable {
                     Content::Text(text) | Content::String(text) => {
                         (text.clone(), Form::Text(decoded))
                     }
-                    _ => return Err(EncodeError::new("it is binary data")),
+                    _ => return Err(Fault::invalid("it is binary data")),
                 }
             }
             members => {
@@ -94,7 +94,7 @@ impl Editable {
     }
 
     /// The text after some changes of the form `POINTER=JSON`.
-    pub fn text_with(&self, assignments: &[String]) -> EncodeResult<Assigned> {
+    pub fn text_with(&self, assignments: &[String]) -> Result<Assigned> {
         let (mut text, mut warnings) = (self.text.clone(), Vec::new());
         for assignment in assignments {
             let (pointer, value) = assign::split(assignment)?;
@@ -104,7 +104,7 @@ impl Editable {
                 let parsed = parse_json(value)?;
                 parsed.tree.as_text(parsed.root).unwrap_or(value).to_owned()
             } else {
-                return Err(EncodeError::new(
+                return Err(Fault::invalid(
                     r#"the value is text, so only '="new text"' can set it"#,
                 ));
             };
@@ -114,13 +114,13 @@ impl Editable {
 
     /// What to store for the edited text, and that text in the layout of [`Self::text`].
     /// A failure changes nothing, so corrected text can be given again.
-    pub fn rebuild(&mut self, edited: &[u8]) -> EncodeResult<(Contents, String)> {
+    pub fn rebuild(&mut self, edited: &[u8]) -> Result<(Contents, String)> {
         let edited = as_utf8(edited)?;
         let flags = if let Contents::String(value) = &self.stored { value.flags } else { None };
         let string = |bytes| Contents::String(Value { bytes, flags });
         let parse = || {
             let parsed = parse_json(edited)?;
-            EncodeResult::Ok((indented(&compact(&parsed, parsed.root)), parsed))
+            Result::<_>::Ok((indented(&compact(&parsed, parsed.root)), parsed))
         };
         let (contents, text) = match &mut self.form {
             Form::Text(decoded) => (string(wrap(&decoded.layers, edited.into())?), edited.into()),

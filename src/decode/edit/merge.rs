@@ -16,7 +16,7 @@ use crate::decode::show::json::compact;
 use super::python::PythonValue;
 use super::writable::serialize_checked;
 use crate::decode::decoded::{Content, Decoded, Structure};
-use crate::decode::error::{EncodeError, EncodeResult};
+use crate::decode::error::{Fault, Result};
 use crate::decode::format::Format;
 use crate::decode::parse::marshal;
 use crate::decode::pointer::push_step;
@@ -29,7 +29,7 @@ pub fn rewrite(
     edited: &Structure,
     new: Id,
     pointer: &str,
-) -> EncodeResult<Vec<u8>> {
+) -> Result<Vec<u8>> {
     let inner = match &mut decoded.content {
         Content::Structure(old) => {
             let format = decoded.layers.last().map(|layer| layer.format);
@@ -62,7 +62,7 @@ pub struct Merge<'a> {
 
 impl Merge<'_> {
     /// The node to store for the edited node `new`, which replaces or resembles `old`.
-    pub fn value(&mut self, old: Option<Id>, new: Id) -> EncodeResult<Id> {
+    pub fn value(&mut self, old: Option<Id>, new: Id) -> Result<Id> {
         let edited = &self.edited.tree;
         if let Some(old) = old {
             if compact(self.old, old) == compact(self.edited, new) {
@@ -108,7 +108,7 @@ impl Merge<'_> {
                 if number_type.is_some_and(is_float)
                     && let text @ ("inf" | "-inf" | "nan") = edited.text_at(*span) =>
             {
-                return Ok(self.old.tree.typed_string(text.as_bytes(), number_type)?);
+                return self.old.tree.typed_string(text.as_bytes(), number_type);
             }
             Node::Text(span) => return self.string(old, edited.text_at(*span).as_bytes()),
             Node::Number(span) => {
@@ -132,16 +132,16 @@ impl Merge<'_> {
                 _ if let Some(bytes) = self.base64(entries)? => {
                     let stored =
                         stored.filter(|&stored| stored == Type::ByteArray).or(Some(Type::Binary));
-                    return Ok(self.old.tree.typed_string(&bytes, stored)?);
+                    return self.old.tree.typed_string(&bytes, stored);
                 }
                 _ => (Node::Map(self.entries(&[], entries, None)?), None),
             },
             other => (other.clone(), None),
         };
-        Ok(self.old.tree.add_typed(node, stored)?)
+        self.old.tree.add_typed(node, stored)
     }
 
-    fn string(&mut self, old: Option<Id>, bytes: &[u8]) -> EncodeResult<Id> {
+    fn string(&mut self, old: Option<Id>, bytes: &[u8]) -> Result<Id> {
         let stored = old.and_then(|old| self.old.tree.type_of(old)).filter(|stored| {
             matches!(stored, Type::Binary | Type::ByteArray | Type::Ascii | Type::Symbol)
         });
@@ -152,11 +152,11 @@ impl Merge<'_> {
         if !takes_bytes && str::from_utf8(bytes).is_err() {
             return Err(self.refusal("is stored as text, and would become binary data"));
         }
-        Ok(self.old.tree.typed_string(bytes, stored)?)
+        self.old.tree.typed_string(bytes, stored)
     }
 
     /// The bytes that `{"base64":"..."}` stands for, in a format that has binary strings.
-    fn base64(&self, entries: &[Entry]) -> EncodeResult<Option<Vec<u8>>> {
+    fn base64(&self, entries: &[Entry]) -> Result<Option<Vec<u8>>> {
         let text = |id| self.edited.tree.as_text(id);
         let &[[key, value]] = entries else { return Ok(None) };
         let encoded = text(value)
@@ -165,7 +165,7 @@ impl Merge<'_> {
         bytes.map_err(|error| self.refusal(format_args!("is not base64: {error}")))
     }
 
-    fn items(&mut self, old: &[Id], new: &[Id]) -> EncodeResult<Vec<Id>> {
+    fn items(&mut self, old: &[Id], new: &[Id]) -> Result<Vec<Id>> {
         let (origins, sibling) = (self.align(old, new), self.typical(old));
         let merge = |(index, (&item, origin)): (usize, (&Id, Option<usize>))| {
             self.inside(&index.to_string(), origin.map(|at| old[at]).or(sibling), item)
@@ -174,7 +174,7 @@ impl Merge<'_> {
     }
 
     /// The entries of a map that JSON shows as a list of pairs.
-    fn pairs(&mut self, old: &[Entry], new: &[Entry]) -> EncodeResult<Vec<Entry>> {
+    fn pairs(&mut self, old: &[Entry], new: &[Entry]) -> Result<Vec<Entry>> {
         let (old_keys, new_keys) = (column(old, 0), column(new, 0));
         let siblings = [self.typical(&old_keys), self.typical(&column(old, 1))];
         let origins = self.align(&old_keys, &new_keys);
@@ -193,7 +193,7 @@ impl Merge<'_> {
         old: &[Entry],
         new: &[Entry],
         stored: Option<Type>,
-    ) -> EncodeResult<Vec<Entry>> {
+    ) -> Result<Vec<Entry>> {
         let (tree, edited) = (&self.old.tree, &self.edited.tree);
         let name_of = |key| edited.as_text(key).unwrap_or_default();
         let by_name: HashMap<_, _> = old
@@ -233,7 +233,7 @@ impl Merge<'_> {
         Ok(entries)
     }
 
-    fn new_key(&mut self, name: &str, sibling: Option<Id>, map: Option<Type>) -> EncodeResult<Id> {
+    fn new_key(&mut self, name: &str, sibling: Option<Id>, map: Option<Type>) -> Result<Id> {
         if self.format.is_some_and(|format| format != Format::Json)
             && matches!(name, "$class" | "$ref")
         {
@@ -251,19 +251,14 @@ impl Merge<'_> {
         let has_integer_keys = sibling.is_some_and(|key| self.old.tree.as_int(key).is_some());
         match name.parse::<i64>() {
             Ok(number) if (is_php_array || has_integer_keys) && number.to_string() == name => {
-                Ok(self.old.tree.integer(number)?)
+                self.old.tree.integer(number)
             }
             _ => self.string(sibling, name.as_bytes()),
         }
     }
 
     /// An object keeps its class, as its first entry, and its arguments. A Ruby struct also keeps its members.
-    fn check_object(
-        &self,
-        old: &[Entry],
-        new: &mut [Entry],
-        stored: Option<Type>,
-    ) -> EncodeResult<()> {
+    fn check_object(&self, old: &[Entry], new: &mut [Entry], stored: Option<Type>) -> Result<()> {
         let [class @ [Id::CLASS, _], ..] = old else { return Ok(()) };
         let position = new.iter().position(|entry| entry == class);
         new[..=position.ok_or_else(|| self.refusal("must keep its $class"))?].rotate_right(1);
@@ -303,7 +298,7 @@ impl Merge<'_> {
             || self.old.nested.contains_key(&id)
     }
 
-    fn inside(&mut self, step: &str, old: Option<Id>, new: Id) -> EncodeResult<Id> {
+    fn inside(&mut self, step: &str, old: Option<Id>, new: Id) -> Result<Id> {
         let length = self.pointer.len();
         push_step(&mut self.pointer, step);
         let merged = self.value(old, new);
@@ -311,9 +306,9 @@ impl Merge<'_> {
         merged
     }
 
-    fn refusal(&self, problem: impl Display) -> EncodeError {
+    fn refusal(&self, problem: impl Display) -> Fault {
         let place = if self.pointer.is_empty() { "the value" } else { &self.pointer };
-        EncodeError::new(format_args!("{place} {problem}"))
+        Fault::invalid(format_args!("{place} {problem}"))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Decides, before anything is edited, whether a value can be stored again.
 
 use crate::decode::decoded::{Content, Decoded, Structure};
-use crate::decode::error::{EncodeError, EncodeResult};
+use crate::decode::error::{Fault, Result};
 use crate::decode::parse::parse;
 use crate::decode::tree::Id;
 use crate::decode::wrap::layer::Layer;
@@ -10,11 +10,11 @@ use crate::decode::write::serialize;
 
 /// Writes the unchanged value as a trial. A nested string that cannot be written is left closed
 /// if `may_close`, and is otherwise a reason to refuse.
-pub fn check(decoded: &mut Decoded, may_close: bool) -> EncodeResult<()> {
+pub fn check(decoded: &mut Decoded, may_close: bool) -> Result<()> {
     let inner = match &mut decoded.content {
         Content::Text(text) | Content::String(text) => text.clone().into_bytes(),
-        Content::Binary(_) => return Err(EncodeError::new("it is binary data in no known format")),
-        Content::Picture(..) => return Err(EncodeError::new("it is a picture")),
+        Content::Binary(_) => return Err(Fault::invalid("it is binary data in no known format")),
+        Content::Picture(..) => return Err(Fault::invalid("it is a picture")),
         Content::Structure(structure) => {
             if may_close {
                 structure.nested.retain(|_, inner| check(inner, true).is_ok());
@@ -28,18 +28,11 @@ pub fn check(decoded: &mut Decoded, may_close: bool) -> EncodeResult<()> {
 }
 
 /// Serializes a node in the format of the innermost layer, and checks that it can be read back.
-pub fn serialize_checked(
-    layers: &[Layer],
-    structure: &Structure,
-    root: Id,
-) -> EncodeResult<Vec<u8>> {
-    let format = layers.last().ok_or_else(|| EncodeError::new("it has no serialization"))?.format;
+pub fn serialize_checked(layers: &[Layer], structure: &Structure, root: Id) -> Result<Vec<u8>> {
+    let format = layers.last().ok_or_else(|| Fault::invalid("it has no serialization"))?.format;
     let bytes = serialize(format, structure, root)?;
     parse(format, &bytes, None).map_err(|fault| {
-        EncodeError::new(format_args!(
-            "the result would not be valid as {}: {fault}",
-            format.label()
-        ))
+        Fault::invalid(format_args!("the result would not be valid as {}: {fault}", format.label()))
     })?;
     Ok(bytes)
 }

@@ -130,10 +130,7 @@ fn escaped(text: &str, quote: &str) -> String {
         match character {
             '"' | '\\' if !quote.is_empty() => shown.extend(['\\', character]),
             '\n' | '\r' | '\t' => shown.extend(character.escape_default()),
-            _ if is_unsafe(character) => {
-                let units = character.encode_utf16(&mut [0; 2]).to_vec();
-                shown.extend(units.iter().map(|unit| format!("\\u{unit:04x}")));
-            }
+            _ if is_unsafe(character) => shown += &format!("\\u{:04x}", character as u32),
             _ => shown.push(character),
         }
     }

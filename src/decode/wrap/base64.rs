@@ -46,11 +46,7 @@ pub fn decode(text: &[u8]) -> Result<Unwrapped> {
     Ok((Framing::Base64 { is_url_safe, is_padded }, bytes))
 }
 
-pub fn encode(is_url_safe: bool, is_padded: bool, bytes: &[u8]) -> Vec<u8> {
-    engine(is_url_safe, is_padded).encode(bytes).into()
-}
-
-fn engine(is_url_safe: bool, is_padded: bool) -> &'static GeneralPurpose {
+pub fn engine(is_url_safe: bool, is_padded: bool) -> &'static GeneralPurpose {
     match (is_url_safe, is_padded) {
         (false, true) => &STANDARD,
         (false, false) => &STANDARD_NO_PAD,

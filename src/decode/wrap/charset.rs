@@ -5,7 +5,7 @@ use std::str::FromStr;
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use super::layer::{Framing, Unwrapped};
-use crate::decode::error::{EncodeError, EncodeResult, Fault, Result};
+use crate::decode::error::{Fault, Result};
 
 /// The evidence, in bits, that a guess of UTF-16 needs besides the byte order mark.
 const CONVINCING: i64 = 16;
@@ -23,7 +23,7 @@ impl From<Charset> for &'static Encoding {
 impl FromStr for Charset {
     type Err = String;
 
-    fn from_str(name: &str) -> std::result::Result<Self, String> {
+    fn from_str(name: &str) -> Result<Self, String> {
         let named = |name: &str| Encoding::for_label_no_replacement(name.as_bytes());
         named(name).or_else(|| named(&name.replace('-', ""))).map(Self).ok_or_else(|| {
             format!("unknown character set {name:?}; use a name such as latin1, gbk, shift_jis or utf-16le")
@@ -60,8 +60,8 @@ pub fn to_utf8(Charset(named): Charset, bytes: &[u8]) -> Result<Unwrapped> {
     Ok((Framing::Charset { encoding, has_bom: start > 0 }, text.into_owned().into_bytes()))
 }
 
-pub fn from_utf8(encoding: &'static Encoding, has_bom: bool, text: &[u8]) -> EncodeResult<Vec<u8>> {
-    let text = str::from_utf8(text).map_err(EncodeError::new)?;
+pub fn from_utf8(encoding: &'static Encoding, has_bom: bool, text: &[u8]) -> Result<Vec<u8>> {
+    let text = str::from_utf8(text).map_err(Fault::invalid)?;
     // The crate decodes UTF-16 but does not encode it.
     if encoding == UTF_16BE || encoding == UTF_16LE {
         let bytes = if encoding == UTF_16BE { u16::to_be_bytes } else { u16::to_le_bytes };
@@ -70,7 +70,7 @@ pub fn from_utf8(encoding: &'static Encoding, has_bom: bool, text: &[u8]) -> Enc
     }
     match encoding.encode(text) {
         (bytes, _, false) => Ok(bytes.into_owned()),
-        _ => Err(EncodeError::new(format_args!(
+        _ => Err(Fault::invalid(format_args!(
             "the text has a character that {} lacks",
             encoding.name()
         ))),

@@ -104,7 +104,7 @@ fn zlib(bytes: &[u8], budget: &Budget) -> Result<Vec<u8>> {
 }
 
 fn zstd(bytes: &[u8], budget: &Budget) -> Result<Vec<u8>> {
-    read_all(zstd::Decoder::with_buffer(bytes).map_err(Fault::invalid)?, budget)
+    read_all(zstd::Decoder::with_buffer(bytes)?, budget)
 }
 
 fn snappy_size(bytes: &[u8]) -> Option<usize> {
@@ -119,10 +119,7 @@ fn snappy(bytes: &[u8], budget: &Budget) -> Result<Vec<u8>> {
 }
 
 /// Runs a decoder that stops at the end of its stream, and refuses what it leaves unread.
-fn read_whole(
-    mut bytes: &[u8],
-    read: impl FnOnce(&mut &[u8]) -> Result<Vec<u8>>,
-) -> Result<Vec<u8>> {
+fn read_whole<T>(mut bytes: &[u8], read: impl FnOnce(&mut &[u8]) -> Result<T>) -> Result<T> {
     let inner = read(&mut bytes)?;
     if bytes.is_empty() { Ok(inner) } else { Err(Fault::invalid("more data after the end")) }
 }

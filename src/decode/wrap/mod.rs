@@ -9,7 +9,9 @@ pub mod layer;
 mod lz4;
 mod lzf;
 
-use super::error::{EncodeResult, Result};
+use ::base64::Engine;
+
+use super::error::Result;
 use super::format::Format;
 use super::limits::Budget;
 use layer::{Framing, Layer, Unwrapped};
@@ -31,12 +33,12 @@ pub fn unwrap(format: Format, bytes: &[u8], budget: &Budget) -> Result<Unwrapped
 }
 
 /// Puts bytes inside the wrappers among `layers`, which are listed from the outside in.
-pub fn wrap(layers: &[Layer], inner: Vec<u8>) -> EncodeResult<Vec<u8>> {
+pub fn wrap(layers: &[Layer], inner: Vec<u8>) -> Result<Vec<u8>> {
     layers.iter().rev().try_fold(inner, |inner, Layer { format, framing }| match *framing {
         Framing::Header(ref header) => Ok([&header[..], &inner].concat()),
         Framing::Charset { encoding, has_bom } => charset::from_utf8(encoding, has_bom, &inner),
         Framing::Base64 { is_url_safe, is_padded } => {
-            Ok(base64::encode(is_url_safe, is_padded, &inner))
+            Ok(base64::engine(is_url_safe, is_padded).encode(inner).into())
         }
         _ if format.is_compression() => Ok(compress::compress(*format, framing, &inner)?),
         _ => Ok(inner),

@@ -4,19 +4,19 @@ use minicbor::Encoder;
 use minicbor::data::{Int, Tag};
 use num_bigint::Sign;
 
-use super::item::{Item, Output, Written, big_integer, float32};
-use crate::decode::error::EncodeError;
+use super::item::{Item, Output, big_integer, float32};
+use crate::decode::error::{Fault, Result};
 use crate::decode::parse::cbor::{NEGATIVE_BIGNUM, POSITIVE_BIGNUM, SELF_DESCRIBED};
 use crate::decode::tree::{Id, Type};
 
-pub fn write(out: &mut Output, root: Id) -> Written {
+pub fn write(out: &mut Output, root: Id) -> Result<()> {
     if out.header.starts_with(SELF_DESCRIBED) {
         out.put(&[SELF_DESCRIBED]);
     }
     value(out, root, 0)
 }
 
-fn value(out: &mut Output, id: Id, depth: usize) -> Written {
+fn value(out: &mut Output, id: Id, depth: usize) -> Result<()> {
     let (item, stored, depth) = out.item(id, depth)?;
     let (mut encoder, mut children) = (Encoder::new(&mut out.bytes), &[][..]);
     match (item, stored) {
@@ -52,7 +52,7 @@ fn value(out: &mut Output, id: Id, depth: usize) -> Written {
             encoder.array(items.len() as u64)
         }
         (Item::Map(entries), Some(Type::Tag)) => {
-            let bad_tag = || EncodeError::new("a tag needs just a number as $tag, then $value");
+            let bad_tag = || Fault::invalid("a tag needs just a number as $tag, then $value");
             let [[_, tag], [Id::VALUE, inner]] = entries else { return Err(bad_tag()) };
             let tag = out.tree.as_digits(*tag).and_then(|digits| digits.parse().ok());
             children = std::slice::from_ref(inner);
@@ -63,6 +63,6 @@ fn value(out: &mut Output, id: Id, depth: usize) -> Written {
             encoder.map(entries.len() as u64)
         }
     }
-    .map_err(EncodeError::new)?;
+    .map_err(Fault::invalid)?;
     children.iter().try_for_each(|&child| value(out, child, depth))
 }

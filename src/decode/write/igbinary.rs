@@ -1,17 +1,18 @@
 //! igbinary. Each string is written in full, as with `igbinary.compact_strings` turned off.
 
-use super::item::{Item, Output, Written, integer};
+use super::item::{Item, Output, integer};
+use crate::decode::error::Result;
 use crate::decode::parse::igbinary::{
     ARRAY, CUSTOM_DATA, DOUBLE, EMPTY_STRING, ENUM_CASE, FALSE, NULL, OBJECT, STRING, TRUE,
 };
 use crate::decode::tree::{Entry, Id, Type};
 
-pub fn write(out: &mut Output, root: Id) -> Written {
+pub fn write(out: &mut Output, root: Id) -> Result<()> {
     out.bytes.extend(out.header);
     value(out, root, 0)
 }
 
-fn value(out: &mut Output, id: Id, depth: usize) -> Written {
+fn value(out: &mut Output, id: Id, depth: usize) -> Result<()> {
     let (item, stored, depth) = out.item(id, depth)?;
     match item {
         Item::Null => out.bytes.push(NULL),
@@ -43,7 +44,7 @@ fn value(out: &mut Output, id: Id, depth: usize) -> Written {
     Ok(())
 }
 
-fn entries(out: &mut Output, entries: &[Entry], depth: usize) -> Written {
+fn entries(out: &mut Output, entries: &[Entry], depth: usize) -> Result<()> {
     count(out, ARRAY, entries.len());
     entries.as_flattened().iter().try_for_each(|&item| value(out, item, depth))
 }

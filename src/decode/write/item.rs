@@ -5,14 +5,12 @@ use std::str::FromStr;
 
 use num_bigint::BigInt;
 
-use crate::decode::error::{EncodeError, EncodeResult};
+use crate::decode::error::{Fault, Result};
 use crate::decode::limits::{check_size, deeper};
 use crate::decode::tree::{Entry, Id, Node, Tree, Type};
 
 /// Parsing an integer takes more than linear time. This many digits make about 8,192 bits.
 const MAX_DIGITS: usize = 2500;
-
-pub type Written = EncodeResult<()>;
 
 pub enum Item<'a> {
     Null,
@@ -37,7 +35,7 @@ impl<'a> Output<'a> {
     /// The value to store for a node, its type, and the depth of the values inside it.
     ///
     /// The nodes that others stand for may be shared or cyclic, so the limits are checked here.
-    pub fn item(&self, id: Id, depth: usize) -> EncodeResult<(Item<'a>, Option<Type>, usize)> {
+    pub fn item(&self, id: Id, depth: usize) -> Result<(Item<'a>, Option<Type>, usize)> {
         check_size(self.bytes.len())?;
         let (tree, stored) = (self.tree, self.tree.type_of(id));
         if let Some(Type::StandsFor(original)) = stored {
@@ -57,7 +55,7 @@ impl<'a> Output<'a> {
                 digits => Item::Integer(digits.into()),
             },
             Node::Text(span) if is_float => {
-                Item::Float(tree.text_at(*span).parse().map_err(EncodeError::new)?)
+                Item::Float(tree.text_at(*span).parse().map_err(Fault::invalid)?)
             }
             Node::Text(_) | Node::Bytes(_) => Item::String(tree.as_bytes(id).unwrap_or_default()),
             Node::List(items) => return Ok((Item::List(items), stored, deeper(depth)?)),
@@ -67,10 +65,10 @@ impl<'a> Output<'a> {
         Ok((item, stored, depth))
     }
 
-    pub fn string(&self, id: Id) -> EncodeResult<&'a [u8]> {
+    pub fn string(&self, id: Id) -> Result<&'a [u8]> {
         self.tree
             .as_bytes(id)
-            .ok_or_else(|| EncodeError::new("an object's name or $data must be a string"))
+            .ok_or_else(|| Fault::invalid("an object's name or $data must be a string"))
     }
 
     pub fn put(&mut self, parts: &[&[u8]]) {
@@ -78,8 +76,8 @@ impl<'a> Output<'a> {
     }
 }
 
-pub fn unwritable(what: &str) -> EncodeError {
-    EncodeError::new(format_args!("it holds {what}, which cannot be written back exactly"))
+pub fn unwritable(what: &str) -> Fault {
+    Fault::invalid(format_args!("it holds {what}, which cannot be written back exactly"))
 }
 
 /// The value in 32 bits, if it was read as such a float and still fits.
@@ -88,11 +86,11 @@ pub fn float32(value: f64, stored: Option<Type>) -> Option<f32> {
     (stored == Some(Type::Float32) && fits()).then_some(value as f32)
 }
 
-pub fn integer<T: FromStr>(digits: &str) -> EncodeResult<T> {
+pub fn integer<T: FromStr>(digits: &str) -> Result<T> {
     digits.parse().map_err(|_| inexact(digits, "integer"))
 }
 
-pub fn big_integer(digits: &str) -> EncodeResult<BigInt> {
+pub fn big_integer(digits: &str) -> Result<BigInt> {
     if digits.len() > MAX_DIGITS {
         Err(unwritable("an integer of more than 2,500 digits"))
     } else {
@@ -101,8 +99,8 @@ pub fn big_integer(digits: &str) -> EncodeResult<BigInt> {
 }
 
 /// The nearest float, if it gives back every digit that was written.
-fn exact_float(digits: &str) -> EncodeResult<f64> {
-    let value: f64 = digits.parse().map_err(EncodeError::new)?;
+fn exact_float(digits: &str) -> Result<f64> {
+    let value: f64 = digits.parse().map_err(Fault::invalid)?;
     let written = significant_digits(digits);
     let precision = written.len().saturating_sub(1).min(usize::from(u16::MAX) - 1);
     let prints_back = significant_digits(&format!("{value:e}")) == written
@@ -115,8 +113,8 @@ fn significant_digits(number: &str) -> String {
     mantissa.replace(['-', '.'], "").trim_matches('0').to_owned()
 }
 
-fn inexact(digits: &str, kind: &str) -> EncodeError {
-    EncodeError::new(format_args!(
+fn inexact(digits: &str, kind: &str) -> Fault {
+    Fault::invalid(format_args!(
         "the number {digits:.60} does not fit a 64-bit {kind}; put it in quotes to store it as a string"
     ))
 }

@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 use num_bigint::Sign;
 
-use super::item::{Item, Output, Written, big_integer, unwritable};
-use crate::decode::error::EncodeError;
+use super::item::{Item, Output, big_integer, unwritable};
+use crate::decode::error::{Fault, Result};
 use crate::decode::parse::marshal::{
     OBJECT, STRUCT, SUBCLASS, USER_DUMP, USER_MARSHAL, VERSION, WITH_VARIABLES,
 };
@@ -13,7 +13,7 @@ use crate::decode::tree::{Entry, Id, Type};
 /// Marshal writes larger integers as bignums, whatever the machine.
 const FIXNUMS: std::ops::Range<i64> = -(1 << 30)..1 << 30;
 
-pub fn write(out: &mut Output, root: Id) -> Written {
+pub fn write(out: &mut Output, root: Id) -> Result<()> {
     out.put(&[VERSION]);
     Writer { out, symbols: HashMap::default() }.value(root, 0)
 }
@@ -24,7 +24,7 @@ struct Writer<'a, 'o> {
 }
 
 impl<'a> Writer<'a, '_> {
-    fn value(&mut self, id: Id, depth: usize) -> Written {
+    fn value(&mut self, id: Id, depth: usize) -> Result<()> {
         let (item, stored, depth) = self.out.item(id, depth)?;
         match item {
             Item::Null => self.byte(b'0'),
@@ -52,14 +52,14 @@ impl<'a> Writer<'a, '_> {
         Ok(())
     }
 
-    fn collection(&mut self, kind: u8, count: usize, items: &[Id], depth: usize) -> Written {
+    fn collection(&mut self, kind: u8, count: usize, items: &[Id], depth: usize) -> Result<()> {
         self.byte(kind);
         self.number(count as i64);
         items.iter().try_for_each(|&item| self.value(item, depth))
     }
 
     /// An object whose `@hash` has each member as a key, with `false` as its default.
-    fn set(&mut self, members: &[Id], depth: usize) -> Written {
+    fn set(&mut self, members: &[Id], depth: usize) -> Result<()> {
         self.class(OBJECT, b"Set");
         self.number(1);
         self.symbol(b"@hash");
@@ -78,7 +78,7 @@ impl<'a> Writer<'a, '_> {
         fields: &[Entry],
         stored: Option<Type>,
         depth: usize,
-    ) -> Written {
+    ) -> Result<()> {
         let Some(Type::RubyObject(kind)) = stored else {
             return Err(unwritable("an unknown kind of object"));
         };
@@ -106,13 +106,13 @@ impl<'a> Writer<'a, '_> {
                     self.class(kind, class);
                     self.value(inner, depth)
                 }
-                _ => Err(EncodeError::new("this object's $value must stay a string, list or map")),
+                _ => Err(Fault::invalid("this object's $value must stay a string, list or map")),
             },
             _ => Err(unwritable("an object without just its $data or $value")),
         }
     }
 
-    fn fields(&mut self, fields: &[Entry], depth: usize) -> Written {
+    fn fields(&mut self, fields: &[Entry], depth: usize) -> Result<()> {
         self.number(fields.len() as i64);
         for &[name, value] in fields {
             self.symbol(self.out.string(name)?);
@@ -158,7 +158,7 @@ impl<'a> Writer<'a, '_> {
         }
     }
 
-    fn integer(&mut self, digits: &str) -> Written {
+    fn integer(&mut self, digits: &str) -> Result<()> {
         if let Some(small) = digits.parse().ok().filter(|small| FIXNUMS.contains(small)) {
             self.byte(b'i');
             self.number(small);

@@ -10,16 +10,16 @@ mod php;
 mod pickle;
 
 use super::decoded::Structure;
-use super::error::{EncodeError, EncodeResult};
+use super::error::{Fault, Result};
 use super::format::Format;
 use super::show::json::write_stored;
 use super::tree::Id;
-use item::{Output, Written};
+use item::Output;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// Serializes the node `root`, in the version of the format that the structure was read from.
-pub fn serialize(format: Format, structure: &Structure, root: Id) -> EncodeResult<Vec<u8>> {
+pub fn serialize(format: Format, structure: &Structure, root: Id) -> Result<Vec<u8>> {
     let write = match format {
         Format::Json | Format::Number => write_json,
         Format::Msgpack => msgpack::write,
@@ -30,7 +30,7 @@ pub fn serialize(format: Format, structure: &Structure, root: Id) -> EncodeResul
         Format::Pickle => pickle::write,
         Format::Marshal => marshal::write,
         _ => {
-            return Err(EncodeError::new(format_args!("cachectl cannot write {}", format.label())));
+            return Err(Fault::invalid(format_args!("cachectl cannot write {}", format.label())));
         }
     };
     if let Some(what) = structure.tree.unwritable() {
@@ -41,7 +41,7 @@ pub fn serialize(format: Format, structure: &Structure, root: Id) -> EncodeResul
     Ok(out.bytes)
 }
 
-fn write_json(out: &mut Output, root: Id) -> Written {
+fn write_json(out: &mut Output, root: Id) -> Result<()> {
     let mark = if out.header.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { b"" };
     out.bytes = write_stored(out.tree, root, mark.into())?;
     Ok(())

@@ -2,16 +2,16 @@
 
 use rmp::encode as pack;
 
-use super::item::{Item, Output, Written, float32, integer};
-use crate::decode::error::EncodeError;
+use super::item::{Item, Output, float32, integer};
+use crate::decode::error::{Fault, Result};
 use crate::decode::parse::msgpack::SIGNED;
 use crate::decode::tree::{Id, Type};
 
-pub fn write(out: &mut Output, root: Id) -> Written {
+pub fn write(out: &mut Output, root: Id) -> Result<()> {
     value(out, root, 0)
 }
 
-fn value(out: &mut Output, id: Id, depth: usize) -> Written {
+fn value(out: &mut Output, id: Id, depth: usize) -> Result<()> {
     // PHP writes nil as the key of an object's class.
     let (item, stored, depth) = out.item(if id == Id::CLASS { Id::NULL } else { id }, depth)?;
     let (bytes, mut children) = (&mut out.bytes, &[][..]);
@@ -47,7 +47,7 @@ fn value(out: &mut Output, id: Id, depth: usize) -> Written {
             pack::write_map_len(bytes, entries.len() as u32).map(drop)
         }
     }
-    .map_err(EncodeError::new)?;
+    .map_err(Fault::invalid)?;
     children.iter().try_for_each(|&child| value(out, child, depth))
 }
 

@@ -2,17 +2,16 @@
 
 use std::io::Write;
 
-use super::item::{Item, Output, Written, integer};
-use crate::decode::error::EncodeError;
+use super::item::{Item, Output, integer};
+use crate::decode::error::{Fault, Result};
 use crate::decode::tree::{Entry, Id, Type};
 
-pub fn write(out: &mut Output, root: Id) -> Written {
+pub fn write(out: &mut Output, root: Id) -> Result<()> {
     value(out, root, 0)
 }
 
-pub fn write_session(out: &mut Output, root: Id) -> Written {
-    let bad_session =
-        || EncodeError::new("a PHP session must be an object with no `|` in its keys");
+pub fn write_session(out: &mut Output, root: Id) -> Result<()> {
+    let bad_session = || Fault::invalid("a PHP session must be an object with no `|` in its keys");
     for &[name, variable] in out.tree.as_map(root).ok_or_else(bad_session)? {
         let name = out.tree.as_bytes(name).filter(|name| !name.contains(&b'|'));
         out.put(&[name.ok_or_else(bad_session)?, b"|"]);
@@ -21,7 +20,7 @@ pub fn write_session(out: &mut Output, root: Id) -> Written {
     Ok(())
 }
 
-fn value(out: &mut Output, id: Id, depth: usize) -> Written {
+fn value(out: &mut Output, id: Id, depth: usize) -> Result<()> {
     let (item, stored, depth) = out.item(id, depth)?;
     match item {
         Item::Null => out.put(&[b"N;"]),
@@ -56,13 +55,13 @@ fn value(out: &mut Output, id: Id, depth: usize) -> Written {
     Ok(())
 }
 
-fn quoted(out: &mut Output, kind: &str, bytes: &[u8], end: &[u8]) -> Written {
+fn quoted(out: &mut Output, kind: &str, bytes: &[u8], end: &[u8]) -> Result<()> {
     write!(out.bytes, "{kind}:{}:\"", bytes.len())?;
     out.put(&[bytes, b"\"", end]);
     Ok(())
 }
 
-fn entries(out: &mut Output, entries: &[Entry], depth: usize) -> Written {
+fn entries(out: &mut Output, entries: &[Entry], depth: usize) -> Result<()> {
     write!(out.bytes, "{}:{{", entries.len())?;
     entries.as_flattened().iter().try_for_each(|&item| value(out, item, depth))?;
     out.put(&[b"}"]);

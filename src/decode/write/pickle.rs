@@ -1,11 +1,11 @@
 //! Python's pickle, without the memo. Protocols 0 and 1 become 2, which every Python since 2.3 reads.
 
-use super::item::{Item, Output, Written, big_integer, unwritable};
-use crate::decode::error::EncodeError;
+use super::item::{Item, Output, big_integer, unwritable};
+use crate::decode::error::{Fault, Result};
 use crate::decode::parse::pickle::opcode::*;
 use crate::decode::tree::{Entry, Id, Type};
 
-pub fn write(out: &mut Output, root: Id) -> Written {
+pub fn write(out: &mut Output, root: Id) -> Result<()> {
     out.put(&[&[PROTO, protocol(out)]]);
     value(out, root, 0)?;
     out.bytes.push(STOP);
@@ -16,7 +16,7 @@ fn protocol(out: &Output) -> u8 {
     if let [PROTO, protocol @ 2..=5, ..] = out.header { protocol } else { 2 }
 }
 
-fn value(out: &mut Output, id: Id, depth: usize) -> Written {
+fn value(out: &mut Output, id: Id, depth: usize) -> Result<()> {
     let (item, stored, depth) = out.item(id, depth)?;
     match item {
         Item::Null => out.bytes.push(NONE),
@@ -65,7 +65,7 @@ fn string(out: &mut Output, bytes: &[u8], stored: Option<Type>) {
     }
 }
 
-fn list(out: &mut Output, items: &[Id], stored: Option<Type>, depth: usize) -> Written {
+fn list(out: &mut Output, items: &[Id], stored: Option<Type>, depth: usize) -> Result<()> {
     match stored {
         Some(Type::Call(opcode)) => {
             items.iter().try_for_each(|&item| value(out, item, depth))?;
@@ -88,14 +88,14 @@ fn list(out: &mut Output, items: &[Id], stored: Option<Type>, depth: usize) -> W
 }
 
 /// Makes the object as it was made before, then gives it its attributes.
-fn object(out: &mut Output, fields: &[Entry], stored: Option<Type>, depth: usize) -> Written {
+fn object(out: &mut Output, fields: &[Entry], stored: Option<Type>, depth: usize) -> Result<()> {
     let Some(Type::MadeBy(call)) = stored else {
         return Err(unwritable("an unknown kind of object"));
     };
     let attributes = match fields {
         [[Id::ARGS, arguments], rest @ ..] => {
             if out.tree.as_list(call).and_then(<[Id]>::last) != Some(arguments) {
-                return Err(EncodeError::new("an object's $args cannot be changed"));
+                return Err(Fault::invalid("an object's $args cannot be changed"));
             }
             rest
         }
@@ -119,10 +119,10 @@ fn object(out: &mut Output, fields: &[Entry], stored: Option<Type>, depth: usize
 
 /// Python would fail to load a pickle with a list or dict as a key or in a set. This is checked
 /// after writing, whose limit on size also bounds this walk.
-fn check_hashable(out: &Output, id: Id, depth: usize) -> Written {
+fn check_hashable(out: &Output, id: Id, depth: usize) -> Result<()> {
     match out.item(id, depth)? {
         (Item::List(_) | Item::Map(_), None | Some(Type::Set), _) => {
-            Err(EncodeError::new("Python takes no list or map as a key or as a member of a set"))
+            Err(Fault::invalid("Python takes no list or map as a key or as a member of a set"))
         }
         (Item::List(items), Some(Type::Tuple), depth) => {
             items.iter().try_for_each(|&item| check_hashable(out, item, depth))
@@ -132,7 +132,7 @@ fn check_hashable(out: &Output, id: Id, depth: usize) -> Written {
 }
 
 /// An empty list or dict, or an empty `OrderedDict` or the like.
-fn start(out: &mut Output, empty: u8, stored: Option<Type>, depth: usize) -> Written {
+fn start(out: &mut Output, empty: u8, stored: Option<Type>, depth: usize) -> Result<()> {
     if let Some(Type::MadeBy(call)) = stored {
         return value(out, call, depth);
     }
@@ -140,7 +140,7 @@ fn start(out: &mut Output, empty: u8, stored: Option<Type>, depth: usize) -> Wri
     Ok(())
 }
 
-fn fill(out: &mut Output, items: &[Id], opcode: u8, depth: usize) -> Written {
+fn fill(out: &mut Output, items: &[Id], opcode: u8, depth: usize) -> Result<()> {
     if !items.is_empty() {
         out.bytes.push(MARK);
         items.iter().try_for_each(|&item| value(out, item, depth))?;

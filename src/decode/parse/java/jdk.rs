@@ -129,9 +129,7 @@ fn wrapped(tree: &mut Tree, part: &Part) -> Option<Id> {
         "Vector" => {
             let (array, count) =
                 (part.field(tree, "elementData")?, part.int(tree, "elementCount")?);
-            let Node::List(items) = &mut tree[array] else {
-                return None;
-            };
+            let Node::List(items) = &mut tree[array] else { return None };
             items.truncate(count.try_into().ok()?);
             return Some(array);
         }

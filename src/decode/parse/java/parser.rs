@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use foldhash::HashMap;
+use itertools::Itertools;
 
 use super::class::{Class, CustomData, Field, Part};
 use super::object::{assemble, contents_node};
@@ -252,8 +253,7 @@ impl<'a> Parser<'a> {
 
     fn proxy_class(&mut self) -> Result<Class> {
         let count = self.input.big_endian(4)?;
-        let interfaces =
-            (0..count).map(|_| read_text(&mut self.input, 2)).collect::<Result<Vec<_>>>()?;
+        let interfaces: Vec<_> = (0..count).map(|_| read_text(&mut self.input, 2)).try_collect()?;
         let name = format!("Proxy({})", interfaces.join(", "));
         Ok(Class { name_id: self.tree.text(&name)?, name, ..Class::default() })
     }

@@ -115,9 +115,8 @@ impl Machine<'_> {
             GET | BINGET | LONG_BINGET => {
                 let key = self.memo_key(opcode)?;
                 let id = self.memo.get(key).or_else(|| self.sparse_memo.get(&key)).copied();
-                self.objects
-                    .tree
-                    .share(id.ok_or_else(|| self.input.fault("a reference to nothing"))?)
+                let id = id.ok_or_else(|| self.input.fault("a reference to nothing"))?;
+                self.objects.tree.share(id)
             }
             TUPLE1..=TUPLE3 => {
                 let items = self.pop_last(usize::from(opcode - TUPLE1) + 1)?;
@@ -185,11 +184,10 @@ impl Machine<'_> {
             LONG4 => literal::binary_integer(tree, sized(input, 4)?),
             FLOAT => scalar::float(tree, input.until(b'\n')?),
             BINFLOAT => tree.float(f64::from_bits(input.big_endian(8)?)),
-            STRING => tree.typed_string(
-                &literal::quoted_bytes(input.until(b'\n')?)
-                    .ok_or_else(|| input.fault("a bad string"))?,
-                Type::Ascii,
-            ),
+            STRING => {
+                let bytes = literal::quoted_bytes(input.until(b'\n')?);
+                tree.typed_string(&bytes.ok_or_else(|| input.fault("a bad string"))?, Type::Ascii)
+            }
             UNICODE => {
                 let text = literal::escaped_text(input.until(b'\n')?)
                     .ok_or_else(|| input.fault("a bad escape"))?;
