@@ -15,7 +15,7 @@ use crate::decode::ValueView;
 use crate::model::{Error, Exit, Result};
 use crate::net::interrupt;
 use crate::render::{Printer, message};
-use crate::syntax::Word;
+use crate::syntax::{Word, format_duration};
 use crate::target::{Flags, Target};
 use crate::tools::Stdin;
 
@@ -150,7 +150,7 @@ impl Session {
         };
         let flushed = self.out.flush();
         if self.settings.timing && matches!(result, Ok(Flow::Done(_))) {
-            message::elapsed(start.elapsed());
+            message::note(&format!("({})", format_duration(start.elapsed())));
         }
         match result.map_err(|error| self.recover(error))? {
             Flow::Done(exit) => exit.after(flushed).map(Flow::Done),

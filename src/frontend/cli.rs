@@ -8,7 +8,7 @@ use super::misplaced_flags::refuse_connection_flags;
 use super::{browse, manual, repl, run_directive, script, tutorial};
 use crate::commands::{Directive, Opt};
 use crate::engine::{Flow, Session, needs_server};
-use crate::model::{Error, ErrorKind, Exit, Result};
+use crate::model::{Error, Exit, Result};
 use crate::net::{interrupt, ssh};
 use crate::render::{Printer, message};
 use crate::sandbox::Sandbox;
@@ -19,12 +19,7 @@ use crate::tools::Stdin;
 pub fn main() -> Exit {
     let result = run();
     ssh::log_out();
-    result.unwrap_or_else(|error| {
-        if error.kind() != ErrorKind::ClosedPipe {
-            message::error(&error, None);
-        }
-        error.exit()
-    })
+    result.unwrap_or_else(message::failure)
 }
 
 fn run() -> Result<Exit> {

@@ -30,18 +30,13 @@ pub struct Captured {
     /// What would have gone to stderr.
     pub messages: String,
     pub progress: Option<String>,
-    question: Question,
+    /// What the command is waiting to have confirmed.
+    question: Option<String>,
+    /// The answer to the last question.
+    is_yes: bool,
     pub was_cut: bool,
     /// The view resets it when it has drawn.
     pub has_changed: bool,
-}
-
-#[derive(Default)]
-enum Question {
-    #[default]
-    None,
-    Asked(String),
-    Answered(bool),
 }
 
 impl Capture {
@@ -82,25 +77,20 @@ impl Capture {
 
     /// The question that the command is waiting on.
     pub fn question(&self) -> Option<String> {
-        match &self.lock().question {
-            Question::Asked(question) => Some(question.clone()),
-            _ => None,
-        }
+        self.lock().question.clone()
     }
 
     pub fn answer(&self, is_yes: bool) {
-        self.change(|captured| captured.question = Question::Answered(is_yes));
+        self.change(|captured| (captured.question, captured.is_yes) = (None, is_yes));
     }
 
     /// Waits for the user's yes or no.
     pub fn ask(&self, question: String) -> Result<bool> {
-        self.change(|captured| captured.question = Question::Asked(question));
-        loop {
+        self.change(|captured| captured.question = Some(question));
+        while self.lock().question.is_some() {
             interrupt::sleep(ANSWER_CHECK)?;
-            if let Question::Answered(is_yes) = self.lock().question {
-                return Ok(is_yes);
-            }
         }
+        Ok(self.lock().is_yes)
     }
 }
 

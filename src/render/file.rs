@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
 use crate::model::{Error, Result};
 use crate::syntax::escape_controls;
@@ -14,14 +14,10 @@ use crate::syntax::escape_controls;
 pub struct OutputFile {
     path: PathBuf,
     replace: bool,
-    destination: Destination,
-}
-
-enum Destination {
-    Temporary(NamedTempFile),
-    /// A device or a pipe, which can only be written to.
-    Stream(File),
-    Terminal(File),
+    file: File,
+    /// `None` for a device or a pipe, which can only be written to.
+    temporary: Option<TempPath>,
+    is_terminal: bool,
 }
 
 impl OutputFile {
@@ -30,14 +26,9 @@ impl OutputFile {
         let resolved = path.canonicalize().ok().filter(|_| path.is_symlink());
         let path = resolved.as_deref().unwrap_or(path);
         let failed = |error| write_failed(path, &error);
-        let destination = match path.metadata() {
+        let (file, temporary) = match path.metadata() {
             Ok(found) if !found.is_file() => {
-                let file = File::options().write(true).open(path).map_err(failed)?;
-                if file.is_terminal() {
-                    Destination::Terminal(file)
-                } else {
-                    Destination::Stream(file)
-                }
+                (File::options().write(true).open(path).map_err(failed)?, None)
             }
             Ok(_) if !replace => return Err(exists(path)),
             _ => {
@@ -46,30 +37,31 @@ impl OutputFile {
                 // Checked first, so that the error is about the folder and not the temporary name.
                 folder.metadata().map_err(failed)?;
                 let temporary = NamedTempFile::with_prefix_in(".cachectl-", folder);
-                Destination::Temporary(temporary.map_err(failed)?)
+                let (file, name) = temporary.map_err(failed)?.into_parts();
+                (file, Some(name))
             }
         };
-        Ok(Self { path: path.into(), replace, destination })
+        Ok(Self { path: path.into(), replace, is_terminal: file.is_terminal(), file, temporary })
     }
 
     /// For a file that another user's program is to read.
     pub fn readable_by_all(self) -> Result<Self> {
-        if let Destination::Temporary(temporary) = &self.destination {
-            let changed = temporary.as_file().set_permissions(Permissions::from_mode(0o644));
+        if self.temporary.is_some() {
+            let changed = self.file.set_permissions(Permissions::from_mode(0o644));
             changed.map_err(|error| write_failed(&self.path, &error))?;
         }
         Ok(self)
     }
 
     pub fn commit(self) -> Result<()> {
-        let Destination::Temporary(temporary) = self.destination else { return Ok(()) };
-        temporary.as_file().sync_data().map_err(|error| write_failed(&self.path, &error))?;
+        let Some(temporary) = self.temporary else { return Ok(()) };
+        self.file.sync_data().map_err(|error| write_failed(&self.path, &error))?;
         let moved = if self.replace {
             temporary.persist(&self.path)
         } else {
             temporary.persist_noclobber(&self.path)
         };
-        moved.map(drop).map_err(|failure| match failure.error.kind() {
+        moved.map_err(|failure| match failure.error.kind() {
             io::ErrorKind::AlreadyExists => exists(&self.path),
             _ => write_failed(&self.path, &failure.error),
         })
@@ -84,13 +76,10 @@ impl OutputFile {
 
 impl Write for OutputFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match &mut self.destination {
-            Destination::Temporary(temporary) => temporary.as_file().write(bytes),
-            Destination::Stream(stream) => stream.write(bytes),
-            Destination::Terminal(terminal) => {
-                terminal.write_all(escape_controls(bytes).as_bytes()).map(|()| bytes.len())
-            }
+        if !self.is_terminal {
+            return self.file.write(bytes);
         }
+        self.file.write_all(escape_controls(bytes).as_bytes()).map(|()| bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

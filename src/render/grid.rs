@@ -8,6 +8,7 @@ use colored::Colorize;
 use comfy_table::{
     CellAlignment, ColumnConstraint, ContentLineStyle, LineStyle, TableStyle, Width,
 };
+use itertools::Itertools;
 use unicode_width::UnicodeWidthStr;
 
 use super::cell::cell;
@@ -106,7 +107,7 @@ pub fn write(
             .then(|| format!("{dropped} more column{}", if dropped == 1 { "" } else { "s" })),
         was_cut.then(|| "long cells cut".into()),
     ];
-    let left_out = left_out.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    let left_out = left_out.into_iter().flatten().join(", ");
     note_cut((!left_out.is_empty()).then_some(&left_out), out)
 }
 
@@ -155,9 +156,7 @@ fn write_painted(table: &comfy_table::Table, out: &mut dyn Write) -> io::Result<
         match line.starts_with('│') {
             false => writeln!(out, "{}", line.dimmed()),
             true if in_header => {
-                let titles: Vec<_> =
-                    line.split('│').map(|title| title.cyan().bold().to_string()).collect();
-                writeln!(out, "{}", titles.join(&bar))
+                writeln!(out, "{}", line.split('│').map(|title| title.cyan().bold()).join(&bar))
             }
             true => writeln!(out, "{}", highlight::paint(&line).replace('│', &bar)),
         }

@@ -135,9 +135,8 @@ fn paste() -> Result<Input> {
     {
         bytes.push(byte);
     }
-    Ok(Input::Paste(
-        String::from_utf8_lossy(bytes.strip_suffix(PASTE_END).unwrap_or(&bytes)).into(),
-    ))
+    let text = bytes.strip_suffix(PASTE_END).unwrap_or(&bytes);
+    Ok(Input::Paste(String::from_utf8_lossy(text).into()))
 }
 
 /// A press in the SGR encoding: `<BUTTON;COLUMN;ROW`, counted from 1.

@@ -1,14 +1,12 @@
 //! Everything that is not a result, on stderr.
 
 use std::io::{self, IsTerminal, Write};
-use std::time::Duration;
 
 use colored::{ColoredString, Colorize};
 
 use super::capture::Capture;
-use super::terminal;
-use crate::model::Error;
-use crate::syntax::{escape_controls, format_duration, mask_passwords};
+use crate::model::{Error, ErrorKind, Exit};
+use crate::syntax::{escape_controls, mask_passwords};
 
 /// `line` is the script's line that failed.
 pub fn error(error: &Error, line: Option<u64>) {
@@ -19,6 +17,14 @@ pub fn error(error: &Error, line: Option<u64>) {
     }
 }
 
+/// Shows the error that has ended a command, unless the reader of its output has only gone away.
+pub fn failure(failed: Error) -> Exit {
+    if failed.kind() != ErrorKind::ClosedPipe {
+        error(&failed, None);
+    }
+    failed.exit()
+}
+
 pub fn warning(text: &str) {
     labelled("warning:".yellow().bold(), text);
 }
@@ -27,20 +33,9 @@ pub fn note(text: &str) {
     write(&safe(text).dimmed(), "\n");
 }
 
-pub fn elapsed(time: Duration) {
-    note(&format!("({})", format_duration(time)));
-}
-
 /// Leaves the cursor on the line, for an answer.
 pub fn question(text: &str) {
     write(&safe(text).bold(), " ");
-}
-
-/// The messages that `work` gives, which are not shown.
-pub fn captured(work: impl FnOnce()) -> String {
-    let capture = Capture::new(terminal::size(io::stderr()));
-    capture.during(work);
-    std::mem::take(&mut capture.lock().messages)
 }
 
 fn labelled(label: ColoredString, text: &str) {

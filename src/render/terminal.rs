@@ -52,12 +52,22 @@ pub fn fit(text: &str, max_width: usize) -> String {
     kept.chain((max_width > 0).then_some('…')).collect()
 }
 
+/// The text with spaces after it, up to `width`.
+pub fn padded(text: &str, width: usize) -> String {
+    text.to_owned() + &" ".repeat(width.saturating_sub(text.width()))
+}
+
 /// As `fit`, but cut in the middle, since keys often differ only at their ends.
 pub fn fit_middle(text: &str, max_width: usize) -> String {
     if text.width() <= max_width {
         return text.into();
     }
-    let ends = text.char_indices().rev().map(|(at, _)| &text[at..]);
-    let end = ends.take_while(|end| end.width() <= max_width / 3).last().unwrap_or_default();
+    let end = last_columns(text, max_width / 3);
     fit(text, max_width - end.width()) + end
+}
+
+/// The longest end of the text that fits `max_width`.
+pub fn last_columns(text: &str, max_width: usize) -> &str {
+    let ends = text.char_indices().rev().map(|(at, _)| &text[at..]);
+    ends.take_while(|end| end.width() <= max_width).last().unwrap_or_default()
 }

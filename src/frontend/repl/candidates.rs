@@ -83,7 +83,7 @@ pub fn above_blank_rows(pairs: Vec<Pair>, count: usize) -> Vec<Pair> {
     }
     let columns = terminal::prompt_columns();
     let width = pairs.iter().map(|pair| pair.display.width()).max().unwrap_or(0) + 2;
-    let cell = |pair: &Pair| pair.display.clone() + &" ".repeat(width - pair.display.width());
+    let cell = |pair: &Pair| terminal::padded(&pair.display, width);
     let rows = pairs
         .chunks((columns / width).max(1))
         .map(|row| row.iter().map(cell).collect::<String>().trim_end().to_owned());

@@ -1,17 +1,18 @@
 //! The format for people: boxed tables that fit the terminal, and trees for nested replies.
 
-use std::io::{self, Write};
+use std::io;
 
 use colored::{Color, Colorize};
+use itertools::Itertools;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Encoder, Sink, Stream};
 use crate::decode::ValueView;
 use crate::model::{Column, Error, Layout, Reply};
 use crate::render::cell::{cell, friendly};
-use crate::render::limits::{Limits, ROWS_PER_TABLE};
+use crate::render::limits::ROWS_PER_TABLE;
 use crate::render::report::{Part, Report, Shape};
-use crate::render::terminal::wrap;
+use crate::render::terminal::{padded, wrap};
 use crate::render::{grid, tree, values};
 use crate::syntax::escape_controls;
 
@@ -29,8 +30,8 @@ impl Encoder for Table {
         true
     }
 
-    fn reply(&self, reply: &Reply, sink: Sink) -> io::Result<()> {
-        write(reply, sink.style.view, sink.limits, sink.out)
+    fn reply(&self, reply: &Reply, mut sink: Sink) -> io::Result<()> {
+        write(reply, &mut sink)
     }
 
     fn report(&self, report: &Report, mut sink: Sink) -> io::Result<()> {
@@ -82,10 +83,7 @@ impl Encoder for Table {
 }
 
 fn aligned<'a>(cells: impl Iterator<Item = &'a str>, widths: &[usize]) -> String {
-    let padded = cells
-        .zip(widths)
-        .map(|(cell, width)| cell.to_owned() + &" ".repeat(width.saturating_sub(cell.width())));
-    padded.collect::<Vec<_>>().join("  ").trim_end().into()
+    cells.zip(widths).map(|(cell, width)| padded(cell, *width)).join("  ").trim_end().into()
 }
 
 fn write_part(part: &Part, is_first: bool, sink: &mut Sink) -> io::Result<()> {
@@ -99,20 +97,19 @@ fn write_part(part: &Part, is_first: bool, sink: &mut Sink) -> io::Result<()> {
         Part::Headline(text) => writeln!(out, "{gap}{}", wrapped(text, "").bold()),
         Part::Text(text) => writeln!(out, "{}", wrapped(text, "")),
         Part::Note(text) => writeln!(out, "{}", wrapped(text, "").dimmed()),
-        Part::Figures(figures) => write(&Reply::record(figures.iter().cloned()), None, limits, out),
+        Part::Figures(figures) => write(&Reply::record(figures.iter().cloned()), sink),
         Part::Content(_, Reply::Nil) => Ok(()),
-        Part::Content(_, content) => write(content, sink.style.view, limits, out),
+        Part::Content(_, content) => write(content, sink),
         Part::Section(section) if matches!(section.shape, Shape::Findings) => {
             section.table.rows().try_for_each(|row| {
                 let text = |name| Some(escape_controls(section.cell(row, name)?.as_bytes()?));
-                let heading: Vec<_> =
-                    ["severity", "kind", "node"].into_iter().filter_map(text).collect();
+                let heading = ["severity", "kind", "node"].into_iter().filter_map(text).join("  ");
                 let color = match text("severity").as_deref() {
                     Some("critical") => Color::Red,
                     Some("warning") => Color::Yellow,
                     _ => Color::Cyan,
                 };
-                writeln!(out, "\n{}", heading.join("  ").color(color).bold())?;
+                writeln!(out, "\n{}", heading.color(color).bold())?;
                 writeln!(out, "{}", wrapped(&text("message").unwrap_or_default(), "  "))?;
                 // Not wrapped, so that it can be pasted.
                 text("fix").map_or(Ok(()), |fix| writeln!(out, "  {} {fix}", "fix:".dimmed()))
@@ -131,12 +128,8 @@ fn write_part(part: &Part, is_first: bool, sink: &mut Sink) -> io::Result<()> {
     }
 }
 
-fn write(
-    reply: &Reply,
-    view: Option<ValueView>,
-    limits: Limits,
-    out: &mut dyn Write,
-) -> io::Result<()> {
+fn write(reply: &Reply, sink: &mut Sink) -> io::Result<()> {
+    let (view, limits, out) = (sink.style.view, sink.limits, &mut *sink.out);
     match (reply, reply.items()) {
         (Reply::Text(bytes), _) => values::write_text(bytes, limits, out),
         (Reply::Value(value), _) if matches!(view, Some(ValueView::Hex)) => {

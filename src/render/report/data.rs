@@ -1,5 +1,7 @@
 //! A report as one reply, for the formats that programs read.
 
+use itertools::Itertools;
+
 use super::{Part, Report, Section, Shape, leaves};
 use crate::model::{Column, Layout, Reply, Table};
 
@@ -40,7 +42,8 @@ impl Report {
             return joined(&sections);
         }
         for section in sections {
-            pairs.extend(section.messages().map(|text| (section.row_name.into(), text.clone())));
+            let messages = section.table.rows().filter_map(|row| section.cell(row, "message"));
+            pairs.extend(messages.map(|text| (section.row_name.into(), text.clone())));
         }
         Reply::record(pairs.iter().map(|(name, value)| (name.as_str(), value.clone())))
     }
@@ -62,12 +65,8 @@ impl Report {
 /// The columns are `section`, `name` for each section's first column, and then all the others.
 fn joined(sections: &[&Section]) -> Reply {
     let tables: Vec<_> = sections.iter().map(|section| section.in_layout(Layout::Flat)).collect();
-    let mut others: Vec<Column> = Vec::new();
-    for column in tables.iter().flat_map(|table| &table.columns[1..]) {
-        if others.iter().all(|other| other.name != column.name) {
-            others.push(column.clone());
-        }
-    }
+    let others = tables.iter().flat_map(|table| &table.columns[1..]);
+    let others: Vec<_> = others.unique_by(|column| &column.name).cloned().collect();
     let mut cells = Vec::new();
     for (section, table) in sections.iter().zip(&tables) {
         let position =

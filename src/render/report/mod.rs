@@ -72,10 +72,8 @@ impl Report {
     }
 
     pub fn parts(&self, layout: Layout) -> impl Iterator<Item = &Part> {
-        self.parts
-            .iter()
-            .filter(move |(_, layouts)| layouts.contains(&layout))
-            .map(|(part, _)| part)
+        let shown = self.parts.iter().filter(move |(_, layouts)| layouts.contains(&layout));
+        shown.map(|(part, _)| part)
     }
 
     /// The replies that can hold stored values.

@@ -71,10 +71,6 @@ impl Section {
         self
     }
 
-    pub fn messages(&self) -> impl Iterator<Item = &Reply> {
-        self.table.rows().filter_map(|row| self.cell(row, "message"))
-    }
-
     /// The rows with their indentation or bars, for a view that is `width` columns wide.
     pub fn for_people(&self, width: usize) -> Table {
         let mut table = self.in_layout(Layout::Page);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::worker::Worker;
 use crate::engine::Session;
 use crate::frontend::run_line;
-use crate::model::{ErrorKind, Exit, Result};
+use crate::model::{Exit, Result};
 use crate::render::terminal::Size;
 use crate::render::{Capture, Printer, message};
 use crate::syntax::Word;
@@ -53,14 +53,7 @@ impl Job {
 /// Runs it on this thread. An error becomes one of the captured messages.
 pub fn run(session: &mut Session, words: Vec<Word>, capture: &Capture) -> Exit {
     session.out = Printer::capturing(capture.clone());
-    capture.during(|| {
-        run_line(session, Ok(words)).unwrap_or_else(|error| {
-            if error.kind() != ErrorKind::ClosedPipe {
-                message::error(&error, None);
-            }
-            error.exit()
-        })
-    })
+    capture.during(|| run_line(session, Ok(words)).unwrap_or_else(message::failure))
 }
 
 /// A line's words: ours, and then data that cannot be taken for an option.

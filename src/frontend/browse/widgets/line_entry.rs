@@ -8,6 +8,7 @@ use ratatui::widgets::Widget;
 use unicode_width::UnicodeWidthStr;
 
 use crate::render::keyboard::Key;
+use crate::render::terminal::last_columns;
 use crate::syntax::is_unsafe;
 
 #[derive(Default)]
@@ -57,14 +58,12 @@ impl LineEntry {
 
     pub fn draw(&self, label: &str, area: Rect, screen: &mut Buffer) {
         let width = usize::from(area.width).saturating_sub(label.width() + 3);
-        let starts = self.before.char_indices().rev().map(|(at, _)| &self.before[at..]);
-        let visible = starts.take_while(|end| end.width() <= width).last().unwrap_or_default();
         let mut after = self.after.chars();
         let cursor = after.next().unwrap_or(' ').to_string();
         let spans = [
             " ".into(),
             label.cyan().bold(),
-            visible.into(),
+            last_columns(&self.before, width).into(),
             cursor.reversed(),
             after.as_str().into(),
         ];

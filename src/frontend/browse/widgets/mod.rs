@@ -13,8 +13,8 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Padding, Widget};
 
 use crate::model::{Error, KeyType, Reply};
-use crate::render::terminal::{fit, fit_middle};
-use crate::render::{friendly, message, styled};
+use crate::render::terminal::{Size, fit, fit_middle};
+use crate::render::{Capture, friendly, message, styled};
 
 const NEARBY_ROWS: usize = 12;
 
@@ -76,7 +76,9 @@ pub fn distinct_name(
 
 /// An error as the command line prints it.
 pub fn error_lines(error: &Error) -> Vec<Line<'static>> {
-    styled::lines(&message::captured(|| message::error(error, None)))
+    let capture = Capture::new(Size::default());
+    capture.during(|| message::error(error, None));
+    styled::lines(&capture.lock().messages)
 }
 
 pub fn type_label(key_type: Option<&KeyType>) -> Span<'static> {
