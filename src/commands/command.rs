@@ -1,5 +1,7 @@
 //! One row of the registry.
 
+use itertools::Itertools;
+
 use super::options::{Opt, Options};
 use crate::model::{
     Bytes, CommandInfo, Effect, Error, KeyType, Keys, KeysInReply, Kind, Reply, Request, Result,
@@ -90,11 +92,8 @@ impl Arguments<'_> {
 
     /// The first `N` data words, which leaves the others in `data`.
     pub fn leading<const N: usize>(&mut self) -> Result<[Bytes; N]> {
-        if self.data.len() < N {
-            return Err(self.command.wrong_arity());
-        }
-        let mut words = self.data.drain(..N);
-        Ok(std::array::from_fn(|_| words.next().unwrap_or_default()))
+        let words = self.data.drain(..N.min(self.data.len()));
+        words.collect_array().ok_or_else(|| self.command.wrong_arity())
     }
 }
 

@@ -14,12 +14,12 @@ use foldhash::HashMap;
 
 pub use bind::bind;
 pub use command::{Action, Answer, Arguments, Command, Directive, Family};
-pub use options::{ColorChoice, Opt, Options};
+pub use options::{Opt, Options};
 pub use redis::destruction::{Destruction, destruction};
 pub use redis::piped::{Piped, TransactionStep};
 pub use redis::queries;
 
-use crate::model::Kind;
+use crate::model::{Bytes, Kind};
 
 /// Every family, in the order that help lists them.
 pub fn families() -> impl Iterator<Item = &'static Family> {
@@ -47,6 +47,12 @@ pub fn find(first: &[u8], second: Option<&[u8]>) -> Option<&'static Command> {
     // A one-shot of a shared verb never pays for building the index.
     let verb = verbs::FAMILY.commands.iter().find(is_it);
     verb.or_else(|| BY_STEM.get(&stem(first))?.iter().copied().find(is_it))
+}
+
+/// The row that tells the guards what these words do, when they are sent as they are.
+pub fn row_of(words: &[Bytes]) -> &'static Command {
+    let row = words.first().and_then(|name| find(name, words.get(1).map(Vec::as_slice)));
+    row.filter(|row| !matches!(row.action, Action::Directive(_))).unwrap_or(&Command::UNKNOWN)
 }
 
 /// The start of a name, whatever its case.

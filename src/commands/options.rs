@@ -5,6 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::ColorChoice;
+
 use crate::decode::{self, Decoding, Encoding, Schema, ValueView};
 use crate::model::{Bytes, Error, Format, Result, parse};
 use crate::syntax::{option_name, parse_duration, quote_if_needed};
@@ -22,13 +24,6 @@ pub struct Opt {
     pub choices: &'static [&'static str],
     pub help: &'static str,
     apply: fn(&mut Options, &[u8]) -> Result<()>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ColorChoice {
-    Auto,
-    Always,
-    Never,
 }
 
 /// The options of one line, or those that a whole run starts from.
@@ -226,12 +221,8 @@ fn nest_prefix(options: &mut Options, word: &[u8]) -> Result<()> {
 }
 
 fn color(word: &[u8]) -> Result<ColorChoice> {
-    match word.to_ascii_lowercase().as_slice() {
-        b"auto" => Ok(ColorChoice::Auto),
-        b"always" => Ok(ColorChoice::Always),
-        b"never" => Ok(ColorChoice::Never),
-        _ => Err(Error::usage(format!("`{}` is not auto, always or never", quote_if_needed(word)))),
-    }
+    let unknown = || format!("`{}` is not auto, always or never", quote_if_needed(word));
+    parse(&word.to_ascii_lowercase()).ok_or_else(|| Error::usage(unknown()))
 }
 
 /// Turns decoding on, and changes one of its options.

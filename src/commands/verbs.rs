@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::Action::Verb;
 use super::options::number;
+use super::redis::shapes::{VALUE, answers_to};
 use super::{Answer, Arguments, Command, Family, Opt, Options};
 use crate::decode;
 use crate::model::{
@@ -207,16 +208,8 @@ fn ping(mut arguments: Arguments) -> Result<Request> {
 }
 
 fn values_by_key(reply: Reply, request: &Request) -> Reply {
-    match (reply, request) {
-        (Reply::List(values), Request::GetMany(keys)) => {
-            let cells = keys
-                .iter()
-                .zip(values)
-                .flat_map(|(key, value)| [Reply::text(key.as_slice()), value]);
-            Reply::map(["key", "value"], cells.collect())
-        }
-        (reply, _) => reply,
-    }
+    let Request::GetMany(keys) = request else { return reply };
+    answers_to(keys, reply, "key", VALUE)
 }
 
 /// A script answers with text, since Lua's numbers cannot hold every counter.

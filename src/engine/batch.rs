@@ -1,5 +1,7 @@
 //! Sends calls, and prints their replies in the same order.
 
+use itertools::Itertools;
+
 use super::call::Call;
 use super::explain;
 use super::plan::Plan;
@@ -68,7 +70,7 @@ impl<'a> Batch<'a> {
         writes_succeed: bool,
     ) -> Vec<Option<usize>> {
         let Some(sizes) = &mut self.sizes else { return vec![Some(0); requests.len()] };
-        let mut ask = |questions| self.state.side.ask_all(&self.pipeline, questions);
+        let mut ask = |questions| self.state.ask_all(&self.pipeline, questions);
         sizes.bounds(requests, writes_succeed, &mut ask)
     }
 
@@ -76,11 +78,8 @@ impl<'a> Batch<'a> {
         self.state.ensure_open()?;
         let transaction = &mut self.state.transaction;
         if let Err(error) = self.pipeline.send(transaction.request_for(&call)) {
-            return Err(transaction.refuse(explain::unsent(
-                error,
-                &call,
-                self.pipeline.target().kind,
-            )));
+            let error = explain::unsent(error, &call, self.pipeline.target().kind);
+            return Err(transaction.refuse(error));
         }
         let expected = transaction.note_sent(&call, self.pipeline.transaction_phase());
         Ok(Ticket { call, expected })
@@ -153,17 +152,13 @@ impl<'a> Batch<'a> {
             let _ = self.out.flush();
             message::note(&format!("push: {}", push_text(&push)));
         }
-        let state = &mut *self.state;
-        state.transaction.note_answered(
-            &ticket.call,
-            result.is_ok(),
-            self.pipeline.transaction_phase(),
-        );
+        let (state, phase) = (&mut *self.state, self.pipeline.transaction_phase());
+        state.transaction.note_answered(&ticket.call, result.is_ok(), phase);
         let changes_session = |call: &Call| call.request.effect() == Effect::Session;
         if changes_session(&ticket.call)
             || matches!(&ticket.expected, Expected::Results(queued) if queued.iter().any(changes_session))
         {
-            state.side.close();
+            state.side = None;
         }
         if state.availability == Availability::Lost
             && !result.as_ref().is_err_and(Error::is_connection)
@@ -180,18 +175,13 @@ impl<'a> Batch<'a> {
                 let error = self.explain(error, call).with_hint(misplaced.then(|| {
                     "Redis has run the transaction's other commands without this change".into()
                 }));
-                message::error(
-                    &error.clone().reworded(|why| format!("in the transaction: {why}")),
-                    self.source.line,
-                );
+                let shown = error.clone().reworded(|why| format!("in the transaction: {why}"));
+                message::error(&shown, self.source.line);
                 Reply::Error(error)
             }
             _ => {
-                guard::strip_prefix(
-                    &mut result,
-                    call.request.keys_in_reply(),
-                    &self.client().target().prefix,
-                );
+                let prefix = &self.client().target().prefix;
+                guard::strip_prefix(&mut result, call.request.keys_in_reply(), prefix);
                 self.shape(call, result)
             }
         });
@@ -206,14 +196,10 @@ impl<'a> Batch<'a> {
             // A start from the end becomes a real index, where indexes are shown. In a script,
             // later lines may have changed the length already.
             (Reply::Slice(start @ ..0, items), Some(native)) if self.is_read_by_a_person() => {
-                let length = self
-                    .ask(queries::list_length(&native.words[1]))
-                    .ok()
-                    .and_then(|length| length.as_int());
-                Reply::Slice(
-                    length.map_or(start, |length| length.saturating_add(start).max(0)),
-                    items,
-                )
+                let length = self.ask(queries::list_length(&native.words[1])).ok();
+                let from_start =
+                    |length: Reply| Some(length.as_int()?.saturating_add(start).max(0));
+                Reply::Slice(length.and_then(from_start).unwrap_or(start), items)
             }
             (shaped, _) => shaped,
         }
@@ -232,13 +218,13 @@ impl<'a> Batch<'a> {
 
     /// Asks on the side connection.
     pub(super) fn ask(&mut self, request: Request) -> Result<Reply> {
-        self.state.side.ask_all(&self.pipeline, vec![request]).remove(0)
+        self.state.ask_all(&self.pipeline, vec![request]).remove(0)
     }
 }
 
 fn push_text(push: &Reply) -> String {
     match (push.items(), push.as_bytes(), push.as_int()) {
-        (Some(items), ..) => items.iter().map(push_text).collect::<Vec<_>>().join(" "),
+        (Some(items), ..) => items.iter().map(push_text).join(" "),
         (_, Some(bytes), _) => as_argument(bytes).into(),
         (.., number) => number.map_or("(nil)".into(), |number| number.to_string()),
     }

@@ -7,7 +7,7 @@ use similar::{Algorithm, ChangeTag};
 
 use crate::model::{Bytes, Error, Reply, Result};
 use crate::render::{Feed, Printer};
-use crate::syntax::split;
+use crate::syntax::unquoted;
 use crate::tools::cells;
 
 /// Two results are held in memory.
@@ -30,10 +30,8 @@ impl<'a> Changes<'a> {
     pub fn new(out: &'a mut Printer) -> Result<(Self, Printer)> {
         let printed = tempfile::tempfile().map_err(failed)?;
         let printer = Printer::to_file(printed.try_clone().map_err(failed)?);
-        Ok((
-            Self { feed: Feed::new(out, &["time", "change", "result"]), printed, last: Vec::new() },
-            printer,
-        ))
+        let feed = Feed::new(out, &["time", "change", "result"]);
+        Ok((Self { feed, printed, last: Vec::new() }, printer))
     }
 
     /// Shows how the output of the latest run differs from that of the run before.
@@ -65,10 +63,8 @@ impl<'a> Changes<'a> {
             return Err(Error::usage("--changes compares results of up to 64 MiB"));
         }
         let mut output = Vec::new();
-        self.printed
-            .rewind()
-            .and_then(|()| self.printed.read_to_end(&mut output))
-            .map_err(failed)?;
+        self.printed.rewind().map_err(failed)?;
+        self.printed.read_to_end(&mut output).map_err(failed)?;
         self.discard().map(|()| output)
     }
 }
@@ -88,11 +84,6 @@ fn lines(output: &[u8]) -> Vec<Line> {
         }
     });
     lines.collect()
-}
-
-fn unquoted(cell: &[u8]) -> Bytes {
-    let words = cell.starts_with(b"\"").then(|| split(cell).ok()).flatten();
-    words.and_then(|mut words| words.pop()).map_or_else(|| cell.into(), |word| word.bytes)
 }
 
 /// A line with no cells is a miss.

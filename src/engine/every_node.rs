@@ -60,11 +60,8 @@ pub fn run(mut whole: Batch, call: &Call) -> Result<Exit> {
 /// A document has one row for each node. Elsewhere, tables are merged into one.
 fn report(answers: &[(Address, Reply)]) -> Report {
     let label = |node: &Address| Reply::text(node.to_string());
-    let each = Section::new(
-        "nodes",
-        &["node", "reply"],
-        answers.iter().map(|(node, reply)| [label(node), reply.clone()]),
-    );
+    let rows = answers.iter().map(|(node, reply)| [label(node), reply.clone()]);
+    let each = Section::new("nodes", &["node", "reply"], rows);
     let filled =
         answers.iter().filter(|(_, reply)| reply.items().is_none_or(|items| !items.is_empty()));
     let tables: Option<Vec<(_, &Table)>> = filled

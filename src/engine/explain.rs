@@ -54,10 +54,8 @@ pub fn unknown_command(name: &[u8], kind: Kind) -> Error {
 }
 
 fn suggestion(name: &[u8], kind: Kind) -> Option<String> {
-    let names = commands::available(kind)
-        .map(Command::first_word)
-        .chain(tools::all().map(|tool| tool.name));
-    let names: Vec<_> = names.collect();
+    let commands = commands::available(kind).map(Command::first_word);
+    let names: Vec<_> = commands.chain(tools::all().map(|tool| tool.name)).collect();
     did_you_mean(&quote_if_needed(name), names.iter().copied())
         .filter(|_| !names.iter().any(|known| name.eq_ignore_ascii_case(known.as_bytes())))
 }

@@ -5,6 +5,8 @@ use std::os::unix::ffi::OsStringExt;
 use std::time::Duration;
 use std::vec::IntoIter;
 
+use itertools::Itertools;
+
 use super::call::Call;
 use super::explain;
 use super::help::Parameter;
@@ -13,8 +15,6 @@ use crate::model::{Bytes, Effect, Error, ErrorKind, Format, Kind, Native, Reques
 use crate::syntax::{Word, option_name, parse_duration, without_password};
 use crate::target::refuse_as_command;
 use crate::tools::{self, Stdin, Tool};
-
-static UNKNOWN: Command = Command::UNKNOWN;
 
 pub struct Plan {
     /// The count that a line may start with.
@@ -98,7 +98,7 @@ fn plan_command(words: Vec<Word>, kind: Kind, stdin: Stdin) -> Result<Plan> {
         (None, Some(command)) if !command.runs_on(kind) => {
             return Err(explain::wrong_backend(command, kind));
         }
-        (None, None) if !UNKNOWN.runs_on(kind) => {
+        (None, None) if !Command::UNKNOWN.runs_on(kind) => {
             return Err(explain::unknown_command(&name, kind));
         }
         (None, Some(Command { action: Action::Directive(Directive::Call), .. })) => {
@@ -110,7 +110,7 @@ fn plan_command(words: Vec<Word>, kind: Kind, stdin: Stdin) -> Result<Plan> {
         (None, Some(command @ Command { action: Action::Directive(directive), .. })) => {
             plan_directive(command, *directive, words)?
         }
-        (None, command) => plan_call(command.unwrap_or(&UNKNOWN), name, words, stdin)?,
+        (None, command) => plan_call(command.unwrap_or(&Command::UNKNOWN), name, words, stdin)?,
     };
     Ok(Plan { times, step })
 }
@@ -176,11 +176,10 @@ fn plan_call(
         options.get_or_insert_default().yes = true;
     }
     let request = match command.action {
-        Action::Verb(build) => build(Arguments {
-            command,
-            data,
-            options: options.as_deref().unwrap_or(&Options::default()),
-        })?,
+        Action::Verb(build) => {
+            let options = options.as_deref();
+            build(Arguments { command, data, options: options.unwrap_or(&Options::default()) })?
+        }
         _ => {
             data.splice(..0, name);
             native(command, data)?
@@ -195,18 +194,13 @@ fn needs_consent(command: &Command, name: impl Iterator<Item = Bytes>, words: &[
     commands::destruction(&Native { words, info: command.info }).is_some()
 }
 
-/// The command's row, if it has one, still tells the guards what the words do.
 fn plan_raw(words: Vec<Bytes>) -> Result<PlanStep> {
-    let name = words.first().ok_or_else(|| Error::usage("`call` needs the words to send"))?;
-    let command = commands::find(name, words.get(1).map(Vec::as_slice))
-        .filter(|command| !matches!(command.action, Action::Directive(_)));
-    let command = command.unwrap_or(&UNKNOWN);
-    Ok(PlanStep::Call(Call {
-        command,
-        request: native(command, words)?.into(),
-        options: None,
-        is_raw: true,
-    }))
+    if words.is_empty() {
+        return Err(Error::usage("`call` needs the words to send"));
+    }
+    let command = commands::row_of(&words);
+    let request = native(command, words)?.into();
+    Ok(PlanStep::Call(Call { command, request, options: None, is_raw: true }))
 }
 
 fn native(command: &Command, words: Vec<Bytes>) -> Result<Request> {
@@ -274,7 +268,7 @@ pub fn clap_error(error: &clap::Error, help: &str) -> Error {
     let text = without_password(&error.to_string());
     let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
     let tip = text.lines().find_map(|line| line.trim().strip_prefix("tip: "));
-    Error::usage(cause.split_whitespace().collect::<Vec<_>>().join(" "))
+    Error::usage(cause.split_whitespace().join(" "))
         .try_this(tip.map_or_else(|| format!("see `{help}`"), String::from))
 }
 

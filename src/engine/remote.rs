@@ -13,7 +13,9 @@ pub struct Remote {
 /// Apart from the client, so that it can change while a pipeline borrows that.
 pub struct RemoteState {
     pub transaction: Transaction,
-    pub side: SideConnection,
+    /// A second connection, for questions that must not join a pipeline or a transaction. Once it
+    /// is dropped, the next question connects with the session's login and database of that time.
+    pub side: Option<Client>,
     pub availability: Availability,
 }
 
@@ -26,16 +28,12 @@ pub enum Availability {
     Closed,
 }
 
-/// A second connection, for questions that must not join a pipeline or a transaction.
-#[derive(Default)]
-pub struct SideConnection(Option<Client>);
-
 impl Remote {
     /// It connects on first use.
     pub fn open(target: Target) -> Self {
         let state = RemoteState {
             transaction: Transaction::NONE,
-            side: SideConnection::default(),
+            side: None,
             availability: Availability::Usable,
         };
         Self { client: Client::open(target), state }
@@ -52,7 +50,7 @@ impl Remote {
     /// Drops the connections, and with them any transaction.
     pub fn disconnect(&mut self) {
         self.client.disconnect();
-        self.state.side.close();
+        self.state.side = None;
         self.state.transaction = Transaction::NONE;
     }
 
@@ -75,32 +73,19 @@ impl Remote {
 
 impl RemoteState {
     pub fn ensure_open(&self) -> Result<()> {
-        match self.availability {
-            Availability::Closed => {
-                Err(Error::unreachable("the connection is closed")
-                    .try_this("`connect` opens it again"))
-            }
-            Availability::Usable | Availability::Lost => Ok(()),
+        if self.availability != Availability::Closed {
+            return Ok(());
         }
+        Err(Error::unreachable("the connection is closed").try_this("`connect` opens it again"))
     }
-}
 
-impl SideConnection {
-    /// Asks the server of `main`, in one round trip.
+    /// Asks the server of `main` on the side connection, in one round trip.
     pub fn ask_all(&mut self, main: &Client, requests: Vec<Request>) -> Vec<Result<Reply>> {
-        let results = self.0.get_or_insert_with(|| main.reopen()).call_all(requests);
-        if results
-            .iter()
-            .flat_map(|result| result.as_ref().err())
-            .any(|error| error.kind() != ErrorKind::Server)
-        {
-            self.close();
+        let results = self.side.get_or_insert_with(|| main.reopen()).call_all(requests);
+        let mut errors = results.iter().flat_map(|result| result.as_ref().err());
+        if errors.any(|error| error.kind() != ErrorKind::Server) {
+            self.side = None;
         }
         results
-    }
-
-    /// The next question connects again, with the login and database that `main` has then.
-    pub fn close(&mut self) {
-        self.0 = None;
     }
 }

@@ -50,10 +50,8 @@ impl Runner<'_> {
         let (target, mut own) = (self.remote.client.target(), None);
         // Tools read their replies as RESP2 has them.
         if options.change_connection() || target.resp3 {
-            own = Some(Remote::open(with_options(
-                Target { resp3: false, ..target.clone() },
-                options,
-            )?));
+            let target = Target { resp3: false, ..target.clone() };
+            own = Some(Remote::open(with_options(target, options)?));
         }
         let remote = own.as_mut().unwrap_or(self.remote);
         self.settings.set_style_for(self.out, Some(options), self.source, tool.prints_value);

@@ -96,12 +96,10 @@ impl Session {
     }
 
     pub fn fork_with(&self, options: &Options) -> Result<Self> {
+        let target = with_options(self.untraced_target(), options)?;
         Ok(Self {
             out: Printer::nowhere()?,
-            remote: Remote::open(Target {
-                trace: false,
-                ..with_options(self.untraced_target(), options)?
-            }),
+            remote: Remote::open(Target { trace: false, ..target }),
             settings: self.settings.for_view(options),
             source: Source { stdin: Stdin::HoldsCommands, one_line: false, line: None },
         })

@@ -1,7 +1,9 @@
 //! What holds for every line of a run, and where a line comes from.
 
+use clap::ColorChoice;
+
 use super::plan::{self, Plan, PlanStep};
-use crate::commands::{ColorChoice, Options};
+use crate::commands::Options;
 use crate::decode::ValueView;
 use crate::model::{Format, Kind, Result};
 use crate::render::{Printer, Style};
@@ -111,9 +113,8 @@ pub fn with_options(mut target: Target, options: &Options) -> Result<Target> {
     target.prefix.extend(&options.prefix);
     target.trace |= options.trace;
     target.timeouts = options.timeout.map_or(target.timeouts, Timeouts::both);
-    let node = options.node.as_ref().filter(|_| !options.names_every_node());
-    match node {
-        Some(node) => target.narrowed(node),
-        None => Ok(target),
+    match &options.node {
+        Some(node) if !options.names_every_node() => target.narrowed(node),
+        _ => Ok(target),
     }
 }

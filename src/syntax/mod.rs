@@ -18,17 +18,14 @@ pub use units::{
     format_count, format_duration, format_keys, format_size, parse_duration,
     parse_positive_duration, parse_size,
 };
-pub use words::{Word, option_name, split, tokens};
+pub use words::{Word, option_name, split, tokens, unquoted};
 
 /// The candidate that `typo` most likely stands for.
 pub fn closest<'a>(typo: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typo: String = typo.chars().take(64).flat_map(char::to_lowercase).collect();
     let allowed = (typo.len() / 3).clamp(1, 3);
     let rated = candidates.into_iter().map(|name| (strsim::osa_distance(&typo, name), name));
-    rated
-        .filter(|(distance, _)| *distance <= allowed)
-        .min_by_key(|rated| rated.0)
-        .map(|rated| rated.1)
+    rated.min_by_key(|rated| rated.0).filter(|rated| rated.0 <= allowed).map(|rated| rated.1)
 }
 
 /// The hint for a mistyped name, if any candidate is close.

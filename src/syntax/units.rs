@@ -17,13 +17,8 @@ pub fn parse_duration(text: &str) -> Result<Duration> {
     if text.split(|character: char| !character.is_alphabetic()).any(|unit| unit == "M") {
         return Err(invalid("could mean minutes or months"));
     }
-    let unit = if text.ends_with(|last: char| last.is_ascii_digit())
-        && !text.contains(char::is_alphabetic)
-    {
-        "s"
-    } else {
-        ""
-    };
+    let ends_in_digit = text.ends_with(|last: char| last.is_ascii_digit());
+    let unit = if ends_in_digit && !text.contains(char::is_alphabetic) { "s" } else { "" };
     match humantime::parse_duration(&(text.to_lowercase() + unit)) {
         Ok(duration) if duration <= LONGEST => Ok(duration),
         Ok(_) | Err(humantime::DurationError::NumberOverflow) => Err(invalid("is out of range")),

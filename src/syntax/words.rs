@@ -54,6 +54,12 @@ pub fn split(line: &[u8]) -> Result<Vec<Word>> {
         .collect()
 }
 
+/// The bytes of a cell that `quote_if_needed` has written.
+pub fn unquoted(cell: &[u8]) -> Bytes {
+    let words = cell.starts_with(b"\"").then(|| split(cell).ok()).flatten();
+    words.and_then(|mut words| words.pop()).map_or_else(|| cell.into(), |word| word.bytes)
+}
+
 pub fn tokens(line: &[u8]) -> impl Iterator<Item = Token> {
     let mut at = 0;
     std::iter::from_fn(move || {

@@ -18,7 +18,7 @@ mod reports;
 mod scripting;
 mod server;
 mod sets;
-mod shapes;
+pub mod shapes;
 mod sorted_sets;
 mod streams;
 mod strings;

@@ -24,9 +24,7 @@ pub enum TransactionStep {
 impl Piped {
     /// There must be at least one word.
     pub fn new(words: Vec<Bytes>) -> Self {
-        let row = commands::find(&words[0], words.get(1).map(Vec::as_slice))
-            .filter(|command| !matches!(command.action, Action::Directive(_)))
-            .unwrap_or(&Command::UNKNOWN);
+        let row = commands::row_of(&words);
         Self { native: Native { words, info: row.info }, row }
     }
 

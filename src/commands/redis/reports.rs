@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use itertools::Itertools;
+
 use super::shapes::{each, map, measured, name, number, rows, unchanged};
 use crate::model::{Column, Priority, Reply, Request, Table, Unit};
 use crate::syntax::as_argument;
@@ -21,13 +23,9 @@ pub fn records(reply: Reply, _: &Request) -> Reply {
         Reply::List(records) if !records.is_empty() && records.iter().all(is_record) => records,
         other => return other,
     };
-    let mut columns: Vec<Cow<str>> = Vec::new();
-    for title in records.iter().filter_map(Reply::items).flat_map(|cells| cells.iter().step_by(2)) {
-        let title = String::from_utf8_lossy(title.as_bytes().unwrap_or_default());
-        if !columns.contains(&title) {
-            columns.push(title.into_owned().into());
-        }
-    }
+    let titles = records.iter().filter_map(Reply::items).flat_map(|cells| cells.iter().step_by(2));
+    let titles = titles.map(|title| String::from_utf8_lossy(title.as_bytes().unwrap_or_default()));
+    let columns: Vec<_> = titles.unique().map(Cow::into_owned).collect();
     let cells = records.iter().flat_map(|record| {
         columns.iter().map(|title| name(record.field(title).cloned().unwrap_or_default()))
     });
@@ -97,7 +95,7 @@ fn client_facts(line: &str) -> Reply {
 pub fn slow_commands(reply: Reply, _: &Request) -> Reply {
     let line = |words: Reply| {
         let words = words.items().unwrap_or_default().iter().filter_map(Reply::as_bytes);
-        Reply::text(words.map(as_argument).collect::<Vec<_>>().join(" "))
+        Reply::text(words.map(as_argument).join(" "))
     };
     rows(
         reply,

@@ -136,12 +136,8 @@ pub fn popped(reply: Reply, columns: &[Column]) -> Reply {
     match reply {
         Reply::List(mut parts) if matches!(parts[..], [_, Reply::List(_)]) => {
             let elements = take(&mut parts[1]).into_items();
-            rows(
-                Reply::List(
-                    elements.into_iter().map(|element| led_by(&parts[0], element)).collect(),
-                ),
-                columns,
-            )
+            let keyed = elements.into_iter().map(|element| led_by(&parts[0], element));
+            rows(Reply::List(keyed.collect()), columns)
         }
         other => other,
     }

@@ -1,5 +1,7 @@
 //! Commands and tools in one form, for `help`, the man page and the command reference.
 
+use itertools::Itertools;
+
 use super::parameter::{Parameter, paragraphs};
 use crate::commands::{self, Action, Command, Directive};
 use crate::model::Kind;
@@ -78,7 +80,7 @@ impl Entry {
             (!self.aliases.is_empty()).then(|| format!("Also `{}`", self.aliases.join("`, `"))),
             only_on.map(|kind| format!("Only on {kind}")),
         ];
-        sentences.into_iter().flatten().collect::<Vec<_>>().join(". ") + "."
+        sentences.into_iter().flatten().join(". ") + "."
     }
 }
 
@@ -103,7 +105,7 @@ impl From<&Tool> for Entry {
     fn from(tool: &Tool) -> Self {
         let mut command = tool.own_command().disable_help_flag(true);
         let usage = command.render_usage().to_string();
-        let usage = usage
+        let mut usage = usage
             .split_whitespace()
             .skip_while(|word| *word != tool.first_word())
             .skip(tool.name.split(' ').count());
@@ -112,7 +114,7 @@ impl From<&Tool> for Entry {
         let mut paragraphs = paragraphs(&about);
         Self {
             name: tool.name.into(),
-            usage: usage.collect::<Vec<_>>().join(" ").replace(['<', '>'], ""),
+            usage: usage.join(" ").replace(['<', '>'], ""),
             summary: paragraphs.next().unwrap_or_default(),
             notes: paragraphs.collect(),
             parameters: Parameter::all_of(command),

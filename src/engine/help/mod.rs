@@ -65,10 +65,8 @@ fn index(page: &mut Page, kind: Kind) {
     for section in &mut sections {
         section.entries.retain(|entry| entry.only_on.is_none_or(|only| only == kind));
     }
-    page.index(
-        &format!("Commands for {kind}"),
-        sections.iter().filter(|section| !section.entries.is_empty()),
-    );
+    sections.retain(|section| !section.entries.is_empty());
+    page.index(&format!("Commands for {kind}"), &sections);
     page.paragraph("`help COMMAND` explains one. `help session` or `help what is wrong` sums up a row, and `help options` lists the options of every command.");
     if Command::UNKNOWN.runs_on(kind) {
         page.paragraph(

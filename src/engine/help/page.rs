@@ -43,22 +43,16 @@ impl Page {
         self.text += &textwrap::indent(&format!("{lines}\n"), "  ");
     }
 
-    pub fn columns<'a, Text: AsRef<str>>(
-        &mut self,
-        rows: impl IntoIterator<Item = (&'a str, Text)>,
-    ) {
-        let rows: Vec<_> = rows.into_iter().collect();
+    pub fn columns<'a>(&mut self, rows: impl Iterator<Item = (&'a str, impl AsRef<str>)>) {
+        let rows: Vec<_> = rows.collect();
         let fits = |length: &usize| *length <= LONGEST_LABEL.min(self.width / 3);
         let column = rows.iter().map(|(label, _)| label.len()).filter(fits).max().unwrap_or(0);
         for (mut label, text) in rows {
             if label.len() > column {
                 self.text += &format!("  {}\n", std::mem::take(&mut label).cyan());
             }
-            self.wrap(
-                text.as_ref(),
-                &format!("  {}  ", format!("{label:column$}").cyan()),
-                column + 4,
-            );
+            let lead = format!("  {}  ", format!("{label:column$}").cyan());
+            self.wrap(text.as_ref(), &lead, column + 4);
         }
     }
 
@@ -92,11 +86,8 @@ impl Page {
 
     pub fn entry(&mut self, entry: &Entry, here: Kind) {
         self.space();
-        self.wrap(
-            &entry.synopsis().replacen(&entry.name, &entry.name.bold().to_string(), 1),
-            "",
-            4,
-        );
+        let synopsis = entry.synopsis().replacen(&entry.name, &entry.name.bold().to_string(), 1);
+        self.wrap(&synopsis, "", 4);
         self.paragraph(&entry.lead(Some(here)));
         entry.notes.iter().for_each(|note| self.paragraph(note));
         self.parameters("Options", &entry.parameters);

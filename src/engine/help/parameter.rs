@@ -1,5 +1,7 @@
 //! What clap knows of a command's options and arguments, in one form for help and completion.
 
+use itertools::Itertools;
+
 use crate::commands::Opt;
 use crate::syntax::option_name;
 
@@ -59,7 +61,7 @@ impl Parameter {
         let mut choices: Vec<String> = values.map(|value| value.get_name().into()).collect();
         let summary = arg.get_help().unwrap_or_default().to_string();
         let help = arg.get_long_help().map_or(summary.clone(), ToString::to_string);
-        let mut help = paragraphs(&help).collect::<Vec<_>>().join(". ");
+        let mut help = paragraphs(&help).join(". ");
         if !choices.iter().all(|choice| help.contains(choice)) {
             help += &format!(" [{}]", choices.join(", "));
         }

@@ -1,5 +1,7 @@
 //! Help for commands outside the registry, from the server's `COMMAND DOCS`.
 
+use itertools::Itertools;
+
 use super::Entry;
 use super::parameter::notation;
 use crate::backend::Client;
@@ -17,10 +19,9 @@ pub fn ask_server(backend: &mut Client, name: &[u8]) -> Result<Vec<Entry>> {
 }
 
 fn entries(docs_by_name: &Reply) -> Vec<Entry> {
-    let commands = docs_by_name.items().unwrap_or_default().chunks_exact(2);
-    let described = commands.flat_map(|pair| match pair[1].field("subcommands") {
-        Some(subcommands) => entries(subcommands),
-        None => vec![entry(&pair[0], &pair[1])],
+    let commands = docs_by_name.items().unwrap_or_default().iter().tuples();
+    let described = commands.flat_map(|(name, docs): (_, &Reply)| {
+        docs.field("subcommands").map_or_else(|| vec![entry(name, docs)], entries)
     });
     described.collect()
 }
@@ -38,14 +39,14 @@ fn entry(name: &Reply, docs: &Reply) -> Entry {
         name: text(name).unwrap_or_default().to_lowercase().replace('|', " "),
         usage: joined(docs, " "),
         summary: docs.field("summary").and_then(text).unwrap_or("It has no description".into()),
-        notes: vec![facts.into_iter().flatten().collect::<Vec<_>>().join(" ")],
+        notes: vec![facts.into_iter().flatten().join(" ")],
         ..Entry::default()
     }
 }
 
 fn joined(parent: &Reply, separator: &str) -> String {
     let arguments = parent.field("arguments").and_then(Reply::items).unwrap_or_default();
-    arguments.iter().map(usage).collect::<Vec<_>>().join(separator)
+    arguments.iter().map(usage).join(separator)
 }
 
 /// One argument in the notation of the registry.

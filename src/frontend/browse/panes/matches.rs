@@ -15,7 +15,7 @@ use crate::frontend::browse::widgets::{Focus, frame, name};
 use crate::model::{Bytes, Exit, Result};
 use crate::render::styled;
 use crate::render::terminal::Size;
-use crate::syntax::{Glob, Word, format_count, split};
+use crate::syntax::{Glob, Word, format_count, unquoted};
 
 pub struct MatchesPane {
     pub list: List,
@@ -104,10 +104,4 @@ impl MatchesPane {
             vec![name(key).into(), at.clone().blue(), text.clone().green()]
         });
     }
-}
-
-/// A cell of the plain format.
-fn unquoted(cell: &[u8]) -> Bytes {
-    let words = cell.starts_with(b"\"").then(|| split(cell).ok()).flatten();
-    words.and_then(|mut words| words.pop()).map_or(cell.into(), |word| word.bytes)
 }
