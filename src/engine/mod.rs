@@ -21,6 +21,6 @@ pub use batch::{Batch, Ticket};
 pub use call::{Call, is_vital};
 pub use directives::{Flow, switch};
 pub use explain::connection_flag;
-pub use plan::{Plan, PlanStep, clap_error, find_tool, needs_server};
+pub use plan::{Plan, PlanStep, clap_error, find_tool, needs_server, plan};
 pub use session::{Session, Status};
 pub use settings::Source;

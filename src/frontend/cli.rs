@@ -34,17 +34,7 @@ fn run() -> Result<Exit> {
 }
 
 fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
-    let Invocation {
-        flags,
-        options,
-        script,
-        value_from_stdin,
-        resp3,
-        sandbox,
-        course,
-        script_file,
-        mut command,
-    } = invocation;
+    let Invocation { flags, options, sandbox, course, script_file, mut command, .. } = invocation;
     if sandbox.is_some() && flags.names_a_server() {
         return Err(Error::usage(
             "the sandbox brings its own server, so it takes no target, database or login",
@@ -55,7 +45,7 @@ fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
             .try_this("usage: tutorial [redis|memcached|operations]"));
     }
     refuse_connection_flags(&command)?;
-    if value_from_stdin && command.is_empty() {
+    if invocation.value_from_stdin && command.is_empty() {
         return Err(Error::usage("-x needs a command to give the value to"));
     }
     // Before Ctrl-C is caught, so that it ends a password prompt.
@@ -66,7 +56,8 @@ fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
     };
     interrupt::listen().map_err(|error| Error::local("catch Ctrl-C", &error))?;
     let sandbox = sandbox.map(Sandbox::start).transpose()?;
-    let target = Target { resp3, ..sandbox.as_ref().map_or(target, Sandbox::target) };
+    let target =
+        Target { resp3: invocation.resp3, ..sandbox.as_ref().map_or(target, Sandbox::target) };
     let mut session = Session::new(target, flags, options, out)?;
     let is_browsing = command.first().is_none_or(|name| name.bytes.eq_ignore_ascii_case(b"browse"));
     if let Some(sandbox) = &sandbox
@@ -81,18 +72,18 @@ fn start(invocation: Invocation, out: Printer) -> Result<Exit> {
     if let Some(course) = course {
         return tutorial::run(&mut session, course);
     }
-    if value_from_stdin {
+    if invocation.value_from_stdin {
         add_value(&mut command, Stdin::Free.read(Path::new("-"))?);
     }
     match script_file {
-        Some(path) => script::run(&mut session, path.as_ref(), script),
+        Some(path) => script::run(&mut session, path.as_ref(), invocation.script),
         None if !command.is_empty() => match session.execute(Ok(command))? {
             Flow::Done(exit) => Ok(exit),
             Flow::Front(Directive::Browse, words) => browse::run(&mut session, &words),
             Flow::Front(directive, words) => run_directive(&mut session, directive, &words),
         },
         None if io::stdin().is_terminal() => repl::run(&mut session),
-        None => script::run(&mut session, Path::new("-"), script),
+        None => script::run(&mut session, Path::new("-"), invocation.script),
     }
 }
 

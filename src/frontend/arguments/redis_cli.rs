@@ -147,15 +147,11 @@ pub fn apply(matches: &ArgMatches, invocation: &mut Invocation) -> Result<()> {
             "--pipe" => vec![Word::bare("-")],
             "--rdb" => dump_file(value)?,
             "--stat" | "--latency" => {
-                let mut words = Vec::from_iter(
-                    interval.take().map(|interval| Word::bare(format!("--interval={interval}"))),
-                );
+                let interval = interval.take().map(|interval| format!("--interval={interval}"));
                 // In a pipe, redis-cli measures once.
-                words.extend(
-                    (flag == "--latency" && !io::stdout().is_terminal())
-                        .then(|| Word::bare("--count=1")),
-                );
-                words
+                let is_once = flag == "--latency" && !io::stdout().is_terminal();
+                let count = is_once.then(|| "--count=1".into());
+                interval.into_iter().chain(count).map(Word::bare).collect()
             }
             _ => Vec::new(),
         };

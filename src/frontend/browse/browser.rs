@@ -9,7 +9,7 @@ use super::data::key_list::Order;
 use super::panes::keyspace::{Keyspace, Pane};
 use super::panes::matches::MatchesPane;
 use super::prompt::{self, Prompt, Purpose};
-use super::state::{Overlay, State, TaskKind};
+use super::state::{BrowserState, Overlay, TaskKind};
 use super::tabs::{OpenTab, TABS};
 use super::widgets::error_lines;
 use super::widgets::list::Motion;
@@ -27,29 +27,25 @@ const REDRAW_INTERVAL: Duration = Duration::from_secs(1);
 /// Keys that come faster than this are handled with one frame for them all.
 const FRAME_TIME: Duration = Duration::from_millis(15);
 
-pub struct Browser {
-    state: State,
+struct Browser<'a> {
+    state: &'a mut BrowserState,
     screen: FullScreen,
     commands: Vec<String>,
     is_finished: bool,
 }
 
-impl Browser {
-    pub fn new(state: State, screen: FullScreen) -> Self {
-        Self { state, screen, commands: Vec::new(), is_finished: false }
-    }
+/// The terminal is restored at its end.
+pub fn run(state: &mut BrowserState, screen: FullScreen) -> Result<()> {
+    Browser { state, screen, commands: Vec::new(), is_finished: false }.run()
+}
 
-    /// Restores the terminal.
-    pub fn into_state(self) -> State {
-        self.state
-    }
-
-    pub fn run(&mut self) -> Result<()> {
+impl Browser<'_> {
+    fn run(&mut self) -> Result<()> {
         let (mut drawn, mut has_changed) = (Instant::now(), true);
         while !self.is_finished {
             has_changed |= self.update()?;
             if has_changed || self.screen.needs_drawing() || drawn.elapsed() > REDRAW_INTERVAL {
-                self.screen.draw(|frame| chrome::draw(&mut self.state, frame))?;
+                self.screen.draw(|frame| chrome::draw(self.state, frame))?;
                 (drawn, has_changed) = (Instant::now(), false);
             }
             let (mut timeout, start) = (POLL_INTERVAL, Instant::now());
@@ -70,18 +66,18 @@ impl Browser {
     }
 
     fn update(&mut self) -> Result<bool> {
-        let (state, size) = (&mut self.state, chrome::output_size(self.screen.size()));
+        let state = &mut *self.state;
         let mut has_changed = tasks::update(state, &mut self.screen)?;
         has_changed |= state.keyspace.update(&state.session)?;
         if let Some(tab) = &mut state.tab {
-            has_changed |= tab.update(&state.session, size)?;
+            has_changed |= tab.update(&state.session)?;
         }
         Ok(has_changed)
     }
 
     fn handle(&mut self, input: Input) -> Result<()> {
         self.state.notice.clear();
-        let State { overlay, tab, keyspace, .. } = &mut self.state;
+        let BrowserState { overlay, tab, keyspace, .. } = &mut self.state;
         let page = match overlay {
             Some(Overlay::Task(task)) => Some(&mut task.pane.page),
             _ => tab.as_mut().map(|tab| &mut tab.pane.page),
@@ -126,7 +122,7 @@ impl Browser {
     }
 
     fn press_in_keyspace(&mut self, key: Key) -> Result<()> {
-        let State { keyspace, session, .. } = &mut self.state;
+        let BrowserState { keyspace, session, .. } = &mut self.state;
         let is_in_tree = keyspace.focus == Pane::Tree;
         match key {
             _ if let Some(motion) = Motion::of(key) => keyspace.go(keyspace.focus, motion),
@@ -140,8 +136,10 @@ impl Browser {
             Key::Left | Key::Char('h') | Key::Esc => keyspace.back(),
             Key::Char('r') => keyspace.refresh(session)?,
             Key::Char('x') => keyspace.value.toggle_hex(keyspace.extent()),
-            Key::Char('s') => keyspace
-                .sort_by(Order::ALL[(keyspace.keys.query.order as usize + 1) % Order::ALL.len()]),
+            Key::Char('s') => {
+                let next = Order::from_repr(keyspace.keys.query.order as usize + 1);
+                keyspace.sort_by(next.unwrap_or_default())
+            }
             Key::Char('S') => keyspace.sort_by(keyspace.keys.query.order),
             Key::Char('/') => self.ask(Purpose::Filter),
             Key::Char('g') => self.ask(Purpose::Search),
@@ -217,7 +215,7 @@ impl Browser {
     }
 
     fn apply(&mut self, text: &str, purpose: Purpose) -> Result<()> {
-        let State { keyspace, session, .. } = &mut self.state;
+        let BrowserState { keyspace, session, .. } = &mut self.state;
         match purpose {
             Purpose::Filter => *keyspace = Keyspace::start(session, prompt::filter(text))?,
             _ if text.is_empty() => {}
@@ -228,7 +226,7 @@ impl Browser {
             }
             Purpose::Ttl(subject) => {
                 let line = subject.set_ttl(text)?;
-                tasks::start(&mut self.state, line, TaskKind::SetTtl(subject), &self.screen)?;
+                tasks::start(self.state, line, TaskKind::SetTtl(subject))?;
             }
             Purpose::Database => {
                 let not_a_number = |_| Error::usage("a database has a number, such as 0 or 3");
@@ -244,20 +242,19 @@ impl Browser {
     }
 
     fn run_command(&mut self, line: &str) -> Result<()> {
-        self.is_finished = tasks::run_command(&mut self.state, line, &mut self.screen)?.is_break();
+        self.is_finished = tasks::run_command(self.state, line, &mut self.screen)?.is_break();
         Ok(())
     }
 
     fn delete(&mut self, subject: Subject) -> Result<()> {
         let line = subject.delete(&self.state.session);
-        tasks::start(&mut self.state, line, TaskKind::Delete(subject), &self.screen)
+        tasks::start(self.state, line, TaskKind::Delete(subject))
     }
 
     /// 0 is the keys.
     fn open_tab(&mut self, number: usize) -> Result<()> {
         if number <= TABS.len() {
-            let size = chrome::output_size(self.screen.size());
-            let start = |index| OpenTab::start(index, &self.state.session, size);
+            let start = |index| OpenTab::start(index, &self.state.session);
             self.state.tab = number.checked_sub(1).map(start).transpose()?;
         }
         Ok(())

@@ -9,25 +9,19 @@ use ratatui::widgets::{Clear, Widget};
 use super::data::ScanState;
 use super::hints;
 use super::panes::keyspace::Keyspace;
-use super::state::{Overlay, State, TaskKind};
+use super::state::{BrowserState, Overlay, TaskKind};
 use super::tabs::TABS;
 use super::widgets::page::Page;
 use super::widgets::{dialog, name};
 use crate::engine::Status;
 use crate::frontend::repl::Prompt;
 use crate::model::Error;
-use crate::render::terminal::{Size, fit};
+use crate::render::terminal::fit;
 use crate::render::{message, styled};
 use crate::syntax::{format_count, format_keys};
 
 const TABS_ROW: u16 = 1;
 const MAX_NOTICE_ROWS: u16 = 6;
-
-/// The space for a tool's output on a screen of this size.
-pub fn output_size(screen: Size) -> Size {
-    let Size { columns, rows } = screen;
-    Size { columns: columns.saturating_sub(2).max(1), rows: rows.saturating_sub(4).max(1) }
-}
 
 /// The tab at this position, where 0 is the keys.
 pub fn tab_at(at: Position) -> Option<usize> {
@@ -43,7 +37,7 @@ fn tab_labels() -> impl Iterator<Item = String> {
     names.zip(1..).map(|(name, number)| format!(" {number} {name} "))
 }
 
-pub fn draw(state: &mut State, screen: &mut Buffer) {
+pub fn draw(state: &mut BrowserState, screen: &mut Buffer) {
     let one = Constraint::Length(1);
     let [header, tabs, body, bottom] =
         Layout::vertical([one, one, Constraint::Fill(1), one]).areas(screen.area);
@@ -81,7 +75,7 @@ pub fn draw(state: &mut State, screen: &mut Buffer) {
     hints::line(state, bottom.width.into()).render(bottom, screen);
 }
 
-fn draw_header(state: &State, area: Rect, screen: &mut Buffer) {
+fn draw_header(state: &BrowserState, area: Rect, screen: &mut Buffer) {
     let keyspace = &state.keyspace;
     let status = if keyspace.lost.is_some() { Status::Lost } else { state.session.status() };
     let prompt = Prompt::new(state.session.target(), status, area.width.saturating_sub(20).into());
@@ -113,7 +107,7 @@ fn progress(keyspace: &Keyspace) -> Span<'static> {
 }
 
 /// The message above the bottom line.
-fn notice(state: &State) -> Vec<Line<'static>> {
+fn notice(state: &BrowserState) -> Vec<Line<'static>> {
     let keyspace = &state.keyspace;
     let problem = |error: &Error, remedy: &str| {
         vec![Line::from_iter([

@@ -5,7 +5,7 @@ use ratatui::text::Line;
 use unicode_width::UnicodeWidthStr;
 
 use super::panes::keyspace::Pane;
-use super::state::{Overlay, State};
+use super::state::{BrowserState, Overlay};
 
 type Hint = (&'static str, &'static str);
 
@@ -57,7 +57,7 @@ pub fn all() -> Vec<Line<'static>> {
 }
 
 /// The hints for the focused pane or overlay. The last ones are dropped if they do not fit.
-pub fn line(state: &State, width: usize) -> Line<'static> {
+pub fn line(state: &BrowserState, width: usize) -> Line<'static> {
     let (mut hints, last): (Vec<Hint>, &[Hint]) = match &state.overlay {
         None if state.tab.is_some() => (IN_TAB.into(), &ALWAYS),
         None => (of_pane(state), &ALWAYS),
@@ -88,7 +88,7 @@ pub fn line(state: &State, width: usize) -> Line<'static> {
     line
 }
 
-fn of_pane(state: &State) -> Vec<Hint> {
+fn of_pane(state: &BrowserState) -> Vec<Hint> {
     let (keyspace, target) = (&state.keyspace, state.session.target());
     let when = |applies: bool, hint: Hint| applies.then_some(hint);
     let change = |hint| when(!target.read_only && !target.is_file(), hint);

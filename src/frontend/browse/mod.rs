@@ -18,10 +18,9 @@ use std::io::{self, IsTerminal};
 use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
 
-use browser::Browser;
 use data::job::Job;
 use panes::keyspace::Keyspace;
-use state::{Overlay, State};
+use state::{BrowserState, Overlay};
 
 use crate::commands::Opt;
 use crate::engine::{Session, clap_error};
@@ -61,17 +60,16 @@ pub fn run(session: &mut Session, arguments: &[Bytes]) -> Result<Exit> {
     let filter =
         matches.get_one::<OsString>("pattern").map(|pattern| Glob::new(pattern.as_bytes()));
     let keyspace = Keyspace::start(&session, filter.unwrap_or_default())?;
-    let state = State { session, keyspace, tab: None, overlay: None, notice: Vec::new() };
-    let mut browser = Browser::new(state, FullScreen::enter(Mouse::Reported, has_color)?);
-    let result = browser.run();
-    let State { overlay, tab, .. } = browser.into_state();
-    if let Some(Overlay::Task(task)) = overlay
+    let mut state =
+        BrowserState { session, keyspace, tab: None, overlay: None, notice: Vec::new() };
+    let result = browser::run(&mut state, FullScreen::enter(Mouse::Reported, has_color)?);
+    if let Some(Overlay::Task(task)) = state.overlay
         && task.pane.is_running
     {
         report_interrupted(&task.pane.job);
     }
     // A tool that has deferred SIGTERM ends the program once it has cleaned up.
-    if let Some(tab) = tab.filter(|_| signals::is_pending()) {
+    if let Some(tab) = state.tab.filter(|_| signals::is_pending()) {
         tab.pane.job.ended(CLEANUP_TIME);
     }
     result.map(|()| Exit::Done)

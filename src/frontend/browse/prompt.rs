@@ -2,6 +2,8 @@
 
 use std::cell::RefCell;
 
+use itertools::Itertools;
+
 use super::changes::Subject;
 use super::widgets::line_entry::LineEntry;
 use crate::engine::Session;
@@ -55,10 +57,7 @@ impl Prompt {
             Purpose::Ttl(Subject::Key(_)) => "such as 90s, 15m or 7d, or none".into(),
             Purpose::Ttl(Subject::Pattern(_)) => "such as 90s, 15m or 7d".into(),
             Purpose::Database if others.is_empty() => "a number, such as 0 or 3".into(),
-            Purpose::Database => {
-                let numbers: Vec<_> = others.iter().map(u32::to_string).collect();
-                format!("others with keys: {}", numbers.join(", "))
-            }
+            Purpose::Database => format!("others with keys: {}", others.iter().join(", ")),
             Purpose::Command => "any command; Tab completes, ↑ recalls".into(),
         }
     }
@@ -77,9 +76,9 @@ impl Prompt {
             (Purpose::Command, Key::Up | Key::Down) => {
                 let step = if key == Key::Up { 1 } else { -1 };
                 self.recalled = self.recalled.saturating_add_signed(step).min(earlier.len());
-                self.entry = LineEntry::new(
-                    earlier.get(earlier.len() - self.recalled).map_or("", String::as_str),
-                );
+                self.entry = LineEntry::default();
+                self.entry
+                    .insert(earlier.get(earlier.len() - self.recalled).map_or("", |line| line));
             }
             _ => self.entry.press(key),
         }

@@ -9,7 +9,7 @@ use super::prompt::Prompt;
 use super::tabs::OpenTab;
 use crate::engine::Session;
 
-pub struct State {
+pub struct BrowserState {
     /// It runs the commands after `:`, and every other connection is a copy of it.
     pub session: Session,
     pub keyspace: Keyspace,
@@ -20,7 +20,7 @@ pub struct State {
     pub notice: Vec<Line<'static>>,
 }
 
-impl State {
+impl BrowserState {
     /// 0 for the keys.
     pub fn tab_number(&self) -> usize {
         self.tab.as_ref().map_or(0, |tab| tab.index + 1)

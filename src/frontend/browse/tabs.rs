@@ -2,11 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::data::job::{Job, words};
+use super::data::job::{Job, output_size, words};
 use super::panes::output::{self, OutputPane};
 use crate::engine::Session;
 use crate::model::Result;
-use crate::render::terminal::Size;
 
 const REFRESH: Option<Duration> = Some(Duration::from_secs(2));
 
@@ -35,14 +34,14 @@ pub struct OpenTab {
 }
 
 impl OpenTab {
-    pub fn start(index: usize, session: &Session, size: Size) -> Result<Self> {
-        let pane = OutputPane::new(TABS[index].start(session, size)?);
+    pub fn start(index: usize, session: &Session) -> Result<Self> {
+        let pane = OutputPane::new(Job::start(session.fork()?, words(TABS[index].line, &[]))?);
         Ok(Self { index, pane, next: None, ended: None })
     }
 
     /// Whether there is anything new to draw.
-    pub fn update(&mut self, session: &Session, size: Size) -> Result<bool> {
-        let tab = &TABS[self.index];
+    pub fn update(&mut self, session: &Session) -> Result<bool> {
+        let (tab, size) = (&TABS[self.index], output_size());
         let was_resized =
             std::mem::replace(&mut self.pane.job.capture.lock().size, size).columns != size.columns;
         let (mut has_changed, ended) = self.pane.update();
@@ -55,14 +54,8 @@ impl OpenTab {
         let is_due =
             |ended: Instant| was_resized || tab.repeat.is_some_and(|wait| ended.elapsed() > wait);
         if self.next.is_none() && self.ended.is_some_and(is_due) {
-            self.next = Some(tab.start(session, size)?);
+            self.next = Some(Job::start(session.fork()?, words(tab.line, &[]))?);
         }
         Ok(has_changed)
-    }
-}
-
-impl Tab {
-    fn start(&self, session: &Session, size: Size) -> Result<Job> {
-        Job::start(session.fork()?, words(self.line, &[]), size)
     }
 }

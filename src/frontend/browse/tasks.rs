@@ -6,11 +6,11 @@ use ratatui::style::Stylize;
 use ratatui::text::Line;
 
 use super::changes::Subject;
-use super::chrome::output_size;
+
 use super::data::job::{self, Ended, Job};
 use super::panes::keyspace::{Keyspace, Pane};
 use super::panes::output::{self, OutputPane};
-use super::state::{Overlay, State, Task, TaskKind};
+use super::state::{BrowserState, Overlay, Task, TaskKind};
 use crate::commands::Directive;
 use crate::engine::{PlanStep, Session, Status};
 use crate::model::{Error, Exit, Result};
@@ -21,7 +21,7 @@ use crate::target::Target;
 
 /// Runs a line that was typed after `:`. It breaks if the line ends the browser.
 pub fn run_command(
-    state: &mut State,
+    state: &mut BrowserState,
     line: &str,
     screen: &mut FullScreen,
 ) -> Result<ControlFlow<()>> {
@@ -44,7 +44,7 @@ pub fn run_command(
             let may_write = step.is_some_and(|step| {
                 step.may_write() || matches!(step, PlanStep::Directive(Directive::Run, _))
             }) || state.session.status() == Status::InTransaction;
-            start(state, words, TaskKind::Command { line: line.into(), may_write }, screen)?;
+            start(state, words, TaskKind::Command { line: line.into(), may_write })?;
         }
     }
     Ok(ControlFlow::Continue(()))
@@ -64,29 +64,24 @@ pub fn run_on_terminal(
     words: Vec<Word>,
     screen: &mut FullScreen,
 ) -> Result<Vec<Line<'static>>> {
-    let capture = Capture::new(output_size(screen.size()));
+    let capture = Capture::new(job::output_size());
     screen.step_aside(|| job::run(session, words, &capture))?;
     Ok(output::lines(&capture))
 }
 
-pub fn start(
-    state: &mut State,
-    words: Vec<Word>,
-    kind: TaskKind,
-    screen: &FullScreen,
-) -> Result<()> {
+pub fn start(state: &mut BrowserState, words: Vec<Word>, kind: TaskKind) -> Result<()> {
     let mut session = state.session.fork()?;
     if matches!(kind, TaskKind::Command { .. }) {
         // Typed commands share one connection, which may have a transaction. It comes back at their end.
         std::mem::swap(&mut session, &mut state.session);
     }
-    let pane = OutputPane::new(Job::start(session, words, output_size(screen.size()))?);
+    let pane = OutputPane::new(Job::start(session, words)?);
     state.overlay = Some(Overlay::Task(Task { pane, kind }.into()));
     Ok(())
 }
 
 /// Whether there is anything new to draw.
-pub fn update(state: &mut State, screen: &mut FullScreen) -> Result<bool> {
+pub fn update(state: &mut BrowserState, screen: &mut FullScreen) -> Result<bool> {
     let Some(Overlay::Task(task)) = &mut state.overlay else { return Ok(false) };
     let (has_changed, ended) = task.pane.update();
     let Some(Ended { session, exit }) = ended else { return Ok(has_changed) };
@@ -128,7 +123,7 @@ pub fn update(state: &mut State, screen: &mut FullScreen) -> Result<bool> {
 }
 
 /// Takes back the session of a typed command, which may have changed the server or database.
-fn follow_session(state: &mut State, session: Session, has_written: bool) -> Result<()> {
+fn follow_session(state: &mut BrowserState, session: Session, has_written: bool) -> Result<()> {
     let place = |target: &Target| {
         let login = (target.login.user.clone(), target.login.password.is_some());
         let keys = (target.database, target.prefix.clone());

@@ -8,8 +8,10 @@ pub use completions::completions;
 pub use man::man_page;
 pub use reference::reference;
 
+use itertools::Itertools;
+
 use super::arguments::global_command;
-use crate::engine::help::{Page, Parameter, sections};
+use crate::engine::help::{Page, Parameter, Section, sections};
 use crate::model::Kind;
 use crate::render::Printer;
 
@@ -42,17 +44,14 @@ pub fn overview() -> String {
     page.heading("Usage");
     page.columns(FORMS.iter().copied());
     page.paragraph(TARGETS);
-    page.index(
-        "Commands",
-        sections().iter().filter(|section| section.only_on() != Some(Kind::Redis)),
-    );
+    let is_listed = |section: &&Section| section.only_on() != Some(Kind::Redis);
+    page.index("Commands", sections().iter().filter(is_listed));
     page.paragraph("Every Redis command works too. `cachectl help` lists them by family, and `cachectl help COMMAND` explains one.");
     for (heading, options) in global_options() {
         page.parameters(&heading, &options);
     }
-    let codes: Vec<_> =
-        EXIT_CODES.iter().map(|(code, meaning)| format!("{code} {meaning}")).collect();
-    page.paragraph(&format!("Exit codes: {}.", codes.join("; ")));
+    let codes = EXIT_CODES.iter().map(|(code, meaning)| format!("{code} {meaning}")).join("; ");
+    page.paragraph(&format!("Exit codes: {codes}."));
     page.finish()
 }
 

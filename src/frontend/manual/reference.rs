@@ -1,5 +1,7 @@
 //! The command reference, in Markdown.
 
+use itertools::Itertools;
+
 use super::{NOTATION, global_options};
 use crate::engine::help::{Entry, Parameter, sections};
 use crate::model::Kind;
@@ -10,9 +12,8 @@ const NOTICE: &str =
 pub fn reference() -> String {
     let sections = sections();
     let contents = sections.iter().map(|section| {
-        let names: Vec<_> =
-            section.entries.iter().map(|entry| format!("`{}`", entry.name)).collect();
-        [format!("[{}](#{})", section.title, section.topic()), names.join(", ")]
+        let names = section.entries.iter().map(|entry| format!("`{}`", entry.name)).join(", ");
+        [format!("[{}](#{})", section.title, section.topic()), names]
     });
     let mut blocks = vec![NOTICE.into(), "# Command reference".into(), NOTATION.into()];
     blocks.push(table(["Family", "Commands"], contents));
@@ -37,10 +38,9 @@ fn describe(entry: &Entry, backend: Option<Kind>) -> Vec<String> {
     let mut blocks = vec![format!("### {}", entry.name), format!("`{}`", entry.synopsis())];
     blocks.extend([entry.lead(backend)].iter().chain(&entry.notes).map(|text| prose(text)));
     blocks.extend((!entry.parameters.is_empty()).then(|| parameters(&entry.parameters)));
-    blocks.extend(
-        (!entry.examples.is_empty())
-            .then(|| format!("```text\n{}\n```", entry.examples.join("\n"))),
-    );
+    if !entry.examples.is_empty() {
+        blocks.push(format!("```text\n{}\n```", entry.examples.join("\n")));
+    }
     blocks
 }
 
@@ -59,9 +59,9 @@ fn table([left, right]: [&str; 2], rows: impl Iterator<Item = [String; 2]>) -> S
 
 /// Help text with nothing but its code spans left for Markdown to act on.
 fn prose(text: &str) -> String {
-    let parts = text.split('`').enumerate().map(|(index, part)| match index % 2 {
+    let mut parts = text.split('`').enumerate().map(|(index, part)| match index % 2 {
         0 => part.replace('\\', "\\\\").replace('*', "\\*").replace('<', "\\<").replace('~', "\\~"),
         _ => part.into(),
     });
-    parts.collect::<Vec<_>>().join("`")
+    parts.join("`")
 }

@@ -1,5 +1,7 @@
 //! Follows typed words through a usage such as `key [NX|XX] score member [score member ...]`.
 
+use itertools::Itertools;
+
 /// Limits on nesting and ambiguity, since a usage may come from the server.
 const DEEPEST: usize = 8;
 const MOST_PARSES: usize = 16;
@@ -98,8 +100,7 @@ impl<'a> Parses<'a> {
 
     /// The part of the usage that is still to type.
     pub fn remainder(&self) -> String {
-        let terms = self.0.first().into_iter().flatten();
-        terms.map(|term| term.text.as_str()).collect::<Vec<_>>().join(" ")
+        self.0.first().into_iter().flatten().map(|term| &term.text).join(" ")
     }
 
     fn first_terms(&self) -> impl Iterator<Item = (&'a Term, Vec<&'a Term>)> {

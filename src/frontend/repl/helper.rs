@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 
 use colored::Colorize;
+use itertools::Itertools;
 use rustyline::Context;
 use rustyline::completion::{Completer, Pair};
 use rustyline::highlight::{CmdKind, Highlighter};
@@ -131,7 +132,7 @@ impl Hint for HintText {
 
 impl Highlighter for LineHelper {
     fn highlight<'a>(&self, text: &'a str, _: usize) -> Cow<'a, str> {
-        text.split('\n').map(|line| self.paint(line)).collect::<Vec<_>>().join("\n").into()
+        text.split('\n').map(|line| self.paint(line)).join("\n").into()
     }
 
     /// Faint is no colour, so it stays under NO_COLOR, where a hint would otherwise look like typed text.

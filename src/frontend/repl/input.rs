@@ -63,16 +63,11 @@ impl Input {
             .build();
         let entries = MemHistory::with_config(&config);
         let mut editor = Editor::with_history(config, entries).map_err(failed)?;
-        editor.set_helper(Some(LineHelper {
-            kind,
-            prompt_width: 0,
-            server_names: Default::default(),
-        }));
+        let helper = LineHelper { kind, prompt_width: 0, server_names: Default::default() };
+        editor.set_helper(Some(helper));
         let was_cancelled = Arc::<AtomicBool>::default();
-        editor.bind_sequence(
-            Event::Any,
-            EventHandler::Conditional(Box::new(Cancel(was_cancelled.clone()))),
-        );
+        let cancel = Box::new(Cancel(was_cancelled.clone()));
+        editor.bind_sequence(Event::Any, EventHandler::Conditional(cancel));
         let loaded = HistoryFile::locate().and_then(|file| Ok((file.load()?, file)));
         let (entries, file) = loaded.inspect_err(warn).ok().unzip();
         for entry in entries.into_iter().flatten() {
@@ -95,7 +90,7 @@ impl Input {
         let helper = self.helper();
         (helper.kind, helper.prompt_width) = (session.target().kind, prompt.plain.width());
         self.server_names().follow(session);
-        match self.editor.readline(&prompt) {
+        match self.editor.readline(&(prompt.plain, prompt.painted)) {
             Ok(_) if self.was_cancelled.swap(false, Relaxed) => {
                 message::note("^C");
                 Ok(Some(String::new()))
@@ -112,10 +107,8 @@ impl Input {
                 let error = Error::usage(
                     "the input is not UTF-8, so it was dropped with all that was typed behind it",
                 );
-                message::error(
-                    &error.try_this(r#"spell other bytes as "\xff", in double quotes"#),
-                    None,
-                );
+                let hint = r#"spell other bytes as "\xff", in double quotes"#;
+                message::error(&error.try_this(hint), None);
                 Ok(Some(String::new()))
             }
             Err(error) => Err(failed(error)),

@@ -1,5 +1,7 @@
 //! Works out what each word of a line is, and what may follow.
 
+use itertools::Itertools;
+
 use super::grammar::{Parses, Term};
 use super::signature::Signature;
 use crate::commands;
@@ -20,7 +22,7 @@ pub enum Role {
 }
 
 /// What the next word may be.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Expected {
     Command,
     Keyword(String),
@@ -142,17 +144,11 @@ impl LineAnalysis {
             self.expected.extend(expected_for(value, signature, first_key));
             return;
         }
-        for term in parses.expected() {
-            let found = match term.is_keyword() {
-                true => vec![Expected::Keyword(term.text.clone())],
-                false => expected_for(&term.text, signature, first_key),
-            };
-            for expected in found {
-                if !self.expected.contains(&expected) {
-                    self.expected.push(expected);
-                }
-            }
-        }
+        let expected = parses.expected().flat_map(|term| match term.is_keyword() {
+            true => vec![Expected::Keyword(term.text.clone())],
+            false => expected_for(&term.text, signature, first_key),
+        });
+        self.expected = expected.unique().collect();
         if !options_ended {
             self.options.clone_from(&signature.options);
         }

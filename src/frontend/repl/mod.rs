@@ -104,11 +104,8 @@ impl<'a> Repl<'a> {
         }
         let line = self.pasted.pop_front();
         // Each reply of a block stands under its own line.
-        message::note(&format!(
-            "{}{}",
-            Prompt::of(self.session).plain,
-            escape_controls(line.as_deref().unwrap_or_default().as_bytes())
-        ));
+        let shown = escape_controls(line.as_deref().unwrap_or_default().as_bytes());
+        message::note(&(Prompt::of(self.session).plain + &shown));
         Ok(line)
     }
 

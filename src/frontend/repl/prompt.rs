@@ -1,6 +1,7 @@
 //! Says where the next command will go.
 
 use colored::{Color, Colorize};
+use itertools::Itertools;
 use unicode_width::UnicodeWidthStr;
 
 use crate::engine::{Session, Status};
@@ -35,9 +36,8 @@ impl Prompt {
             format!("prefix {}", terminal::fit(&as_argument(&target.prefix), SHORTEST_LABEL))
         });
         let notes = [target.read_only.then_some("read-only"), prefix.as_deref(), state];
-        let notes: Vec<_> = notes.into_iter().flatten().collect();
-        let notes =
-            if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
+        let notes = notes.into_iter().flatten().join(", ");
+        let notes = if notes.is_empty() { notes } else { format!(" ({notes})") };
         let max_width = width.saturating_sub(notes.width()).max(SHORTEST_LABEL);
         let label = terminal::fit(&quote_if_needed(target.label().as_bytes()), max_width);
         let server = format!("{} {label}{database}", target.kind_name());
@@ -49,15 +49,5 @@ impl Prompt {
             plain: format!("{server}{notes}> "),
             painted: format!("{}{}> ", server.color(color).bold(), notes.color(state_color)),
         }
-    }
-}
-
-impl rustyline::Prompt for Prompt {
-    fn raw(&self) -> &str {
-        &self.plain
-    }
-
-    fn styled(&self) -> &str {
-        &self.painted
     }
 }

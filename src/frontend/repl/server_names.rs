@@ -115,11 +115,8 @@ impl ServerNames {
                 self.scans.retain(|scan| !is_running(scan));
                 // A dump costs the same whatever is wanted of it, so the first keeps every key.
                 let scanned_prefix = if is_dump && self.scans.is_empty() { &[] } else { prefix };
-                self.scans.push(NameScan::start(
-                    server.reopen(),
-                    subject.clone(),
-                    scanned_prefix.into(),
-                ));
+                let scan = NameScan::start(server.reopen(), subject.clone(), scanned_prefix.into());
+                self.scans.push(scan);
             }
         }
     }

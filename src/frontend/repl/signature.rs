@@ -1,6 +1,6 @@
 //! What a command or a tool takes, in one form for hints, colours and completion.
 
-use std::collections::BTreeSet;
+use itertools::Itertools;
 
 use super::grammar::{self, Term};
 use crate::commands::{self, Action, Command, Directive};
@@ -62,9 +62,8 @@ impl Signature {
             .chain(docs.iter().map(|entry| &entry.name[..]));
         let ours =
             names.filter_map(|name| name.split_once(' ')).filter(|(first, _)| is(&words[0], first));
-        let subcommands =
-            Vec::from_iter(ours.map(|(_, second)| second.to_uppercase()).collect::<BTreeSet<_>>());
-        (!subcommands.is_empty()).then(|| with(1, &format!("<{}>", subcommands.join("|"))))
+        let choices = ours.map(|(_, second)| second.to_uppercase()).sorted().dedup().join("|");
+        (!choices.is_empty()).then(|| with(1, &format!("<{choices}>")))
     }
 
     fn of_command(command: &Command) -> Self {

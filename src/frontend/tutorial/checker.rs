@@ -1,10 +1,13 @@
 //! Asks the server whether a task is done.
 
+use itertools::Itertools;
+
 use super::task::Goal;
 use crate::backend::Client;
-use crate::engine::{PlanStep, Session};
+use crate::engine::{PlanStep, plan};
 use crate::model::{Error, Reply, Request, Result};
 use crate::syntax::{format_count, quote, quote_if_needed, split};
+use crate::tools::Stdin;
 
 /// What `ttl` answers.
 const NO_EXPIRY: i64 = -1;
@@ -13,24 +16,20 @@ const ABSENT: i64 = -2;
 /// A connection of the tutorial's own, which nothing that the learner types can redirect.
 pub struct Checker(pub Client);
 
-pub fn request(session: &Session, line: &str) -> Result<Request> {
-    match session.plan(split(line.as_bytes())?)?.step {
+pub fn request(client: &Client, line: &str) -> Result<Request> {
+    match plan(split(line.as_bytes())?, client.target().kind, Stdin::HoldsCommands)?.step {
         PlanStep::Call(call) => Ok((*call.request).clone()),
         _ => Err(Error::usage(format!("`{line}` is not a command for the server"))),
     }
 }
 
 impl Checker {
-    pub fn ask(&mut self, session: &Session, line: &str) -> Result<Reply> {
-        Ok(self.ask_all(session, [line])?.pop().unwrap_or(Reply::Nil))
+    pub fn ask(&mut self, line: &str) -> Result<Reply> {
+        Ok(self.ask_all([line])?.pop().unwrap_or(Reply::Nil))
     }
 
-    pub fn ask_all(
-        &mut self,
-        session: &Session,
-        lines: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Vec<Reply>> {
-        let requests = lines.into_iter().map(|line| request(session, line.as_ref()));
+    pub fn ask_all(&mut self, lines: impl IntoIterator<Item: AsRef<str>>) -> Result<Vec<Reply>> {
+        let requests = lines.into_iter().map(|line| request(&self.0, line.as_ref()));
         let replies = self.0.call_all(requests.collect::<Result<Vec<_>>>()?);
         let replies: Result<_> = replies.into_iter().collect();
         if replies.as_ref().is_err_and(Error::is_connection) {
@@ -47,26 +46,26 @@ impl Checker {
     }
 
     /// Why the goal is not met, if it is not. `used` is the command that has just run.
-    pub fn unmet(&mut self, session: &Session, goal: &Goal, used: &str) -> Result<Option<String>> {
+    pub fn unmet(&mut self, goal: &Goal, used: &str) -> Result<Option<String>> {
         Ok(match *goal {
             Goal::Uses(names) => {
                 (!names.contains(&used)).then(|| format!("this task is for `{}`", names[0]))
             }
             Goal::Names(_) => Some("this task ends with `found` and a name".into()),
             Goal::Gives(line, wanted) => {
-                let found = as_text(&self.ask(session, line)?);
+                let found = as_text(&self.ask(line)?);
                 (found != wanted)
                     .then(|| format!("`{line}` gives {found}, and should give {wanted}"))
             }
             Goal::Holds { key, value, description } => {
-                let found = self.ask(session, &format!("get {key}"))?;
+                let found = self.ask(&format!("get {key}"))?;
                 (found.as_bytes() != Some(value.as_bytes()))
                     .then(|| format!("{key} should hold {description}"))
             }
-            Goal::Lasts(key, seconds) => self.wrong_ttl(session, key, seconds)?,
-            Goal::Stays(key) => self.wrong_ttl(session, key, NO_EXPIRY)?,
-            Goal::Gone(key) => self.wrong_ttl(session, key, ABSENT)?,
-            Goal::AllLast(pattern, seconds) => self.wrong_ttls(session, pattern, seconds)?,
+            Goal::Lasts(key, seconds) => self.wrong_ttl(key, seconds)?,
+            Goal::Stays(key) => self.wrong_ttl(key, NO_EXPIRY)?,
+            Goal::Gone(key) => self.wrong_ttl(key, ABSENT)?,
+            Goal::AllLast(pattern, seconds) => self.wrong_ttls(pattern, seconds)?,
             Goal::Connected(name) => {
                 self.client_id(name)?.is_none().then(|| format!("{name} should stay connected"))
             }
@@ -76,8 +75,8 @@ impl Checker {
         })
     }
 
-    fn wrong_ttl(&mut self, session: &Session, key: &str, wanted: i64) -> Result<Option<String>> {
-        let ttl = self.ask(session, &format!("ttl {key}"))?.as_int().unwrap_or(ABSENT);
+    fn wrong_ttl(&mut self, key: &str, wanted: i64) -> Result<Option<String>> {
+        let ttl = self.ask(&format!("ttl {key}"))?.as_int().unwrap_or(ABSENT);
         let found = match ttl {
             ABSENT => "is absent".into(),
             NO_EXPIRY => "is there with no expiry".into(),
@@ -86,16 +85,11 @@ impl Checker {
         Ok((!fits(ttl, wanted)).then(|| format!("{key} {found}, and should {}", describe(wanted))))
     }
 
-    fn wrong_ttls(
-        &mut self,
-        session: &Session,
-        pattern: &str,
-        wanted: i64,
-    ) -> Result<Option<String>> {
-        let keys = self.ask(session, &format!("call keys {pattern}"))?.into_items();
+    fn wrong_ttls(&mut self, pattern: &str, wanted: i64) -> Result<Option<String>> {
+        let keys = self.ask(&format!("call keys {pattern}"))?.into_items();
         let lines =
             keys.iter().filter_map(Reply::as_bytes).map(|key| format!("ttl {}", quote(key)));
-        let ttls = self.ask_all(session, lines)?;
+        let ttls = self.ask_all(lines)?;
         let wrong = ttls.iter().filter(|ttl| !fits(ttl.as_int().unwrap_or(ABSENT), wanted)).count();
         let wanted = describe(wanted);
         Ok(match wrong {
@@ -128,7 +122,7 @@ fn as_text(reply: &Reply) -> String {
     match (reply, reply.items()) {
         (Reply::Nil, _) | (_, Some([])) => "nothing".into(),
         (Reply::Int(number), _) => number.to_string(),
-        (_, Some(items)) => items.iter().map(as_text).collect::<Vec<_>>().join(" "),
+        (_, Some(items)) => items.iter().map(as_text).join(" "),
         // memcached pads a counter that has become shorter.
         (_, None) => quote_if_needed(reply.as_bytes().unwrap_or_default().trim_ascii_end()).into(),
     }

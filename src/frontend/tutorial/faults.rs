@@ -40,14 +40,14 @@ impl Application {
             Fault::KeysWithoutTtl => {
                 self.leaked_keys = self.leaked_keys.max(FIRST_LEAKED_KEYS);
                 let lines = (0..self.leaked_keys).map(leaked_key).chain(catalog());
-                checker.ask_all(session, lines)?;
+                checker.ask_all(lines)?;
             }
-            Fault::SlowCommand => drop(checker.ask_all(session, ["delete searches", FILL_LIST])?),
+            Fault::SlowCommand => drop(checker.ask_all(["delete searches", FILL_LIST])?),
             Fault::StuckSubscriber => self.block_subscriber(checker, session)?,
-            Fault::StaleValue => drop(checker.ask_all(session, customer_data())?),
+            Fault::StaleValue => drop(checker.ask_all(customer_data())?),
         }
         // Neither these commands nor an earlier lesson's belong in the slow log.
-        checker.ask(session, "slowlog reset")?;
+        checker.ask("slowlog reset")?;
         if fault == Fault::SlowCommand {
             let sort = "sort searches limit 0 10 alpha";
             connect(session, "storefront", &[sort; 3])?;
@@ -56,16 +56,11 @@ impl Application {
     }
 
     /// Called after each line that has not ended a task.
-    pub fn keep_running(
-        &mut self,
-        fault: Fault,
-        checker: &mut Checker,
-        session: &Session,
-    ) -> Result<()> {
+    pub fn keep_running(&mut self, fault: Fault, checker: &mut Checker) -> Result<()> {
         if fault == Fault::KeysWithoutTtl {
             let first = self.leaked_keys;
             self.leaked_keys += LEAKED_KEYS_PER_LINE;
-            checker.ask_all(session, (first..self.leaked_keys).map(leaked_key))?;
+            checker.ask_all((first..self.leaked_keys).map(leaked_key))?;
         }
         Ok(())
     }
@@ -73,13 +68,13 @@ impl Application {
     /// Connections that are still there are kept, so that an ID that the learner has seen holds.
     fn block_subscriber(&mut self, checker: &mut Checker, session: &Session) -> Result<()> {
         // By default Redis disconnects a subscriber that is 8 MB behind for a minute.
-        checker.ask(session, "config set client-output-buffer-limit 'pubsub 0 0 0'")?;
+        checker.ask("config set client-output-buffer-limit 'pubsub 0 0 0'")?;
         if checker.client_id(HEALTHY_SUBSCRIBER)?.is_none() {
             self.subscribers.push(connect(session, HEALTHY_SUBSCRIBER, &["subscribe prices"])?);
         }
         if checker.client_id(STUCK_SUBSCRIBER)?.is_none() {
             self.subscribers.push(connect(session, STUCK_SUBSCRIBER, &["subscribe orders"])?);
-            checker.ask(session, PUBLISH)?;
+            checker.ask(PUBLISH)?;
         }
         Ok(())
     }
@@ -98,7 +93,7 @@ pub fn complete_answer(answer: &str, checker: &mut Checker) -> Result<String> {
 fn connect(session: &Session, name: &str, lines: &[&str]) -> Result<Client> {
     let mut client = session.reopen_untraced();
     for line in [&*format!("client setname {name}")].iter().chain(lines) {
-        client.call(request(session, line)?)?;
+        client.call(request(&client, line)?)?;
     }
     Ok(client)
 }

@@ -10,6 +10,8 @@ mod task;
 
 use std::ops::ControlFlow;
 
+use itertools::Itertools;
+
 use checker::Checker;
 
 use faults::Application;
@@ -86,9 +88,7 @@ impl Tutorial<'_> {
     fn run_line(&mut self, line: &str) -> Result<ControlFlow<()>> {
         let lower_case = line.to_lowercase();
         match (&lower_case.split_whitespace().collect::<Vec<_>>()[..], self.current()) {
-            (["hint", ..], Some(task)) => {
-                self.say(|page| page.paragraph(&format!("Hint: {}", task.hint)))?
-            }
+            (["hint", ..], Some(task)) => self.tell(&format!("Hint: {}", task.hint))?,
             (["answer", ..], Some(task)) => {
                 let answer = faults::complete_answer(task.answer, &mut self.checker)?;
                 self.say(|page| page.verbatim(&format!("Type: {answer}")))?
@@ -102,7 +102,7 @@ impl Tutorial<'_> {
                     "task" | "hint" | "answer" | "skip" | "next" | "lesson" | "lessons" | "found",
                 ],
                 _,
-            ) => self.say(|page| page.paragraph(CONTROLS))?,
+            ) => self.tell(CONTROLS)?,
             (["lesson"] | ["lessons", ..], _) => self.list_lessons()?,
             (["lesson", wanted @ ..], _) => {
                 (self.lesson, self.task) = (self.find_lesson(&wanted.join(" "))?, 0);
@@ -123,7 +123,7 @@ impl Tutorial<'_> {
                     return Ok(ControlFlow::Break(()));
                 }
                 if matches!(lower_case.trim(), "help" | "?") {
-                    self.say(|page| page.paragraph(CONTROLS))?;
+                    self.tell(CONTROLS)?;
                 }
                 self.check_task(&ran)?;
             }
@@ -139,7 +139,7 @@ impl Tutorial<'_> {
             return Ok(());
         };
         let mut unmet_goals =
-            task.goals.iter().map(|goal| match self.checker.unmet(session, goal, ran.name) {
+            task.goals.iter().map(|goal| match self.checker.unmet(goal, ran.name) {
                 Err(error) if error.kind() == ErrorKind::Server => Ok(Some(error.to_string())),
                 other => other,
             });
@@ -147,7 +147,7 @@ impl Tutorial<'_> {
             return self.pass();
         };
         if let Some(fault) = self.lessons[self.lesson].fault {
-            self.application.keep_running(fault, &mut self.checker, session)?;
+            self.application.keep_running(fault, &mut self.checker)?;
         }
         // Looking around is not an attempt.
         let is_expected_command = task
@@ -159,7 +159,7 @@ impl Tutorial<'_> {
             0 => "`hint` helps, and `task` starts again",
             _ => "The lessons use database 0: `select 0`",
         };
-        self.say(|page| page.paragraph(&format!("Not yet: {unmet}. {advice}.")))
+        self.tell(&format!("Not yet: {unmet}. {advice}."))
     }
 
     fn check_name(&mut self, task: &Task, name: &str) -> Result<()> {
@@ -167,12 +167,8 @@ impl Tutorial<'_> {
         let name = name.trim_matches(['\'', '"', ':', '*']);
         match task.goals {
             [Goal::Names(wanted)] if name == *wanted => self.pass(),
-            [Goal::Names(_)] => {
-                self.say(|page| page.paragraph("Not yet: that is not the cause. `hint` helps."))
-            }
-            _ => self.say(|page| {
-                page.paragraph(&format!("There is nothing to name. Task: {}", task.instruction))
-            }),
+            [Goal::Names(_)] => self.tell("Not yet: that is not the cause. `hint` helps."),
+            _ => self.tell(&format!("There is nothing to name. Task: {}", task.instruction)),
         }
     }
 
@@ -200,7 +196,7 @@ impl Tutorial<'_> {
         if let Some(fault) = fault {
             self.application.cause(*fault, &mut self.checker, self.repl.session)?;
         }
-        self.checker.ask_all(self.repl.session, task.setup)?;
+        self.checker.ask_all(task.setup)?;
         self.repl.forget_keys();
         let heading = format!(
             "\nLesson {} of {}: {title} ({}/{})",
@@ -228,14 +224,18 @@ impl Tutorial<'_> {
     }
 
     fn list_lessons(&mut self) -> Result<()> {
-        let rows = self.lessons.iter().enumerate().map(|(at, lesson)| {
+        let mut rows = self.lessons.iter().enumerate().map(|(at, lesson)| {
             format!("{} {:2}  {}", if at == self.lesson { '>' } else { ' ' }, at + 1, lesson.title)
         });
-        let rows = rows.collect::<Vec<_>>().join("\n");
+        let rows = rows.join("\n");
         self.say(|page| {
             page.verbatim(&rows);
             page.paragraph("`lesson NUMBER` goes to one.");
         })
+    }
+
+    fn tell(&mut self, text: &str) -> Result<()> {
+        self.say(|page| page.paragraph(text))
     }
 
     fn say(&mut self, write: impl FnOnce(&mut Page)) -> Result<()> {

@@ -89,16 +89,11 @@ pub struct MemberPage {
 
 impl MemberPage {
     pub fn of(page: Reply, is_last: bool) -> Self {
-        let member = |row: &[Reply], field: Option<Bytes>| Member {
-            cells: row.iter().map(friendly).collect(),
-            field,
+        let member = |row: &[Reply], field: Option<Bytes>| {
             // The stored bytes, or else a stream entry's fields.
-            content: row
-                .iter()
-                .find(|cell| matches!(cell, Reply::Value(_)))
-                .or(row.last())
-                .cloned()
-                .unwrap_or_default(),
+            let content = row.iter().find(|cell| matches!(cell, Reply::Value(_))).or(row.last());
+            let content = content.cloned().unwrap_or_default();
+            Member { cells: row.iter().map(friendly).collect(), field, content }
         };
         let (titles, members) = match &page {
             Reply::Map(table) | Reply::Rows(table) => {

@@ -75,7 +75,8 @@ impl Inventory {
         let collector = Collector {
             _main_scan: start_scan(&client, MAIN_SCAN, filter.clone(), &messages)?,
             all: KeyList::new(Query { pattern: Glob::default(), ..query.clone() }),
-            selected: Selected { list: KeyList::new(query), source: Source::MainScan },
+            selected: KeyList::new(query),
+            source: Source::MainScan,
             client,
             filter,
             messages: messages.clone(),
@@ -129,13 +130,10 @@ struct Collector {
     seen_bytes: usize,
     /// The list of all keys, so that going back to it needs no scan.
     all: KeyList,
-    selected: Selected,
-    last_scan: ScanId,
-}
-
-struct Selected {
-    list: KeyList,
+    selected: KeyList,
+    /// Where the keys of `selected` come from.
     source: Source,
+    last_scan: ScanId,
 }
 
 enum Source {
@@ -164,7 +162,7 @@ impl Collector {
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return,
             }
-            if matches!(self.selected.source, Source::OwnScanAt(start) if start <= Instant::now()) {
+            if matches!(self.source, Source::OwnScanAt(start) if start <= Instant::now()) {
                 self.start_own_scan();
             }
             if has_updates && due <= Instant::now() {
@@ -177,23 +175,23 @@ impl Collector {
 
     fn select(&mut self, query: Query) {
         let is_known = self.seen_bytes <= MAX_KEPT_BYTES || query == self.all.query;
-        let mut list = KeyList::new(query);
-        self.kept.iter().for_each(|entry| list.add_if_matching(entry));
-        let source = match is_known {
+        self.selected = KeyList::new(query);
+        self.kept.iter().for_each(|entry| self.selected.add_if_matching(entry));
+        self.source = match is_known {
             true => Source::MainScan,
             false => Source::OwnScanAt(Instant::now() + OWN_SCAN_DELAY),
         };
-        self.selected = Selected { list, source };
+
         self.last_scan += 1;
     }
 
     fn start_own_scan(&mut self) {
-        let Selected { list, source } = &mut self.selected;
+        let list = &mut self.selected;
         let pattern = Some(&list.query.pattern).filter(|pattern| !pattern.matches_everything());
         let pattern = pattern.unwrap_or(&self.filter).clone();
         // The kept keys stay in view, and are counted when the scan comes to them.
         list.matched = 0;
-        *source = match start_scan(&self.client, self.last_scan, pattern, &self.messages) {
+        self.source = match start_scan(&self.client, self.last_scan, pattern, &self.messages) {
             Ok(worker) => Source::OwnScan { _worker: worker },
             Err(error) => Source::Ended(ScanState::Failed(error)),
         };
@@ -208,12 +206,10 @@ impl Collector {
             Message::End(MAIN_SCAN, state) => self.state = state,
             Message::Page(id, page, _) if id == self.last_scan => {
                 for info in page.into_iter().filter(|info| self.filter.matches(&info.key)) {
-                    self.selected.list.add_if_matching(&Arc::new(Entry::new(info)));
+                    self.selected.add_if_matching(&Arc::new(Entry::new(info)));
                 }
             }
-            Message::End(id, state) if id == self.last_scan => {
-                self.selected.source = Source::Ended(state)
-            }
+            Message::End(id, state) if id == self.last_scan => self.source = Source::Ended(state),
             Message::Changed(key, info) => self.replace(&key, info),
             Message::Page(..) | Message::End(..) | Message::Select(_) => {}
         }
@@ -228,29 +224,29 @@ impl Collector {
             self.kept.push(entry.clone());
         }
         self.all.add_if_matching(&entry);
-        if matches!(self.selected.source, Source::MainScan) {
-            self.selected.list.add_if_matching(&entry);
+        if matches!(self.source, Source::MainScan) {
+            self.selected.add_if_matching(&entry);
         }
         entry
     }
 
     fn replace(&mut self, key: &[u8], info: Option<KeyInfo>) {
         let kept = self.kept.extract_if(.., |entry| entry.info.key == key).last();
-        let Some(old) = kept.or(self.all.remove(key)).or(self.selected.list.remove(key)) else {
+        let Some(old) = kept.or(self.all.remove(key)).or(self.selected.remove(key)) else {
             return;
         };
         self.prefixes.remove(key, old.tally());
         if let Some(entry) = info.map(|info| self.add(info))
-            && !matches!(self.selected.source, Source::MainScan)
+            && !matches!(self.source, Source::MainScan)
         {
-            self.selected.list.add_if_matching(&entry);
+            self.selected.add_if_matching(&entry);
         }
     }
 
     fn publish_keys(&mut self) {
-        let Selected { list, source } = &mut self.selected;
-        let list = if list.query == self.all.query { &mut self.all } else { list };
-        let state = match source {
+        let is_all = self.selected.query == self.all.query;
+        let list = if is_all { &mut self.all } else { &mut self.selected };
+        let state = match &self.source {
             Source::MainScan => self.state.clone(),
             Source::OwnScanAt(_) | Source::OwnScan { .. } => ScanState::Running,
             Source::Ended(state) => state.clone(),

@@ -7,7 +7,7 @@ use super::worker::Worker;
 use crate::engine::Session;
 use crate::frontend::run_line;
 use crate::model::{Exit, Result};
-use crate::render::terminal::Size;
+use crate::render::terminal::{self, Size};
 use crate::render::{Capture, Printer, message};
 use crate::syntax::Word;
 
@@ -23,9 +23,8 @@ pub struct Ended {
 }
 
 impl Job {
-    /// The output is fitted to `size`.
-    pub fn start(mut session: Session, words: Vec<Word>, size: Size) -> Result<Self> {
-        let (capture, (sender, ended)) = (Capture::new(size), mpsc::channel());
+    pub fn start(mut session: Session, words: Vec<Word>) -> Result<Self> {
+        let (capture, (sender, ended)) = (Capture::new(output_size()), mpsc::channel());
         let shared = capture.clone();
         let worker = Worker::start(move || {
             let exit = run(&mut session, words, &shared);
@@ -48,6 +47,12 @@ impl Job {
     pub fn ended(&self, timeout: Duration) -> Option<Ended> {
         self.ended.recv_timeout(timeout).ok()
     }
+}
+
+/// The space that the screen has for a command's output.
+pub fn output_size() -> Size {
+    let Size { columns, rows } = terminal::size(std::io::stdout());
+    Size { columns: columns.saturating_sub(2).max(1), rows: rows.saturating_sub(4).max(1) }
 }
 
 /// Runs it on this thread. An error becomes one of the captured messages.

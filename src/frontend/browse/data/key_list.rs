@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 use std::time::Instant;
 
-use foldhash::HashSet;
+use itertools::Itertools;
 
 use crate::model::{KeyInfo, Ttl};
 use crate::syntax::Glob;
@@ -36,18 +36,14 @@ impl Entry {
 }
 
 /// As in `keys --sort`, the largest and the soonest to expire come first.
-#[derive(Clone, Copy, Default, PartialEq)]
+/// The variants are in the order of the columns.
+#[derive(Clone, Copy, Default, PartialEq, strum::FromRepr)]
 pub enum Order {
     #[default]
     Name,
     Type,
     Size,
     Ttl,
-}
-
-impl Order {
-    /// In the order of the columns.
-    pub const ALL: [Self; 4] = [Self::Name, Self::Type, Self::Size, Self::Ttl];
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -116,17 +112,14 @@ impl KeyList {
     pub fn sorted(&mut self) -> &[Arc<Entry>] {
         let now = Instant::now();
         self.entries.sort_by(|one, other| self.query.compare(one, other, now));
-        let mut names = HashSet::default();
-        let unique = self.entries.iter().filter(|entry| names.insert(&entry.info.key));
+        let unique = self.entries.iter().unique_by(|entry| &entry.info.key);
         self.name_bytes = 0;
         let kept = unique.take(MAX_KEYS).take_while(|entry| {
             let fits = self.name_bytes <= MAX_NAME_BYTES;
             self.name_bytes += entry.info.key.len();
             fits
         });
-        let kept = kept.cloned().collect();
-        drop(names);
-        self.entries = kept;
+        self.entries = kept.cloned().collect();
         &self.entries
     }
 }

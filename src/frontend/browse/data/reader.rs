@@ -69,7 +69,7 @@ enum Message {
     Recheck(Bytes),
 }
 
-pub struct Reader {
+pub struct ValueReader {
     messages: Sender<Message>,
     pub notifications: Receiver<Notification>,
     /// The number of the latest request. Answers to earlier ones are out of date.
@@ -77,7 +77,7 @@ pub struct Reader {
     _workers: [Worker; 2],
 }
 
-impl Reader {
+impl ValueReader {
     pub fn start(client: Client) -> Result<Self> {
         let ((messages, inbox), (notifier, notifications)) = (mpsc::channel(), mpsc::channel());
         let (mut second, second_notifier) = (client.reopen(), notifier.clone());

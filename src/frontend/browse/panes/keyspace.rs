@@ -11,7 +11,7 @@ use crate::engine::Session;
 use crate::frontend::browse::data::ScanState;
 use crate::frontend::browse::data::inventory::{Inventory, Tree, Updates};
 use crate::frontend::browse::data::key_list::{Order, Query};
-use crate::frontend::browse::data::reader::{Extent, Notification, Reader, ServerInfo};
+use crate::frontend::browse::data::reader::{Extent, Notification, ServerInfo, ValueReader};
 use crate::frontend::browse::widgets::list::{Hit, Motion};
 use crate::frontend::browse::widgets::page::Page;
 use crate::frontend::browse::widgets::{Focus, frame};
@@ -58,7 +58,7 @@ impl Keyspace {
             tree,
             keys: KeysPane::default(),
             matches: None,
-            value: ValuePane::new(Reader::start(client)?, session.default_view()),
+            value: ValuePane::new(ValueReader::start(client)?, session.default_view()),
             server: ServerInfo::default(),
             lost: None,
             areas: [(Pane::Tree, Rect::ZERO); 3],
@@ -68,7 +68,7 @@ impl Keyspace {
     /// Scans again, and keeps the selection.
     pub fn refresh(&mut self, session: &Session) -> Result<()> {
         let client = session.reopen_without_touching();
-        self.value.reader = Reader::start(client.reopen())?;
+        self.value.reader = ValueReader::start(client.reopen())?;
         self.inventory = Inventory::start(client, self.filter.clone(), self.keys.query.clone())?;
         self.tree.replace(Tree::default());
         self.value.reload(self.extent());
@@ -222,7 +222,7 @@ impl Keyspace {
             Some(Hit::Row(_)) if pane == Pane::Tree && self.tree.can_unfold() => self.tree.unfold(),
             Some(Hit::Row(_)) => self.open(),
             Some(Hit::Title(column)) if pane == Pane::Keys && self.matches.is_none() => {
-                self.sort_by(Order::ALL[column])
+                self.sort_by(Order::from_repr(column).unwrap_or_default())
             }
             _ => {}
         }

@@ -14,7 +14,6 @@ use crate::frontend::browse::widgets::page::Page;
 use crate::frontend::browse::widgets::{Focus, frame, name};
 use crate::model::{Bytes, Exit, Result};
 use crate::render::styled;
-use crate::render::terminal::Size;
 use crate::syntax::{Glob, Word, format_count, unquoted};
 
 pub struct MatchesPane {
@@ -42,7 +41,7 @@ impl MatchesPane {
         Ok(Self {
             list: List::default(),
             title: format!("Values with {} in {}", name(text.as_bytes()), name(keys.as_bytes())),
-            job: Job::start(session, line, Size { columns: 80, rows: 24 })?,
+            job: Job::start(session, line)?,
             exit: None,
             taken: 0,
             rows: Vec::new(),

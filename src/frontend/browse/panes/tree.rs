@@ -58,9 +58,8 @@ impl TreePane {
     /// Only the `*` of a prefix is special.
     pub fn pattern(&self) -> Glob {
         let pieces = self.chosen().unwrap_or(b"*").split(|byte| *byte == b'*');
-        let pieces: Vec<_> =
-            pieces.map(|piece| Glob::new("").behind(piece).as_bytes().to_vec()).collect();
-        Glob::new(pieces.join(&b'*'))
+        let pieces = pieces.map(|piece| Glob::new("").behind(piece).as_bytes().to_vec());
+        Glob::new(Vec::from_iter(pieces).join(&b'*'))
     }
 
     pub fn go(&mut self, motion: Motion) {

@@ -13,7 +13,7 @@ use super::keys::ttl_label;
 use crate::decode::{Decoding, ValueView};
 use crate::frontend::browse::data::content::{Document, Member, MemberPage};
 use crate::frontend::browse::data::key_list::Entry;
-use crate::frontend::browse::data::reader::{Answer, Body, Extent, Loaded, Read, Reader};
+use crate::frontend::browse::data::reader::{Answer, Body, Extent, Loaded, Read, ValueReader};
 use crate::frontend::browse::widgets::list::{Column, Hit, List, Motion};
 use crate::frontend::browse::widgets::{Focus, error_lines, frame, name, type_label};
 use crate::model::{Bytes, Ttl};
@@ -26,7 +26,7 @@ const READ_AHEAD: usize = 50;
 const MAX_MEMBER_BYTES: usize = 16 << 20;
 
 pub struct ValuePane {
-    pub reader: Reader,
+    pub reader: ValueReader,
     key: Option<Bytes>,
     /// The user's options for decoding, which apply unless `shows_hex`.
     decoding: Decoding,
@@ -50,7 +50,7 @@ struct Members {
 }
 
 impl ValuePane {
-    pub fn new(reader: Reader, view: Option<ValueView>) -> Self {
+    pub fn new(reader: ValueReader, view: Option<ValueView>) -> Self {
         Self {
             reader,
             key: None,
@@ -226,12 +226,10 @@ impl ValuePane {
     }
 }
 
-/// Returns its headline and footer.
-fn draw_document(
-    document: &mut Document,
-    area: Rect,
-    screen: &mut Buffer,
-) -> (Option<String>, String) {
+/// A headline and a footer.
+type Captions = (Option<String>, String);
+
+fn draw_document(document: &mut Document, area: Rect, screen: &mut Buffer) -> Captions {
     document.page.draw(area, screen);
     (document.headline.clone(), document.page.position())
 }
@@ -251,8 +249,7 @@ impl Members {
         (self.dropped, self.list.selected) = (self.dropped + excess, self.list.selected - excess);
     }
 
-    /// Returns its headline and footer.
-    fn draw(&mut self, area: Rect, screen: &mut Buffer, focus: Focus) -> (Option<String>, String) {
+    fn draw(&mut self, area: Rect, screen: &mut Buffer, focus: Focus) -> Captions {
         if let Some(text) = &mut self.opened {
             return draw_document(text, area, screen);
         }

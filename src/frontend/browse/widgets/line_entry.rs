@@ -19,12 +19,6 @@ pub struct LineEntry {
 }
 
 impl LineEntry {
-    pub fn new(text: &str) -> Self {
-        let mut entry = Self::default();
-        entry.insert(text);
-        entry
-    }
-
     pub fn text(&self) -> String {
         format!("{}{}", self.before, self.after)
     }
