@@ -278,9 +278,8 @@ impl Command {
     pub(super) fn is_named(&self, first: &[u8], second: Option<&[u8]>) -> bool {
         let is = |word: &[u8], name: &str| word.eq_ignore_ascii_case(name.as_bytes());
         if first.len() == self.first_length && is(first, self.first_word()) {
-            return self
-                .subcommand()
-                .is_none_or(|name| second.is_some_and(|second| is(second, name)));
+            let is_second = |name| second.is_some_and(|second| is(second, name));
+            return self.subcommand().is_none_or(is_second);
         }
         self.aliases.iter().any(|alias| is(first, alias))
     }

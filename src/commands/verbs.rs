@@ -171,12 +171,10 @@ fn expiry(options: &Options) -> Result<Expiry> {
 
 fn count(sign: i128, mut arguments: Arguments) -> Result<Request> {
     let [key] = arguments.leading()?;
-    let step = match arguments.data.as_slice() {
+    let step: i128 = match arguments.data.as_slice() {
         [] => 1,
-        [step] => parse::<u64>(step).map_or_else(
-            || number::<i64>(step, "a whole number of at most 64 bits").map(i128::from),
-            |step| Ok(step.into()),
-        )?,
+        [step] if let Some(step) = parse::<u64>(step) => step.into(),
+        [step] => number::<i64>(step, "a whole number of at most 64 bits")?.into(),
         _ => return Err(arguments.command.wrong_arity()),
     };
     let initial = match (arguments.options.initial, arguments.options.ttl) {

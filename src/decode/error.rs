@@ -10,11 +10,14 @@ use super::limits::Limit;
 pub type Result<T, E = Fault> = std::result::Result<T, E>;
 
 /// What went wrong inside one layer, or why data cannot be stored exactly in it.
-#[derive(Debug)]
+#[derive(Debug, strum::Display)]
 pub enum Fault {
     /// A problem, and the offset where it was noticed.
+    #[strum(to_string = "{0} at byte {1}")]
     At(&'static str, u32),
+    #[strum(transparent)]
     Invalid(Box<str>),
+    #[strum(transparent)]
     Limit(Limit),
 }
 
@@ -38,16 +41,6 @@ impl Fault {
     /// Whether the value exceeds a limit, as opposed to being damaged.
     pub fn is_limit(&self) -> bool {
         matches!(self, Self::Limit(_))
-    }
-}
-
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::At(problem, offset) => write!(f, "{problem} at byte {offset}"),
-            Self::Invalid(reason) => f.write_str(reason),
-            Self::Limit(limit) => limit.fmt(f),
-        }
     }
 }
 

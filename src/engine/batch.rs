@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::call::Call;
 use super::explain;
 use super::plan::Plan;
-use super::remote::{Availability, Remote, RemoteState};
+use super::remote::{Remote, RemoteState, Status};
 use super::settings::{Settings, Source};
 use super::transaction::{Expected, Transaction};
 use crate::backend::{Client, Pipeline, ReplySizes, guard};
@@ -160,10 +160,8 @@ impl<'a> Batch<'a> {
         {
             state.side = None;
         }
-        if state.availability == Availability::Lost
-            && !result.as_ref().is_err_and(Error::is_connection)
-        {
-            state.availability = Availability::Usable;
+        if state.status == Status::Lost && !result.as_ref().is_err_and(Error::is_connection) {
+            state.status = Status::Ready;
         }
         result.map_err(|error| self.explain(error, &ticket.call))
     }

@@ -1,7 +1,7 @@
 //! The directives that change the session: its server, its format and its switches.
 
 use super::help;
-use super::remote::{Availability, Remote};
+use super::remote::{Remote, Status};
 use super::settings::Settings;
 use crate::commands::Directive;
 use crate::model::{Bytes, Error, Exit, Format, Reply, Result};
@@ -48,7 +48,7 @@ pub fn run(
         Directive::Close => {
             transaction.exclude("`close`")?;
             remote.disconnect();
-            remote.state.availability = Availability::Closed;
+            remote.state.status = Status::Closed;
         }
         Directive::Format => match argument? {
             Some(name) => settings.defaults.format = Some(Format::named(name.as_bytes())?),
@@ -63,9 +63,9 @@ pub fn run(
         Directive::Trace => {
             let trace = switch("Tracing", settings.defaults.trace, argument?)?;
             settings.defaults.trace = trace;
-            let availability = remote.state.availability;
+            let status = remote.state.status;
             *remote = Remote::open(Target { trace, ..remote.client.target().clone() });
-            remote.state.availability = availability;
+            remote.state.status = status;
         }
         Directive::Run => return transaction.exclude("`run`").and(argument).map(|_| front),
         _ => return Ok(front),

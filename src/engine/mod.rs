@@ -22,5 +22,6 @@ pub use call::{Call, is_vital};
 pub use directives::{Flow, switch};
 pub use explain::connection_flag;
 pub use plan::{Plan, PlanStep, clap_error, find_tool, needs_server, plan};
-pub use session::{Session, Status};
+pub use remote::Status;
+pub use session::Session;
 pub use settings::Source;

@@ -16,12 +16,15 @@ pub struct RemoteState {
     /// A second connection, for questions that must not join a pipeline or a transaction. Once it
     /// is dropped, the next question connects with the session's login and database of that time.
     pub side: Option<Client>,
-    pub availability: Availability,
+    /// Whether the server can be used. `transaction` says whether one is open.
+    pub status: Status,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Availability {
-    Usable,
+/// What a prompt shows besides the target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Ready,
+    InTransaction,
     /// The last attempt failed. The next command tries again.
     Lost,
     /// By `close`, until `connect`.
@@ -31,11 +34,8 @@ pub enum Availability {
 impl Remote {
     /// It connects on first use.
     pub fn open(target: Target) -> Self {
-        let state = RemoteState {
-            transaction: Transaction::NONE,
-            side: None,
-            availability: Availability::Usable,
-        };
+        let state =
+            RemoteState { transaction: Transaction::NONE, side: None, status: Status::Ready };
         Self { client: Client::open(target), state }
     }
 
@@ -56,8 +56,8 @@ impl Remote {
 
     /// Drops a connection that `error` has made unusable, so that the next command starts afresh.
     pub fn recover(&mut self, error: Error) -> Error {
-        if error.is_connection() && self.state.availability == Availability::Usable {
-            self.state.availability = Availability::Lost;
+        if error.is_connection() && self.state.status == Status::Ready {
+            self.state.status = Status::Lost;
         }
         let had_transaction = self.state.transaction.is_open_or_watching();
         let is_broken = error.is_connection() || error.kind() == ErrorKind::Interrupted;
@@ -73,7 +73,7 @@ impl Remote {
 
 impl RemoteState {
     pub fn ensure_open(&self) -> Result<()> {
-        if self.availability != Availability::Closed {
+        if self.status != Status::Closed {
             return Ok(());
         }
         Err(Error::unreachable("the connection is closed").try_this("`connect` opens it again"))

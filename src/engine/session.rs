@@ -6,7 +6,7 @@ use super::batch::Batch;
 use super::directives::{self, Flow};
 use super::every;
 use super::plan::{Plan, PlanStep};
-use super::remote::{Availability, Remote};
+use super::remote::{Remote, Status};
 use super::runner::Runner;
 use super::settings::{Settings, Source, with_options};
 use crate::backend::Client;
@@ -25,15 +25,6 @@ pub struct Session {
     settings: Settings,
     /// Of the lines given to `execute`.
     source: Source,
-}
-
-/// What a prompt shows besides the target.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    Ready,
-    InTransaction,
-    Lost,
-    Closed,
 }
 
 impl Session {
@@ -64,13 +55,9 @@ impl Session {
     }
 
     pub fn status(&self) -> Status {
-        match self.remote.state.availability {
-            Availability::Usable if self.remote.state.transaction.is_open() => {
-                Status::InTransaction
-            }
-            Availability::Usable => Status::Ready,
-            Availability::Lost => Status::Lost,
-            Availability::Closed => Status::Closed,
+        match self.remote.state.status {
+            Status::Ready if self.remote.state.transaction.is_open() => Status::InTransaction,
+            status => status,
         }
     }
 

@@ -96,9 +96,8 @@ impl HistoryFile {
         let _lock = self.lock()?;
         let (entries, path) = (self.read()?, self.path.canonicalize()?);
         let mut new = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&self.folder))?;
-        new.write_all(
-            (entries[entries.len().saturating_sub(KEPT_ENTRIES)..].join("\n") + "\n").as_bytes(),
-        )?;
+        let kept = &entries[entries.len().saturating_sub(KEPT_ENTRIES)..];
+        new.write_all((kept.join("\n") + "\n").as_bytes())?;
         new.persist(path)?;
         Ok(())
     }
@@ -106,11 +105,8 @@ impl HistoryFile {
     /// The lock is a file of its own, since the history is replaced when it is truncated.
     fn lock(&self) -> io::Result<File> {
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
-        let lock = File::options()
-            .append(true)
-            .create(true)
-            .mode(PRIVATE)
-            .open(self.path.with_extension("lock"))?;
+        let path = self.path.with_extension("lock");
+        let lock = File::options().append(true).create(true).mode(PRIVATE).open(path)?;
         lock.lock()?;
         Ok(lock)
     }
@@ -128,9 +124,9 @@ pub fn list(out: &mut Printer, text: &str) -> Result<Exit> {
         numbered.filter(|(_, line)| line.to_lowercase().contains(&text)).collect();
     if out.is_for_people() && found.len() > LISTED_FOR_PEOPLE {
         let earlier = found.drain(..found.len() - LISTED_FOR_PEOPLE).count();
+        let count = format_count(earlier as u64);
         message::note(&format!(
-            "{} earlier lines are left out; `history TEXT` searches them.",
-            format_count(earlier as u64)
+            "{count} earlier lines are left out; `history TEXT` searches them."
         ));
     }
     let cells =

@@ -65,10 +65,6 @@ impl FullScreen {
         screen.take_over().map(|()| screen)
     }
 
-    pub fn size(&self) -> Size {
-        terminal::size(io::stdout())
-    }
-
     pub fn needs_drawing(&self) -> bool {
         self.shown.area != self.area()
     }
@@ -135,7 +131,7 @@ impl FullScreen {
     }
 
     fn area(&self) -> Rect {
-        let Size { columns, rows } = self.size();
+        let Size { columns, rows } = terminal::size(io::stdout());
         Rect::new(0, 0, columns, rows)
     }
 

@@ -10,7 +10,7 @@ use super::full_screen::{FullScreen, Mouse};
 use super::keyboard::{Input, Key};
 use super::printer::Printer;
 use super::styled;
-use super::terminal::Size;
+use super::terminal::{self, Size};
 use crate::model::Result;
 use crate::net::interrupt;
 
@@ -33,7 +33,7 @@ impl Screen {
 
     pub fn size(&self) -> Size {
         match self {
-            Self::Terminal { screen, .. } => screen.size(),
+            Self::Terminal { .. } => terminal::size(std::io::stdout()),
             Self::Captured(capture) => capture.lock().size,
         }
     }

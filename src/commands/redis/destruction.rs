@@ -82,9 +82,8 @@ pub fn destruction(native: &Native) -> Option<Destruction> {
 impl MemoryChange {
     fn of(settings: &[Bytes]) -> Option<Self> {
         let value_of = |name: &str| {
-            let pair = settings
-                .chunks_exact(2)
-                .rfind(|pair| pair[0].eq_ignore_ascii_case(name.as_bytes()));
+            let mut pairs = settings.chunks_exact(2);
+            let pair = pairs.rfind(|pair| pair[0].eq_ignore_ascii_case(name.as_bytes()));
             pair.map(|pair| pair[1].to_ascii_lowercase())
         };
         // A size that is not understood here counts as the lowest limit.

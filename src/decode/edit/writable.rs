@@ -31,8 +31,7 @@ pub fn check(decoded: &mut Decoded, may_close: bool) -> Result<()> {
 pub fn serialize_checked(layers: &[Layer], structure: &Structure, root: Id) -> Result<Vec<u8>> {
     let format = layers.last().ok_or_else(|| Fault::invalid("it has no serialization"))?.format;
     let bytes = serialize(format, structure, root)?;
-    parse(format, &bytes, None).map_err(|fault| {
-        Fault::invalid(format_args!("the result would not be valid as {}: {fault}", format.label()))
-    })?;
+    let invalid = |fault| format!("the result would not be valid as {}: {fault}", format.label());
+    parse(format, &bytes, None).map_err(|fault| Fault::invalid(invalid(fault)))?;
     Ok(bytes)
 }

@@ -179,9 +179,8 @@ impl Parser<'_> {
     }
 
     fn custom_data(&mut self) -> Result<Id> {
-        let length = self
-            .number_of(CUSTOM_DATA)?
-            .ok_or_else(|| self.input.fault("an object without properties"))?;
+        let length = self.number_of(CUSTOM_DATA)?;
+        let length = length.ok_or_else(|| self.input.fault("an object without properties"))?;
         self.tree.string(self.input.take(length)?)
     }
 }

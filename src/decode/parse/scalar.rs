@@ -53,10 +53,8 @@ pub fn date(year: i64, month: u8, day: u8) -> String {
 
 pub fn time([hour, minute, second]: [u8; 3], nanos: u64) -> String {
     let fraction = format!(".{nanos:09}");
-    format!(
-        "{hour:02}:{minute:02}:{second:02}{}",
-        fraction.trim_end_matches('0').trim_end_matches('.')
-    )
+    let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
+    format!("{hour:02}:{minute:02}:{second:02}{fraction}")
 }
 
 pub fn utc_offset(seconds: i64) -> String {

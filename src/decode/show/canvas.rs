@@ -25,10 +25,6 @@ pub enum Shape {
 }
 
 impl Canvas {
-    pub fn new(shape: Shape) -> Self {
-        Self { text: String::new(), shape }
-    }
-
     /// Adds text that is already safe for a terminal.
     pub fn put(&mut self, text: &str, color: Option<Color>) -> Drawn {
         match (&mut self.shape, color) {

@@ -21,14 +21,14 @@ impl Decoded {
         if let Content::Binary(bytes) = &self.content {
             return hex::write_hex_dump(bytes, out, max_lines);
         }
-        let mut page = Canvas::new(Shape::Page { lines_left: max_lines });
+        let mut page = Canvas { text: String::new(), shape: Shape::Page { lines_left: max_lines } };
         let is_cut = self.draw(&mut page).and_then(|()| page.put("\n", None)).is_err();
         out.write_all(page.text.as_bytes()).map(|()| is_cut)
     }
 
     /// A terminal-safe summary of at most `max_chars` characters, which ends in `…` when cut.
     pub fn one_line(&self, max_chars: usize) -> String {
-        let mut cell = Canvas::new(Shape::Cell { chars_left: max_chars });
+        let mut cell = Canvas { text: String::new(), shape: Shape::Cell { chars_left: max_chars } };
         if self.draw(&mut cell).is_err() && cell.text.pop().is_some() {
             cell.text.push('…');
         }

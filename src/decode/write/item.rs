@@ -92,10 +92,9 @@ pub fn integer<T: FromStr>(digits: &str) -> Result<T> {
 
 pub fn big_integer(digits: &str) -> Result<BigInt> {
     if digits.len() > MAX_DIGITS {
-        Err(unwritable("an integer of more than 2,500 digits"))
-    } else {
-        integer(digits)
+        return Err(unwritable("an integer of more than 2,500 digits"));
     }
+    integer(digits)
 }
 
 /// The nearest float, if it gives back every digit that was written.

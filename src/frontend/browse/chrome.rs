@@ -92,10 +92,8 @@ fn draw_header(state: &BrowserState, area: Rect, screen: &mut Buffer) {
 
 fn progress(keyspace: &Keyspace) -> Span<'static> {
     let found = keyspace.tree.total().keys;
-    let expected = keyspace
-        .server
-        .key_count
-        .filter(|all| keyspace.filter.matches_everything() && *all > found);
+    let is_unfiltered = keyspace.filter.matches_everything();
+    let expected = keyspace.server.key_count.filter(|all| is_unfiltered && *all > found);
     match (keyspace.tree.state(), expected) {
         (ScanState::Complete, _) => format!("{} ", format_keys(found)).dim(),
         (ScanState::Running, Some(all)) => {

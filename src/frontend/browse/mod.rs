@@ -18,7 +18,6 @@ use std::io::{self, IsTerminal};
 use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
 
-use data::job::Job;
 use panes::keyspace::Keyspace;
 use state::{BrowserState, Overlay};
 
@@ -66,19 +65,16 @@ pub fn run(session: &mut Session, arguments: &[Bytes]) -> Result<Exit> {
     if let Some(Overlay::Task(task)) = state.overlay
         && task.pane.is_running
     {
-        report_interrupted(&task.pane.job);
+        // A change that was cut short says how far it got.
+        let job = &task.pane.job;
+        job.cancel();
+        job.ended(CLEANUP_TIME);
+        let messages = styled::lines(&job.capture.lock().messages);
+        messages.iter().for_each(|line| message::note(&line.to_string()));
     }
     // A tool that has deferred SIGTERM ends the program once it has cleaned up.
     if let Some(tab) = state.tab.filter(|_| signals::is_pending()) {
         tab.pane.job.ended(CLEANUP_TIME);
     }
     result.map(|()| Exit::Done)
-}
-
-/// A change that was cut short says how far it got.
-fn report_interrupted(job: &Job) {
-    job.cancel();
-    job.ended(CLEANUP_TIME);
-    let messages = job.capture.lock().messages.clone();
-    styled::lines(&messages).iter().for_each(|line| message::note(&line.to_string()));
 }

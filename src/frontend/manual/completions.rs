@@ -33,11 +33,9 @@ const FILE: &str = "<file>";
 pub fn completions(shell: &str) -> Result<String> {
     let found = TEMPLATES.iter().find(|(name, _)| name.eq_ignore_ascii_case(shell));
     let (_, template) = found.ok_or_else(|| {
-        Error::usage(format!(
-            "there are no completions for `{}`",
-            quote_if_needed(shell.as_bytes())
-        ))
-        .try_this(format!("the shells are {}", TEMPLATES.map(|(name, _)| name).join(", ")))
+        let shell = quote_if_needed(shell.as_bytes());
+        Error::usage(format!("there are no completions for `{shell}`"))
+            .try_this(format!("the shells are {}", TEMPLATES.map(|(name, _)| name).join(", ")))
     })?;
     Ok(template.replace("@TABLE@", &table().rows.join("\n")))
 }

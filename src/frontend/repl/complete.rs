@@ -25,13 +25,10 @@ pub fn complete(line: &str, kind: Kind, server_names: &RefCell<ServerNames>) -> 
     let words: Vec<_> = tokens.into_iter().map(|token| token.word).collect();
     let analysis =
         LineAnalysis::of(&words, kind, &|name| server_names.borrow_mut().fetch_docs(name));
+    let sample = [&stem].into_iter().chain(&words).find(|word| !word.bytes.is_empty());
     let mut collector = Collector {
         stem: &stem,
-        is_upper_case: [&stem]
-            .into_iter()
-            .chain(&words)
-            .find(|word| !word.bytes.is_empty())
-            .is_some_and(is_upper_case),
+        is_upper_case: sample.is_some_and(is_upper_case),
         candidates: Vec::new(),
         state: ScanState::Complete,
     };
@@ -108,10 +105,9 @@ impl Collector<'_> {
         for option in &analysis.options {
             let Some(name) = option.long() else { continue };
             if self.stem.bytes.contains(&b'=') {
-                option
-                    .choices
-                    .iter()
-                    .for_each(|choice| self.add_word(&format!("{name}={choice}"), false));
+                for choice in &option.choices {
+                    self.add_word(&format!("{name}={choice}"), false);
+                }
             } else {
                 self.add_word(name, false);
             }

@@ -84,9 +84,8 @@ impl Section {
                 table.cells.extend(rest.iter().flat_map(|row| self.cells_in(row, Layout::Page)));
             }
             Shape::Bars(column) | Shape::Histogram(column) => {
-                let longest = width
-                    .saturating_sub(boxed_width(&table) + COLUMN_OVERHEAD)
-                    .clamp(4, LONGEST_BAR);
+                let spare = width.saturating_sub(boxed_width(&table) + COLUMN_OVERHEAD);
+                let longest = spare.clamp(4, LONGEST_BAR);
                 let most =
                     self.table.rows().map(|row| self.number(row, column)).fold(0.0, f64::max);
                 let has_bar = |row: &&[Reply]| {
@@ -97,9 +96,8 @@ impl Section {
                         .chain([bar(self.number(row, column) / most, longest)])
                 };
                 table.cells = self.table.rows().filter(has_bar).flat_map(with_bar).collect();
-                table
-                    .columns
-                    .push(Column::new(format!("by {column}")).with_priority(Priority::Low));
+                let bars = Column::new(format!("by {column}"));
+                table.columns.push(bars.with_priority(Priority::Low));
             }
         }
         table
@@ -144,9 +142,6 @@ fn boxed_width(table: &Table) -> usize {
 /// Any share above 0 is visible, and a bar of 0 is blank.
 fn bar(share: f64, longest: usize) -> Reply {
     let eighths = (share * (longest * 8) as f64).ceil() as usize;
-    Reply::text(if eighths == 0 {
-        " ".into()
-    } else {
-        "█".repeat(eighths / 8) + EIGHTHS[eighths % 8]
-    })
+    let bar = "█".repeat(eighths / 8) + EIGHTHS[eighths % 8];
+    Reply::text(if bar.is_empty() { " ".into() } else { bar })
 }

@@ -120,14 +120,14 @@ impl Machine<'_> {
             }
             TUPLE1..=TUPLE3 => {
                 let items = self.pop_last(usize::from(opcode - TUPLE1) + 1)?;
-                self.objects.list(items, Some(Type::Tuple))
+                self.objects.tree.add_typed(Node::List(items), Type::Tuple)
             }
             LIST => self.marked_list(None),
             TUPLE => self.marked_list(Some(Type::Tuple)),
             FROZENSET => self.marked_list(Some(Type::FrozenSet)),
-            EMPTY_LIST => self.objects.list(Vec::new(), None),
-            EMPTY_TUPLE => self.objects.list(Vec::new(), Some(Type::Tuple)),
-            EMPTY_SET => self.objects.list(Vec::new(), Some(Type::Set)),
+            EMPTY_LIST => self.objects.tree.add(Node::List(Vec::new())),
+            EMPTY_TUPLE => self.objects.tree.add_typed(Node::List(Vec::new()), Type::Tuple),
+            EMPTY_SET => self.objects.tree.add_typed(Node::List(Vec::new()), Type::Set),
             DICT => {
                 let (items, dict) =
                     (self.pop_marked()?, self.objects.tree.add(Node::Map(Vec::new()))?);
@@ -265,7 +265,7 @@ impl Machine<'_> {
 
     fn marked_list(&mut self, stored: Option<Type>) -> Result<Id> {
         let items = self.pop_marked()?;
-        self.objects.list(items, stored)
+        self.objects.tree.add_typed(Node::List(items), stored)
     }
 }
 

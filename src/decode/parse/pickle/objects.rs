@@ -29,10 +29,6 @@ impl Objects {
         self.tree.as_text(id).filter(|text| text.len() <= SHORT)
     }
 
-    pub fn list(&mut self, items: Vec<Id>, stored: Option<Type>) -> Result<Id> {
-        self.tree.add_typed(Node::List(items), stored)
-    }
-
     /// A class or function in a module.
     pub fn global(&mut self, module: Id, name: Id) -> Result<Option<Id>> {
         let stored = self.short_text(module).map(|module| Type::Global(module.len() as u32));
@@ -115,7 +111,8 @@ impl Objects {
 
     /// What calling a class or function would give.
     pub fn call(&mut self, opcode: u8, callable: Id, arguments: Id) -> Result<Id> {
-        let call = self.list(vec![callable, arguments], Some(Type::Call(opcode)))?;
+        let call =
+            self.tree.add_typed(Node::List(vec![callable, arguments]), Type::Call(opcode))?;
         let few = self.tree.as_list(arguments).filter(|list| list.len() <= MAX_ARGUMENTS);
         if let Some((name, few)) = self.short_text(callable).zip(few) {
             let name = name.replace("__builtin__.", "builtins.").replace("copy_reg.", "copyreg.");
