@@ -106,15 +106,11 @@ fn refuse_if_ours(name: &[u8]) -> Result<()> {
 }
 
 fn unknown_option(command: &Command, name: &[u8]) -> Error {
-    let name = quote_if_needed(name);
-    let hint = match &*name {
-        "--help" => format!("see `help {}`", command.name),
-        _ => did_you_mean(&name, command.all_options().map(|opt| opt.name)).unwrap_or_else(|| {
-            format!(
-                "`help {}` lists the options; to pass it as data, put `--` before it",
-                command.name
-            )
-        }),
+    let (name, help) = (quote_if_needed(name), format!("`help {}`", command.name));
+    let hint = match did_you_mean(&name, command.all_options().map(|opt| opt.name)) {
+        _ if name == "--help" => format!("see {help}"),
+        Some(suggestion) => suggestion,
+        None => format!("{help} lists the options; to pass it as data, put `--` before it"),
     };
     Error::usage(format!("unknown option `{name}`")).try_this(hint)
 }

@@ -13,14 +13,13 @@ use crate::commands::{Options, queries};
 use crate::model::{Effect, Error, ErrorKind, Exit, Reply, Request, Result, StoreMode};
 use crate::render::{Printer, Style, message};
 use crate::syntax::{Word, as_argument};
-use crate::target::Address;
 
 /// It borrows the session, which can therefore do nothing else while replies are due.
 pub struct Batch<'a> {
     pub out: &'a mut Printer,
     pub source: Source,
     pub(super) settings: &'a Settings,
-    pipeline: Pipeline<'a>,
+    pub(super) pipeline: Pipeline<'a>,
     state: &'a mut RemoteState,
     sizes: Option<Box<dyn ReplySizes>>,
 }
@@ -44,11 +43,6 @@ impl<'a> Batch<'a> {
 
     pub fn client(&self) -> &Client {
         &self.pipeline
-    }
-
-    /// See `Driver::only_node_for`.
-    pub(super) fn only_node_for(&mut self, request: &Request) -> Option<Address> {
-        self.pipeline.idle()?.only_node_for(request)
     }
 
     pub fn transaction(&mut self) -> &mut Transaction {

@@ -40,7 +40,7 @@ pub fn run(mut batch: Batch, call: &Call) -> Result<Exit> {
         return save(&mut batch, call, path, options.force);
     }
     check(&mut batch, call).map_err(|error| batch.transaction().refuse(error))?;
-    let only_node = batch.only_node_for(&call.request);
+    let only_node = batch.pipeline.idle().and_then(|client| client.only_node_for(&call.request));
     let ticket = batch.send(call.clone())?;
     let (exit, _) = batch.finish(ticket)?;
     if let Some(node) = only_node {

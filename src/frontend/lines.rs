@@ -61,19 +61,14 @@ impl Lines {
         let line = &self.buffer[self.start..end];
         (self.start, self.searched) = (end, end);
         self.number += 1;
-        if self.number == 1
-            && matches!(
-                line,
-                [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [_, 0, _, 0, ..] | [0, _, 0, ..]
-            )
-        {
+        let number = self.number;
+        if number == 1 && is_utf16(line) {
             return Err(Error::usage(
                 "the script is saved as UTF-16, which cannot spell every key",
             )
             .try_this("save it as UTF-8"));
         }
-        if self.number == 1 && line.trim_ascii().strip_prefix(b"*").and_then(parse::<u32>).is_some()
-        {
+        if number == 1 && line.trim_ascii().strip_prefix(b"*").and_then(parse::<u32>).is_some() {
             return Err(Error::usage(
                 "the script is in Redis's wire protocol, whose values would be run as commands",
             )
@@ -84,19 +79,17 @@ impl Lines {
         let text = line.trim_ascii();
         if text.starts_with(b"#") && text.contains(&b'\r') {
             return Err(Error::usage(format!(
-                "a carriage return stands inside the comment on line {}, and would hide what follows it",
-                self.number
+                "a carriage return stands inside the comment on line {number}, and would hide what follows it"
             ))
             .try_this("end lines with LF or CRLF"));
         }
         if is_memcached_dump(text) {
             return Err(Error::usage(format!(
-                "line {} is in memcached's wire protocol, as in a `memcached-tool dump`, whose values would be run as commands",
-                self.number
+                "line {number} is in memcached's wire protocol, as in a `memcached-tool dump`, whose values would be run as commands"
             ))
             .try_this("`import` takes such a dump"));
         }
-        Ok(Next::Line(self.number, line))
+        Ok(Next::Line(number, line))
     }
 
     fn fill(&mut self) -> Result<()> {
@@ -115,6 +108,10 @@ impl Lines {
         self.has_ended = count == 0;
         Ok(())
     }
+}
+
+fn is_utf16(line: &[u8]) -> bool {
+    matches!(line, [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [_, 0, _, 0, ..] | [0, _, 0, ..])
 }
 
 /// Whether the line is a storage command such as `add KEY FLAGS EXPTIME BYTES`, which is never a

@@ -68,11 +68,9 @@ pub fn from_utf8(encoding: &'static Encoding, has_bom: bool, text: &[u8]) -> Res
         let units = has_bom.then_some(0xfeff).into_iter().chain(text.encode_utf16());
         return Ok(units.flat_map(bytes).collect());
     }
+    let name = encoding.name();
     match encoding.encode(text) {
         (bytes, _, false) => Ok(bytes.into_owned()),
-        _ => Err(Fault::invalid(format_args!(
-            "the text has a character that {} lacks",
-            encoding.name()
-        ))),
+        _ => Err(Fault::invalid(format_args!("the text has a character that {name} lacks"))),
     }
 }

@@ -202,14 +202,11 @@ fn script_call(file: &Path, mut words: Vec<Word>) -> Result<Vec<Word>> {
 
 /// redis-cli replaces the file.
 fn dump_file(name: &OsStr) -> Result<Vec<Word>> {
-    match has_dump_ending(name.as_encoded_bytes())
-        && !name.to_string_lossy().to_lowercase().contains(".jsonl")
-    {
-        true => Ok(vec![Word::bare("--force"), data(name)]),
-        false => Err(Error::usage(
-            "--rdb takes the name of a file that ends in .rdb, .rdb.gz or .rdb.zst",
-        )),
+    let is_archive = name.to_string_lossy().to_lowercase().contains(".jsonl");
+    if has_dump_ending(name.as_encoded_bytes()) && !is_archive {
+        return Ok(vec![Word::bare("--force"), data(name)]);
     }
+    Err(Error::usage("--rdb takes the name of a file that ends in .rdb, .rdb.gz or .rdb.zst"))
 }
 
 fn unquote(word: &mut Word) -> Result<()> {

@@ -198,7 +198,7 @@ impl Browser<'_> {
                         task.pane.job.capture.answer(is_yes)
                     }
                     Some(motion) => task.pane.page.go(motion),
-                    _ if matches!(key, Key::Esc | Key::Char('q')) => task.pane.job.cancel(),
+                    _ if matches!(key, Key::Esc | Key::Char('q')) => task.pane.job.worker.cancel(),
                     _ => {}
                 }
                 self.state.overlay = Some(Overlay::Task(task));

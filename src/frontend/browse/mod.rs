@@ -67,7 +67,7 @@ pub fn run(session: &mut Session, arguments: &[Bytes]) -> Result<Exit> {
     {
         // A change that was cut short says how far it got.
         let job = &task.pane.job;
-        job.cancel();
+        job.worker.cancel();
         job.ended(CLEANUP_TIME);
         let messages = styled::lines(&job.capture.lock().messages);
         messages.iter().for_each(|line| message::note(&line.to_string()));

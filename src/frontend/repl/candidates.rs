@@ -1,7 +1,6 @@
 //! Turns what Tab found into a listing and a replacement for the typed word.
 
-use std::collections::BTreeMap;
-
+use itertools::Itertools;
 use rustyline::completion::Pair;
 use unicode_width::UnicodeWidthStr;
 
@@ -111,17 +110,14 @@ fn listing(candidates: &[Candidate], shared: usize) -> Vec<String> {
     {
         return candidates.iter().map(shown).collect();
     }
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for candidate in candidates {
-        groups.entry(folded(&candidate.bytes, shared)).or_default().push(candidate);
-    }
+    let groups = candidates.iter().into_group_map_by(|candidate| folded(&candidate.bytes, shared));
     let row = |(label, group): (Bytes, Vec<_>)| match group[..] {
         [only] => (shown(only), 1),
         _ => {
             (format!("{} ({})", as_argument(&label), format_count(group.len() as u64)), group.len())
         }
     };
-    let mut rows: Vec<_> = groups.into_iter().take(MOST_LISTED).map(row).collect();
+    let mut rows: Vec<_> = groups.into_iter().sorted().take(MOST_LISTED).map(row).collect();
     let left = candidates.len() - rows.iter().map(|(_, count)| count).sum::<usize>();
     rows.extend((left > 0).then(|| (format!("({} more)", format_count(left as u64)), left)));
     rows.into_iter().map(|(text, _)| text).collect()

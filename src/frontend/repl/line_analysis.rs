@@ -116,9 +116,10 @@ impl LineAnalysis {
         let mut parses = Parses::new(&signature.usage);
         let (mut awaited, mut first_key, mut options_ended) = (None::<&Parameter>, None, false);
         for word in &words[signature.name_length..] {
+            let flag = signature.options.iter().find(|option| option.matches(&word.bytes));
             let role = if awaited.take().is_some() {
                 Role::Data
-            } else if !options_ended && let Some(flag) = signature.flag(word) {
+            } else if let Some(flag) = flag.filter(|_| !options_ended && !word.quoted) {
                 awaited =
                     Some(flag).filter(|flag| flag.value.is_some() && !word.bytes.contains(&b'='));
                 if flag.matches(b"--file") && parses.expected().any(|term| term.text == "value") {

@@ -124,7 +124,10 @@ impl<'a> Repl<'a> {
         };
         let result = match flow {
             Ok(Flow::Front(Directive::Exit, _)) => return ControlFlow::Break(()),
-            Ok(Flow::Front(Directive::Clear, _)) => self.clear(),
+            Ok(Flow::Front(Directive::Clear, _)) => {
+                let out = &mut self.session.out;
+                out.print_text(if out.is_terminal() { CLEAR } else { "" }).map(|()| Exit::Done)
+            }
             Ok(Flow::Front(Directive::Pager, words)) => self.switch_pager(&words),
             Ok(Flow::Front(Directive::Browse, words)) => {
                 self.forget_keys();
@@ -175,11 +178,6 @@ impl<'a> Repl<'a> {
             (!words.is_empty()).then(|| String::from_utf8_lossy(&words.join(&b' ')).into_owned());
         self.wants_pager = switch("Paging", self.wants_pager, word.as_deref())?;
         Ok(Exit::Done)
-    }
-
-    fn clear(&mut self) -> Result<Exit> {
-        let out = &mut self.session.out;
-        out.print_text(if out.is_terminal() { CLEAR } else { "" }).map(|()| Exit::Done)
     }
 }
 

@@ -94,8 +94,4 @@ impl Signature {
             writes: tool.writes,
         }
     }
-
-    pub fn flag(&self, word: &Word) -> Option<&Parameter> {
-        self.options.iter().find(|option| !word.quoted && option.matches(&word.bytes))
-    }
 }

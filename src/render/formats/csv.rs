@@ -32,7 +32,7 @@ impl Encoder for Csv {
     }
 
     fn report(&self, report: &Report, sink: Sink) -> io::Result<()> {
-        self.reply(&report.spreadsheet(), sink)
+        self.reply(&report.spreadsheet.clone().unwrap_or_else(|| report.flat()), sink)
     }
 
     fn failure(&self, _: &Error, sink: Sink) -> io::Result<()> {

@@ -56,10 +56,6 @@ impl Report {
             _ => None,
         }
     }
-
-    pub fn spreadsheet(&self) -> Reply {
-        self.spreadsheet.clone().unwrap_or_else(|| self.flat())
-    }
 }
 
 /// The columns are `section`, `name` for each section's first column, and then all the others.

@@ -14,7 +14,8 @@ use crate::syntax::Word;
 pub struct Job {
     pub capture: Capture,
     ended: Receiver<Ended>,
-    worker: Worker,
+    /// Cancelling it acts as Ctrl-C does. The command then ends, and says how far it got.
+    pub worker: Worker,
 }
 
 pub struct Ended {
@@ -31,11 +32,6 @@ impl Job {
             let _ = sender.send(Ended { session, exit });
         })?;
         Ok(Self { capture, ended, worker })
-    }
-
-    /// Acts as Ctrl-C does. The command then ends, and says how far it got.
-    pub fn cancel(&self) {
-        self.worker.cancel();
     }
 
     /// Whether there is a result, or else an error.

@@ -142,7 +142,7 @@ impl Keyspace {
     pub fn selected_key(&self) -> Option<&[u8]> {
         match (self.focus, &self.matches) {
             (Pane::Tree, _) => None,
-            (Pane::Value, _) => self.value.key(),
+            (Pane::Value, _) => self.value.key.as_deref(),
             (Pane::Keys, Some(matches)) => matches.selected(),
             (Pane::Keys, None) => self.keys.selected(),
         }

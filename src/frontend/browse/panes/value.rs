@@ -27,7 +27,7 @@ const MAX_MEMBER_BYTES: usize = 16 << 20;
 
 pub struct ValuePane {
     pub reader: ValueReader,
-    key: Option<Bytes>,
+    pub key: Option<Bytes>,
     /// The user's options for decoding, which apply unless `shows_hex`.
     decoding: Decoding,
     pub shows_hex: bool,
@@ -60,10 +60,6 @@ impl ValuePane {
             content: note(Vec::new()),
             is_waiting: false,
         }
-    }
-
-    pub fn key(&self) -> Option<&[u8]> {
-        self.key.as_deref()
     }
 
     /// Reads the key, unless it is shown already.
@@ -131,7 +127,7 @@ impl ValuePane {
         self.content = match (body, std::mem::replace(&mut self.content, note(Vec::new()))) {
             (Body::Value(mut document, extent), old) => {
                 if let Content::Text(old, _) = old {
-                    document.page.scroll_as(&old.page);
+                    document.page.first = old.page.first;
                 }
                 Content::Text(document, extent)
             }

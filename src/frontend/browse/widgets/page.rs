@@ -15,7 +15,8 @@ pub struct Page {
     rows: Vec<Line<'static>>,
     /// Long lines are cut, as suits columns.
     is_unwrapped: bool,
-    first: usize,
+    /// The first row in view.
+    pub first: usize,
     area: Rect,
 }
 
@@ -30,10 +31,6 @@ impl Page {
 
     pub fn into_lines(self) -> Vec<Line<'static>> {
         self.lines
-    }
-
-    pub fn scroll_as(&mut self, other: &Self) {
-        self.first = other.first;
     }
 
     /// Keeps the position.
