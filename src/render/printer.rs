@@ -13,7 +13,7 @@ use super::report::Report;
 use super::style::Style;
 use super::{message, terminal, values};
 use crate::decode::ValueView;
-use crate::model::{Error, Format, Layout, Reply, Result, Value};
+use crate::model::{Error, Layout, Reply, Result, Value};
 use crate::syntax::escape_controls;
 
 /// Freeing this many items takes long enough that the next prompt, or the exit, should not wait.
@@ -150,12 +150,11 @@ impl Printer {
         self.print_text(if matches!(value.bytes.last(), None | Some(b'\n')) { "" } else { "\n" })
     }
 
-    /// Prints data that has a text format of its own: `text`, unless the output format has a
-    /// syntax that this would break.
+    /// Prints data that has a text format of its own: `text`, if the output format takes any text.
     pub fn print_in_own_format(&mut self, text: &str, data: Reply) -> Result<()> {
-        match self.style.format {
-            Format::Table | Format::Plain => self.print_bytes(text.as_bytes()),
-            Format::Json | Format::Csv => self.print(data),
+        match encoder(self.style.format).takes_any_text() {
+            true => self.print_bytes(text.as_bytes()),
+            false => self.print(data),
         }
     }
 

@@ -31,6 +31,11 @@ pub struct Sink<'a> {
 pub trait Encoder {
     fn layout(&self) -> Layout;
 
+    /// Whether it has no syntax that text in another format, such as Prometheus's, would break.
+    fn takes_any_text(&self) -> bool {
+        false
+    }
+
     fn reply(&self, reply: &Reply, sink: Sink) -> io::Result<()>;
 
     fn report(&self, report: &Report, sink: Sink) -> io::Result<()>;

@@ -16,6 +16,10 @@ impl Encoder for Plain {
         Layout::Flat
     }
 
+    fn takes_any_text(&self) -> bool {
+        true
+    }
+
     fn reply(&self, reply: &Reply, sink: Sink) -> io::Result<()> {
         write(reply, sink.style, sink.out)
     }

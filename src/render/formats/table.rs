@@ -26,6 +26,10 @@ impl Encoder for Table {
         Layout::Page
     }
 
+    fn takes_any_text(&self) -> bool {
+        true
+    }
+
     fn reply(&self, reply: &Reply, mut sink: Sink) -> io::Result<()> {
         write(reply, &mut sink)
     }
