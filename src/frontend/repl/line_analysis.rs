@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::grammar::{Parses, Term};
+use super::grammar::Parses;
 use super::signature::Signature;
 use crate::commands;
 use crate::engine::help::{Entry, FILE, Parameter};
@@ -130,7 +130,11 @@ impl LineAnalysis {
                 options_ended = true;
                 Role::Option
             } else {
-                parses.take(&word.bytes).map_or(Role::Data, role_of)
+                match parses.take(&word.bytes) {
+                    Some(term) if term.is_keyword() => Role::Keyword,
+                    Some(term) if names_key(&term.text) => Role::Key,
+                    _ => Role::Data,
+                }
             };
             if role == Role::Key {
                 first_key.get_or_insert(&word.bytes);
@@ -153,14 +157,6 @@ impl LineAnalysis {
         if !options_ended {
             self.options.clone_from(&signature.options);
         }
-    }
-}
-
-fn role_of(term: &Term) -> Role {
-    match term.is_keyword() {
-        true => Role::Keyword,
-        false if names_key(&term.text) => Role::Key,
-        false => Role::Data,
     }
 }
 
