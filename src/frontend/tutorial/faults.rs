@@ -5,7 +5,7 @@ use fastrand::Rng;
 use super::checker::{Checker, request};
 use super::task::Fault;
 use crate::backend::Client;
-use crate::engine::Session;
+
 use crate::model::Result;
 
 pub const STUCK_SUBSCRIBER: &str = "mailer";
@@ -32,7 +32,7 @@ pub struct Application {
 
 impl Application {
     /// Causes the fault, whatever the learner has done to it so far.
-    pub fn cause(&mut self, fault: Fault, checker: &mut Checker, session: &Session) -> Result<()> {
+    pub fn cause(&mut self, fault: Fault, checker: &mut Checker) -> Result<()> {
         if fault != Fault::StuckSubscriber {
             self.subscribers.clear();
         }
@@ -43,14 +43,14 @@ impl Application {
                 checker.ask_all(lines)?;
             }
             Fault::SlowCommand => drop(checker.ask_all(["delete searches", FILL_LIST])?),
-            Fault::StuckSubscriber => self.block_subscriber(checker, session)?,
+            Fault::StuckSubscriber => self.block_subscriber(checker)?,
             Fault::StaleValue => drop(checker.ask_all(customer_data())?),
         }
         // Neither these commands nor an earlier lesson's belong in the slow log.
         checker.ask("slowlog reset")?;
         if fault == Fault::SlowCommand {
             let sort = "sort searches limit 0 10 alpha";
-            connect(session, "storefront", &[sort; 3])?;
+            connect(checker, "storefront", &[sort; 3])?;
         }
         Ok(())
     }
@@ -66,14 +66,14 @@ impl Application {
     }
 
     /// Connections that are still there are kept, so that an ID that the learner has seen holds.
-    fn block_subscriber(&mut self, checker: &mut Checker, session: &Session) -> Result<()> {
+    fn block_subscriber(&mut self, checker: &mut Checker) -> Result<()> {
         // By default Redis disconnects a subscriber that is 8 MB behind for a minute.
         checker.ask("config set client-output-buffer-limit 'pubsub 0 0 0'")?;
         if checker.client_id(HEALTHY_SUBSCRIBER)?.is_none() {
-            self.subscribers.push(connect(session, HEALTHY_SUBSCRIBER, &["subscribe prices"])?);
+            self.subscribers.push(connect(checker, HEALTHY_SUBSCRIBER, &["subscribe prices"])?);
         }
         if checker.client_id(STUCK_SUBSCRIBER)?.is_none() {
-            self.subscribers.push(connect(session, STUCK_SUBSCRIBER, &["subscribe orders"])?);
+            self.subscribers.push(connect(checker, STUCK_SUBSCRIBER, &["subscribe orders"])?);
             checker.ask(PUBLISH)?;
         }
         Ok(())
@@ -90,8 +90,8 @@ pub fn complete_answer(answer: &str, checker: &mut Checker) -> Result<String> {
 }
 
 /// A client of this name that has run the lines.
-fn connect(session: &Session, name: &str, lines: &[&str]) -> Result<Client> {
-    let mut client = session.reopen_untraced();
+fn connect(checker: &Checker, name: &str, lines: &[&str]) -> Result<Client> {
+    let mut client = checker.0.reopen();
     for line in [&*format!("client setname {name}")].iter().chain(lines) {
         client.call(request(&client, line)?)?;
     }

@@ -194,7 +194,7 @@ impl Tutorial<'_> {
         };
         let Lesson { title, fault, tasks } = self.lessons[self.lesson];
         if let Some(fault) = fault {
-            self.application.cause(*fault, &mut self.checker, self.repl.session)?;
+            self.application.cause(*fault, &mut self.checker)?;
         }
         self.checker.ask_all(task.setup)?;
         self.repl.forget_keys();
