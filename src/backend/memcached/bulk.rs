@@ -91,10 +91,8 @@ impl Batch<'_> {
     }
 
     fn find_passing(&mut self, indexes: &[usize], with_value: bool) -> Result<Vec<Found>> {
-        let peeks = indexes
-            .iter()
-            .map(|index| Request::Peek { key: self.keys[*index].clone(), with_value });
-        let replies = (self.server as &mut dyn Backend).call_all(peeks);
+        let peek = |index: &usize| Request::Peek { key: self.keys[*index].clone(), with_value };
+        let replies = (self.server as &mut dyn Backend).call_all(indexes.iter().map(peek));
         let mut passing = Vec::new();
         for (&index, reply) in indexes.iter().zip(replies) {
             let Reply::Item(item) = reply? else { continue };

@@ -42,7 +42,8 @@ pub fn read(connection: &mut Connection) -> Result<Vec<Event>, Fault> {
         } else if let Some(operation) = parse_entry(line) {
             add(&mut events, operation, field(line, b"size=") == Some(b"0"));
         }
-        let awaits_more = last(&events).is_some_and(may_be_continued);
+        let command = last(&events).map(|operation| &operation.words[0][..]);
+        let awaits_more = matches!(command, Some(b"get" | b"replace" | b"append" | b"prepend"));
         let timeout = deadline.saturating_duration_since(Instant::now());
         let is_done = match connection.waiting_on() {
             Some(socket) => {
@@ -91,10 +92,6 @@ fn add(events: &mut Vec<Event>, mut operation: Operation, is_empty: bool) {
         }
     }
     events.push(Event::Operation(operation));
-}
-
-fn may_be_continued(operation: &Operation) -> bool {
-    matches!(&operation.words[0][..], b"get" | b"replace" | b"append" | b"prepend")
 }
 
 fn last(events: &[Event]) -> Option<&Operation> {

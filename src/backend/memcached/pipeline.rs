@@ -75,11 +75,10 @@ impl Backend for Server {
     }
 }
 
-fn enqueue(server: &mut Server, request: Arc<Request>, progress: Progress) {
-    let progress = match progress {
-        Progress::Done(Err(error)) => Progress::Done(Err(with_outcome(error, &request))),
-        progress => progress,
-    };
+fn enqueue(server: &mut Server, request: Arc<Request>, mut progress: Progress) {
+    if let Progress::Done(Err(error)) = &mut progress {
+        *error = with_outcome(error.clone(), &request);
+    }
     server.pending.push_back((request, progress));
 }
 

@@ -51,10 +51,8 @@ impl Pool {
     /// Lists the members, unless the list is younger than `max_age` or requests are in flight.
     fn refresh(&mut self, max_age: Duration) -> Result<()> {
         let is_fixed = self.target.servers.configuration_endpoint().is_none();
-        if self
-            .listed_at
-            .is_some_and(|at| is_fixed || !self.pending.is_empty() || at.elapsed() < max_age)
-        {
+        let must_stay = is_fixed || !self.pending.is_empty();
+        if self.listed_at.is_some_and(|at| must_stay || at.elapsed() < max_age) {
             return Ok(());
         }
         let membership = Membership::of(&self.target)?;

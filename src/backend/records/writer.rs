@@ -62,24 +62,26 @@ impl Writer {
             self.destination.clock =
                 Clock::compare(|| self.importer.server_times(&mut self.destination));
         }
-        let now = Timestamp::now();
-        self.pipelined(records, |writer, record| {
-            let size = writer.prefix.len() + record.key.len() + record.content.weight();
-            writer.put(record, now)?;
-            let size = writer.capabilities.footprint(size as u64);
-            let is_due = writer.evictions.as_mut().is_some_and(|watch| watch.add(size));
-            if is_due && !writer.destination.policy.allow_eviction {
-                writer.check_evictions(SPOT_CHECK_KEYS)?;
+        let (now, count) = (Timestamp::now(), records.len());
+        for record in records {
+            let size = self.prefix.len() + record.key.len() + record.content.weight();
+            self.put(record, now)?;
+            let size = self.capabilities.footprint(size as u64);
+            let is_due = self.evictions.as_mut().is_some_and(|watch| watch.add(size));
+            if is_due && !self.destination.policy.allow_eviction {
+                self.check_evictions(SPOT_CHECK_KEYS)?;
             }
-            Ok(())
-        })
+        }
+        // Only the replies to earlier batches are taken.
+        self.destination.receive(count)
     }
 
     /// As `write`, for keys that the source no longer has. No key may be half written.
     pub fn delete(&mut self, keys: Vec<Bytes>) -> Result<()> {
-        self.pipelined(keys, |Self { destination, prefix, .. }, key| {
-            destination.send_deletion([&prefix[..], &key].concat())
-        })
+        for key in &keys {
+            self.destination.send_deletion([&self.prefix[..], key].concat())?;
+        }
+        self.destination.receive(keys.len())
     }
 
     /// Waits for every reply, and fails if a write so far may have been lost to a failover or an
@@ -120,17 +122,6 @@ impl Writer {
     /// How many keys the destination has evicted meanwhile. `None` if it gives no statistics.
     pub fn evicted(&self) -> Option<u64> {
         self.evictions.as_ref().map_or(Some(0), |watch| watch.sees_all.then_some(watch.evicted))
-    }
-
-    /// Sends a batch, and then takes the replies to the batches before it.
-    fn pipelined<T>(
-        &mut self,
-        batch: Vec<T>,
-        send: impl Fn(&mut Self, T) -> Result<()>,
-    ) -> Result<()> {
-        let count = batch.len();
-        batch.into_iter().try_for_each(|item| send(self, item))?;
-        self.destination.receive(count)
     }
 
     fn put(&mut self, mut record: Record, now: Timestamp) -> Result<()> {

@@ -110,15 +110,11 @@ impl Nodes {
 
 /// One connection, for requests about one key. Each method takes one round trip.
 pub struct KeyLink<'a> {
-    connection: &'a mut Connection,
+    pub connection: &'a mut Connection,
     is_asking: bool,
 }
 
 impl KeyLink<'_> {
-    pub fn allows_multi(&self) -> bool {
-        self.connection.allows_multi
-    }
-
     /// The requests see one state of the key. This ends a WATCH.
     pub fn call_isolated(&mut self, requests: Vec<Request>) -> Attempt<Vec<Reply>> {
         self.ask([requests])?.remove(0)

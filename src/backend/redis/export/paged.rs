@@ -26,7 +26,7 @@ pub struct PagedRead<'a> {
 impl PagedRead<'_> {
     pub fn read(&mut self, link: &mut KeyLink, parts: &mut Parts) -> Attempt<()> {
         let watch = Request::read(words!["WATCH", self.key]);
-        if link.allows_multi() && link.call_optional([watch])?[0].is_some() {
+        if link.connection.allows_multi && link.call_optional([watch])?[0].is_some() {
             let read = self.read_ttl(link, parts).and_then(|_| self.pass(link, Some(parts), None));
             return read.and(link.check_watch());
         }
