@@ -89,7 +89,8 @@ fn commands_that_were_refused_are_sent_again_without_pauses_once_the_cluster_is_
     let seed = cluster.seed();
     // The slot of `b`.
     seed.raw("cluster delslots 3300\r\n");
-    let running = seed.cachectl().stdin(lines(1000, |n| format!("set {{b}}{n} 1"))).spawn();
+    let mut running = seed.cachectl().spawn();
+    running.send(&lines(1000, |n| format!("set {{b}}{n} 1")));
     wait_until("a write was refused", || seed.raw("client list\r\n").contains("cmd=set"));
     seed.raw("cluster addslots 3300\r\n");
     let start = Instant::now();

@@ -217,8 +217,9 @@ fn the_first_ttl_in_a_database_is_copied_with_its_value() {
         let server = server_with(&[]);
         server.run("set k old").ok();
         server.run("set other 1").ok();
-        let archive =
-            export_during(&server, "default", ("GETRANGE", |number| number == 1), change).ok();
+        let outcome = export_during(&server, "default", ("GETRANGE", |number| number == 1), change);
+        // A pattern that matches no key is exit code 1.
+        let archive = outcome.exits(change.contains("del").into());
         let line = archive.lines().nth(1).unwrap();
         assert!(line.ends_with(ending), "{line}");
         assert_eq!(line.contains("expires_at"), change.contains("600"), "{line}");
