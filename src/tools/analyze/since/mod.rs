@@ -27,7 +27,7 @@ use saved::Saved;
 pub enum Baseline {
     File {
         earlier: Earlier,
-        prefixes: BothSides,
+        prefixes: Box<BothSides>,
     },
     /// `unmatched` has the rows whose pattern no key has matched so far.
     Report {
@@ -63,7 +63,7 @@ impl Baseline {
         }
         let (origin, total) = (Some(origin), prefixes.keys.total());
         let earlier = Earlier { origin, total, has_sizes, estimates_sizes: true, is_sample: false };
-        Ok(Self::File { earlier, prefixes })
+        Ok(Self::File { earlier, prefixes: prefixes.into() })
     }
 
     pub fn software(&self) -> Option<Software> {
