@@ -1,14 +1,16 @@
 //! Reads memcached's items node by node, since a pool may hold several copies of a key.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::replies::item_in;
+use super::round::Round;
 use super::server::{Server, home_among, servers_of};
 use super::wire::check_key;
 use crate::backend::records::Batcher;
 use crate::backend::{Backend, Driver, Scan};
-use crate::model::record::{Content, Record, Timestamp};
+
 use crate::model::{Bytes, Item, KeyInfo, Request, Result};
 use crate::net::interrupt;
 use crate::syntax::Glob;
@@ -18,7 +20,7 @@ pub const COPIES_DIFFER: &str = "its copies differ between nodes; name the pool'
 struct PoolExport<'a> {
     pool: &'a mut dyn Backend,
     nodes: Vec<Server>,
-    in_flight: VecDeque<Pending>,
+    round: Round,
 }
 
 /// A key that has been asked of the node that listed it, and of the other nodes that may have it.
@@ -27,7 +29,6 @@ struct Pending {
     node: usize,
     /// Where the pool's hash puts it, if there is one.
     home: Option<usize>,
-    at: Timestamp,
 }
 
 /// What a key's other copies mean for the one at hand.
@@ -40,27 +41,19 @@ enum CopyStatus {
 }
 
 pub fn read(pool: &mut dyn Driver, pattern: &Glob, out: &mut Batcher) -> Result<()> {
-    let mut reader = PoolExport { nodes: servers_of(pool)?, pool, in_flight: VecDeque::new() };
+    let mut reader = PoolExport { nodes: servers_of(pool)?, pool, round: Round::new() };
 
     let query = Scan { pattern: pattern.clone(), ..Scan::default() };
     for node in 0..reader.nodes.len() {
-        for page in reader.nodes[node].scan(&query)? {
-            let (mut keys, most) = (page?.into_iter(), out.most_keys);
-            while keys.len() > 0 {
-                reader.ask_for(node, keys.by_ref().take(most), out)?;
-                // The server works on these keys while the ones before are dealt with.
-                reader.receive_until(most, out)?;
-            }
+        let mut keys = reader.nodes[node].scan(&query)?.flatten_ok().peekable();
+        while keys.peek().is_some() {
+            let round = keys.by_ref().take(reader.round.length(out)).try_collect()?;
+            let asked = reader.ask_for(node, round, out)?;
+            reader.receive(asked, out)?;
             interrupt::check()?;
         }
     }
-    reader.receive_until(0, out)
-}
-
-/// The item's TTL counts from `asked_at`.
-pub fn record(key: Bytes, item: Item, asked_at: Timestamp) -> Record {
-    let content = Content::String { value: item.value.bytes, flags: item.value.flags.unwrap_or(0) };
-    Record::whole(key, item.ttl.map(|ttl| asked_at.after(ttl)), content)
+    Ok(())
 }
 
 /// The other nodes whose copy could be the one to export.
@@ -72,10 +65,11 @@ impl PoolExport<'_> {
     fn ask_for(
         &mut self,
         node: usize,
-        keys: impl Iterator<Item = KeyInfo>,
+        keys: Vec<KeyInfo>,
         out: &mut Batcher,
-    ) -> Result<()> {
-        let at = Timestamp::now();
+    ) -> Result<Vec<Pending>> {
+        self.round.begin();
+        let mut asked = Vec::new();
         for KeyInfo { key, .. } in keys {
             // The binary protocol can store a key that the text protocol cannot name.
             if let Err(error) = check_key(&key) {
@@ -88,27 +82,22 @@ impl PoolExport<'_> {
                 self.nodes[holder].send(request.clone())?;
             }
             self.nodes[node].send(request)?;
-            self.in_flight.push_back(Pending { key, node, home, at });
+            asked.push(Pending { key, node, home });
         }
         self.nodes.iter_mut().for_each(|node| node.flush());
-        Ok(())
+        Ok(asked)
     }
 
-    /// Takes answers until at most `most` keys are awaited.
-    fn receive_until(&mut self, most: usize, out: &mut Batcher) -> Result<()> {
-        while self.in_flight.len() > most
-            && let Some(pending) = self.in_flight.pop_front()
-        {
+    fn receive(&mut self, asked: Vec<Pending>, out: &mut Batcher) -> Result<()> {
+        for pending in asked {
             let item = item_in(self.nodes[pending.node].receive()?);
             match (self.status(&pending, item.as_deref())?, item) {
                 (_, None) | (CopyStatus::Duplicate, _) => {}
                 (CopyStatus::Conflict(reason), _) => out.leave_out(pending.key, reason)?,
-                (CopyStatus::Exported, Some(item)) => {
-                    out.push(record(pending.key, *item, pending.at))?
-                }
+                (CopyStatus::Exported, Some(item)) => self.round.add(pending.key, *item, out)?,
             }
         }
-        Ok(())
+        self.round.end(out)
     }
 
     /// Compares the item with the other nodes' replies.

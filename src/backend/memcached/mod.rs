@@ -20,6 +20,7 @@ mod placement;
 mod pool;
 mod rename;
 mod replies;
+mod round;
 mod server;
 mod settings;
 mod statistics;

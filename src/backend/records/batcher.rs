@@ -11,6 +11,9 @@ use crate::net::interrupt;
 /// The target size, in bytes, of a batch and of one page of a large key.
 pub const BATCH_WEIGHT: usize = 512 << 10;
 
+/// The most keys of a batch.
+pub const BATCH_KEYS: usize = 1000;
+
 #[derive(Default)]
 pub struct Batch {
     pub records: Vec<Record>,
@@ -53,6 +56,12 @@ impl Batcher {
             self.flush()?;
         }
         Ok(())
+    }
+
+    /// Whether batches are small, as under `--rate`. A key should then not be read long before it
+    /// is written.
+    pub(in crate::backend) fn is_paced(&self) -> bool {
+        self.most_keys < BATCH_KEYS
     }
 
     /// Fails after Ctrl-C, so a reader stops at its next batch.

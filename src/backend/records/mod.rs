@@ -11,7 +11,7 @@ mod key_reader;
 
 mod writer;
 
-pub use batcher::{BATCH_WEIGHT, Batch, Batcher};
+pub use batcher::{BATCH_KEYS, BATCH_WEIGHT, Batch, Batcher};
 pub(super) use clock::Clock;
 pub(super) use destination::{Destination, Outcome};
 pub use destination::{Policy, Tally};

@@ -7,7 +7,7 @@ use std::thread::{self, JoinHandle};
 
 use super::databases;
 use crate::archive::{Databases, Header};
-use crate::backend::records::{Batch, Batcher};
+use crate::backend::records::{BATCH_KEYS, Batch, Batcher};
 use crate::backend::{Client, FileFormat};
 use crate::model::record::Timestamp;
 use crate::model::{Error, Result};
@@ -15,7 +15,6 @@ use crate::target::file_named_by;
 use crate::tools::selection::{KeyList, KeyOptions, KeySelection};
 use crate::tools::{Context, Pace, Stdin};
 
-const MOST_KEYS: usize = 1000;
 /// How many keys of a list are asked for together.
 const KEYS_BY_NAME: usize = 10_000;
 
@@ -135,7 +134,7 @@ impl Source {
         let created_at = written_at.unwrap_or_else(Timestamp::now);
         let header = Header { created_at, prefix, databases: databases.clone() };
         let (pace, (sender, batches)) = (Pace::new(scope.rate), mpsc::sync_channel(2));
-        let reader = SourceThread { keys: keys.clone(), most_keys: pace.batch(MOST_KEYS), sender };
+        let reader = SourceThread { keys: keys.clone(), most_keys: pace.batch(BATCH_KEYS), sender };
         let reader = thread::Builder::new().spawn(move || reader.read(client, &databases));
         let reader = reader.map_err(|error| Error::local("start a thread", &error))?;
         Ok(Self { header, written_at, expected, keys, batches, reader: Some(reader), pace })

@@ -110,3 +110,21 @@ fn a_reader_that_pauses_shortens_no_ttl() {
     let early_by = 4_000_000_000_000 - expiries.iter().min().unwrap();
     assert!(early_by < 2500, "{early_by} ms");
 }
+
+#[test]
+fn a_reader_that_pauses_shortens_no_ttl_of_memcached() {
+    let server = Server::memcached();
+    let value = "v".repeat(20_000);
+    server
+        .script((0..1500).map(|key| format!("set {key} {value} --ttl 1h\n")).collect::<String>())
+        .ok();
+    let stored_at = std::time::UNIX_EPOCH.elapsed().unwrap().as_millis() as u64;
+    let unpaused = server.run("export -").ok();
+    let paused = server.cachectl().line("export -").in_shell("cachectl | { sleep 6; cat; }").ok();
+    let earliest = |archive: &str| {
+        let expiry = |line: &str| line.parse::<serde_json::Value>().unwrap()["expires_at"].as_u64();
+        archive.lines().filter_map(expiry).min().unwrap()
+    };
+    assert!(earliest(&unpaused) > stored_at);
+    assert!(earliest(&unpaused).saturating_sub(earliest(&paused)) < 3000);
+}

@@ -5,18 +5,20 @@ mod changes;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::export::{COPIES_DIFFER, record};
+use super::export::COPIES_DIFFER;
 use super::replies::item_in;
+use super::round::Round;
 use super::server::{Server, home_among, servers_of};
 use crate::backend::records::{Batcher, Listeners, ReadKeys};
 use crate::backend::{Backend, Driver};
-use crate::model::record::Timestamp;
+
 use crate::model::{Bytes, ErrorKind, Request, Result};
 
 pub struct NamedItems {
     pool: Box<dyn Driver>,
     /// Empty until the first read, and after an error.
     nodes: Vec<Server>,
+    round: Round,
 }
 
 impl ReadKeys for NamedItems {
@@ -28,9 +30,12 @@ impl ReadKeys for NamedItems {
         if self.nodes.is_empty() {
             self.nodes = servers_of(&mut *self.pool)?;
         }
-        let mut absent = Vec::new();
-        for batch in keys.chunks(out.most_keys) {
-            self.read_batch(batch, out, &mut absent).inspect_err(|_| self.nodes.clear())?;
+        let (mut absent, mut unread) = (Vec::new(), &keys[..]);
+        while !unread.is_empty() {
+            let batch;
+            (batch, unread) = unread.split_at(unread.len().min(self.round.length(out)));
+            self.read_batch(batch, out, &mut absent)
+                .inspect_err(|_| (self.nodes, self.round) = (Vec::new(), Round::new()))?;
         }
         Ok(absent)
     }
@@ -38,7 +43,7 @@ impl ReadKeys for NamedItems {
 
 impl NamedItems {
     pub fn new(pool: Box<dyn Driver>) -> Self {
-        Self { pool, nodes: Vec::new() }
+        Self { pool, nodes: Vec::new(), round: Round::new() }
     }
 
     fn read_batch(
@@ -47,7 +52,7 @@ impl NamedItems {
         out: &mut Batcher,
         absent: &mut Vec<Bytes>,
     ) -> Result<()> {
-        let asked_at = Timestamp::now();
+        self.round.begin();
         let mut asked = Vec::new();
         for key in keys {
             match self.ask(key) {
@@ -65,10 +70,10 @@ impl NamedItems {
             match copies.pop() {
                 None => absent.push(key),
                 Some(_) if !copies.is_empty() => out.leave_out(key, COPIES_DIFFER)?,
-                Some(item) => out.push(record(key, *item, asked_at))?,
+                Some(item) => self.round.add(key, *item, out)?,
             }
         }
-        Ok(())
+        self.round.end(out)
     }
 
     /// Asks the node that the pool's hash names, or else every node. Returns their positions.

@@ -9,7 +9,7 @@ use super::guesses::Guesses;
 use super::nodes::{Nodes, Route};
 use super::replies::{self, Attempt, Failure, malformed, strings, unsigned};
 use super::single;
-use super::size::{LONGEST_PAGE, REPLY_BUDGET, SMALL};
+use super::size::{REPLY_BUDGET, SMALL};
 use super::step::{Memory, Next, ReadStep};
 use super::whole::{Found, TtlSource, WholeRead};
 use crate::backend::records::Batcher;
@@ -69,12 +69,12 @@ impl BatchReader {
         for key in keys {
             let step = self.guesses.first_step();
             self.unsent.push_back(Task { key, step, route: Route::Owner, retries: 0 });
-            // Under --rate a key is not read long before it is written.
-            if out.most_keys < LONGEST_PAGE && self.unsent.len() >= out.most_keys {
+
+            if out.is_paced() && self.unsent.len() >= out.most_keys {
                 self.finish(out)?;
             }
         }
-        if out.most_keys < LONGEST_PAGE { Ok(()) } else { self.send_all(out) }
+        if out.is_paced() { Ok(()) } else { self.send_all(out) }
     }
 
     pub fn finish(&mut self, out: &mut Batcher) -> Result<()> {
