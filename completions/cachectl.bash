@@ -147,6 +147,7 @@ grep|--count||Print each key that has a match with the number of its matching li
 grep|--match|=|Only the keys that match a glob, as in ’session:*’; may be repeated
 grep|--keys-from|=<file>|Only the keys in this file, one on each line as `keys` prints them; - is stdin
 grep|--keys-from=|=<file>|
+grep|--all-databases||Search every database; each row starts with its number
 grep|--type|=|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
 grep|--no-ttl||Only keys that never expire
 grep|--min-size|=|Only keys that take at least this much memory, such as 10kb
@@ -156,17 +157,18 @@ grep|--rate|=|Handle at most this many keys a second
 grep|--snapshot||Read one moment’s state from a dump that each primary streams; the server forks for it
 start|analyze|analyze|Report what fills the cache: types, prefixes, the biggest keys, sizes, expiries and idle times
 analyze|--match|=|A further glob; may be repeated, and a key must match one of them
-analyze|--top|=|How many of the biggest keys to show, and how many prefixes on each level
-analyze|--depth|=|How many levels of prefixes to show
-analyze|--sample|=|Measure only this many keys, and estimate the totals from them
-analyze|--since|=<file>|Show what grew and shrank since this dump, archive or saved `analyze --json`
-analyze|--since=|=<file>|
+analyze|--all-databases||The keys of every database together
 analyze|--type|=|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
 analyze|--no-ttl||Only keys that never expire
 analyze|--min-size|=|Only keys that take at least this much memory, such as 10kb
 analyze|--idle|=|Only keys that are known to be unused for this long, such as 7d
 analyze|--ignore-saves||Trust Redis’s idle times, although it records no reads during a background save
 analyze|--rate|=|Handle at most this many keys a second
+analyze|--top|=|How many of the biggest keys to show, and how many prefixes on each level
+analyze|--depth|=|How many levels of prefixes to show
+analyze|--sample|=|Measure only this many keys, and estimate the totals from them
+analyze|--since|=<file>|Show what grew and shrank since this dump, archive or saved `analyze --json`
+analyze|--since=|=<file>|
 analyze|--snapshot||Read one moment’s state from a dump that each primary streams; the server forks for it
 start|decode|decode|Show a compressed or serialized value from a file as data
 decode|<file>||
@@ -178,6 +180,8 @@ doctor|--fail-on=|=warning,critical|
 =warning,critical|warning||
 =warning,critical|critical||
 doctor|--require|=|A condition on a field of `stats` or `top`, such as ’hit_ratio>=0.9’; repeatable
+doctor|-q||Print nothing if the exit code is 0, so that cron sends no mail
+doctor|--quiet||Print nothing if the exit code is 0, so that cron sends no mail
 start|slow|slow|Sum up the slow logs of all nodes by command and key pattern
 slow|--since|=|Only the commands of the last so long
 slow|--limit|=|Only the first N groups
@@ -234,7 +238,7 @@ config diff|--all||Also the settings that each node has for itself, such as its 
 start|profiles|profiles|List the profiles in the config file
 profiles|--names||Only their names, one per line
 start|edit|edit|Change a value in your editor, and store it in the same serialization
-edit|--set|=|Set the value at a JSON pointer, with no editor; may be repeated
+edit|--set|=|Set the value at a JSON pointer, with no editor; warns if it adds a key; may be repeated
 delete|--match|=|Only the keys that match a glob, as in ’session:*’; may be repeated
 delete|--keys-from|=<file>|Only the keys in this file, one on each line as `keys` prints them; - is stdin
 delete|--keys-from=|=<file>|
