@@ -9,21 +9,10 @@ use super::clock::Clock;
 use super::eviction::WrittenKeys;
 use super::failure::reason_for_one_key;
 
+use super::policy::Policy;
 use crate::backend::Driver;
 use crate::model::record::{LeftOut, Timestamp};
 use crate::model::{Bytes, Reply, Request, Result, ServerError, Store, StoreMode};
-
-/// What an import may do to the keys that it meets.
-#[derive(Clone, Copy, Default)]
-pub struct Policy {
-    pub replace: bool,
-    /// If a key has expired on its way, the one that it would have replaced is deleted.
-    pub delete_expired: bool,
-    pub drop_flags: bool,
-    pub drop_field_ttls: bool,
-    pub allow_eviction: bool,
-    pub dry_run: bool,
-}
 
 #[derive(Clone, Copy, Default)]
 pub struct Tally {

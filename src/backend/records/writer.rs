@@ -3,9 +3,10 @@
 use std::mem::take;
 
 use super::clock::Clock;
-use super::destination::{Destination, Outcome, Policy, Tally};
+use super::destination::{Destination, Outcome, Tally};
 use super::eviction::{EvictionWatch, SPOT_CHECK_KEYS, WrittenKeys};
 use super::importer::{Importer, Progress};
+use super::policy::Policy;
 
 use crate::backend::guard::strip_key;
 use crate::backend::{Capabilities, Driver};

@@ -30,7 +30,7 @@ const STAND_INS: [(&str, &str); 8] = [
 ];
 
 /// A build puts the program under test where cargo would put its own. Nothing else has an effect.
-const CARGO: &str = r#"[ "$1" = build ] || exit 0
+const CARGO: &str = r#"[ "$1" = build ] || [ "$1" = rustc ] || exit 0
 profile=debug target=
 while [ $# -gt 0 ]; do
   case $1 in
