@@ -84,15 +84,14 @@ fn a_scripts_commands_count_once_and_a_listing_has_its_glob() {
     ));
     let slow = server.run("slow --json").json();
     assert_eq!(find(&slow, "pattern", "user:*").unwrap()["command"], "keys");
-    // Valkey 9 logs a script's commands as its caller's, so they cannot be told apart.
+    // Valkey 9 logs a script's commands as its caller's.
     let is_told = !server.raw("info server\r\n").contains("valkey_version:9");
     assert_eq!(find(&slow, "clients", "(script)").is_some(), is_told, "{slow}");
     let report = doctor(&server);
     let message =
         find(&report["findings"], "kind", "slow_commands").unwrap()["message"].to_string();
-    let counted = format!("5m: {},", if is_told { 1 } else { 2 });
     // On a loaded machine our own commands can be slow too.
-    assert!(message.contains(&counted) || message.contains("cachectl itself"), "{message}");
+    assert!(message.contains("5m: 1,") || message.contains("cachectl itself"), "{message}");
 }
 
 #[test]

@@ -81,9 +81,14 @@ fn bad_rows_are_reported_by_line_before_anything_is_written() {
 }
 
 #[test]
-fn a_last_row_of_totals_gets_a_warning() {
-    import(&Server::redis(), KEY, "id,n\n1,2\nTotal,2\n")
-        .fails(0, "line 3 looks like a row of totals");
+fn a_last_row_of_totals_is_not_stored() {
+    let server = Server::redis();
+    for rows in ["id,n\n1,2\nTotal,2\n", "name,id\na,1\nSum:,1001\n", "n,id\n1,a\n1,TOTAL\n"] {
+        import(&server, KEY, rows).fails(3, "line 3: the last row looks like totals");
+    }
+    assert!(keys(&server).is_empty());
+    import(&server, KEY, "id,method\ntotal,avg\n1,sum\n").ok();
+    assert_eq!(keys(&server).len(), 2);
 }
 
 #[test]

@@ -74,11 +74,38 @@ pub fn check_delays(info: &RawStats, log: &[SlowEntry], latency_events: &Reply) 
     let now = now.unwrap_or_else(|| SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
     let events = latency_events.items().unwrap_or_default();
     let spikes = events.iter().filter_map(|event| latency_spike(event, now));
-    slow_commands(log, now).into_iter().chain(spikes).collect()
+    let mut log: Vec<_> = log.iter().collect();
+    if info.text("valkey_version").is_some_and(|version| version.starts_with("9.")) {
+        drop_commands_of_scripts(&mut log);
+    }
+    slow_commands(&log, now).into_iter().chain(spikes).collect()
+}
+
+/// Valkey 9 logs a script's commands as its caller's, just before the script, whose time includes
+/// theirs. The log starts with its newest entry.
+fn drop_commands_of_scripts(log: &mut Vec<&SlowEntry>) {
+    let mut open_script: Option<(&SlowEntry, Duration)> = None;
+    log.retain(|&entry| {
+        let operation = &entry.operation;
+        let name = operation.words.first().map(|name| name.to_ascii_lowercase());
+        if name.is_some_and(|name| name.starts_with(b"eval") || name.starts_with(b"fcall")) {
+            open_script = Some((entry, entry.duration));
+            return true;
+        }
+        open_script = open_script.and_then(|(script, time_left)| {
+            // The log's times are whole seconds.
+            let gap = script.operation.time.saturating_sub(operation.time);
+            let is_during = gap < script.duration + Duration::from_secs(1);
+            let time_left = time_left.checked_sub(entry.duration)?;
+            (is_during && operation.client == script.operation.client)
+                .then_some((script, time_left))
+        });
+        open_script.is_none()
+    });
 }
 
 /// It names no key, since those may lie outside the prefix.
-fn slow_commands(log: &[SlowEntry], now: Duration) -> Option<Finding> {
+fn slow_commands(log: &[&SlowEntry], now: Duration) -> Option<Finding> {
     let age = |entry: &SlowEntry| now.saturating_sub(entry.operation.time);
     let is_from = |entry: &SlowEntry, name| entry.operation.client.as_deref() == Some(name);
     let notable =
@@ -91,7 +118,7 @@ fn slow_commands(log: &[SlowEntry], now: Duration) -> Option<Finding> {
         count => format!(" cachectl itself sent {count} of them."),
     };
     let message = format!(
-        "Slow commands in the last {}: {}, which held up all clients for {}. The worst was {} from {}, {} ago, which took {}.{own}",
+        "Slow commands in the last {}: {}, which held up all clients for at least {}. The worst was {} from {}, {} ago, which took {}.{own}",
         format_duration(RECENT),
         recent.len(),
         format_duration(total),

@@ -74,13 +74,12 @@ impl CsvOptions {
         let mut totals_line = None;
         while let Some(row) = next_row(&mut scanner, delimiter)? {
             let line = row.line;
-            totals_line =
-                (line > header_line && row.cells.iter().any(|cell| is_total(cell))).then_some(line);
             if line < header_line {
                 message::note(&format!("line {line} is above the header, and is skipped"));
             } else if row.cells.iter().any(|cell| str::from_utf8(cell).is_err()) {
                 return Err(not_utf8(scanner.error(line, "the text is not UTF-8")));
             } else if line > header_line {
+                totals_line = mapping.is_totals(&row).then_some(line);
                 match mapping.record(row) {
                     Ok(record) => spool.add(line, record)?,
                     Err(why) => spool.reject(line, &why),
@@ -88,9 +87,10 @@ impl CsvOptions {
             }
         }
         if let Some(line) = totals_line {
-            message::warning(&format!(
-                "line {line} looks like a row of totals, and is taken for a key"
-            ));
+            spool.reject(
+                line,
+                "the last row looks like totals; remove it, or move it up if it is data",
+            );
         }
         Ok(())
     }
@@ -166,6 +166,13 @@ impl Mapping {
             }
         };
         Ok(Record::whole(key, self.expires_at, content))
+    }
+
+    /// A spreadsheet labels that row in its first cell.
+    fn is_totals(&self, row: &Row) -> bool {
+        let label = row.cells.iter().find(|cell| !cell.trim_ascii().is_empty());
+        let in_key = self.key.columns().filter_map(|&index| row.cells.get(index));
+        label.into_iter().chain(in_key).any(|cell| is_total(cell))
     }
 
     fn check(&self, Row { cells, is_misquoted, .. }: &Row) -> Result<(), String> {
