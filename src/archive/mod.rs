@@ -12,6 +12,7 @@ mod writer;
 
 pub use compression::{Compression, Encoder, decompressed};
 pub use header::{Databases, Header};
+pub use objects::LONGEST_RECORD;
 pub use reader::ArchiveReader;
 pub use scalars::Blob;
 pub use writer::Writer;

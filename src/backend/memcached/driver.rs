@@ -7,7 +7,8 @@ use super::capacity::ITEM_OVERHEAD;
 use super::rename::MemcachedRenamer;
 use super::server::servers_of;
 use super::{
-    Pool, Server, checkup, describe, detection, dump, export, import, key_reader, swap, wire,
+    Pool, Server, checkup, describe, detection, dump, export, import, key_reader, restart, swap,
+    wire,
 };
 use crate::backend::checkup::{Checkup, HashFit, Scope};
 use crate::backend::records::{Batcher, Importer, Policy, ReadKeys};
@@ -126,7 +127,7 @@ impl<M: Memcached> Driver for M {
 fn share_counters(mut nodes: [Box<dyn Node>; 2]) -> bool {
     let sample = |index: usize| {
         let stats = nodes[index].stats(None).ok()?;
-        Some((import::start_time(&stats)?, stats.get::<u64>("bytes_read")?))
+        Some((restart::start_time(&stats)?, stats.get::<u64>("bytes_read")?))
     };
     let samples: Option<Vec<_>> = [0, 1, 0, 1].into_iter().map(sample).collect();
     samples.is_some_and(|all| {

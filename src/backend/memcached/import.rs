@@ -4,6 +4,7 @@ use std::mem::take;
 use std::time::Duration;
 
 use super::capacity::item_size;
+use super::restart::StartTimes;
 use crate::backend::records::{Destination, Importer, Policy, Progress};
 use crate::backend::{Driver, RawStats};
 use crate::model::record::{Content, Record, Timestamp};
@@ -15,8 +16,8 @@ const LAST_EXPIRY: Duration = Duration::from_secs(i32::MAX as u64);
 struct MemcachedImporter {
     /// The lowest `item_size_max` of the nodes. Only a dry run needs it, as it cannot try a store.
     item_size_max: Option<u64>,
-    /// When each node started, as it said before the first write.
-    start_times: Vec<Option<i64>>,
+    /// From before the first write.
+    start_times: StartTimes,
 }
 
 pub fn start(store: &mut dyn Driver, policy: Policy) -> Result<Box<dyn Importer>> {
@@ -29,7 +30,7 @@ pub fn start(store: &mut dyn Driver, policy: Policy) -> Result<Box<dyn Importer>
     let settings =
         if policy.dry_run { store.stats_of_primaries(Some("settings"))? } else { Vec::new() };
     let item_size_max = settings.iter().filter_map(|(_, node)| node.get("item_size_max")).min();
-    Ok(Box::new(MemcachedImporter { item_size_max, start_times: start_times(store)? }))
+    Ok(Box::new(MemcachedImporter { item_size_max, start_times: StartTimes::read(store)? }))
 }
 
 impl Importer for MemcachedImporter {
@@ -60,14 +61,8 @@ impl Importer for MemcachedImporter {
         nodes.iter().map(|(_, stats)| time(stats)).collect()
     }
 
-    /// An idle connection is reopened without an error, so a restart has to be looked for.
     fn confirm(&mut self, destination: &mut Destination) -> Result<()> {
-        let now = start_times(destination.idle()?)?;
-        if self.start_times.iter().zip(&now).all(|(before, now)| before.is_none() || before == now)
-        {
-            return Ok(());
-        }
-        Err(Error::incomplete("the destination restarted meanwhile, so keys may be missing"))
+        self.start_times.check_unchanged(destination.idle()?)
     }
 }
 
@@ -83,13 +78,4 @@ impl MemcachedImporter {
         }
         Ok(())
     }
-}
-
-fn start_times(store: &mut dyn Driver) -> Result<Vec<Option<i64>>> {
-    Ok(store.stats_of_primaries(None)?.iter().map(|(_, stats)| start_time(stats)).collect())
-}
-
-/// In Unix time, by the server's clock.
-pub fn start_time(stats: &RawStats) -> Option<i64> {
-    stats.get::<i64>("time")?.checked_sub(stats.get("uptime")?)
 }

@@ -45,7 +45,7 @@ impl Clock {
     }
 }
 
-/// The smallest offset that explains the nodes' times, so that clocks that agree give exactly 0.
+/// The offset nearest 0 that explains the nodes' times.
 fn offset(before: Timestamp, times: &[Timestamp], after: Timestamp) -> Option<i64> {
     let at_least = times.iter().max()?.0.checked_signed_diff(after.0)?;
     let at_most = times.iter().min()?.0.checked_signed_diff(before.0)?;

@@ -27,6 +27,8 @@ pub struct Link {
     idle_since: Option<Instant>,
     awaited: usize,
     is_proxy: bool,
+    /// How often it has connected. After each time the server may be a new process.
+    pub connects: u64,
     /// Has the next `read` first pass over one reply, which `expecting` was not told of.
     pub skip: Option<Skip>,
 }
@@ -49,6 +51,7 @@ impl Link {
             idle_since: None,
             awaited: 0,
             is_proxy: false,
+            connects: 0,
             skip: None,
         }
     }
@@ -95,6 +98,7 @@ impl Link {
         address: &Address,
         greet: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
+        self.connects += 1;
         let opened = ssh::log_in(&self.target).and_then(|()| {
             Connection::open(address, &self.target)
                 .map_err(|fault| diagnosis::unreachable(&fault, address, &self.target))

@@ -19,6 +19,8 @@ fn assert_evicts_nothing(fill: &str, users: &[&str]) {
     for user in users {
         let archive = as_user(user, &server.address()).line("export -").run().ok();
         assert_eq!(statistic(&server, "evicted_keys"), 0, "{user}");
+        let peak = statistic(&server, "used_memory_peak");
+        assert!(peak < limit, "{user}: {peak} of {limit}");
         assert!(archive.len() > 16_000_000);
         assert!(archive.lines().all(|record| record.len() < 2 << 20));
     }
@@ -46,6 +48,14 @@ fn large_strings_among_tiny_ones_are_read_a_few_at_a_time() {
         local keys = redis.call('scan', 0, 'count', 5000)[2]
         for i = 2001, 2080 do redis.call('set', keys[i], big) end";
     assert_evicts_nothing(&format!("redis.replicate_commands() {fill}"), &USERS);
+}
+
+#[test]
+fn hashes_with_one_large_field_are_read_a_few_at_a_time() {
+    let fill = "for key = 1, 60 do
+        for field = 1, 600 do redis.call('hset', key, field, 'v') end
+        redis.call('hset', key, 'large' .. key, big:rep(5)) end";
+    assert_evicts_nothing(fill, &["default"]);
 }
 
 #[test]
@@ -113,18 +123,22 @@ fn a_reader_that_pauses_shortens_no_ttl() {
 
 #[test]
 fn a_reader_that_pauses_shortens_no_ttl_of_memcached() {
-    let server = Server::memcached();
-    let value = "v".repeat(20_000);
-    server
-        .script((0..1500).map(|key| format!("set {key} {value} --ttl 1h\n")).collect::<String>())
-        .ok();
-    let stored_at = std::time::UNIX_EPOCH.elapsed().unwrap().as_millis() as u64;
-    let unpaused = server.run("export -").ok();
-    let paused = server.cachectl().line("export -").in_shell("cachectl | { sleep 6; cat; }").ok();
-    let earliest = |archive: &str| {
+    let server = Server::memcached_with(&["-m", "256"]);
+    // The tiny items make for a round that is too long for the large ones behind them.
+    let set =
+        |key| format!("set {key} {} --ttl 1h\n", "v".repeat(if key < 400 { 1 } else { 300_000 }));
+    server.script((0..600).map(set).collect::<String>()).ok();
+    let list = server.path("keys");
+    std::fs::write(&list, (0..600).map(|key| format!("{key}\n")).collect::<String>()).unwrap();
+    let earliest = |archive: String| {
         let expiry = |line: &str| line.parse::<serde_json::Value>().unwrap()["expires_at"].as_u64();
-        archive.lines().filter_map(expiry).min().unwrap()
+        let expiries: Vec<_> = archive.lines().filter_map(expiry).collect();
+        assert_eq!(expiries.len(), 600);
+        expiries.into_iter().min().unwrap()
     };
-    assert!(earliest(&unpaused) > stored_at);
-    assert!(earliest(&unpaused).saturating_sub(earliest(&paused)) < 3000);
+    let unpaused = earliest(server.run("export -").ok());
+    for line in ["export -".into(), format!("export - --keys-from {}", list.display())] {
+        let paused = server.cachectl().line(&line).in_shell("cachectl | { sleep 6; cat; }");
+        assert!(unpaused.saturating_sub(earliest(paused.ok())) < 3000, "{line}");
+    }
 }

@@ -119,3 +119,23 @@ fn a_destination_that_restarts_is_not_a_success() {
         running.finish().exits(4);
     }
 }
+
+#[test]
+fn a_source_that_restarts_is_not_a_success() {
+    for mut server in both() {
+        let list = server.path("keys");
+        std::fs::write(&list, (0..5000).map(|key| format!("{key}\n")).collect::<String>()).unwrap();
+        for selection in [String::new(), format!("--keys-from {}", list.display())] {
+            server.script((0..5000).map(|key| format!("set {key} v\n")).collect::<String>()).ok();
+            let export =
+                server.cachectl().line(&format!("export - --rate 2000 {selection}")).spawn();
+            export.wait_for("\"key\"");
+            export.signal(Signal::STOP);
+            // memcached tells its start time in whole seconds.
+            std::thread::sleep(std::time::Duration::from_millis(1100));
+            server.restart();
+            export.signal(Signal::CONT);
+            assert!(!export.finish().exits(4).contains("\"end\""));
+        }
+    }
+}

@@ -85,6 +85,10 @@ impl BatchReader {
         Ok(())
     }
 
+    pub fn connects(&self) -> u64 {
+        self.nodes.connects()
+    }
+
     fn send_all(&mut self, out: &mut Batcher) -> Result<()> {
         let mut asked_at = Timestamp::now();
         while let Some(task) = self.unsent.pop_front() {

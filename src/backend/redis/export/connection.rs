@@ -96,9 +96,8 @@ impl Connection {
         Ok(())
     }
 
-    /// Reads the replies that cannot be left waiting while a slow consumer holds the reader up. A
-    /// comparison allows for the time until they are read. And a TTL counts from when its request
-    /// was queued, so one that went out late would make its key expire early.
+    /// Reads the replies that must not wait for a slow consumer: those of a comparison, whose
+    /// tolerance grows with the wait, and those of unwritten requests, whose TTLs would be short.
     pub fn receive_urgent(&mut self) -> Result<()> {
         while !self.sent.is_empty()
             && (self.isolation == Isolation::Comparison || self.server.link.has_output())
@@ -106,6 +105,10 @@ impl Connection {
             self.receive_group()?;
         }
         Ok(())
+    }
+
+    pub fn connects(&self) -> u64 {
+        self.server.link.connects
     }
 
     /// Whether `receive` would not wait.

@@ -12,7 +12,7 @@ use crate::backend::transport::link::Link;
 use crate::model::{Reply, Request, Result, ServerError};
 use crate::words;
 
-/// A transaction of this many queries holds the server for well under a millisecond.
+/// A transaction of this many queries holds the server for a few milliseconds at most.
 const LARGEST_GROUP: usize = 128;
 
 const MULTI: &[u8] = b"*1\r\n$5\r\nMULTI\r\n";
@@ -50,7 +50,7 @@ pub struct Group {
     is_transaction: bool,
     is_asking: bool,
     queries: Vec<SentQuery>,
-    sent_at: Instant,
+    opened_at: Instant,
 }
 
 struct SentQuery {
@@ -66,7 +66,7 @@ impl Group {
             is_transaction: needs_transaction(query, isolation),
             is_asking: query.is_asking,
             queries: Vec::new(),
-            sent_at: Instant::now(),
+            opened_at: Instant::now(),
         }
     }
 
@@ -111,7 +111,7 @@ impl Group {
         if self.is_transaction { send_packed(link, EXEC) } else { Ok(()) }
     }
 
-    /// Raises `isolation` where the replies show that this group's is not to be had.
+    /// Raises `isolation` if the replies show that the server does not allow this group's level.
     pub fn receive(&self, link: &mut Link, isolation: &mut Isolation) -> Result<Vec<Answer>> {
         if !self.is_transaction {
             return self.queries.iter().map(|query| self.receive_compared(link, query)).collect();
@@ -171,7 +171,7 @@ impl Group {
         let (before, replies) = (read(query.requests - 1)?, read(query.requests)?);
         let mut pairs = before.iter().zip(&replies[1..]);
         let is_unchanged =
-            pairs.all(|(before, after)| agree(before, after, self.sent_at.elapsed()));
+            pairs.all(|(before, after)| agree(before, after, self.opened_at.elapsed()));
         Ok(without_errors(replies)
             .and_then(|replies| is_unchanged.then_some(replies).ok_or(Failure::Changed)))
     }

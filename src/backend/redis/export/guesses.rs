@@ -38,7 +38,7 @@ impl Guesses {
         }
     }
 
-    /// Takes what an answer led to.
+    /// Counts one answer, by the step that follows it.
     pub fn note(&mut self, next: &Next) {
         let sample = &mut self.sample;
         let mut note_string =

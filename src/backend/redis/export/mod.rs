@@ -35,18 +35,25 @@ use crate::target::Target;
 pub struct NamedKeys {
     target: Target,
     /// `None` before the first batch, and after an error.
-    reader: Option<BatchReader>,
+    open: Option<OpenKeys>,
+}
+
+struct OpenKeys {
+    reader: BatchReader,
+    primaries: Primaries,
+    checked_connects: u64,
 }
 
 impl NamedKeys {
     pub fn new(target: Target) -> Self {
-        Self { target, reader: None }
+        Self { target, open: None }
     }
 
-    fn connect(&self) -> Result<BatchReader> {
+    fn connect(&self) -> Result<OpenKeys> {
+        let primaries = Primaries::read(&mut Router::new(self.target.clone()))?;
         // A replica that has never synced would report every key as absent.
-        Primaries::read(&mut Router::new(self.target.clone()))?.check_links()?;
-        BatchReader::new(&self.target)
+        primaries.check_links()?;
+        Ok(OpenKeys { reader: BatchReader::new(&self.target)?, primaries, checked_connects: 0 })
     }
 }
 
@@ -56,13 +63,20 @@ impl ReadKeys for NamedKeys {
     }
 
     fn read(&mut self, keys: Vec<Bytes>, out: &mut Batcher) -> Result<Vec<Bytes>> {
-        let mut reader = self.reader.take().map_or_else(|| self.connect(), Ok)?;
-        let (staging, keys): (Vec<_>, Vec<_>) =
+        let mut open = self.open.take().map_or_else(|| self.connect(), Ok)?;
+        let (mut absent, keys): (Vec<_>, Vec<_>) =
             keys.into_iter().partition(|key| is_staging_key(key));
-        reader.absent.extend(staging);
-        reader.add(keys, out)?;
-        reader.finish(out)?;
-        Ok(std::mem::take(&mut self.reader.insert(reader).absent))
+        open.reader.add(keys, out)?;
+        open.reader.finish(out)?;
+        absent.append(&mut open.reader.absent);
+        // A server that has restarted would report every key as absent.
+        let connects = open.reader.connects();
+        if !absent.is_empty() && connects != open.checked_connects {
+            open.primaries.check_unchanged(&mut Router::new(self.target.clone()))?.check_links()?;
+            open.checked_connects = connects;
+        }
+        self.open = Some(open);
+        Ok(absent)
     }
 }
 

@@ -55,7 +55,7 @@ impl Nodes {
         Ok(nodes)
     }
 
-    /// The key's node, which has its answers in the order of its queries.
+    /// The index of the connection that the key's requests go to.
     pub fn node_for(&self, key: &[u8], route: Route) -> usize {
         match route {
             Route::Asking(node) => node,
@@ -66,6 +66,10 @@ impl Nodes {
 
     pub fn connection(&mut self, node: usize) -> &mut Connection {
         &mut self.connections[node]
+    }
+
+    pub fn connects(&self) -> u64 {
+        self.connections.iter().map(Connection::connects).sum()
     }
 
     /// Sets all nodes to work on what they have been sent.
@@ -115,7 +119,7 @@ pub struct KeyLink<'a> {
 }
 
 impl KeyLink<'_> {
-    /// The requests see one state of the key. This ends a WATCH.
+    /// The requests see one state of the key. More than one make a transaction, which ends a WATCH.
     pub fn call_isolated(&mut self, requests: Vec<Request>) -> Attempt<Vec<Reply>> {
         self.ask([requests])?.remove(0)
     }

@@ -1,12 +1,12 @@
 //! Writes one key as records of bounded size.
 
+use crate::archive::LONGEST_RECORD;
 use crate::backend::records::{BATCH_WEIGHT, Batcher};
 use crate::model::record::{Content, Record, Timestamp};
 use crate::model::{Error, Result};
 
-/// A string of Redis's usual limit, and its key. In an archive that takes up to twice the bytes,
-/// which is the longest record that `import` reads.
-const HEAVIEST_PART: usize = 528 << 20;
+/// A string of Redis's usual limit, and its key. In an archive that takes up to twice the bytes.
+const HEAVIEST_PART: usize = LONGEST_RECORD / 2 - (16 << 20);
 
 /// The last part is held back until `finish`, so a key can be withdrawn until it is proven whole.
 pub struct Parts<'a> {

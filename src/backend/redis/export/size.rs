@@ -12,8 +12,8 @@ pub const REPLY_BUDGET: usize = 4 << 20;
 /// A collection within this much of the server's memory, and this length, is read in one request.
 pub const SMALL: usize = 256 << 10;
 pub const SMALL_LENGTH: usize = 4000;
-/// Enough to see an uneven collection, and few enough to be quick on a huge one.
-pub const SAMPLES: usize = 256;
+/// Exact for any collection that is read in one request, and still quick on a huge one.
+pub const SAMPLES: usize = SMALL_LENGTH;
 pub const LONGEST_PAGE: usize = 1000;
 /// The page for elements that may be of any size.
 pub const CAUTIOUS_PAGE: usize = 16;

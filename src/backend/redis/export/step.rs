@@ -15,7 +15,7 @@ const ASSUMED_BYTES: usize = 8 << 10;
 
 pub enum ReadStep {
     Type,
-    /// A string up to a length that most have, which saves asking for its own.
+    /// Reads a string without STRLEN, if it is no longer than this.
     GuessedString(usize),
     StringLength,
     MeasuredString(usize),
@@ -60,7 +60,7 @@ impl ReadStep {
         }]
     }
 
-    /// The most bytes that its replies can take.
+    /// The bytes that its replies are expected to take at most.
     pub fn weight(&self) -> usize {
         let value = match self {
             Self::Type | Self::StringLength | Self::MemoryUsage(_) => 0,
