@@ -1,6 +1,6 @@
 //! The lessons that every store has.
 
-use super::task::Goal::{Gives, Gone, Lasts, Stays, Uses};
+use super::task::Goal::{Expires, Gives, Gone, Lasts, Stays, Uses};
 use super::task::{Lesson, Task};
 
 pub const LESSONS: &[Lesson] = &[
@@ -92,7 +92,7 @@ pub const LESSONS: &[Lesson] = &[
                 instruction: "Change session:new to paying, without losing its expiry.",
                 hint: "Use `set`, with the option after the value.",
                 answer: "set session:new paying --keep-ttl",
-                goals: &[Gives("get session:new", "paying"), Lasts("session:new", 3600)],
+                goals: &[Gives("get session:new", "paying"), Expires("session:new")],
             },
             Task {
                 setup: &["set banner sale --ttl 1h"],

@@ -12,6 +12,8 @@ use crate::tools::Stdin;
 /// What `ttl` answers.
 const NO_EXPIRY: i64 = -1;
 const ABSENT: i64 = -2;
+/// Stands for a wanted TTL of any length.
+const ANY_TTL: i64 = i64::MAX;
 
 /// A connection of the tutorial's own, which nothing that the learner types can redirect.
 pub struct Checker(pub Client);
@@ -63,6 +65,7 @@ impl Checker {
                     .then(|| format!("{key} should hold {description}"))
             }
             Goal::Lasts(key, seconds) => self.wrong_ttl(key, seconds)?,
+            Goal::Expires(key) => self.wrong_ttl(key, ANY_TTL)?,
             Goal::Stays(key) => self.wrong_ttl(key, NO_EXPIRY)?,
             Goal::Gone(key) => self.wrong_ttl(key, ABSENT)?,
             Goal::AllLast(pattern, seconds) => self.wrong_ttls(pattern, seconds)?,
@@ -107,13 +110,18 @@ impl Checker {
 
 /// Some time has passed since the TTL was set, and memcached's clock may round it up by a second.
 fn fits(ttl: i64, wanted: i64) -> bool {
-    ttl == wanted || wanted > 0 && (wanted - wanted / 10..=wanted + 1).contains(&ttl)
+    match wanted {
+        ABSENT | NO_EXPIRY => ttl == wanted,
+        ANY_TTL => ttl >= 0,
+        seconds => (seconds - seconds / 10..=seconds + 1).contains(&ttl),
+    }
 }
 
 fn describe(ttl: i64) -> String {
     match ttl {
         ABSENT => "be absent".into(),
         NO_EXPIRY => "never expire".into(),
+        ANY_TTL => "keep its expiry".into(),
         seconds => format!("expire in {seconds} s"),
     }
 }

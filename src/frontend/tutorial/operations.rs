@@ -2,7 +2,7 @@
 
 use super::faults::{HEALTHY_SUBSCRIBER, STALE_KEY, STUCK_SUBSCRIBER};
 use super::task::Goal::{
-    AllLast, Connected, Disconnected, Gives, Gone, Holds, Lasts, Names, Stays, Uses,
+    AllLast, Connected, Disconnected, Expires, Gives, Gone, Holds, Names, Stays, Uses,
 };
 use super::task::{Fault, Lesson, Task};
 
@@ -105,7 +105,7 @@ pub const LESSONS: &[Lesson] = &[
                         value: r#"a:2:{s:5:"email";s:19:"user-42@example.org";s:5:"items";i:2;}"#,
                         description: "the same PHP array with the new address",
                     },
-                    Lasts(STALE_KEY, 21_600),
+                    Expires(STALE_KEY),
                 ],
             },
             Task {
@@ -120,8 +120,8 @@ pub const LESSONS: &[Lesson] = &[
                     Gone("html:42:account"),
                     Gone("html:42:basket"),
                     Gone("html:42:orders"),
-                    Lasts("html:41:account", 21_600),
-                    Lasts(STALE_KEY, 21_600),
+                    Expires("html:41:account"),
+                    Expires(STALE_KEY),
                 ],
             },
         ],

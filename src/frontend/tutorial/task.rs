@@ -43,6 +43,8 @@ pub enum Goal {
     Lasts(&'static str, i64),
     /// As `Lasts`, for every key that matches the pattern.
     AllLast(&'static str, i64),
+    /// The key has a TTL of any length: for one from the setup, which runs down during the task.
+    Expires(&'static str),
     /// The key exists, with no TTL.
     Stays(&'static str),
     Gone(&'static str),

@@ -168,3 +168,34 @@ fn a_fix_that_does_harm_or_half_the_job_does_not_pass() {
         ],
     );
 }
+
+/// `expire` stands for the time that passes.
+#[test]
+fn a_slow_learner_passes_while_the_setups_ttls_run_down() {
+    for backend in ["redis", "memcached"] {
+        expect(
+            &mut tutorial(backend),
+            &[
+                ("lesson 2", "(1/5)"),
+                ("skip", "(2/5)"),
+                ("skip", "(3/5)"),
+                ("skip", "(4/5)"),
+                ("set session:new paying", "no expiry, and should keep its expiry"),
+                ("task", "(4/5)"),
+                ("expire session:new 10m", "Not yet"),
+                ("set session:new paying --keep-ttl", "Well done"),
+            ],
+        );
+    }
+    expect(
+        &mut tutorial("operations"),
+        &[
+            ("lesson 4", "(1/3)"),
+            ("skip", "(2/3)"),
+            ("expire checkout:5e1c09d7 10m", "Not yet"),
+            (r#"edit checkout:5e1c09d7 --set '/email="user-42@example.org"'"#, "Well done"),
+            ("expire --match * 10m --yes", "Not yet"),
+            ("delete --match html:42:* --yes", "Well done"),
+        ],
+    );
+}
