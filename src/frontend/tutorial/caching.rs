@@ -118,7 +118,7 @@ pub const LESSONS: &[Lesson] = &[
             },
             Task {
                 setup: &["set stock:kettle 37"],
-                background: "`decr` counts down, and both take an amount. Redis goes below zero, while memcached stops there.",
+                background: "`decr` counts down. Like `incr`, it can take an amount. Redis goes below zero, while memcached stops there.",
                 instruction: "Five kettles are sold. Take them off stock:kettle.",
                 hint: "The amount follows the key.",
                 answer: "decr stock:kettle 5",
@@ -140,7 +140,7 @@ pub const LESSONS: &[Lesson] = &[
         tasks: &[
             Task {
                 setup: &["delete price:mug"],
-                background: "A cache has no tables or folders, so the order is in the names: the kind of thing, a colon, then which one. The prices here are price:kettle, price:teapot and so on.",
+                background: "A cache has no tables or folders, so keys are grouped by their names: the kind of thing, a colon, then which one. The prices here are price:kettle, price:teapot and so on.",
                 instruction: "Store 7 as the price of the mug.",
                 hint: "The key starts with price: and ends with the product.",
                 answer: "set price:mug 7",
@@ -209,7 +209,7 @@ pub const LESSONS: &[Lesson] = &[
                 setup: &["set product:7 kettle --ttl 5m"],
                 background: "Another visitor asks for the same product. This time the database is left in peace.",
                 instruction: "Look for product:7 again.",
-                hint: "The same line as before.",
+                hint: "The same `get` as at first.",
                 answer: "get product:7",
                 goals: &[Uses(&["get", "mget"])],
             },

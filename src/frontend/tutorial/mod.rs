@@ -24,7 +24,7 @@ use crate::model::{Error, ErrorKind, Exit, Result};
 use crate::render::message;
 use crate::target::Origin;
 
-const CONTROLS: &str = "Type `hint` for a nudge, `answer` for a solution, `skip` to move on, `task` to start a task again, `lessons` for the list and `exit` to leave.";
+const CONTROLS: &str = "Type `hint` for a nudge, `answer` for a solution, `skip` to move on, `task` to start a task again, `lessons` for the list and `exit` to leave. `lesson NUMBER` goes to a lesson, and `found NAME` answers a task that asks for a name.";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Course {
@@ -52,7 +52,7 @@ pub fn run(session: &mut Session, course: Course) -> Result<Exit> {
         repl: Repl::start(session)?,
     };
     tutorial.say(|page| {
-        page.paragraph(&format!("This is a real {kind} that is removed when you leave, so nothing can be harmed. Every command works, and Tab completes."));
+        page.paragraph(&format!("This is a real {kind} that is removed when you leave, so nothing can be harmed. Every command but `connect` works, and Tab completes."));
         page.paragraph(CONTROLS);
     })?;
     tutorial.set_task()?;

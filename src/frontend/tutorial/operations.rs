@@ -21,7 +21,7 @@ pub const LESSONS: &[Lesson] = &[
             },
             Task {
                 setup: &[],
-                background: "The developers will add the missing TTL, but the keys that are there would stay. Deleting them all at once would send every visitor to the database. `expire --match PATTERN DURATION` gives them a TTL, and with --dry-run only shows what it would do.",
+                background: "The developers will add the missing TTL, but the keys that are there would stay. Deleting them all at once would send every visitor to the database. `expire --match PATTERN DURATION` gives them a TTL, and with `--dry-run` only shows what it would do.",
                 instruction: "Give all the suggestions one day. The products must not expire.",
                 hint: "The pattern is the prefix and a star, and one day is 1d.",
                 answer: "expire --match suggestions:* 1d",
@@ -35,7 +35,7 @@ pub const LESSONS: &[Lesson] = &[
         tasks: &[
             Task {
                 setup: &[],
-                background: "Now and then every request to the cache stalls. When you do not know the cause, start with `doctor`. It changes nothing, and each finding has a next step.",
+                background: "Now and then every request to the cache stalls. When you do not know the cause, start with `doctor`. It changes nothing, and each finding has a next step. Read the info findings too, even when it says ok.",
                 instruction: "Ask `doctor` what is wrong.",
                 hint: "It needs no arguments.",
                 answer: "doctor",
@@ -51,7 +51,7 @@ pub const LESSONS: &[Lesson] = &[
             },
             Task {
                 setup: &[],
-                background: "The storefront sorts this list, and needs only the latest 100 searches. Nothing trims it, as `inspect searches` shows. New items are added at the start, and `ltrim KEY START STOP` keeps a range.",
+                background: "The storefront sorts this list, and needs only the latest 100 searches. Nothing trims it, and `inspect searches` shows how long it has become. New items are added at the start, and `ltrim KEY START STOP` keeps a range.",
                 instruction: "Cut the list down to its latest 100 items.",
                 hint: "The first index is 0, and the range includes both ends.",
                 answer: "ltrim searches 0 99",
@@ -65,7 +65,7 @@ pub const LESSONS: &[Lesson] = &[
         tasks: &[
             Task {
                 setup: &[],
-                background: "Memory is up by 12 MB, and there are no new keys. Connections take memory too: Redis keeps each reply until the client has read it. `clients` lists them, the largest first.",
+                background: "Memory is up by 12 MB, and there are no new keys. Connections take memory too: Redis keeps each reply until the client has read it. `clients` lists the connections, the largest first.",
                 instruction: "Find the client that has stopped reading. Then type `found NAME`.",
                 hint: "Run `clients`, and read the name in the first row.",
                 answer: "found mailer",
@@ -87,7 +87,7 @@ pub const LESSONS: &[Lesson] = &[
         tasks: &[
             Task {
                 setup: &[],
-                background: "User 42 has a new address, but receipts still go to user-42@old.example. The database is right, so the old one is cached. `grep TEXT` decodes every value and searches it.",
+                background: "User 42 has a new address, but receipts still go to user-42@old.example. The database is right, so the old address must be in the cache. `grep TEXT` decodes every value and searches it.",
                 instruction: "Find the key that holds the old address. Then type `found KEY`.",
                 hint: "`grep old.example`",
                 answer: "found checkout:5e1c09d7",
@@ -112,7 +112,7 @@ pub const LESSONS: &[Lesson] = &[
                 setup: &[
                     r#"set checkout:5e1c09d7 {"email":"user-42@example.org","items":2} --encode php --ttl 6h"#,
                 ],
-                background: "Pages that were made from the old data are cached too, as html:USER:PAGE. The application makes a missing page again. `delete --match PATTERN` removes keys in bulk; try it with --dry-run first.",
+                background: "Pages that were made from the old data are cached too, as html:USER:PAGE. The application makes a missing page again. `delete --match PATTERN` removes keys in bulk; try it with `--dry-run` first.",
                 instruction: "Remove the pages of user 42, and nobody else's.",
                 hint: "The pattern has the user's number, a colon and a star.",
                 answer: "delete --match html:42:*",

@@ -10,7 +10,7 @@ pub const LESSONS: &[Lesson] = &[
         tasks: &[
             Task {
                 setup: &["delete user:9"],
-                background: "So far every value was a string. A hash holds named fields under one key, like a row of a table. `hset KEY FIELD VALUE` sets one field, or several in a row.",
+                background: "So far every value was a string. A hash holds named fields under one key, like a row of a table. `hset KEY FIELD VALUE` sets one field, or several at once.",
                 instruction: "Make a hash user:9 whose plan is free and whose logins are 1.",
                 hint: "After the key, write field and value twice.",
                 answer: "hset user:9 plan free logins 1",
@@ -41,7 +41,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete jobs"],
                 background: "A list keeps its elements in order. `rpush` adds at the right end, and `lpush` at the left.",
-                instruction: "Make a list jobs of wash, dry and pack, in that order.",
+                instruction: "Add wash, dry and pack to the list jobs, in that order.",
                 hint: "One `rpush` takes all three.",
                 answer: "rpush jobs wash dry pack",
                 goals: &[Gives("lrange jobs 0 -1", "wash dry pack")],
@@ -71,7 +71,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete tags:mug"],
                 background: "A set holds each member once, in no order. `sadd` adds members, and `smembers` lists them.",
-                instruction: "Make a set tags:mug of kitchen and ceramic.",
+                instruction: "Add kitchen and ceramic to the set tags:mug.",
                 hint: "The members follow the key.",
                 answer: "sadd tags:mug kitchen ceramic",
                 goals: &[Gives("sort tags:mug alpha", "ceramic kitchen")],
@@ -105,7 +105,7 @@ pub const LESSONS: &[Lesson] = &[
             Task {
                 setup: &["delete scores", "zadd scores 30 red 40 green 50 blue"],
                 background: "`zincrby KEY AMOUNT MEMBER` changes a score, and the member moves to its new place.",
-                instruction: "Red wins 25 points.",
+                instruction: "Add 25 points to the score of red.",
                 hint: "Here too the number comes before the member.",
                 answer: "zincrby scores 25 red",
                 goals: &[Gives("zscore scores red", "55")],
@@ -167,7 +167,7 @@ pub const LESSONS: &[Lesson] = &[
                     "delete stores",
                     "geoadd stores 10.7522 59.9139 oslo 13.405 52.52 berlin -9.1393 38.7223 lisbon",
                 ],
-                background: "A geo index is a sorted set of places. The index stores holds oslo, berlin and lisbon.",
+                background: "A geo index is a sorted set of places. The one under the key stores has oslo, berlin and lisbon.",
                 instruction: "Use `geodist` to find how far oslo is from berlin, in km.",
                 hint: "The key, the two members, then the unit.",
                 answer: "geodist stores oslo berlin km",

@@ -90,6 +90,9 @@ fn the_tutorials_own_words_are_understood_as_a_beginner_types_them() {
     for line in ["help hint", "?"] {
         assert!(repl.run(line).contains("`hint` for a nudge"), "{line}");
     }
+    for (line, usage) in [("help lesson", "NUMBER`"), ("help found", "NAME`")] {
+        assert!(repl.run(line).contains(usage), "{line}");
+    }
     assert!(repl.run("lesson key prefixes").contains("Key prefixes (1/"));
     assert!(repl.run("next").contains("Key prefixes (2/"));
     assert!(repl.run("lesson hashes").contains("`lessons` lists them"));
