@@ -3,136 +3,146 @@
 # The start of --name=value counts as a word of its own.
 
 _cachectl_table='
-any|--format|=table,plain,json,csv|table (the default on a terminal), plain, json or csv
-any|--format=|=table,plain,json,csv|
-=table,plain,json,csv|table||
-=table,plain,json,csv|plain||
-=table,plain,json,csv|json||
-=table,plain,json,csv|csv||
+any|--format|=0|table (the default on a terminal), plain, json or csv
+any|--format=|=0|
+=0|table||
+=0|plain||
+=0|json||
+=0|csv||
 any|--json||Short for --format json
 any|--csv||Short for --format csv
 any|--raw||Short for --format plain
 any|-0||End each plain item with NUL and quote nothing
 any|--null||End each plain item with NUL and quote nothing
-any|--color|=auto,always,never|auto, always or never
-any|--color=|=auto,always,never|
-=auto,always,never|auto||
-=auto,always,never|always||
-=auto,always,never|never||
+any|--color|=2|auto, always or never
+any|--color=|=2|
+=2|auto||
+=2|always||
+=2|never||
 any|--decode||Decode compressed and serialized values; as JSON in a pipe
-any|--decode=|=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|json||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|msgpack||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|php||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|php-session||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|igbinary||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|pickle||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|marshal||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|cbor||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|bson||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|java||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|protobuf||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|protostuff||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|picture||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|text||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|number||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|boolean||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|java-byte||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|java-int||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|java-long||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|java-float||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|java-double||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|java-date||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|gzip||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|zlib||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|deflate||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|zstd||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|lz4||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|fastlz||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|lzf||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|snappy||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|brotli||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|base64||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|utf-16||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|flask-caching||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|magento||
-=json,msgpack,php,php-session,igbinary,pickle,marshal,cbor,bson,java,protobuf,protostuff,picture,text,number,boolean,java-byte,java-int,java-long,java-float,java-double,java-date,gzip,zlib,deflate,zstd,lz4,fastlz,lzf,snappy,brotli,base64,utf-16,flask-caching,magento,rails|rails||
+any|--decode=|=3|
+=3|json||
+=3|msgpack||
+=3|php||
+=3|php-session||
+=3|igbinary||
+=3|pickle||
+=3|marshal||
+=3|cbor||
+=3|bson||
+=3|java||
+=3|protobuf||
+=3|protostuff||
+=3|picture||
+=3|text||
+=3|number||
+=3|boolean||
+=3|java-byte||
+=3|java-int||
+=3|java-long||
+=3|java-float||
+=3|java-double||
+=3|java-date||
+=3|gzip||
+=3|zlib||
+=3|deflate||
+=3|zstd||
+=3|lz4||
+=3|fastlz||
+=3|lzf||
+=3|snappy||
+=3|brotli||
+=3|base64||
+=3|utf-16||
+=3|flask-caching||
+=3|magento||
+=3|rails||
 any|--deep||Decode, also the strings inside a value
-any|--charset|=latin1,windows-1251,gbk,big5,shift_jis,euc-kr,utf-16le|Decode, reading text that is not UTF-8 in this character set
-any|--charset=|=latin1,windows-1251,gbk,big5,shift_jis,euc-kr,utf-16le|
-=latin1,windows-1251,gbk,big5,shift_jis,euc-kr,utf-16le|latin1||
-=latin1,windows-1251,gbk,big5,shift_jis,euc-kr,utf-16le|windows-1251||
-=latin1,windows-1251,gbk,big5,shift_jis,euc-kr,utf-16le|gbk||
-=latin1,windows-1251,gbk,big5,shift_jis,euc-kr,utf-16le|big5||
-=latin1,windows-1251,gbk,big5,shift_jis,euc-kr,utf-16le|shift_jis||
-=latin1,windows-1251,gbk,big5,shift_jis,euc-kr,utf-16le|euc-kr||
-=latin1,windows-1251,gbk,big5,shift_jis,euc-kr,utf-16le|utf-16le||
-any|--proto|=<file>|Decode protobuf with this .proto file or descriptor set
-any|--proto=|=<file>|
-=<file>|<file>||
-any|--message|=|The message type in --proto that values have
+any|--charset|=4|Decode, reading text that is not UTF-8 in this character set
+any|--charset=|=4|
+=4|latin1||
+=4|windows-1251||
+=4|gbk||
+=4|big5||
+=4|shift_jis||
+=4|euc-kr||
+=4|utf-16le||
+any|--proto|=5|Decode protobuf with this .proto file or descriptor set
+any|--proto=|=5|
+=5|<file>||
+any|--message|=1|The message type in --proto that values have
 any|--hex||Show values in hexadecimal
 any|--yes||Do not ask before destroying data
 any|--read-only||Refuse every command that is not known to be a read
-any|--prefix|=|Put this before every key, and stay within it
-any|--node|=|Talk to this one node of a cluster or pool, or with `all` to each node
-any|--timeout|=|How long to wait for a connection (5s) and a reply (30s); 0 is for ever
+any|--prefix|=1|Put this before every key, and stay within it
+any|--node|=1|Talk to this one node of a cluster or pool, or with `all` to each node
+any|--timeout|=1|How long to wait for a connection (5s) and a reply (30s); 0 is for ever
 any|--trace||Show the bytes sent and received, on stderr
-start|-u|=|A server’s URL, a @profile or a dump [env: CACHECTL_URL]
-start|--url|=|A server’s URL, a @profile or a dump [env: CACHECTL_URL]
-start|-h|=|Redis host; a bare -h prints help
-start|--host|=|Redis host; a bare -h prints help
-start|-p|=|Redis port
-start|--port|=|Redis port
-start|-s|=<file>|Redis Unix socket
-start|--socket|=<file>|Redis Unix socket
-start|--socket=|=<file>|
-start|-n|=|Redis database number
-start|--db|=|Redis database number
-start|--user|=|User to log in as
-start|-a|=|Password; CACHECTL_PASSWORD keeps it out of the process list
-start|--pass|=|Password; CACHECTL_PASSWORD keeps it out of the process list
+start|-u|=5|A server’s URL, a @profile or a dump [env: CACHECTL_URL]
+start|--url|=5|A server’s URL, a @profile or a dump [env: CACHECTL_URL]
+start|--url=|=5|
+start|-h|=1|Redis host; a bare -h prints help
+start|--host|=1|Redis host; a bare -h prints help
+start|-p|=1|Redis port
+start|--port|=1|Redis port
+start|-s|=5|Redis Unix socket
+start|--socket|=5|Redis Unix socket
+start|--socket=|=5|
+start|-n|=1|Redis database number
+start|--db|=1|Redis database number
+start|--user|=1|User to log in as
+start|-a|=1|Password; CACHECTL_PASSWORD keeps it out of the process list
+start|--pass|=1|Password; CACHECTL_PASSWORD keeps it out of the process list
 start|--askpass||Ask for the password
-start|--ssh|=|Connect through this ssh host, as in ops@bastion
-start|--map-address|=|Reach the address FROM at TO; may be repeated
+start|--ssh|=1|Connect through this ssh host, as in ops@bastion
+start|--map-address|=1|Reach the address FROM at TO; may be repeated
 start|--tls||Use TLS
-start|--cacert|=<file>|Trust these certificates instead of the system’s
-start|--cacert=|=<file>|
-start|--cert|=<file>|Client certificate
-start|--cert=|=<file>|
-start|--key|=<file>|Its private key
-start|--key=|=<file>|
-start|--sni|=|Name to ask for and to verify the certificate against
+start|--cacert|=5|Trust these certificates instead of the system’s
+start|--cacert=|=5|
+start|--cert|=5|Client certificate
+start|--cert=|=5|
+start|--key|=5|Its private key
+start|--key=|=5|
+start|--sni|=1|Name to ask for and to verify the certificate against
 start|--insecure||Do not verify the server’s certificate
 start|--stop-on-error||Send nothing after a line that fails, at one round trip a line
-start|--window|=|Keep at most this many commands in flight [default: 1024]
+start|--window|=1|Keep at most this many commands in flight [default: 1024]
 start|-x||Take the command’s last value from stdin
 start|--help||Show the options and the commands
 start|--version||Show the version
+=data|<file>||
+diff|<file>||
 start|keys|keys|List the keys that match, without blocking the server
-keys|--match|=|A further glob; may be repeated, and a key must match one of them
+keys|--match|=1|A further glob; may be repeated, and a key must match one of them
 keys|-l||Add each key’s type, TTL and size
 keys|--long||Add each key’s type, TTL and size
-keys|--type|=|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
+keys|--type|=6|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
+keys|--type=|=6|
+=6|string||
+=6|hash||
+=6|list||
+=6|set||
+=6|zset||
+=6|stream||
 keys|--no-ttl||Only keys that never expire
-keys|--min-size|=|Only keys that take at least this much memory, such as 10kb
-keys|--idle|=|Only keys that are known to be unused for this long, such as 7d
+keys|--min-size|=1|Only keys that take at least this much memory, such as 10kb
+keys|--idle|=1|Only keys that are known to be unused for this long, such as 7d
 keys|--ignore-saves||Trust Redis’s idle times, although it records no reads during a background save
-keys|--rate|=|Handle at most this many keys a second
-keys|--sort|=name,size,ttl,idle|Put the keys in order; the largest, the soonest to expire or the longest idle come first
-keys|--sort=|=name,size,ttl,idle|
-=name,size,ttl,idle|name||
-=name,size,ttl,idle|size||
-=name,size,ttl,idle|ttl||
-=name,size,ttl,idle|idle||
+keys|--rate|=1|Handle at most this many keys a second
+keys|--sort|=7|Put the keys in order; the largest, the soonest to expire or the longest idle come first
+keys|--sort=|=7|
+=7|name||
+=7|size||
+=7|ttl||
+=7|idle||
 keys|-r||Sort in the opposite order
 keys|--reverse||Sort in the opposite order
-keys|--limit|=|Stop after this many keys
+keys|--limit|=1|Stop after this many keys
 keys|-c||Print only how many there are
 keys|--count||Print only how many there are
 keys|--snapshot||Read one moment’s state from a dump that each primary streams; the server forks for it
 start|inspect|inspect|Show a key’s type, size, length, TTL and idle time, and a preview of its content
-inspect|--limit|=|How many members of a collection to preview
+inspect|--limit|=1|How many members of a collection to preview
 start|grep|grep|Search the values of all keys, after decompressing and decoding them
 grep|-i||Match letters in either case
 grep|--ignore-case||Match letters in either case
@@ -144,92 +154,94 @@ grep|-l||Print only the keys that have a match
 grep|--keys-with-matches||Print only the keys that have a match
 grep|-c||Print each key that has a match with the number of its matching lines
 grep|--count||Print each key that has a match with the number of its matching lines
-grep|--match|=|Only the keys that match a glob, as in ’session:*’; may be repeated
-grep|--keys-from|=<file>|Only the keys in this file, one on each line as `keys` prints them; - is stdin
-grep|--keys-from=|=<file>|
+grep|--match|=1|Only the keys that match a glob, as in ’session:*’; may be repeated
+grep|--keys-from|=5|Only the keys in this file, one on each line as `keys` prints them; - is stdin
+grep|--keys-from=|=5|
 grep|--all-databases||Search every database; each row starts with its number
-grep|--type|=|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
+grep|--type|=6|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
+grep|--type=|=6|
 grep|--no-ttl||Only keys that never expire
-grep|--min-size|=|Only keys that take at least this much memory, such as 10kb
-grep|--idle|=|Only keys that are known to be unused for this long, such as 7d
+grep|--min-size|=1|Only keys that take at least this much memory, such as 10kb
+grep|--idle|=1|Only keys that are known to be unused for this long, such as 7d
 grep|--ignore-saves||Trust Redis’s idle times, although it records no reads during a background save
-grep|--rate|=|Handle at most this many keys a second
+grep|--rate|=1|Handle at most this many keys a second
 grep|--snapshot||Read one moment’s state from a dump that each primary streams; the server forks for it
 start|analyze|analyze|Report what fills the cache: types, prefixes, the biggest keys, sizes, expiries and idle times
-analyze|--match|=|A further glob; may be repeated, and a key must match one of them
+analyze|--match|=1|A further glob; may be repeated, and a key must match one of them
 analyze|--all-databases||The keys of every database together
-analyze|--type|=|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
+analyze|--type|=6|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
+analyze|--type=|=6|
 analyze|--no-ttl||Only keys that never expire
-analyze|--min-size|=|Only keys that take at least this much memory, such as 10kb
-analyze|--idle|=|Only keys that are known to be unused for this long, such as 7d
+analyze|--min-size|=1|Only keys that take at least this much memory, such as 10kb
+analyze|--idle|=1|Only keys that are known to be unused for this long, such as 7d
 analyze|--ignore-saves||Trust Redis’s idle times, although it records no reads during a background save
-analyze|--rate|=|Handle at most this many keys a second
-analyze|--top|=|How many of the biggest keys to show, and how many prefixes on each level
-analyze|--depth|=|How many levels of prefixes to show
-analyze|--sample|=|Measure only this many keys, and estimate the totals from them
-analyze|--since|=<file>|Show what grew and shrank since this dump, archive or saved `analyze --json`
-analyze|--since=|=<file>|
+analyze|--rate|=1|Handle at most this many keys a second
+analyze|--top|=1|How many of the biggest keys to show, and how many prefixes on each level
+analyze|--depth|=1|How many levels of prefixes to show
+analyze|--sample|=1|Measure only this many keys, and estimate the totals from them
+analyze|--since|=5|Show what grew and shrank since this dump, archive or saved `analyze --json`
+analyze|--since=|=5|
 analyze|--snapshot||Read one moment’s state from a dump that each primary streams; the server forks for it
 start|decode|decode|Show a compressed or serialized value from a file as data
 decode|<file>||
-decode|--flags|=|The memcached flags that the value was stored with
+decode|--flags|=1|The memcached flags that the value was stored with
 start|doctor|doctor|Say what is wrong with the deployment, who causes it and how to fix it
-doctor|--for|=|How long to sample
-doctor|--fail-on|=warning,critical|The least severity that makes the exit code 1
-doctor|--fail-on=|=warning,critical|
-=warning,critical|warning||
-=warning,critical|critical||
-doctor|--require|=|A condition on a field of `stats` or `top`, such as ’hit_ratio>=0.9’; repeatable
+doctor|--for|=1|How long to sample
+doctor|--fail-on|=8|The least severity that makes the exit code 1
+doctor|--fail-on=|=8|
+=8|warning||
+=8|critical||
+doctor|--require|=1|A condition on a field of `stats` or `top`, such as ’hit_ratio>=0.9’; repeatable
 doctor|-q||Print nothing if the exit code is 0, so that cron sends no mail
 doctor|--quiet||Print nothing if the exit code is 0, so that cron sends no mail
 start|slow|slow|Sum up the slow logs of all nodes by command and key pattern
-slow|--since|=|Only the commands of the last so long
-slow|--limit|=|Only the first N groups
+slow|--since|=1|Only the commands of the last so long
+slow|--limit|=1|Only the first N groups
 start|clients|clients|List the connections of all nodes, or add them up by name, host, user or command
-clients|--sort|=memory,idle,age|The largest first
-clients|--sort=|=memory,idle,age|
-=memory,idle,age|memory||
-=memory,idle,age|idle||
-=memory,idle,age|age||
-clients|--by|=name,host,user,command|One row for each value of this field
-clients|--by=|=name,host,user,command|
-=name,host,user,command|name||
-=name,host,user,command|host||
-=name,host,user,command|user||
-=name,host,user,command|command||
-clients|--name|=|Only clients whose name matches this glob
-clients|--address|=|Only clients whose address matches this glob
-clients|--login|=|Only clients logged in as a user that matches this glob
-clients|--command|=|Only clients whose last command matches this glob
-clients|--state|=normal,blocked,subscribed,monitor,replication|Only clients in this state
-clients|--state=|=normal,blocked,subscribed,monitor,replication|
-=normal,blocked,subscribed,monitor,replication|normal||
-=normal,blocked,subscribed,monitor,replication|blocked||
-=normal,blocked,subscribed,monitor,replication|subscribed||
-=normal,blocked,subscribed,monitor,replication|monitor||
-=normal,blocked,subscribed,monitor,replication|replication||
-clients|--idle|=|Only clients that have been idle at least this long
-clients|--min-memory|=|Only clients that take at least this much memory
-clients|--limit|=|Only the first N rows
+clients|--sort|=9|The largest first
+clients|--sort=|=9|
+=9|memory||
+=9|idle||
+=9|age||
+clients|--by|=10|One row for each value of this field
+clients|--by=|=10|
+=10|name||
+=10|host||
+=10|user||
+=10|command||
+clients|--name|=1|Only clients whose name matches this glob
+clients|--address|=1|Only clients whose address matches this glob
+clients|--login|=1|Only clients logged in as a user that matches this glob
+clients|--command|=1|Only clients whose last command matches this glob
+clients|--state|=11|Only clients in this state
+clients|--state=|=11|
+=11|normal||
+=11|blocked||
+=11|subscribed||
+=11|monitor||
+=11|replication||
+clients|--idle|=1|Only clients that have been idle at least this long
+clients|--min-memory|=1|Only clients that take at least this much memory
+clients|--limit|=1|Only the first N rows
 start|stats|stats|Sum up the server’s health, or show a section of its own statistics
 start|top|top|Watch operations, hit ratio, memory, evictions, network and latency live
-top|-i|=|The time between samples
-top|--interval|=|The time between samples
-top|-c|=|Stop after this many intervals
-top|--count|=|Stop after this many intervals
+top|-i|=1|The time between samples
+top|--interval|=1|The time between samples
+top|-c|=1|Stop after this many intervals
+top|--count|=1|Stop after this many intervals
 top|--by-node||Where it prints rows, print one for each node instead of their sum
 start|monitor|monitor|Print what clients do as it happens, on every node, until Ctrl-C
-monitor|--match|=|Only operations on a key that matches this glob
-monitor|--count|=|Stop after this many operations
-monitor|--for|=|Stop after this long
+monitor|--match|=1|Only operations on a key that matches this glob
+monitor|--count|=1|Stop after this many operations
+monitor|--for|=1|Stop after this long
 start|hot|hot|Watch the traffic for a while, and report the busiest keys, prefixes and clients
-hot|--for|=|How long to watch
-hot|--match|=|Only the keys that match this glob
-hot|--top|=|How many keys to show, and how many prefixes on each level
-hot|--depth|=|How many levels of prefixes to show
+hot|--for|=1|How long to watch
+hot|--match|=1|Only the keys that match this glob
+hot|--top|=1|How many keys to show, and how many prefixes on each level
+hot|--depth|=1|How many levels of prefixes to show
 start|metrics|metrics|Print every node’s statistics in Prometheus’s text format
-metrics|--out|=<file>|Replace this file in one step, as a textfile collector needs
-metrics|--out=|=<file>|
+metrics|--out|=5|Replace this file in one step, as a textfile collector needs
+metrics|--out=|=5|
 start|nodes|nodes|List the nodes with their role, health, memory and replication
 nodes|--detect-hash||Sample where a memcached pool’s keys are, and list the names for ?hash= that fit
 start|locate|locate|Say which node a key belongs on, and which nodes have it
@@ -238,57 +250,60 @@ config diff|--all||Also the settings that each node has for itself, such as its 
 start|profiles|profiles|List the profiles in the config file
 profiles|--names||Only their names, one per line
 start|edit|edit|Change a value in your editor, and store it in the same serialization
-edit|--set|=|Set the value at a JSON pointer, with no editor; warns if it adds a key; may be repeated
-delete|--match|=|Only the keys that match a glob, as in ’session:*’; may be repeated
-delete|--keys-from|=<file>|Only the keys in this file, one on each line as `keys` prints them; - is stdin
-delete|--keys-from=|=<file>|
-delete|--type|=|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
+edit|--set|=1|Set the value at a JSON pointer, with no editor; warns if it adds a key; may be repeated
+delete|--match|=1|Only the keys that match a glob, as in ’session:*’; may be repeated
+delete|--keys-from|=5|Only the keys in this file, one on each line as `keys` prints them; - is stdin
+delete|--keys-from=|=5|
+delete|--type|=6|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
+delete|--type=|=6|
 delete|--no-ttl||Only keys that never expire
-delete|--min-size|=|Only keys that take at least this much memory, such as 10kb
-delete|--idle|=|Only keys that are known to be unused for this long, such as 7d
+delete|--min-size|=1|Only keys that take at least this much memory, such as 10kb
+delete|--idle|=1|Only keys that are known to be unused for this long, such as 7d
 delete|--ignore-saves||Trust Redis’s idle times, although it records no reads during a background save
-delete|--rate|=|Handle at most this many keys a second
+delete|--rate|=1|Handle at most this many keys a second
 delete|--dry-run||List the keys, and change nothing
-expire|--match|=|Only the keys that match a glob, as in ’session:*’; may be repeated
-expire|--keys-from|=<file>|Only the keys in this file, one on each line as `keys` prints them; - is stdin
-expire|--keys-from=|=<file>|
-expire|--type|=|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
+expire|--match|=1|Only the keys that match a glob, as in ’session:*’; may be repeated
+expire|--keys-from|=5|Only the keys in this file, one on each line as `keys` prints them; - is stdin
+expire|--keys-from=|=5|
+expire|--type|=6|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
+expire|--type=|=6|
 expire|--no-ttl||Only keys that never expire
-expire|--min-size|=|Only keys that take at least this much memory, such as 10kb
-expire|--idle|=|Only keys that are known to be unused for this long, such as 7d
+expire|--min-size|=1|Only keys that take at least this much memory, such as 10kb
+expire|--idle|=1|Only keys that are known to be unused for this long, such as 7d
 expire|--ignore-saves||Trust Redis’s idle times, although it records no reads during a background save
-expire|--rate|=|Handle at most this many keys a second
+expire|--rate|=1|Handle at most this many keys a second
 expire|--dry-run||List the keys, and change nothing
-rename|--keys-from|=<file>|Only the keys in this file, one on each line as `keys` prints them; - is stdin
-rename|--keys-from=|=<file>|
-rename|--type|=|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
+rename|--keys-from|=5|Only the keys in this file, one on each line as `keys` prints them; - is stdin
+rename|--keys-from=|=5|
+rename|--type|=6|Only keys of this type: string, hash, list, set, zset, stream, or a module’s
+rename|--type=|=6|
 rename|--no-ttl||Only keys that never expire
-rename|--min-size|=|Only keys that take at least this much memory, such as 10kb
-rename|--idle|=|Only keys that are known to be unused for this long, such as 7d
+rename|--min-size|=1|Only keys that take at least this much memory, such as 10kb
+rename|--idle|=1|Only keys that are known to be unused for this long, such as 7d
 rename|--ignore-saves||Trust Redis’s idle times, although it records no reads during a background save
-rename|--rate|=|Handle at most this many keys a second
+rename|--rate|=1|Handle at most this many keys a second
 rename|--replace||Overwrite keys that have the new names
 rename|--dry-run||List the keys with their new names, and change nothing
-rename|--match|=|The keys to rename, as a glob such as ’sess:*’
+rename|--match|=1|The keys to rename, as a glob such as ’sess:*’
 start|export|export|Save keys in an archive, with their types, flags and expiry
 export|<file>||
-export|--match|=|Only the keys that match a glob, as in ’session:*’; may be repeated
-export|--keys-from|=<file>|Only the keys in this file, one on each line as `keys` prints them; - is stdin
-export|--keys-from=|=<file>|
+export|--match|=1|Only the keys that match a glob, as in ’session:*’; may be repeated
+export|--keys-from|=5|Only the keys in this file, one on each line as `keys` prints them; - is stdin
+export|--keys-from=|=5|
 export|--all-databases||Every database; each key keeps its database’s number
-export|--rate|=|At most this many keys per second
+export|--rate|=1|At most this many keys per second
 export|--snapshot||Read one moment’s state from a dump that each primary streams; the server forks for it
 export|--force||Replace the file if it exists
 start|import|import|Load an archive, an RDB file, CSV, a memcached dump or Redis’s wire protocol
 import|<file>||
-import|--key|=|For CSV: each row’s key, in which {NAME} is its cell in that column
-import|--value|=|For CSV: store this string, such as ’{email}’, and not a hash of the row
-import|--ttl|=|For CSV: expire after this long, such as 90s, 15m or 45d; 0 is never
-import|--match|=|Only the keys that match a glob, as in ’session:*’; may be repeated
-import|--keys-from|=<file>|Only the keys in this file, one on each line as `keys` prints them; - is stdin
-import|--keys-from=|=<file>|
+import|--key|=1|For CSV: each row’s key, in which {NAME} is its cell in that column
+import|--value|=1|For CSV: store this string, such as ’{email}’, and not a hash of the row
+import|--ttl|=1|For CSV: expire after this long, such as 90s, 15m or 45d; 0 is never
+import|--match|=1|Only the keys that match a glob, as in ’session:*’; may be repeated
+import|--keys-from|=5|Only the keys in this file, one on each line as `keys` prints them; - is stdin
+import|--keys-from=|=5|
 import|--all-databases||Every database; each key keeps its database’s number
-import|--rate|=|At most this many keys per second
+import|--rate|=1|At most this many keys per second
 import|--replace||Overwrite keys that exist
 import|--fresh-ttl||Restart each TTL as it stood when the keys were read
 import|--drop-flags||Store values in Redis without their memcached flags
@@ -296,11 +311,11 @@ import|--drop-field-ttls||Store hashes without their fields’ TTLs where the se
 import|--allow-eviction||Go on when the destination is full and evicts keys
 import|--dry-run||Count what would happen, and change nothing
 start|transfer|transfer|Copy keys to another server, of the same kind or not
-transfer|--match|=|Only the keys that match a glob, as in ’session:*’; may be repeated
-transfer|--keys-from|=<file>|Only the keys in this file, one on each line as `keys` prints them; - is stdin
-transfer|--keys-from=|=<file>|
+transfer|--match|=1|Only the keys that match a glob, as in ’session:*’; may be repeated
+transfer|--keys-from|=5|Only the keys in this file, one on each line as `keys` prints them; - is stdin
+transfer|--keys-from=|=5|
 transfer|--all-databases||Every database; each key keeps its database’s number
-transfer|--rate|=|At most this many keys per second
+transfer|--rate|=1|At most this many keys per second
 transfer|--replace||Overwrite keys that exist
 transfer|--fresh-ttl||Restart each TTL as it stood when the keys were read
 transfer|--drop-flags||Store values in Redis without their memcached flags
@@ -308,98 +323,98 @@ transfer|--drop-field-ttls||Store hashes without their fields’ TTLs where the 
 transfer|--allow-eviction||Go on when the destination is full and evicts keys
 transfer|--dry-run||Count what would happen, and change nothing
 transfer|--follow||Go on copying what changes, until Ctrl-C; implies --replace
-transfer|--until-idle|=|Stop following once the source has been quiet this long
+transfer|--until-idle|=1|Stop following once the source has been quiet this long
 transfer|--delete||Make it a mirror: delete the keys that the source lacks; implies --replace
 transfer|--snapshot||Read one moment’s state from a dump that each primary streams; the server forks for it
 start|diff|diff|Compare the keys here with another server’s, or with a dump or an archive
-diff|--match|=|Only the keys that match a glob, as in ’session:*’; may be repeated
-diff|--keys-from|=<file>|Only the keys in this file, one on each line as `keys` prints them; - is stdin
-diff|--keys-from=|=<file>|
+diff|--match|=1|Only the keys that match a glob, as in ’session:*’; may be repeated
+diff|--keys-from|=5|Only the keys in this file, one on each line as `keys` prints them; - is stdin
+diff|--keys-from=|=5|
 diff|--all-databases||Every database; each key keeps its database’s number
-diff|--rate|=|At most this many keys per second
+diff|--rate|=1|At most this many keys per second
 diff|--snapshot||Read one moment’s state from a dump that each primary streams; the server forks for it
-diff|--ttl-tolerance|=|How far apart two expiries may be and still count as equal
-diff|--by|=prefix|Count the differences for each prefix, in place of listing the keys
-diff|--by=|=prefix|
-=prefix|prefix||
+diff|--ttl-tolerance|=1|How far apart two expiries may be and still count as equal
+diff|--by|=12|Count the differences for each prefix, in place of listing the keys
+diff|--by=|=12|
+=12|prefix||
 start|fetch|fetch|Print a cached value, or run a command and cache its output
-fetch|--ttl|=|Keep the output this long, such as 90s or 15m; 0 is for ever
-fetch|--refresh-before|=|With less than this left, one caller reloads while the others get the old value
-fetch|--extend-below|=|With less than this left, a hit renews the TTL
-fetch|--near|=|A cache to try before the target, as a URL or @profile
-fetch|--near-ttl|=|Keep a near copy at most this long [default: 1m]
-delete|--near|=|The cache in front of the target, as a URL or @profile
+fetch|--ttl|=1|Keep the output this long, such as 90s or 15m; 0 is for ever
+fetch|--refresh-before|=1|With less than this left, one caller reloads while the others get the old value
+fetch|--extend-below|=1|With less than this left, a hit renews the TTL
+fetch|--near|=1|A cache to try before the target, as a URL or @profile
+fetch|--near-ttl|=1|Keep a near copy at most this long [default: 1m]
+delete|--near|=1|The cache in front of the target, as a URL or @profile
 start|bench|bench|Measure how much load a cache takes, and its latency at that load
-bench|-c|=|Connections [default: 50]; with --ramp, the most to try [default: 512]
-bench|--clients|=|Connections [default: 50]; with --ramp, the most to try [default: 512]
-bench|--duration|=|How long to run [default: 10s; 2s for each step of --ramp]
-bench|-n|=|How many requests to send, in place of a duration
-bench|--requests|=|How many requests to send, in place of a duration
-bench|-P|=|Requests that a client sends before it waits for their replies
-bench|--pipeline|=|Requests that a client sends before it waits for their replies
-bench|--ratio|=|The mix of operations [default: 9:1; 1:0 with --near]
-bench|--keys|=|How many keys to use; they are stored before the clock starts
-bench|--popularity|=uniform,zipf|How requests spread over the keys
-bench|--popularity=|=uniform,zipf|
-=uniform,zipf|uniform||
-=uniform,zipf|zipf||
-bench|--skew|=|The exponent of Zipf’s law: the higher, the hotter the top keys [default: 0.99]
-bench|--value-size|=|A size such as 1kb, or a range such as 100-4kb
-bench|--think|=|A client’s pause after its replies, such as 5ms, or a range such as 1ms-20ms
-bench|--rate|=|Requests per second in all, each timed from when it was due
+bench|-c|=1|Connections [default: 50]; with --ramp, the most to try [default: 512]
+bench|--clients|=1|Connections [default: 50]; with --ramp, the most to try [default: 512]
+bench|--duration|=1|How long to run [default: 10s; 2s for each step of --ramp]
+bench|-n|=1|How many requests to send, in place of a duration
+bench|--requests|=1|How many requests to send, in place of a duration
+bench|-P|=1|Requests that a client sends before it waits for their replies
+bench|--pipeline|=1|Requests that a client sends before it waits for their replies
+bench|--ratio|=1|The mix of operations [default: 9:1; 1:0 with --near]
+bench|--keys|=1|How many keys to use; they are stored before the clock starts
+bench|--popularity|=13|How requests spread over the keys
+bench|--popularity=|=13|
+=13|uniform||
+=13|zipf||
+bench|--skew|=1|The exponent of Zipf’s law: the higher, the hotter the top keys [default: 0.99]
+bench|--value-size|=1|A size such as 1kb, or a range such as 100-4kb
+bench|--think|=1|A client’s pause after its replies, such as 5ms, or a range such as 1ms-20ms
+bench|--rate|=1|Requests per second in all, each timed from when it was due
 bench|--ramp||Double the clients until throughput stops rising, and name the knee
-bench|--against|=|Run the same load on a second cache, given as a URL or @profile
-bench|--near|=|Compare the target alone with this cache in front of it
-bench|--near-ttl|=|Keep a near copy at most this long [default: 1m]
-bench|--threads|=|Threads that run the clients, for a server that outruns one
+bench|--against|=1|Run the same load on a second cache, given as a URL or @profile
+bench|--near|=1|Compare the target alone with this cache in front of it
+bench|--near-ttl|=1|Keep a near copy at most this long [default: 1m]
+bench|--threads|=1|Threads that run the clients, for a server that outruns one
 start|get|get|Read a value, or several as a map
-get|--out|=<file>|Save the value’s bytes in a new file
-get|--out=|=<file>|
+get|--out|=5|Save the value’s bytes in a new file
+get|--out=|=5|
 get|--force||Replace an existing file, or with --encode a value of another serialization
 start|set|set|Store a value
-set|--file|=<file>|Take the value from a file; - is stdin
-set|--file=|=<file>|
-set|--ttl|=|Expire after this long, such as 90s, 15m or 45d; 0 is never
+set|--file|=5|Take the value from a file; - is stdin
+set|--file=|=5|
+set|--ttl|=1|Expire after this long, such as 90s, 15m or 45d; 0 is never
 set|--keep-ttl||Keep the expiry that the key has
-set|--flags|=|memcached’s client flags
-set|--encode|=json,msgpack,php|Check the value as JSON and store it as json, msgpack or php
-set|--encode=|=json,msgpack,php|
-=json,msgpack,php|json||
-=json,msgpack,php|msgpack||
-=json,msgpack,php|php||
+set|--flags|=1|memcached’s client flags
+set|--encode|=14|Check the value as JSON and store it as json, msgpack or php
+set|--encode=|=14|
+=14|json||
+=14|msgpack||
+=14|php||
 set|--force||Replace an existing file, or with --encode a value of another serialization
 start|add|add|Store a value only if the key is absent
-add|--file|=<file>|Take the value from a file; - is stdin
-add|--file=|=<file>|
-add|--ttl|=|Expire after this long, such as 90s, 15m or 45d; 0 is never
+add|--file|=5|Take the value from a file; - is stdin
+add|--file=|=5|
+add|--ttl|=1|Expire after this long, such as 90s, 15m or 45d; 0 is never
 add|--keep-ttl||Keep the expiry that the key has
-add|--flags|=|memcached’s client flags
-add|--encode|=json,msgpack,php|Check the value as JSON and store it as json, msgpack or php
-add|--encode=|=json,msgpack,php|
+add|--flags|=1|memcached’s client flags
+add|--encode|=14|Check the value as JSON and store it as json, msgpack or php
+add|--encode=|=14|
 add|--force||Replace an existing file, or with --encode a value of another serialization
 start|replace|replace|Store a value only if the key is present
-replace|--file|=<file>|Take the value from a file; - is stdin
-replace|--file=|=<file>|
-replace|--ttl|=|Expire after this long, such as 90s, 15m or 45d; 0 is never
+replace|--file|=5|Take the value from a file; - is stdin
+replace|--file=|=5|
+replace|--ttl|=1|Expire after this long, such as 90s, 15m or 45d; 0 is never
 replace|--keep-ttl||Keep the expiry that the key has
-replace|--flags|=|memcached’s client flags
-replace|--encode|=json,msgpack,php|Check the value as JSON and store it as json, msgpack or php
-replace|--encode=|=json,msgpack,php|
+replace|--flags|=1|memcached’s client flags
+replace|--encode|=14|Check the value as JSON and store it as json, msgpack or php
+replace|--encode=|=14|
 replace|--force||Replace an existing file, or with --encode a value of another serialization
 start|append|append|Add bytes to the end of a value
-append|--file|=<file>|Take the value from a file; - is stdin
-append|--file=|=<file>|
+append|--file|=5|Take the value from a file; - is stdin
+append|--file=|=5|
 start|prepend|prepend|Add bytes to the start of a value
-prepend|--file|=<file>|Take the value from a file; - is stdin
-prepend|--file=|=<file>|
+prepend|--file|=5|Take the value from a file; - is stdin
+prepend|--file=|=5|
 start|incr|incr|Raise a counter
 start|increment|incr|Raise a counter
-incr|--initial|=|Create an absent key holding N
-incr|--ttl|=|Expire after this long, such as 90s, 15m or 45d; 0 is never
+incr|--initial|=1|Create an absent key holding N
+incr|--ttl|=1|Expire after this long, such as 90s, 15m or 45d; 0 is never
 start|decr|decr|Lower a counter
 start|decrement|decr|Lower a counter
-decr|--initial|=|Create an absent key holding N
-decr|--ttl|=|Expire after this long, such as 90s, 15m or 45d; 0 is never
+decr|--initial|=1|Create an absent key holding N
+decr|--ttl|=1|Expire after this long, such as 90s, 15m or 45d; 0 is never
 start|delete|delete|Remove keys, and count those that were there
 start|del|delete|Remove keys, and count those that were there
 start|mget|mget|Read values as a map, even for one key
@@ -412,43 +427,43 @@ flush|--all||Every database, not only the current one
 start|ping|ping|Check that the server answers
 start|gets|gets|Read a value with the token that `cas` needs
 start|cas|cas|Store a value only if nobody has changed it since `gets`
-cas|--file|=<file>|Take the value from a file; - is stdin
-cas|--file=|=<file>|
-cas|--ttl|=|Expire after this long, such as 90s, 15m or 45d; 0 is never
+cas|--file|=5|Take the value from a file; - is stdin
+cas|--file=|=5|
+cas|--ttl|=1|Expire after this long, such as 90s, 15m or 45d; 0 is never
 cas|--keep-ttl||Keep the expiry that the key has
-cas|--flags|=|memcached’s client flags
-cas|--encode|=json,msgpack,php|Check the value as JSON and store it as json, msgpack or php
-cas|--encode=|=json,msgpack,php|
+cas|--flags|=1|memcached’s client flags
+cas|--encode|=14|Check the value as JSON and store it as json, msgpack or php
+cas|--encode=|=14|
 cas|--force||Replace an existing file, or with --encode a value of another serialization
 start|setex|setex|Store a value that expires after some seconds
-setex|--file|=<file>|Take the value from a file; - is stdin
-setex|--file=|=<file>|
+setex|--file|=5|Take the value from a file; - is stdin
+setex|--file=|=5|
 start|psetex|psetex|Store a value that expires after some milliseconds
-psetex|--file|=<file>|Take the value from a file; - is stdin
-psetex|--file=|=<file>|
+psetex|--file|=5|Take the value from a file; - is stdin
+psetex|--file=|=5|
 start|setnx|setnx|Store a value only if the key is absent
-setnx|--file|=<file>|Take the value from a file; - is stdin
-setnx|--file=|=<file>|
+setnx|--file|=5|Take the value from a file; - is stdin
+setnx|--file=|=5|
 start|mset|mset|Store several values in one atomic step
-mset|--file|=<file>|Take the value from a file; - is stdin
-mset|--file=|=<file>|
+mset|--file|=5|Take the value from a file; - is stdin
+mset|--file=|=5|
 start|msetnx|msetnx|Store several values only if none of the keys is present
-msetnx|--file|=<file>|Take the value from a file; - is stdin
-msetnx|--file=|=<file>|
+msetnx|--file|=5|Take the value from a file; - is stdin
+msetnx|--file=|=5|
 start|msetex|msetex|Store several values with one expiry
 start|getset|getset|Store a value, and answer with the old one
-getset|--file|=<file>|Take the value from a file; - is stdin
-getset|--file=|=<file>|
+getset|--file|=5|Take the value from a file; - is stdin
+getset|--file=|=5|
 start|getdel|getdel|Read a value and remove its key
 start|getex|getex|Read a value and change its expiry
 start|getrange|getrange|Read some bytes of a value
 start|substr|getrange|Read some bytes of a value
-getrange|--out|=<file>|Save the value’s bytes in a new file
-getrange|--out=|=<file>|
+getrange|--out|=5|Save the value’s bytes in a new file
+getrange|--out=|=5|
 getrange|--force||Replace an existing file, or with --encode a value of another serialization
 start|setrange|setrange|Overwrite some bytes of a value
-setrange|--file|=<file>|Take the value from a file; - is stdin
-setrange|--file=|=<file>|
+setrange|--file|=5|Take the value from a file; - is stdin
+setrange|--file=|=5|
 start|strlen|strlen|Count the bytes of a value
 start|incrby|incrby|Raise a counter by a whole number
 start|decrby|decrby|Lower a counter by a whole number
@@ -458,14 +473,14 @@ start|lcs|lcs|Find the longest subsequence that two values share
 start|digest|digest|Show the hash of a value, for IFDEQ and IFDNE
 start|delex|delex|Remove a key if its value meets a condition
 start|delifeq|delifeq|Remove a key if it holds this value
-delifeq|--file|=<file>|Take the value from a file; - is stdin
-delifeq|--file=|=<file>|
+delifeq|--file|=5|Take the value from a file; - is stdin
+delifeq|--file=|=5|
 start|hset|hset|Store fields, and count those that are new
-hset|--file|=<file>|Take the value from a file; - is stdin
-hset|--file=|=<file>|
+hset|--file|=5|Take the value from a file; - is stdin
+hset|--file=|=5|
 start|hget|hget|Read one field
-hget|--out|=<file>|Save the value’s bytes in a new file
-hget|--out=|=<file>|
+hget|--out|=5|Save the value’s bytes in a new file
+hget|--out=|=5|
 hget|--force||Replace an existing file, or with --encode a value of another serialization
 start|hgetall|hgetall|Read every field with its value
 start|hmget|hmget|Read some fields, as a map
@@ -478,11 +493,11 @@ start|hstrlen|hstrlen|Count the bytes of a field’s value
 start|hincrby|hincrby|Add a whole number to a field
 start|hincrbyfloat|hincrbyfloat|Add a decimal number to a field
 start|hsetnx|hsetnx|Store a field only if it is absent
-hsetnx|--file|=<file>|Take the value from a file; - is stdin
-hsetnx|--file=|=<file>|
+hsetnx|--file|=5|Take the value from a file; - is stdin
+hsetnx|--file=|=5|
 start|hmset|hmset|Store fields; the older form of `hset`
-hmset|--file|=<file>|Take the value from a file; - is stdin
-hmset|--file=|=<file>|
+hmset|--file|=5|Take the value from a file; - is stdin
+hmset|--file=|=5|
 start|hrandfield|hrandfield|Pick fields at random
 start|hscan|hscan|Read the fields in steps
 start|hsetex|hsetex|Store fields with an expiry
@@ -498,35 +513,35 @@ start|hpttl|hpttl|Show how long fields have left, in milliseconds
 start|hexpiretime|hexpiretime|Show when fields expire, as a Unix time in seconds
 start|hpexpiretime|hpexpiretime|Show when fields expire, as a Unix time in milliseconds
 start|lpush|lpush|Add elements at the head, and answer with the length
-lpush|--file|=<file>|Take the value from a file; - is stdin
-lpush|--file=|=<file>|
+lpush|--file|=5|Take the value from a file; - is stdin
+lpush|--file=|=5|
 start|rpush|rpush|Add elements at the tail, and answer with the length
-rpush|--file|=<file>|Take the value from a file; - is stdin
-rpush|--file=|=<file>|
+rpush|--file|=5|Take the value from a file; - is stdin
+rpush|--file=|=5|
 start|lpushx|lpushx|Add elements at the head, only if the list exists
-lpushx|--file|=<file>|Take the value from a file; - is stdin
-lpushx|--file=|=<file>|
+lpushx|--file|=5|Take the value from a file; - is stdin
+lpushx|--file=|=5|
 start|rpushx|rpushx|Add elements at the tail, only if the list exists
-rpushx|--file|=<file>|Take the value from a file; - is stdin
-rpushx|--file=|=<file>|
+rpushx|--file|=5|Take the value from a file; - is stdin
+rpushx|--file=|=5|
 start|lpop|lpop|Take elements from the head
 start|rpop|rpop|Take elements from the tail
 start|lrange|lrange|Read the elements between two indexes
 start|llen|llen|Count the elements
 start|lindex|lindex|Read the element at an index
-lindex|--out|=<file>|Save the value’s bytes in a new file
-lindex|--out=|=<file>|
+lindex|--out|=5|Save the value’s bytes in a new file
+lindex|--out=|=5|
 lindex|--force||Replace an existing file, or with --encode a value of another serialization
 start|lpos|lpos|Find the index of an element
 start|lset|lset|Replace the element at an index
-lset|--file|=<file>|Take the value from a file; - is stdin
-lset|--file=|=<file>|
+lset|--file|=5|Take the value from a file; - is stdin
+lset|--file=|=5|
 start|linsert|linsert|Add an element next to another
-linsert|--file|=<file>|Take the value from a file; - is stdin
-linsert|--file=|=<file>|
+linsert|--file|=5|Take the value from a file; - is stdin
+linsert|--file=|=5|
 start|lrem|lrem|Remove the elements that equal a value
-lrem|--file|=<file>|Take the value from a file; - is stdin
-lrem|--file=|=<file>|
+lrem|--file|=5|Take the value from a file; - is stdin
+lrem|--file=|=5|
 start|ltrim|ltrim|Keep only the elements between two indexes
 start|lmove|lmove|Move an element from one list to another
 start|rpoplpush|rpoplpush|Move the tail of one list to the head of another
@@ -537,8 +552,8 @@ start|blmove|blmove|Move an element between lists, waiting for one
 start|brpoplpush|brpoplpush|Move a tail to another list’s head, waiting for one
 start|blmpop|blmpop|Take elements from one of several lists, waiting for any
 start|sadd|sadd|Add members, and count those that are new
-sadd|--file|=<file>|Take the value from a file; - is stdin
-sadd|--file=|=<file>|
+sadd|--file|=5|Take the value from a file; - is stdin
+sadd|--file=|=5|
 start|srem|srem|Remove members, and count those that were there
 start|smembers|smembers|List every member
 start|sismember|sismember|Check whether something is a member
@@ -608,12 +623,12 @@ start|randomkey|randomkey|Pick a key at random
 start|sort|sort|Sort a list, set or sorted set, and optionally store the result
 start|sort_ro|sort_ro|Sort a list, set or sorted set
 start|dump|dump|Serialize a value for `restore`
-dump|--out|=<file>|Save the value’s bytes in a new file
-dump|--out=|=<file>|
+dump|--out|=5|Save the value’s bytes in a new file
+dump|--out=|=5|
 dump|--force||Replace an existing file, or with --encode a value of another serialization
 start|restore|restore|Create a key from what `dump` gave
-restore|--file|=<file>|Take the value from a file; - is stdin
-restore|--file=|=<file>|
+restore|--file|=5|Take the value from a file; - is stdin
+restore|--file=|=5|
 start|migrate|migrate|Have the server move keys to another server
 start|object|object|
 object|encoding|object encoding|Show how the server lays out a value
@@ -671,13 +686,13 @@ start|georadius_ro|georadius_ro|Find the places around a position
 start|georadiusbymember|georadiusbymember|Find or store the places around another
 start|georadiusbymember_ro|georadiusbymember_ro|Find the places around another
 start|publish|publish|Send a message, and count the clients that got it
-publish|--file|=<file>|Take the value from a file; - is stdin
-publish|--file=|=<file>|
+publish|--file|=5|Take the value from a file; - is stdin
+publish|--file=|=5|
 start|subscribe|subscribe|Listen to channels
 start|psubscribe|psubscribe|Listen to the channels that match patterns
 start|spublish|spublish|Send a message within one shard
-spublish|--file|=<file>|Take the value from a file; - is stdin
-spublish|--file=|=<file>|
+spublish|--file|=5|Take the value from a file; - is stdin
+spublish|--file=|=5|
 start|ssubscribe|ssubscribe|Listen to channels of one shard
 start|unsubscribe|unsubscribe|Stop listening to channels
 start|punsubscribe|punsubscribe|Stop listening to patterns
@@ -689,17 +704,17 @@ pubsub|numpat|pubsub numpat|Count the patterns that have listeners
 pubsub|shardchannels|pubsub shardchannels|List the shard channels that have listeners
 pubsub|shardnumsub|pubsub shardnumsub|Count the listeners of shard channels
 start|eval|eval|Run a Lua script, as one atomic step
-eval|--file|=<file>|Take the value from a file; - is stdin
-eval|--file=|=<file>|
+eval|--file|=5|Take the value from a file; - is stdin
+eval|--file=|=5|
 start|eval_ro|eval_ro|Run a Lua script that may only read
-eval_ro|--file|=<file>|Take the value from a file; - is stdin
-eval_ro|--file=|=<file>|
+eval_ro|--file|=5|Take the value from a file; - is stdin
+eval_ro|--file=|=5|
 start|evalsha|evalsha|Run a script that the server has cached
 start|evalsha_ro|evalsha_ro|Run a cached script that may only read
 start|script|script|
 script|load|script load|Cache a script, and answer with its SHA-1
-script load|--file|=<file>|Take the value from a file; - is stdin
-script load|--file=|=<file>|
+script load|--file|=5|Take the value from a file; - is stdin
+script load|--file=|=5|
 script|exists|script exists|Check which scripts are cached
 script|flush|script flush|Forget every cached script
 script|kill|script kill|Stop the running script, unless it has written
@@ -707,18 +722,18 @@ start|fcall|fcall|Call a function of a loaded library
 start|fcall_ro|fcall_ro|Call a function that may only read
 start|function|function|
 function|load|function load|Load a library of functions
-function load|--file|=<file>|Take the value from a file; - is stdin
-function load|--file=|=<file>|
+function load|--file|=5|Take the value from a file; - is stdin
+function load|--file=|=5|
 function|list|function list|List the libraries and their functions
 function|delete|function delete|Remove a library
 function|flush|function flush|Remove every library
 function|dump|function dump|Serialize every library for `function restore`
-function dump|--out|=<file>|Save the value’s bytes in a new file
-function dump|--out=|=<file>|
+function dump|--out|=5|Save the value’s bytes in a new file
+function dump|--out=|=5|
 function dump|--force||Replace an existing file, or with --encode a value of another serialization
 function|restore|function restore|Load the libraries that `function dump` gave
-function restore|--file|=<file>|Take the value from a file; - is stdin
-function restore|--file=|=<file>|
+function restore|--file|=5|Take the value from a file; - is stdin
+function restore|--file=|=5|
 function|stats|function stats|Show the running function and the engines
 function|kill|function kill|Stop the running function, unless it has written
 start|multi|multi|Start to queue commands, for `exec` to run as one step
@@ -1178,15 +1193,18 @@ help|options||
 
 _cachectl() {
     local line=${COMP_LINE:0:COMP_POINT} state=start outer words current lead= word next
-    # COMP_WORDS would split a URL at its colons.
-    read -ra words <<<"$line."
+    # COMP_WORDS would split a URL at its colons. Without -r, an escaped space stays in its word.
+    read -a words <<<"$line."
     current=${words[${#words[@]} - 1]%.}
     [[ $current == --*=* ]] && lead=${current%%=*}=
     for word in "${words[@]:1:${#words[@]}-2}" ${lead:+"$lead"}; do
         if [[ $state == =* ]]; then
             state=$outer
+        elif [[ $word == -- && $state != start ]]; then
+            state='=data'
+            break
         else
-            next=$(_cachectl_rows "$state" | WORD=$word awk -F'|' '$2 == ENVIRON["WORD"] { print $3 }')
+            next=$(_cachectl_rows "$state" | WORD=$word awk -F'|' 'tolower($2) == tolower(ENVIRON["WORD"]) { print $3 }')
             outer=$state state=${next:-$state}
         fi
     done
@@ -1202,6 +1220,7 @@ _cachectl() {
         return
     fi
     [[ $lead && $state != =* ]] && return
+    [[ $state == start && $current == [./~]* ]] && compopt -o default
     while IFS='|' read -r _ word _; do
         if [[ $word == '<file>' && $current != -* ]]; then
             compopt -o default

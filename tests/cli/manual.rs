@@ -252,6 +252,9 @@ fn completes(shell: &str, setup: &str) {
         "[profiles.staging]\nurl = \"redis+unix:///no/server\"\n",
     )
     .unwrap();
+    for name in ["dump.rdb", "two words.txt"] {
+        fs::write(home.join(name), "").unwrap();
+    }
     let programs = Path::new(env!("CARGO_BIN_EXE_cachectl")).parent().unwrap();
     let mut command = Command::new(shell);
     command.args(match shell {
@@ -286,11 +289,25 @@ fn completes(shell: &str, setup: &str) {
         ("hset h f --file prof", "iles.toml"),
         ("sandbox memcached decode --fl", "ags"),
         ("completions pow", "ershell"),
+        ("import ~/du", "mp.rdb"),
+        ("import $HOME/du", "mp.rdb"),
+        (r"set k --file two\ w", "ords.txt"),
+        ("diff du", "mp.rdb"),
+        ("diff @sta", "ging"),
+        ("./du", "mp.rdb"),
+        ("~/du", "mp.rdb"),
+        ("-u du", "mp.rdb"),
+        ("./dump.rdb keys --type ha", "sh"),
+        ("CONFIG resets", "tat"),
+        ("fetch k -- cat du", "mp.rdb"),
     ] {
         terminal.send(&format!("cachectl {typed}\t"));
         terminal.wait_for(&format!("cachectl {typed}{rest} "));
         terminal.send("\x15");
     }
+    // The options after `--` are another program's.
+    terminal.send("cachectl fetch k -- ls --js\t=end");
+    terminal.wait_for("cachectl fetch k -- ls --js=end");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use crate::commands::Opt;
+use crate::model::KeyType;
 use crate::syntax::option_name;
 
 /// The placeholder for the name of a file.
@@ -71,6 +72,10 @@ impl Parameter {
         // Those of an `Opt` may be only suggestions, so help leaves them out.
         let opt = Opt::named(arg.get_id().as_str().as_bytes());
         choices.extend(opt.iter().flat_map(|opt| opt.choices).map(ToString::to_string));
+        // A module's type is valid too, so clap has no list of these.
+        if arg.get_id() == "key_type" {
+            choices.extend(KeyType::KNOWN.iter().map(|known| known.name().to_owned()));
+        }
         let heading = arg.get_help_heading().unwrap_or("Options").into();
         let (is_required, repeats) =
             (arg.is_required_set(), matches!(arg.get_action(), clap::ArgAction::Append));

@@ -3,9 +3,10 @@
 //! The table is a state machine over the words typed so far. A word that it does not know leaves
 //! the state alone, which is how completion carries on after a target. clap_complete's scripts
 //! cannot do that, nor offer profiles. The start of `--name=value` counts as a word of its own,
-//! `--name=`, which is never offered.
+//! `--name=`, which is never offered. The templates themselves go to `=data` after `--`, and
+//! offer files in place of a command for a word that starts like a path.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use crate::commands::{self, Action, Command, Directive, Opt};
 use crate::engine::help::{self, Parameter};
@@ -27,6 +28,8 @@ const TEMPLATES: [(&str, &str); 5] = [
 const START: &str = "start";
 /// The rows that apply in every state.
 const ANY: &str = "any";
+/// The state after `--`, which lasts to the end of the line.
+const DATA: &str = "=data";
 /// The word that stands for the name of a file.
 const FILE: &str = "<file>";
 
@@ -46,6 +49,9 @@ fn table() -> Table {
     table.add_parameters(START, Parameter::all_of(global_command()));
     table.add(START, "--help", "", "Show the options and the commands");
     table.add(START, "--version", "", "Show the version");
+    table.add(DATA, FILE, "", "");
+    // Its argument is a target, which may be a dump or an archive.
+    table.add("diff", FILE, "", "");
     // Tools come first, since they hide the Redis commands of their names.
     for tool in tools::all() {
         let command = tool.own_command();
@@ -70,6 +76,8 @@ fn table() -> Table {
 struct Table {
     rows: Vec<String>,
     offered: HashSet<(String, String)>,
+    /// The number of the state that offers each list of an option's values.
+    value_states: HashMap<Vec<String>, usize>,
 }
 
 impl Table {
@@ -112,11 +120,12 @@ impl Table {
 
     fn add_parameters(&mut self, state: &str, parameters: Vec<Parameter>) {
         for parameter in parameters {
-            let is_file = parameter.value.as_deref() == Some(help::FILE);
+            let is_file =
+                parameter.value.as_deref() == Some(help::FILE) || parameter.matches(b"--url");
             let values = if is_file { &vec![FILE.into()] } else { &parameter.choices };
             // The values of a positional argument follow the command itself.
             let value_state =
-                if parameter.names.is_empty() { state } else { &format!("={}", values.join(",")) };
+                if parameter.names.is_empty() { state } else { &self.value_state(values) };
             let next = if parameter.value.is_some() { value_state } else { "" };
             parameter.names.iter().for_each(|name| self.add(state, name, next, &parameter.summary));
             if let Some(long) = parameter.long().filter(|_| !values.is_empty()) {
@@ -124,6 +133,11 @@ impl Table {
             }
             values.iter().for_each(|value| self.add(value_state, value, "", ""));
         }
+    }
+
+    fn value_state(&mut self, values: &[String]) -> String {
+        let unused = self.value_states.len();
+        format!("={}", self.value_states.entry(values.to_vec()).or_insert(unused))
     }
 }
 

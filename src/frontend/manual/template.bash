@@ -8,15 +8,18 @@ _cachectl_table='
 
 _cachectl() {
     local line=${COMP_LINE:0:COMP_POINT} state=start outer words current lead= word next
-    # COMP_WORDS would split a URL at its colons.
-    read -ra words <<<"$line."
+    # COMP_WORDS would split a URL at its colons. Without -r, an escaped space stays in its word.
+    read -a words <<<"$line."
     current=${words[${#words[@]} - 1]%.}
     [[ $current == --*=* ]] && lead=${current%%=*}=
     for word in "${words[@]:1:${#words[@]}-2}" ${lead:+"$lead"}; do
         if [[ $state == =* ]]; then
             state=$outer
+        elif [[ $word == -- && $state != start ]]; then
+            state='=data'
+            break
         else
-            next=$(_cachectl_rows "$state" | WORD=$word awk -F'|' '$2 == ENVIRON["WORD"] { print $3 }')
+            next=$(_cachectl_rows "$state" | WORD=$word awk -F'|' 'tolower($2) == tolower(ENVIRON["WORD"]) { print $3 }')
             outer=$state state=${next:-$state}
         fi
     done
@@ -32,6 +35,7 @@ _cachectl() {
         return
     fi
     [[ $lead && $state != =* ]] && return
+    [[ $state == start && $current == [./~]* ]] && compopt -o default
     while IFS='|' read -r _ word _; do
         if [[ $word == '<file>' && $current != -* ]]; then
             compopt -o default

@@ -11,6 +11,11 @@ function __cachectl_rows -a state
     string match -q -- '=*' $state; or string match -- 'any|*' $__cachectl_table
 end
 
+# fish offers files after an unknown command, and there it expands ~, variables and escapes.
+function __cachectl_files -a current
+    complete -C"__cachectl_no_command $current"
+end
+
 function __cachectl_offers
     set -l state start
     set -l outer
@@ -19,10 +24,13 @@ function __cachectl_offers
     for word in (commandline -opc)[2..] $lead
         if string match -q -- '=*' $state
             set state $outer
+        else if test "$word" = --; and test $state != start
+            set state =data
+            break
         else
             set outer $state
             set -l pattern '^[^|]*\|'(string escape --style=regex -- $word)'\|([^|]+)'
-            set -l found (__cachectl_rows $state | string match -r -- $pattern)
+            set -l found (__cachectl_rows $state | string match -ri -- $pattern)
             and set state $found[2]
         end
     end
@@ -32,11 +40,13 @@ function __cachectl_offers
         return
     else if set -q lead[1]; and string match -qv -- '=*' $state
         return
+    else if test $state = start; and string match -qr -- '^[./~]' $current
+        __cachectl_files $current
     end
     for row in (__cachectl_rows $state)
         set -l cells (string split '|' -- $row)
         if test "$cells[2]" = '<file>'
-            string join \n -- "$lead"(__fish_complete_path $current)
+            string join \n -- "$lead"(__cachectl_files $current)
         else if string match -q -- '*=' $cells[2]
             continue
         else if string match -qv -- '-*' $cells[2]; or string match -q -- '-*' $current

@@ -19,9 +19,12 @@ def "nu-complete cachectl" [spans: list<string>] {
     for word in ($spans | skip 1 | drop | append $lead) {
         if $state =~ '^=' {
             $state = $outer
+        } else if $word == '--' and $state != 'start' {
+            $state = '=data'
+            break
         } else {
             $outer = $state
-            $state = nu-complete cachectl rows $state | where value == $word and next != '' | get next | append $state | first
+            $state = nu-complete cachectl rows $state | where ($it.value | str downcase) == ($word | str downcase) and $it.next != '' | get next | append $state | first
         }
     }
 
@@ -34,6 +37,7 @@ def "nu-complete cachectl" [spans: list<string>] {
     }
     # With null, Nushell completes file names.
     if '<file>' in $offers.value and $current !~ '^-' { return null }
+    if $state == 'start' and $current =~ '^[./~]' { return null }
     $offers | where value starts-with $current | update value {|offer| $lead | append $offer.value | str join }
 }
 

@@ -14,8 +14,9 @@ Register-ArgumentCompleter -Native -CommandName cachectl -ScriptBlock {
     if ($current -match '^(--[^=]*=)(.*)') { $lead, $current = $Matches[1, 2]; $words += $lead }
     foreach ($word in $words) {
         if ($state -like '=*') { $state = $outer; continue }
+        if ($word -eq '--' -and $state -ne 'start') { $state = '=data'; break }
         $outer = $state
-        $row = (& $rows).Where({ $_.Word -ceq $word -and $_.Next })
+        $row = (& $rows).Where({ $_.Word -eq $word -and $_.Next })
         if ($row) { $state = $row[0].Next }
     }
 

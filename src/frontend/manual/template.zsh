@@ -13,8 +13,11 @@ _cachectl() {
     for word in "${(@)words[2,CURRENT-1]}" $lead; do
         if [[ $place == '='* ]]; then
             place=$outer
+        elif [[ $word == -- && $place != start ]]; then
+            place='=data'
+            break
         else
-            row=${all[(r)(${(b)place}|any)\|${(b)word}\|*]}
+            row=${all[(r)(${(b)place}|any)\|(#i)${(b)word}\|*]}
             outer=$place place=${${(@s:|:)row}[3]:-$place}
         fi
     done
@@ -25,6 +28,7 @@ _cachectl() {
         return
     fi
     [[ -n $lead && $place != '='* ]] && return 1
+    [[ $place == start && $PREFIX == [./~]* ]] && _files
     rows=(${(M)all:#$place\|*})
     [[ $place == '='* ]] || rows+=(${(M)all:#any\|*})
     for row in $rows; do
