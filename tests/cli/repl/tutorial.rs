@@ -90,6 +90,9 @@ fn the_tutorials_own_words_are_understood_as_a_beginner_types_them() {
     for line in ["help hint", "?"] {
         assert!(repl.run(line).contains("`hint` for a nudge"), "{line}");
     }
+    for (line, usage) in [("help lesson", "NUMBER`"), ("help found", "NAME`")] {
+        assert!(repl.run(line).contains(usage), "{line}");
+    }
     assert!(repl.run("lesson key prefixes").contains("Key prefixes (1/"));
     assert!(repl.run("next").contains("Key prefixes (2/"));
     assert!(repl.run("lesson hashes").contains("`lessons` lists them"));
@@ -165,6 +168,37 @@ fn a_fix_that_does_harm_or_half_the_job_does_not_pass() {
             ("set checkout:5e1c09d7 user-42@example.org --keep-ttl", "the same PHP array"),
             ("skip", "(3/3)"),
             ("delete --match html:4* --yes", "html:41:account is absent"),
+        ],
+    );
+}
+
+/// `expire` stands for the time that passes.
+#[test]
+fn a_slow_learner_passes_while_the_setups_ttls_run_down() {
+    for backend in ["redis", "memcached"] {
+        expect(
+            &mut tutorial(backend),
+            &[
+                ("lesson 2", "(1/5)"),
+                ("skip", "(2/5)"),
+                ("skip", "(3/5)"),
+                ("skip", "(4/5)"),
+                ("set session:new paying", "no expiry, and should keep its expiry"),
+                ("task", "(4/5)"),
+                ("expire session:new 10m", "Not yet"),
+                ("set session:new paying --keep-ttl", "Well done"),
+            ],
+        );
+    }
+    expect(
+        &mut tutorial("operations"),
+        &[
+            ("lesson 4", "(1/3)"),
+            ("skip", "(2/3)"),
+            ("expire checkout:5e1c09d7 10m", "Not yet"),
+            (r#"edit checkout:5e1c09d7 --set '/email="user-42@example.org"'"#, "Well done"),
+            ("expire --match * 10m --yes", "Not yet"),
+            ("delete --match html:42:* --yes", "Well done"),
         ],
     );
 }
