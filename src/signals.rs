@@ -7,7 +7,7 @@ use std::sync::{Once, OnceLock};
 
 use rustix::process::getpgrp;
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr};
-use signal_hook::consts::{SIGCONT, SIGHUP, SIGQUIT, SIGTERM, SIGTSTP};
+use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
 use signal_hook::low_level::{emulate_default_handler, register};
 
 const BRACKETED_PASTE_OFF: &[u8] = b"\x1b[?2004l";
@@ -52,6 +52,26 @@ pub fn catch() {
             let _ = unsafe { register(signal, handler) };
         }
     });
+}
+
+/// Runs a prompt that turns echo off. A signal that ends the program there turns it on again.
+pub fn during_prompt<T>(prompt: impl FnOnce() -> T) -> T {
+    extern "C" fn end(signal: i32) {
+        terminate(signal);
+    }
+    save_terminal();
+    catch();
+    // SAFETY: the handler neither locks nor allocates, and `before` is filled in before it is used.
+    unsafe {
+        let mut before: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(SIGINT, std::ptr::null(), &mut before);
+        if before.sa_sigaction == libc::SIG_DFL {
+            libc::signal(SIGINT, end as *const () as usize);
+        }
+        let typed = prompt();
+        libc::sigaction(SIGINT, &before, std::ptr::null_mut());
+        typed
+    }
 }
 
 /// Runs `work`, and lets a signal that arrives meanwhile take effect only afterwards.

@@ -10,6 +10,7 @@ use super::stream::Stream;
 use super::tls::Session;
 use super::{Fault, interrupt, route, trace};
 use crate::model::Bytes;
+use crate::model::record::Timestamp;
 use crate::target::{Address, Target};
 
 const BUFFER: usize = 64 << 10;
@@ -20,6 +21,8 @@ const LONGEST_LINE: usize = 64 << 20;
 const LONGEST_BLOCK: u64 = 1 << 30;
 /// The timeout starts again only after this many bytes have moved, so a trickle cannot outlast it.
 const PROGRESS: usize = 1 << 10;
+/// A longer time between two reads is a stall.
+const STALL: Duration = Duration::from_millis(500);
 
 pub struct Connection {
     wire: Wire,
@@ -42,6 +45,9 @@ struct Wire {
     moved: usize,
     nap: Duration,
     has_answered: bool,
+    read_at: Timestamp,
+    /// When the latest stall ended.
+    resumed_at: Timestamp,
     trace: Option<trace::Trace>,
 }
 
@@ -61,6 +67,8 @@ impl Connection {
             moved: 0,
             nap: Duration::ZERO,
             has_answered: false,
+            read_at: Timestamp::now(),
+            resumed_at: Timestamp(0),
             trace: target.trace.then(trace::Trace::default),
         };
         Ok(Self { wire, input: vec![0; BUFFER], start: 0, end: 0 })
@@ -73,6 +81,11 @@ impl Connection {
     /// Whether the server has ever sent anything.
     pub fn has_answered(&self) -> bool {
         self.wire.has_answered
+    }
+
+    /// Whether a request from that time may have waited long before it ran.
+    pub fn has_stalled_since(&self, asked_at: Timestamp) -> bool {
+        self.wire.resumed_at.since(asked_at) > STALL
     }
 
     /// How long the server may stay silent from now on; `None` is for ever.
@@ -266,7 +279,11 @@ impl Wire {
             match count {
                 Some(0) => return Err(Fault::Closed),
                 Some(count) => {
-                    self.has_answered = true;
+                    let now = Timestamp::now();
+                    if now.since(self.read_at) > STALL {
+                        self.resumed_at = now;
+                    }
+                    (self.has_answered, self.read_at) = (true, now);
                     self.moved += count;
                     if let Some(trace) = &self.trace {
                         trace.received(&buffer[..count]);

@@ -206,10 +206,8 @@ fn complete_login(mut target: Target, user: Option<OsString>) -> Result<Target> 
 }
 
 fn ask_password(servers: &Servers) -> Result<Secret> {
-    // The prompt turns echo off.
-    signals::save_terminal();
-    signals::catch();
-    let typed = rpassword::prompt_password(format!("Password for {servers}: "));
+    let typed =
+        signals::during_prompt(|| rpassword::prompt_password(format!("Password for {servers}: ")));
     typed.map(Secret::new).map_err(|error| {
         Error::unreachable(format!("cannot ask for the password: {error}"))
             .try_this("without a terminal, set CACHECTL_PASSWORD")

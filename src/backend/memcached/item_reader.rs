@@ -80,8 +80,12 @@ impl ItemReader {
             if unread.is_empty() {
                 return Ok(());
             }
-            let asked_at = Timestamp::now();
-            let outcomes = self.round(unread.iter().take(length))?;
+            let mut asked_at = Timestamp::now();
+            let mut outcomes = self.round(unread.iter().take(length))?;
+            if self.nodes.iter().any(|node| node.link.has_stalled_since(asked_at)) {
+                asked_at = Timestamp::now();
+                outcomes = self.round(unread.iter().take(outcomes.len()))?;
+            }
             for ((key, _), outcome) in unread.drain(..outcomes.len()).zip(outcomes) {
                 match outcome {
                     Outcome::Found(item) => out.push(record(key, *item, asked_at))?,

@@ -25,6 +25,8 @@ pub struct Writer {
     evictions: Option<EvictionWatch>,
     /// The current key has its outcome, so its further parts are skipped.
     skips_parts: bool,
+    /// That outcome, until its last part shows that the key is not withdrawn and sent again.
+    uncounted: Option<Outcome>,
 }
 
 impl Writer {
@@ -41,6 +43,7 @@ impl Writer {
             evictions: (!policy.dry_run).then(|| EvictionWatch::start(&mut *store)).transpose()?,
             destination: Destination::new(store, policy),
             skips_parts: false,
+            uncounted: None,
         };
         if writer.evicted().is_none() && !policy.allow_eviction {
             writer.destination.written = Some(WrittenKeys::default());
@@ -127,12 +130,16 @@ impl Writer {
 
     fn put(&mut self, mut record: Record, now: Timestamp) -> Result<()> {
         self.skips_parts &= record.part > 0;
-        if self.skips_parts || matches!(record.content, Content::Withdrawn) {
-            self.importer.discard_parts(&mut self.destination);
-            return Ok(());
-        }
         if !self.prefix.is_empty() {
             record.key = [&self.prefix[..], &record.key].concat();
+        }
+        if self.skips_parts || matches!(record.content, Content::Withdrawn) {
+            self.importer.discard_parts(&mut self.destination);
+            let outcome = self.uncounted.take_if(|_| !record.more);
+            return match outcome.filter(|_| record.completes_key()) {
+                Some(outcome) => self.conclude(Ok(outcome), record.key),
+                None => Ok(()),
+            };
         }
 
         record.content.drop_expired_fields(now);
@@ -157,10 +164,19 @@ impl Writer {
         };
         self.skips_parts = true;
         self.importer.discard_parts(&mut self.destination);
-        if self.destination.policy.delete_expired && matches!(outcome, Ok(Outcome::Expired)) {
-            return self.destination.send_deletion(record.key);
+        self.uncounted = None;
+        match outcome {
+            Ok(outcome) if record.more => self.uncounted = Some(outcome),
+            outcome => self.conclude(outcome, record.key)?,
         }
-        self.destination.count(outcome, || record.key)
+        Ok(())
+    }
+
+    fn conclude(&mut self, outcome: Result<Outcome>, key: Bytes) -> Result<()> {
+        if self.destination.policy.delete_expired && matches!(outcome, Ok(Outcome::Expired)) {
+            return self.destination.send_deletion(key);
+        }
+        self.destination.count(outcome, || key)
     }
 
     /// Later checks cover only later writes.

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::diagnosis;
 use super::protocol::Protocol;
+use crate::model::record::Timestamp;
 use crate::model::{Effect, Error, ErrorKind, Reply, Request, Result, ServerError};
 use crate::net::{Connection, Fault, ssh};
 use crate::target::{Address, Servers, Target};
@@ -76,6 +77,11 @@ impl Link {
             self.reset_if_closed();
         }
         matches!(self.state, LinkState::Open(_))
+    }
+
+    /// A TTL counts from when it was asked for, so one that was told after a stall is too short.
+    pub fn has_stalled_since(&self, asked_at: Timestamp) -> bool {
+        matches!(&self.state, LinkState::Open(connection) if connection.has_stalled_since(asked_at))
     }
 
     /// For a link that awaits no reply.

@@ -42,7 +42,7 @@ fn a_history_entry_with_a_direction_mark_is_kept_in_a_safe_spelling() {
 
 #[test]
 fn a_signal_at_the_password_prompt_restores_echo() {
-    for (signal, code) in [(Signal::TERM, 143), (Signal::HUP, 129)] {
+    for (signal, code) in [(Signal::TERM, 143), (Signal::HUP, 129), (Signal::INT, 130)] {
         let mut terminal = cachectl().line("--askpass ping").on_terminal(80, 24);
         wait_until("echo is off", || !terminal.echoes());
         terminal.signal(signal);

@@ -1,6 +1,6 @@
 //! What reading costs the server: buffered bytes, idle times and commands.
 
-use super::{USERS, as_user, assert_restores, lua, server_with};
+use super::{USERS, as_user, assert_restores, expiry, lua, server_with};
 use crate::support::{Server, cachectl, wait_until};
 
 fn statistic(server: &Server, name: &str) -> u64 {
@@ -114,7 +114,6 @@ fn a_reader_that_pauses_shortens_no_ttl() {
     );
     let url = format!("redis+unix://{}", server.path("socket").display());
     let archive = cachectl().arg(url).line("export -").in_shell("cachectl | { sleep 4; cat; }");
-    let expiry = |line: &str| line.parse::<serde_json::Value>().unwrap()["expires_at"].as_u64();
     let expiries: Vec<_> = archive.ok().lines().filter_map(expiry).collect();
     assert_eq!(expiries.len(), 5000);
     let early_by = 4_000_000_000_000 - expiries.iter().min().unwrap();
@@ -131,7 +130,6 @@ fn a_reader_that_pauses_shortens_no_ttl_of_memcached() {
     let list = server.path("keys");
     std::fs::write(&list, (0..600).map(|key| format!("{key}\n")).collect::<String>()).unwrap();
     let earliest = |archive: String| {
-        let expiry = |line: &str| line.parse::<serde_json::Value>().unwrap()["expires_at"].as_u64();
         let expiries: Vec<_> = archive.lines().filter_map(expiry).collect();
         assert_eq!(expiries.len(), 600);
         expiries.into_iter().min().unwrap()

@@ -34,6 +34,11 @@ fn lua(server: &Server, script: &str) -> String {
     reply
 }
 
+/// Of a line of an archive.
+fn expiry(line: &str) -> Option<u64> {
+    line.parse::<serde_json::Value>().unwrap()["expires_at"].as_u64()
+}
+
 /// Imports the archive into an empty server, which must then equal `source`.
 #[track_caller]
 fn assert_restores(archive: &[u8], source: &Server) -> Server {

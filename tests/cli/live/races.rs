@@ -5,8 +5,11 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread;
+use std::time::Duration;
 
-use super::{USERS, as_user, assert_restores, lua, server_with};
+use rustix::process::Signal;
+
+use super::{USERS, as_user, assert_restores, expiry, lua, server_with};
 use crate::support::{Cluster, Outcome, Server, cachectl, wait_until};
 
 /// Exports through a proxy that runs the Lua `change` just before each write of the program that
@@ -68,6 +71,60 @@ fn assert_sees_change(fill: &str, page: &'static str, change: &str) {
 fn a_hash_that_is_renamed_over_is_not_mixed_with_the_old_one() {
     let fill = "redis.call('hset', 'k', i, 'old') redis.call('hset', 'new', i, 'new')";
     assert_sees_change(fill, "HSCAN", "redis.call('rename', 'new', 'k')");
+}
+
+#[test]
+fn a_stalled_source_shortens_no_ttl() {
+    let stall = "local function now() local t = redis.call('time') return t[1] + t[2] / 1e6 end
+        local stop = now() + 2 while now() < stop do end";
+    let long_list = "for i = 1, 6000 do redis.call('rpush', 'k', i) end";
+    for fill in
+        ["redis.call('set', 'k', 'v')", "redis.call('xadd', 'k', '1-1', 'f', 'v')", long_list]
+    {
+        let server = server_with(&[]);
+        lua(&server, &format!("{fill} redis.call('pexpireat', 'k', '4000000000000')"));
+        let is_due: fn(usize) -> bool =
+            if fill == long_list { |number| number <= 2 } else { |number| number == 1 };
+        let archive = export_during(&server, "default", ("PTTL", is_due), stall).ok();
+        let early_by = 4_000_000_000_000 - archive.lines().filter_map(expiry).next_back().unwrap();
+        assert!(early_by < 1500, "{fill}: {early_by} ms");
+    }
+}
+
+#[test]
+fn a_stalled_memcached_shortens_no_ttl() {
+    let server = Server::memcached();
+    server.script((0..5000).map(|key| format!("set {key} v --ttl 1h\n")).collect::<String>()).ok();
+    let earliest = |archive: String| archive.lines().filter_map(expiry).min().unwrap();
+    let unstalled = earliest(server.run("export -").ok());
+    let export = server.cachectl().line("export - --rate 2000").spawn();
+    export.wait_for("\"key\"");
+    server.signal(Signal::STOP);
+    thread::sleep(Duration::from_secs(4));
+    server.signal(Signal::CONT);
+    assert!(unstalled.saturating_sub(earliest(export.finish().ok())) < 2500);
+}
+
+#[test]
+fn a_busy_sorted_set_with_a_heavy_tail_is_not_read_in_one_request() {
+    let server = server_with(&[]);
+    lua(
+        &server,
+        "for i = 1, 5100 do redis.call('zadd', 'k', i, i .. ('x'):rep(i > 5000 and 2e5 or 1)) end",
+    );
+    let change = "redis.call('zincrby', 'k', 0.001, '1x')";
+    export_during(&server, "default", ("ZSCAN", |_| true), change).fails(4, "it kept changing");
+}
+
+#[test]
+fn a_key_that_is_read_again_is_counted_once() {
+    let server = server_with(&[]);
+    lua(&server, "for i = 1, 6000 do redis.call('rpush', 'k', i) end");
+    let change = "redis.call('rpush', 'k', 'new')";
+    let archive = export_during(&server, "default", ("LRANGE", |number| number == 5), change).ok();
+    assert!(archive.contains(r#""withdrawn":true"#));
+    let report = server.cachectl().line("import - --json").stdin(archive).run().json();
+    assert_eq!(report["existing"], 1);
 }
 
 #[test]

@@ -23,6 +23,8 @@ use crate::target::Target;
 const KEPT_IN_FLIGHT: usize = REPLY_BUDGET / 8 * 7;
 /// After this many changes or redirects, a key is read by itself.
 const RETRIES: u8 = 3;
+/// A TTL that was told after a stall is asked for again, but a slow consumer stalls every try.
+const LATE_RETRIES: u8 = 2;
 
 pub struct BatchReader {
     nodes: Nodes,
@@ -117,7 +119,8 @@ impl BatchReader {
         }) {
             self.weight -= task.step.weight();
             let answer = self.nodes.connection(node).receive()?;
-            self.handle(task, answer, asked_at, out)?;
+            let is_late = self.nodes.connection(node).link().has_stalled_since(asked_at);
+            self.handle(task, answer, asked_at, is_late, out)?;
         }
         out.flush()
     }
@@ -127,9 +130,14 @@ impl BatchReader {
         Task { key, step, mut route, mut retries }: Task,
         answer: Answer,
         asked_at: Timestamp,
+        is_late: bool,
         out: &mut Batcher,
     ) -> Result<()> {
         let next = match self.advance(&key, route, step, answer, asked_at) {
+            Ok(Next::Found(found)) if is_late && found.has_ttl() && retries < LATE_RETRIES => {
+                retries += 1;
+                Next::Step(ReadStep::Type)
+            }
             Ok(next) => next,
             Err(failure) => {
                 if let Failure::Error(error) = failure {

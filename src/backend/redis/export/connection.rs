@@ -10,7 +10,7 @@ use super::replies::Failure;
 use crate::backend::redis::Server;
 use crate::backend::redis::activity;
 use crate::backend::redis::scan::Status;
-use crate::backend::transport::link::nothing_sent;
+use crate::backend::transport::link::{Link, nothing_sent};
 use crate::model::{ErrorKind, Request, Result};
 use crate::target::{Servers, Target};
 use crate::words;
@@ -107,8 +107,8 @@ impl Connection {
         Ok(())
     }
 
-    pub fn connects(&self) -> u64 {
-        self.server.link.connects
+    pub fn link(&self) -> &Link {
+        &self.server.link
     }
 
     /// Whether `receive` would not wait.

@@ -11,6 +11,7 @@ use super::replies::{Attempt, Failure, tuple};
 use crate::backend::redis::denied::is_denied;
 use crate::backend::redis::{Router, cluster};
 use crate::backend::{Backend, Member};
+use crate::model::record::Timestamp;
 use crate::model::{Error, ErrorKind, Reply, Request, Result, ServerError};
 use crate::target::{Address, Servers, Target};
 
@@ -69,7 +70,7 @@ impl Nodes {
     }
 
     pub fn connects(&self) -> u64 {
-        self.connections.iter().map(Connection::connects).sum()
+        self.connections.iter().map(|connection| connection.link().connects).sum()
     }
 
     /// Sets all nodes to work on what they have been sent.
@@ -120,8 +121,23 @@ pub struct KeyLink<'a> {
 
 impl KeyLink<'_> {
     /// The requests see one state of the key. More than one make a transaction, which ends a WATCH.
-    pub fn call_isolated(&mut self, requests: Vec<Request>) -> Attempt<Vec<Reply>> {
+    fn call_isolated(&mut self, requests: Vec<Request>) -> Attempt<Vec<Reply>> {
         self.ask([requests])?.remove(0)
+    }
+
+    /// As `call_isolated`, with the time from which TTLs in the replies count.
+    pub fn call_timed(
+        &mut self,
+        requests: impl Fn() -> Vec<Request>,
+    ) -> Attempt<(Vec<Reply>, Timestamp)> {
+        let asked_at = Timestamp::now();
+        let replies = self.call_isolated(requests())?;
+        if !self.connection.link().has_stalled_since(asked_at) {
+            return Ok((replies, asked_at));
+        }
+        drop(replies);
+        let asked_at = Timestamp::now();
+        Ok((self.call_isolated(requests())?, asked_at))
     }
 
     pub fn call(&mut self, request: Request) -> Attempt<Reply> {

@@ -7,9 +7,9 @@ use super::field_ttls::{EXPIRY_TIMES, TtlCommand};
 use super::nodes::KeyLink;
 use super::pages::Pager;
 use super::parts::Parts;
-use super::replies::{Attempt, Failure, Presence, agree, malformed};
+use super::replies::{Attempt, Failure, Presence, agree, malformed, tuple};
 use super::size::{CAUTIOUS_PAGE, PageSize, Size};
-use crate::model::record::{Content, Timestamp};
+use crate::model::record::Content;
 use crate::model::{KeyType, Reply, Request};
 use crate::net::interrupt;
 use crate::words;
@@ -19,7 +19,7 @@ pub struct PagedRead<'a> {
     pub key_type: &'a KeyType,
     pub size: &'a Size,
     pub field_ttls: Option<TtlCommand>,
-    /// The mean size of an element so far, which stands in where MEMORY USAGE is denied.
+    /// The mean size of an element so far.
     pub mean_bytes: Option<usize>,
 }
 
@@ -40,8 +40,8 @@ impl PagedRead<'_> {
     }
 
     fn read_ttl(&self, link: &mut KeyLink, parts: &mut Parts) -> Attempt<Reply> {
-        let asked_at = Timestamp::now();
-        let ttl = link.call(Request::TtlMillis(self.key.into()))?;
+        let (replies, asked_at) = link.call_timed(|| vec![Request::TtlMillis(self.key.into())])?;
+        let [ttl] = tuple(replies)?;
         parts.expires_at = Presence::from_pttl(&ttl, asked_at)?.expiry()?;
         Ok(ttl)
     }
@@ -76,9 +76,11 @@ impl PagedRead<'_> {
             if let (Content::Hash(fields), Some(command)) = (&mut content, self.field_ttls)
                 && !fields.is_empty()
             {
-                let (names, asked_at) = (fields.iter().map(|f| f.name.clone()), Timestamp::now());
-                let ttls = link.call(command.request(self.key, names))?.into_items();
-                command.apply(fields, &ttls, asked_at)?;
+                let names = || fields.iter().map(|field| field.name.clone());
+                let (replies, asked_at) =
+                    link.call_timed(|| vec![command.request(self.key, names())])?;
+                let [ttls] = tuple(replies)?;
+                command.apply(fields, &ttls.into_items(), asked_at)?;
             }
             parts.add(content)?;
         }

@@ -12,7 +12,6 @@ use super::size::{CAUTIOUS_PAGE, LONGEST_PAGE, PageSize, SMALL, SMALL_LENGTH, Si
 use super::stream::Snapshot;
 use super::whole::{Found, TtlSource, WholeRead};
 use crate::backend::records::Batcher;
-use crate::model::record::Timestamp;
 use crate::model::{Bytes, Error, KeyType, Request, Result};
 use crate::net::interrupt;
 use crate::words;
@@ -87,8 +86,7 @@ impl KeyRead<'_> {
     }
 
     fn read_whole(&self, link: &mut KeyLink, read: WholeRead, parts: &mut Parts) -> Attempt<()> {
-        let asked_at = Timestamp::now();
-        let replies = link.call_isolated(read.requests(self.key))?;
+        let (replies, asked_at) = link.call_timed(|| read.requests(self.key))?;
         match read.parse(replies, asked_at)? {
             Found::Nothing => Ok(()),
             Found::TooLarge => Err(Failure::Changed),
@@ -110,8 +108,11 @@ impl KeyRead<'_> {
         let field_ttls =
             if *key_type == KeyType::Hash { self.field_ttls.command(link, key)? } else { None };
         let mut size = Size::measure(link, key, key_type)?;
-        size.bytes =
-            size.bytes.or(self.mean_bytes.map(|mean| size.length * (mean + ELEMENT_OVERHEAD)));
+        if let Some(mean) = self.mean_bytes {
+            // The server samples only a sorted set's head, and a list may be compressed.
+            let least = size.bytes.unwrap_or(size.length * (mean + ELEMENT_OVERHEAD));
+            size.bytes = Some(least.max(size.length * mean));
+        }
         if let Some(count) = self.atomic_count(&size, ATOMIC_LENGTH) {
             let source = field_ttls.map(|command| self.ttl_source(link, command)).transpose()?;
             let read = WholeRead::Collection { pager, count, field_ttls: source.map(Box::new) };

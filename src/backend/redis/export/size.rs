@@ -19,18 +19,29 @@ pub const LONGEST_PAGE: usize = 1000;
 pub const CAUTIOUS_PAGE: usize = 16;
 /// A list or stream is sampled by its nodes of a few kilobytes, so this is exact up to 512 MB.
 const ALL_NODES: usize = 1 << 16;
+/// What a list or stream adds to each element's own bytes, roughly.
+const PACKING_OVERHEAD: usize = 8;
 
 pub fn memory_usage(key: &[u8], samples: usize) -> Request {
     Request::query(words!["MEMORY", "USAGE", key, "SAMPLES", samples])
 }
 
+#[derive(Clone, Copy)]
 pub struct Size {
     pub length: usize,
     /// The server's memory for it. `None` where MEMORY USAGE is denied.
     pub bytes: Option<usize>,
-    /// Whether the elements read so far predict the size of those to come. They do in a hash, set
-    /// or sorted set, which is scanned in random order.
-    is_predictable: bool,
+    evenness: Evenness,
+}
+
+/// Whether the elements read so far predict the size of those to come.
+#[derive(Clone, Copy)]
+enum Evenness {
+    /// Also any hash, set or sorted set, which is scanned in random order.
+    Even,
+    Uneven,
+    /// From Redis 8.2 the server knows a key's memory without a sample, so its head tells nothing.
+    Unknown,
 }
 
 impl Size {
@@ -49,10 +60,13 @@ impl Size {
         };
         // Nodes are all of one size unless an element is larger than that. So the estimate from
         // the first nodes is right only if no run of large elements lies further on.
-        let is_even = bytes.zip(from_head).is_some_and(|(bytes, from_head)| {
-            bytes.abs_diff(from_head) <= REPLY_BUDGET / 2 + bytes / CAUTIOUS_PAGE
-        });
-        Ok(Self { length, bytes, is_predictable: is_even || !is_ordered })
+        let evenness = match bytes.zip(from_head) {
+            _ if !is_ordered => Evenness::Even,
+            Some((bytes, from_head)) if bytes == from_head => Evenness::Unknown,
+            Some((bytes, from_head)) if bytes.abs_diff(from_head) <= slack(bytes) => Evenness::Even,
+            _ => Evenness::Uneven,
+        };
+        Ok(Self { length, bytes, evenness })
     }
 
     pub fn is_within(&self, bytes: usize, length: usize) -> bool {
@@ -60,23 +74,25 @@ impl Size {
     }
 }
 
+/// How far an estimate of a key's bytes may be off before it suggests a run of large elements.
+fn slack(bytes: usize) -> usize {
+    REPLY_BUDGET / 2 + bytes / CAUTIOUS_PAGE
+}
+
 /// How many elements to ask for next.
 pub struct PageSize {
     pub count: usize,
     longest: usize,
-    unread_length: usize,
-    unread_bytes: usize,
+    size: Size,
+    read_length: usize,
+    read_bytes: usize,
 }
 
 impl PageSize {
     /// The first page has at most `first` elements.
     pub fn new(size: &Size, first: usize) -> Self {
-        let mut pages = Self {
-            count: 0,
-            longest: if size.is_predictable { LONGEST_PAGE } else { CAUTIOUS_PAGE },
-            unread_length: size.length,
-            unread_bytes: size.bytes.unwrap_or(0),
-        };
+        let mut pages =
+            Self { count: 0, longest: LONGEST_PAGE, size: *size, read_length: 0, read_bytes: 0 };
         pages.choose(0, first);
         pages
     }
@@ -86,15 +102,30 @@ impl PageSize {
         let (length, bytes, largest) = sizes.fold((0, 0, 1), |(length, bytes, largest), size| {
             (length + 1, bytes + size, largest.max(size))
         });
-        self.unread_length = self.unread_length.saturating_sub(length);
-        self.unread_bytes = self.unread_bytes.saturating_sub(bytes);
+        self.read_length += length;
+        self.read_bytes += bytes;
         // Where there is one large element, a whole page of them may follow.
         self.longest = self.longest.min((REPLY_BUDGET / largest).max(CAUTIOUS_PAGE));
         self.choose(bytes / length.max(1), self.count * 4);
     }
 
     fn choose(&mut self, recent_mean: usize, most: usize) {
-        let mean = recent_mean.max(self.unread_bytes / self.unread_length.max(1)).max(1);
-        self.count = (BATCH_WEIGHT / mean).clamp(1, most.min(self.longest));
+        let unread_bytes = self.size.bytes.unwrap_or(0).saturating_sub(self.read_bytes);
+        let unread_length = self.size.length.saturating_sub(self.read_length);
+        let mean = recent_mean.max(unread_bytes / unread_length.max(1)).max(1);
+        let longest = if self.is_even() { self.longest } else { CAUTIOUS_PAGE };
+        self.count = (BATCH_WEIGHT / mean).clamp(1, most.min(longest));
+    }
+
+    fn is_even(&self) -> bool {
+        let Size { length, bytes, evenness } = self.size;
+        match (evenness, self.read_bytes.checked_div(self.read_length)) {
+            (Evenness::Uneven, _) => false,
+            (Evenness::Unknown, Some(mean)) => {
+                let expected = length.saturating_mul(mean + mean / 8 + PACKING_OVERHEAD);
+                bytes.is_some_and(|bytes| bytes.saturating_sub(expected) <= slack(bytes))
+            }
+            _ => true,
+        }
     }
 }

@@ -69,8 +69,8 @@ impl<'a> Snapshot<'a> {
             requests.push(Request::query(words!["XINFO", "CONSUMERS", key, name]));
             requests.push(Request::read(words!["XPENDING", key, name, "-", "+", per_group]));
         }
-        let (taken_at, now) = (Instant::now(), Timestamp::now());
-        let mut replies = link.call_isolated(requests)?;
+        let taken_at = Instant::now();
+        let (mut replies, now) = link.call_timed(|| requests.clone())?;
         let mut of_groups = replies.split_off(replies.len().min(4)).into_iter();
         let [page, ttl, stream, groups] = tuple(replies)?;
         if info::names(&groups)? != names {

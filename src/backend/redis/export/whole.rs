@@ -37,6 +37,12 @@ pub enum Found {
     TooLarge,
 }
 
+impl Found {
+    pub fn has_ttl(&self) -> bool {
+        matches!(self, Self::Value { content, expires_at } if expires_at.is_some() || content.has_field_ttls())
+    }
+}
+
 impl WholeRead {
     pub fn requests(&self, key: &[u8]) -> Vec<Request> {
         let ttl = Request::TtlMillis(key.into());
