@@ -53,8 +53,13 @@ impl Job for Diff {
         let written_at = sources.iter().map(|side| side.written_at).collect::<Option<Vec<_>>>();
         rules.as_of = written_at.and_then(|times| times.into_iter().max());
         let mut sides = Sides::new(&rules);
-        sides.read(&mut sources, |_, batch| {
+        let is_file = sources.each_ref().map(|side| side.written_at.is_some());
+        let (now, mut expired) = (rules.now(), 0);
+        sides.read(&mut sources, |side, batch| {
             tracker.count(batch);
+            let keys =
+                batch.records.iter().filter(|record| is_file[side] && record.completes_key());
+            expired += keys.filter(|record| now.has_reached(record.expires_at)).count() as u64;
             Ok(())
         })?;
         tracker.progress.hide();
@@ -86,6 +91,12 @@ impl Job for Diff {
             "{} equal, {different} different, {here} only here, {there} only there",
             format_keys(equal)
         ));
+        if expired > 0 {
+            message::note(&format!(
+                "the file has {} whose TTL has run out since, which only `import --fresh-ttl` restores",
+                format_keys(expired)
+            ));
+        }
         if changing > 0 {
             message::warning(&format!(
                 "{} kept changing on both sides, and could not be compared",

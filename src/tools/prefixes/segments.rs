@@ -105,9 +105,15 @@ fn is_random_base64(text: &[u8]) -> bool {
 }
 
 pub fn segments(key: &[u8]) -> impl Iterator<Item = Segment<'_>> {
-    parts(key).map(|(part, separator)| {
+    // Django's keys start with the version of the cache, which tells generations of keys apart.
+    let has_version =
+        matches!(key, [b':', b'0'..=b'9', b':', ..] | [b':', b'1'..=b'9', b'0'..=b'9', b':', ..]);
+    parts(key).enumerate().map(move |(index, (part, separator))| {
         // Most parts are a short word, a number or a hash, which one look at each byte tells.
         match part.iter().fold(0, |classes, byte| classes | CLASSES[usize::from(*byte)]) {
+            DIGIT if has_version && index == 1 => {
+                return Segment { name: part, after_id: None, separator };
+            }
             DIGIT => return Segment { name: b"", after_id: Some(b""), separator },
             HEXADECIMAL if part.len() >= SHORTEST_HASH => {
                 return Segment { name: b"", after_id: Some(b""), separator };
@@ -227,6 +233,7 @@ mod tests {
             ("oauth2:v1:i18n:feed", "oauth2: v1: i18n: feed"),
             ("{42}:queue", "*: queue"),
             ("a::b:", "a: : b:"),
+            (":2:profile:7", ": 2: profile: *"),
             ("memo_Zk/3+PG9K8pDd/Qx1b", "memo_*"),
             ("app.memo./kT3+PG9K8pDdQx1b", "app. memo. *"),
             ("img/x9Kq2LmZ4pAb3dEf", "img/ *"),

@@ -247,12 +247,14 @@ impl Node {
         self.children.values_mut().for_each(|child| child.prune(keys, weight));
     }
 
-    /// The nearest names under this node with their paths. An id is no level of its own.
+    /// The nearest names under this node with their paths. An id or a version is no level of its own.
     fn branches(&self, path: &[u8]) -> Vec<(Bytes, &Self)> {
         let each = self.children.iter().flat_map(|(label, child)| {
             let path = [path, label].concat();
             match split_label(label).0 {
-                b"*" | b"" => child.branches(&path),
+                name if name == b"*" || name.iter().all(u8::is_ascii_digit) => {
+                    child.branches(&path)
+                }
                 _ => vec![(path, child)],
             }
         });
@@ -300,6 +302,15 @@ mod tests {
             prefixes.add(format!("item{number}").as_bytes(), KEY);
         }
         assert_eq!(lines(&mut prefixes), ["item* 300", "user:* 300", "user:*:cart 300"]);
+    }
+
+    #[test]
+    fn each_version_of_a_django_cache_has_its_own_rows() {
+        let mut prefixes = Prefixes::default();
+        for key in [":1:profile:1", ":1:profile:2", ":2:profile:1"] {
+            prefixes.add(key.as_bytes(), KEY);
+        }
+        assert_eq!(lines(&mut prefixes), [":1:profile:* 2", ":2:profile:* 1"]);
     }
 
     #[test]

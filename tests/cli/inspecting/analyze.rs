@@ -104,7 +104,7 @@ fn keys_with_ids_inside_their_words_get_a_prefix() {
         .script((0..300).map(|_| format!("set feed_{}_new v\n", name())).collect::<String>())
         .ok();
     let prefixes = &server.run("analyze --json").json()["prefixes"];
-    for prefix in [":*:views.cache_page..GET.*.en-us", "user_*_cart", "feed_*"] {
+    for prefix in [":1:views.cache_page..GET.*.en-us", "user_*_cart", "feed_*"] {
         assert_eq!(row(prefixes, "prefix", prefix)["keys"], 300);
     }
 }

@@ -76,6 +76,8 @@ fn bad_rows_are_reported_by_line_before_anything_is_written() {
     import(&server, KEY, "id,name\n1,a\n2,\"b\n3,c\n").fails(3, "line 3: a quote");
     import(&server, KEY, b"id,name\n1,a\n2,\xe9\n").fails(3, "--charset");
     import(&server, KEY, "id,a,a\n1,2,3\n").fails(3, "two columns are named `a`");
+    import(&server, KEY, "id,a\n#N/A,2\n").fails(3, "line 2: `id` is #N/A, the error of");
+    import(&server, KEY, "id,a\n1 ,2\n").fails(3, "line 2: `id` has a space around it");
     import(&server, KEY, "id,\n1,2\n").fails(3, "column 2 has a value but no name");
     assert!(keys(&server).is_empty());
 }

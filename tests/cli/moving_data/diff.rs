@@ -59,7 +59,8 @@ fn an_archive_is_compared_as_it_would_be_restored() {
     server.run("hset h a 1").ok();
     let diff = |records: &[&str]| server.cachectl().line("diff -").stdin(archive(records)).run();
     let expired = r#"{"key":"gone","type":"string","value":"","expires_at":1}"#;
-    diff(&[expired, r#"{"key":"h","type":"hash","fields":[["a","1"],["b","2",1]]}"#]).ok();
+    diff(&[expired, r#"{"key":"h","type":"hash","fields":[["a","1"],["b","2",1]]}"#])
+        .fails(0, "the file has 1 key whose TTL has run out");
     let expiring = diff(&[r#"{"key":"h","type":"hash","fields":[["a","1",4102444800000]]}"#]);
     assert!(expiring.exits(1).starts_with("h\tfield-ttl\t-1\t"));
     diff(&["{"]).fails(3, "line 2");

@@ -205,6 +205,15 @@ impl Mapping {
                     name(),
                     quote_if_needed(number)
                 )),
+                error if is_formula_error(error) => Err(format!(
+                    "`{}` is {}, the error of a spreadsheet's formula",
+                    name(),
+                    quote_if_needed(error)
+                )),
+                text if text != cells[index] => Err(format!(
+                    "`{}` has a space around it, which would be part of the key",
+                    name()
+                )),
                 _ => Ok(()),
             }
         })
@@ -222,12 +231,26 @@ fn is_rounded(cell: &[u8]) -> bool {
     }
 }
 
+fn is_formula_error(cell: &[u8]) -> bool {
+    const ERRORS: &str = "#N/A #REF! #VALUE! #DIV/0! #NAME? #NUM! #NULL! #SPILL! #CALC! #ERROR!";
+    cell.starts_with(b"#") && ERRORS.split(' ').any(|error| cell == error.as_bytes())
+}
+
 fn is_total(cell: &[u8]) -> bool {
+    const LABELS: [&str; 9] = [
+        "total",
+        "totals",
+        "grand total",
+        "sum",
+        "summe",
+        "gesamtergebnis",
+        "total général",
+        "total general",
+        "totale",
+    ];
     let cell = cell.trim_ascii();
     let cell = cell.strip_suffix(b":").unwrap_or(cell);
-    ["total", "totals", "grand total", "sum"]
-        .iter()
-        .any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+    LABELS.iter().any(|label| cell.eq_ignore_ascii_case(label.as_bytes()))
 }
 
 fn not_utf8(error: Error) -> Error {

@@ -42,7 +42,7 @@ impl Rules {
         Self { tolerance, as_of: None, hasher: RandomState::new() }
     }
 
-    fn now(&self) -> Timestamp {
+    pub fn now(&self) -> Timestamp {
         self.as_of.unwrap_or_else(Timestamp::now)
     }
 }
