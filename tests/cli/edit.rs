@@ -75,7 +75,7 @@ fn text_is_edited_as_it_is_and_an_untouched_value_is_not_written() {
         assert_eq!(server.run("get k").ok(), "42");
         assert_eq!(edit(&server, "edit j --json", "true").json()["changed"], false);
         assert_eq!(server.run("get j").ok(), "{\"a\": 1}");
-        server.run("edit absent --set /a=1").exits(1);
+        server.run("edit absent --set /a=1").fails(1, "no such key, so nothing was stored");
     }
 }
 
@@ -265,6 +265,7 @@ fn an_index_may_count_from_the_end_and_a_refusal_names_the_way_out() {
     let server = Server::redis();
     server.script("rpush l [1] [2] [3]\nset shared 'a:2:{i:0;i:1;i:1;R:2;}'").ok();
     server.run("edit l -2 --set /0=7").ok();
+    server.run("edit l 3 --set /0=7").fails(1, "no such key, field or index");
     assert_eq!(server.run("lrange l 0 -1").ok(), "[1]\n[7]\n[3]\n");
     server.run("edit shared --set /0=2").fails(2, "`delete` makes it store a fresh value");
 }

@@ -33,7 +33,12 @@ impl Job for Edit {
         let location =
             Location { key: self.key.into_vec(), field: self.field.map(OsString::into_vec) };
         let Some(stored) = context.backend.read_for_swap(&location)? else {
-            return context.out.print(Reply::Nil).map(|()| Exit::No);
+            context.out.print(Reply::Nil)?;
+            context.out.flush()?;
+            let what = if location.field.is_some() { "key, field or index" } else { "key" };
+            let absent = Error::refused(format!("there is no such {what}, so nothing was stored"));
+            message::error(&absent, None);
+            return Ok(Exit::No);
         };
         let decoding = ValueView::decoding(context.out.style().view);
         let mut editable = Editable::new(stored, decoding).map_err(|reason| {
