@@ -299,3 +299,10 @@ fn no_damaged_value_or_text_makes_editing_panic() {
         }
     }
 }
+
+#[test]
+fn json_keeps_the_white_space_around_it() {
+    assert_eq!(set("\u{feff} [1]\r\n", "/0=2").unwrap(), "\u{feff} [2]\r\n".as_bytes());
+    let deep = Decoding { deep: true, ..Decoding::default() };
+    assert_eq!(set_with(deep, r#"["[1]\n"]"#, "/0/0=2").unwrap(), br#"["[2]\n"]"#);
+}

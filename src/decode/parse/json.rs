@@ -50,9 +50,12 @@ fn without_bom(text: &str) -> &str {
 }
 
 fn parse_with(text: &str, replacement: Option<char>) -> Result<Structure> {
-    let mut walk = Walk { rest: check(text)?, tree: Tree::default(), replacement };
+    let json = check(text)?;
+    let end = text.trim_ascii_end().len();
+    let margins = [text[..end - json.len()].into(), text[end..].into()];
+    let mut walk = Walk { rest: json, tree: Tree::default(), replacement };
     let root = walk.value(0)?;
-    Ok(Structure::new(walk.tree, root))
+    Ok(Structure { margins, ..Structure::new(walk.tree, root) })
 }
 
 /// A walk over JSON that is known to be valid.

@@ -16,8 +16,6 @@ use super::show::json::write_stored;
 use super::tree::Id;
 use item::Output;
 
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
-
 /// Serializes the node `root`, in the version of the format that the structure was read from.
 pub fn serialize(format: Format, structure: &Structure, root: Id) -> Result<Vec<u8>> {
     let write = match format {
@@ -38,11 +36,14 @@ pub fn serialize(format: Format, structure: &Structure, root: Id) -> Result<Vec<
     }
     let mut out = Output { tree: &structure.tree, header: structure.header, bytes: Vec::new() };
     write(&mut out, root)?;
+    if format == Format::Json {
+        let [before, after] = &structure.margins;
+        return Ok([before.as_bytes(), &out.bytes, after.as_bytes()].concat());
+    }
     Ok(out.bytes)
 }
 
 fn write_json(out: &mut Output, root: Id) -> Result<()> {
-    let mark = if out.header.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { b"" };
-    out.bytes = write_stored(out.tree, root, mark.into())?;
+    out.bytes = write_stored(out.tree, root, Vec::new())?;
     Ok(())
 }
