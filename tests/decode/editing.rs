@@ -306,3 +306,19 @@ fn json_keeps_the_white_space_around_it() {
     let deep = Decoding { deep: true, ..Decoding::default() };
     assert_eq!(set_with(deep, r#"["[1]\n"]"#, "/0/0=2").unwrap(), br#"["[2]\n"]"#);
 }
+
+#[test]
+fn the_text_of_a_known_string_class_can_be_changed() {
+    let object = |class: &str, text: &str| {
+        [b"\x80\x02c", class.as_bytes(), b"\n(X\x03\0\0\0", text.as_bytes(), b"t\x81."].concat()
+    };
+    for class in ["django.utils.safestring\nSafeString", "markupsafe\nMarkup"] {
+        let old = object(class, "old");
+        assert_eq!(set(&old, r#"/$args/0="new""#).unwrap(), object(class, "new"));
+        for assignment in ["/$args/0=1", r#"/$args/-="x""#, r#"/$args="x""#] {
+            assert!(set(&old, assignment).unwrap_err().contains("must be one string"));
+        }
+    }
+    let other = set(object("shop\nSku", "old"), r#"/$args/0="new""#);
+    assert!(other.unwrap_err().contains("$args cannot be changed"));
+}

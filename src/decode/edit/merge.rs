@@ -13,7 +13,7 @@ use foldhash::{HashMap, HashSet};
 use super::align::align;
 use crate::decode::show::json::compact;
 
-use super::python::PythonValue;
+use super::python::{PythonValue, object_type};
 use super::writable::serialize_checked;
 use crate::decode::decoded::{Content, Decoded, Structure};
 use crate::decode::error::{Fault, Result};
@@ -127,7 +127,9 @@ impl Merge<'_> {
             },
             Node::Map(entries) => match old_node {
                 Some(Node::Map(old)) => {
-                    (Node::Map(self.entries(&old.clone(), entries, stored)?), stored)
+                    let entries = self.entries(&old.clone(), entries, stored)?;
+                    let stored = object_type(&mut self.old.tree, &entries, stored)?;
+                    (Node::Map(entries), stored)
                 }
                 _ if let Some(bytes) = self.base64(entries)? => {
                     let stored =

@@ -1,13 +1,17 @@
-//! Changes a pickled `Decimal`, `date`, `time` or `datetime`, by making its call with a new argument.
+//! Changes a pickled `Decimal`, date, time or string subclass, by making its call with a new argument.
 
 use std::fmt::Display;
 use std::str::FromStr;
 
 use jiff::civil::{Date, DateTime, Time};
 
-use crate::decode::error::Result;
+use crate::decode::error::{Fault, Result};
 use crate::decode::parse::json;
-use crate::decode::tree::{Id, Node, Tree, Type};
+use crate::decode::tree::{Entry, Id, Node, Tree, Type};
+
+/// Subclasses of `str` that take any text as their one argument.
+const STRING_CLASSES: [&str; 3] =
+    ["django.utils.safestring.SafeString", "django.utils.safestring.SafeText", "markupsafe.Markup"];
 
 /// A value of one of those classes.
 pub struct PythonValue {
@@ -66,6 +70,23 @@ impl PythonValue {
             }
         }
     }
+}
+
+/// The type of an object with these edited entries. A known string class is made from its new text.
+pub fn object_type(tree: &mut Tree, entries: &[Entry], old: Option<Type>) -> Result<Option<Type>> {
+    if let Some(Type::MadeBy(call)) = old
+        && let &[class, _] = tree.children(call)
+        && tree.as_text(class).is_some_and(|name| STRING_CLASSES.contains(&name))
+        && let &[_, [Id::ARGS, arguments], ..] = entries
+    {
+        let is_text = |id| tree.as_text(id).is_some() && tree.type_of(id).is_none();
+        if !matches!(tree.as_list(arguments), Some(&[only]) if is_text(only)) {
+            return Err(Fault::invalid("the $args of a string class must be one string"));
+        }
+        let call = tree.add_typed(Node::List(vec![class, arguments]), tree.type_of(call))?;
+        return Ok(Some(Type::MadeBy(call)));
+    }
+    Ok(old)
 }
 
 /// The call that a node stands for, with the name of its callable and its arguments.
