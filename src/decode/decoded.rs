@@ -37,14 +37,14 @@ pub struct Structure {
     /// The first bytes of the serialized form, which hold its version.
     pub header: [u8; 4],
     /// What was before and after JSON: a byte order mark and white space.
-    pub margins: [Box<str>; 2],
+    pub margins: Option<Box<[String; 2]>>,
     /// What is shown in the place of the strings that hold encoded values themselves.
     pub nested: HashMap<Id, Decoded>,
 }
 
 impl Structure {
     pub fn new(tree: Tree, root: Id) -> Self {
-        Self { tree, root, header: [0; 4], margins: Default::default(), nested: HashMap::default() }
+        Self { tree, root, header: [0; 4], margins: None, nested: HashMap::default() }
     }
 }
 

@@ -52,7 +52,8 @@ fn without_bom(text: &str) -> &str {
 fn parse_with(text: &str, replacement: Option<char>) -> Result<Structure> {
     let json = check(text)?;
     let end = text.trim_ascii_end().len();
-    let margins = [text[..end - json.len()].into(), text[end..].into()];
+    let margins = (json.len() < text.len())
+        .then(|| Box::new([text[..end - json.len()].into(), text[end..].into()]));
     let mut walk = Walk { rest: json, tree: Tree::default(), replacement };
     let root = walk.value(0)?;
     Ok(Structure { margins, ..Structure::new(walk.tree, root) })

@@ -36,8 +36,7 @@ pub fn serialize(format: Format, structure: &Structure, root: Id) -> Result<Vec<
     }
     let mut out = Output { tree: &structure.tree, header: structure.header, bytes: Vec::new() };
     write(&mut out, root)?;
-    if format == Format::Json {
-        let [before, after] = &structure.margins;
+    if let (Format::Json, Some([before, after])) = (format, structure.margins.as_deref()) {
         return Ok([before.as_bytes(), &out.bytes, after.as_bytes()].concat());
     }
     Ok(out.bytes)
