@@ -269,3 +269,18 @@ fn an_index_may_count_from_the_end_and_a_refusal_names_the_way_out() {
     assert_eq!(server.run("lrange l 0 -1").ok(), "[1]\n[7]\n[3]\n");
     server.run("edit shared --set /0=2").fails(2, "`delete` makes it store a fresh value");
 }
+
+#[test]
+fn a_cached_response_gets_the_length_of_its_new_body() {
+    let server = Server::redis();
+    store(&server, "set k --file -", "flask-response.bin");
+    let diff = server.run(r#"edit k --set '/response/0/email="zed.longer@example.org"'"#).ok();
+    assert!(diff.contains(r#"\"28\""#) && diff.contains(r#"\"35\""#), "{diff}");
+    let value = server.run("get k --decode").json();
+    assert_eq!(value["headers"]["_list"][1], json!(["Content-Length", "35"]));
+    assert_eq!(value["response"], json!(["{\"email\":\"zed.longer@example.org\"}\n"]));
+
+    server.script(r#"hset h headers '{"Content-Length":"3"}' body abc"#).ok();
+    server.script(r#"edit h --set '/body="longer"'"#).ok();
+    assert_eq!(server.run("hget h headers").ok(), r#"{"Content-Length":"6"}"#);
+}

@@ -1,5 +1,6 @@
 //! The text of a value or collection, and the way back from it.
 
+use super::content_length::{Resized, update_message};
 use super::indent::indented;
 use super::merge::{Merge, rewrite};
 use super::{assign, collection, writable};
@@ -116,27 +117,42 @@ impl Editable {
     /// A failure changes nothing, so corrected text can be given again.
     pub fn rebuild(&mut self, edited: &[u8]) -> Result<(Contents, String)> {
         let edited = as_utf8(edited)?;
-        let flags = if let Contents::String(value) = &self.stored { value.flags } else { None };
-        let string = |bytes| Contents::String(Value { bytes, flags });
-        let parse = || {
-            let parsed = parse_json(edited)?;
-            Result::<_>::Ok((indented(&compact(&parsed, parsed.root)), parsed))
-        };
-        let (contents, text) = match &mut self.form {
-            Form::Text(decoded) => (string(wrap(&decoded.layers, edited.into())?), edited.into()),
-            Form::Data(decoded) => {
-                let (text, parsed) = parse()?;
-                (string(rewrite(decoded, &parsed, parsed.root, "")?), text)
+        let (contents, text) = if let Form::Text(decoded) = &self.form {
+            let text = update_message(&self.text, edited).unwrap_or_else(|| edited.into());
+            (self.string(wrap(&decoded.layers, text.clone().into())?), text)
+        } else {
+            let (mut parsed, mut resized) = (parse_json(edited)?, Resized::default());
+            let asked = compact(&parsed, parsed.root);
+            let mut contents = self.merge(&parsed, &mut resized)?;
+            // The length of a body is known only once it is written.
+            resized.update(&mut parsed.tree, parsed.root)?;
+            let line = compact(&parsed, parsed.root);
+            if line != asked {
+                contents = self.merge(&parsed, &mut resized)?;
             }
-            Form::Collection(old) => {
-                let ((text, parsed), root) = (parse()?, Some(old.root));
-                let mut merge =
-                    Merge { old, edited: &parsed, format: None, pointer: String::new() };
-                let root = merge.value(root, parsed.root)?;
-                (collection::from_tree(&self.stored, old, root)?, text)
-            }
+            (contents, indented(&line))
         };
         // Writing an unchanged value again may give other bytes.
         Ok((if text == self.text { self.stored.clone() } else { contents }, text))
+    }
+
+    fn merge(&mut self, edited: &Structure, resized: &mut Resized) -> Result<Contents> {
+        match &mut self.form {
+            Form::Text(decoded) | Form::Data(decoded) => {
+                rewrite(decoded, edited, edited.root, "", resized).map(|bytes| self.string(bytes))
+            }
+            Form::Collection(old) => {
+                let root = Some(old.root);
+                let mut merge =
+                    Merge { old, edited, format: None, pointer: String::new(), resized };
+                let root = merge.value(root, edited.root)?;
+                collection::from_tree(&self.stored, old, root)
+            }
+        }
+    }
+
+    fn string(&self, bytes: Vec<u8>) -> Contents {
+        let flags = if let Contents::String(value) = &self.stored { value.flags } else { None };
+        Contents::String(Value { bytes, flags })
     }
 }

@@ -13,6 +13,7 @@ use foldhash::{HashMap, HashSet};
 use super::align::align;
 use crate::decode::show::json::compact;
 
+use super::content_length::Resized;
 use super::python::{PythonValue, object_type};
 use super::writable::serialize_checked;
 use crate::decode::decoded::{Content, Decoded, Structure};
@@ -29,12 +30,13 @@ pub fn rewrite(
     edited: &Structure,
     new: Id,
     pointer: &str,
+    resized: &mut Resized,
 ) -> Result<Vec<u8>> {
     let inner = match &mut decoded.content {
         Content::Structure(old) => {
             let format = decoded.layers.last().map(|layer| layer.format);
             let root = old.root;
-            let mut merge = Merge { old, edited, format, pointer: pointer.into() };
+            let mut merge = Merge { old, edited, format, pointer: pointer.into(), resized };
             // memcached's flags say whether it is an integer or a float.
             let is_integer = |digits: Vec<u8>| !digits.iter().any(|byte| b".eE".contains(byte));
             if format == Some(Format::Number)
@@ -58,6 +60,7 @@ pub struct Merge<'a> {
     /// `None` for the members of a collection.
     pub format: Option<Format>,
     pub pointer: String,
+    pub resized: &'a mut Resized,
 }
 
 impl Merge<'_> {
@@ -69,7 +72,7 @@ impl Merge<'_> {
                 return Ok(old);
             }
             if let Some(inner) = self.old.nested.get_mut(&old) {
-                let bytes = rewrite(inner, self.edited, new, &self.pointer)?;
+                let bytes = rewrite(inner, self.edited, new, &self.pointer, self.resized)?;
                 return self.string(Some(old), &bytes);
             }
         }
@@ -305,6 +308,11 @@ impl Merge<'_> {
         push_step(&mut self.pointer, step);
         let merged = self.value(old, new);
         self.pointer.truncate(length);
+        if let (Some(old), &Ok(merged)) = (old, &merged)
+            && old != merged
+        {
+            self.resized.note(new, &self.old.tree, old, merged);
+        }
         merged
     }
 

@@ -6,6 +6,7 @@
 mod align;
 mod assign;
 mod collection;
+mod content_length;
 mod editable;
 mod indent;
 mod merge;
