@@ -23,6 +23,8 @@ use crate::tools::{Context, Job, Progress};
 
 /// Past this, the less busy half of the keys is dropped.
 const MOST_KEYS: usize = 200_000;
+/// The client name of the connections that scan and diagnose.
+const OWN_NAME: &str = "cachectl";
 const DROPPED_KEYS: &str =
     "There were too many keys to keep them all, so quiet ones may be counted too low.";
 
@@ -61,6 +63,8 @@ struct Counts {
     /// The position in `clients` of each name or host.
     positions: HashMap<String, usize, RandomState>,
     clients: Vec<(String, Tally)>,
+    /// The commands without a key, which count only for their clients.
+    keyless: u64,
 }
 
 #[derive(Default)]
@@ -79,6 +83,20 @@ impl Counts {
             self.clients.push((name.into(), Tally::default()));
             self.clients.len() - 1
         })
+    }
+
+    /// Leaves out cachectl's own connections, which name themselves in their greeting.
+    fn add_keyless(&mut self, connection: Connection, words: &[Bytes], is_write: bool) {
+        if matches!(words, [.., option, name] if option == b"SETNAME" && name == OWN_NAME.as_bytes())
+        {
+            self.names.insert(connection.clone(), OWN_NAME.into());
+        }
+        let client = self.client(&connection);
+        let (name, tally) = &mut self.clients[client];
+        if name != OWN_NAME {
+            *tally += Tally { keys: 0, weight: 1, marked: is_write.into() };
+            self.keyless += 1;
+        }
     }
 
     fn add(&mut self, key: &[u8], is_write: bool, client: usize) {
@@ -108,7 +126,7 @@ impl Counts {
             of_other.tally.weight.cmp(&of_one.tally.weight).then(one.cmp(other))
         });
         let total = self.prefixes.total().weight;
-        let row = |name: Bytes, Tally { weight, marked, .. }, last: Option<Reply>| {
+        let row = |name: Bytes, Tally { weight, marked, .. }, total, last: Option<Reply>| {
             let per_second = rate(weight as f64 / elapsed.as_secs_f64());
             let cells = [Reply::Text(name), count(weight), per_second, share(weight, total)];
             cells.into_iter().chain([count(marked)]).chain(last)
@@ -125,28 +143,42 @@ impl Counts {
         };
 
         let client = |used: &KeyUse| Some(Reply::text(&*self.clients[used.main_client].0));
-        let rows =
-            keys.into_iter().take(top).map(|(key, used)| row(key, used.tally, client(&used)));
+        let rows = keys
+            .into_iter()
+            .take(top)
+            .map(|(key, used)| row(key, used.tally, total, client(&used)));
         let last = Column::new("client").only_in(&[Layout::Page, Layout::Document]);
         let keys = Section::new("keys", &columns("key", Some(last)), rows).each_called("key");
 
         let rows = self.prefixes.heaviest(top, depth).into_iter();
-        let rows = rows.map(|at| row(at.pattern, at.tally, Some(Reply::Int(at.depth.into()))));
+        let rows =
+            rows.map(|at| row(at.pattern, at.tally, total, Some(Reply::Int(at.depth.into()))));
         let last = Column::new("depth").only_in(&[]);
         let prefixes = Section::new("prefixes", &columns("prefix", Some(last)), rows);
 
         self.clients.retain(|(_, tally)| tally.weight > 0);
         self.clients.sort_by_key(|(_, tally)| Reverse(tally.weight));
-        let rows =
-            self.clients.into_iter().take(top).map(|(name, tally)| row(name.into(), tally, None));
+        let rows = self
+            .clients
+            .into_iter()
+            .take(top)
+            .map(|(name, tally)| row(name.into(), tally, total + self.keyless, None));
         let clients = Section::new("clients", &columns("client", None), rows).each_called("client");
 
         let seconds = Reply::Float(elapsed.as_millis() as f64 / 1000.0);
         let (operations, time) = (format_count(total), format_duration(elapsed));
+        let keyless = match self.keyless {
+            0 => String::new(),
+            keyless => format!(", and {} without a key", format_count(keyless)),
+        };
         let tree = Shape::Tree { rest: None };
         Report::default()
-            .headline(format!("{operations} operations on keys in {time}"))
-            .figures([("seconds", seconds), ("operations", count(total))])
+            .headline(format!("{operations} operations on keys in {time}{keyless}"))
+            .figures([
+                ("seconds", seconds),
+                ("operations", count(total)),
+                ("keyless_operations", count(self.keyless)),
+            ])
             .only_in(Layout::DATA)
             .section(keys.titled("Busiest keys"))
             .section(prefixes.each_called("prefix").titled("Busiest prefixes").shaped(tree))
@@ -233,7 +265,12 @@ fn tally(traffic: &mut Traffic, database: u32, counts: &mut Counts) -> Result<()
         progress.advance(batch.len() as u64);
         for mut observed in batch {
             let Some(name) = observed.operation.client.take() else { continue };
-            let client = counts.client(&(observed.node, name));
+            let connection = (observed.node, name);
+            if observed.keys().next().is_none() {
+                counts.add_keyless(connection, &observed.operation.words, observed.is_write);
+                continue;
+            }
+            let client = counts.client(&connection);
             let keys = observed.keys().filter(|key| traffic.wants(key));
             keys.for_each(|key| counts.add(key, observed.is_write, client));
         }

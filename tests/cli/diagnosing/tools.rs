@@ -73,6 +73,37 @@ fn hot_names_the_clients() {
 }
 
 #[test]
+fn hot_counts_commands_without_a_key_for_their_clients() {
+    let server = Server::redis();
+    let mut clients = ["invalidator", "web"].map(|name| {
+        let client = connection(&server, &format!("client setname {name}\r\n"));
+        wait_for_answer(&server, "client list", &format!("name={name}"));
+        client
+    });
+    let watchers = ["hot", "hot --match a:*", "--prefix a: hot"].map(|line| {
+        let hot = server.cachectl().line(line).line("--for 60s --json").spawn();
+        hot.wait_for("Watching");
+        hot
+    });
+    doctor(&server);
+    clients[0].write_all(b"keys a:*\r\nscan 0\r\neval 'return 1' 0\r\n").unwrap();
+    clients[1].write_all(b"get a:1\r\n").unwrap();
+    thread::sleep(Duration::from_secs(1));
+    let [all, matched, prefixed] = watchers.map(|hot| {
+        hot.signal(rustix::process::Signal::INT);
+        parsed(&hot.finish())
+    });
+    let [invalidator, web] =
+        ["invalidator", "web"].map(|name| find(&all["clients"], "client", name).unwrap());
+    assert!(invalidator["operations"] == 3 && web["share"].as_f64() <= Some(0.25), "{all}");
+    assert!(all["operations"] == 1 && find(&all["clients"], "client", "cachectl").is_none());
+    for report in [matched, prefixed] {
+        assert!(report["clients"][0]["client"] == "web" && report["clients"][1].is_null());
+        assert_eq!(report["keyless_operations"], 0);
+    }
+}
+
+#[test]
 fn a_scripts_commands_count_once_and_a_listing_has_its_glob() {
     let server = Server::redis_with(&["--slowlog-log-slower-than", "0"]);
     server.raw(
