@@ -74,6 +74,60 @@ fn the_clients_that_cause_trouble_are_named() {
 }
 
 #[test]
+fn a_server_that_is_busy_with_quick_commands_names_them() {
+    let server = Server::redis_with(&["--slowlog-log-slower-than", "-1"]);
+    server.raw("eval \"for i = 1, 32000 do redis.call('set', 'shop:' .. i, 1) end\" 0\r\n");
+    assert_no_warning(&examine(server.cachectl(), "500ms"));
+    let mut client = connection(&server, "client setname invalidator\r\n");
+    let mut replies = client.try_clone().unwrap();
+    // These end with the server. Requests are always waiting, however slow this machine is.
+    thread::spawn(move || std::io::copy(&mut replies, &mut std::io::sink()));
+    let request = format!("keys shop:*:nope:{}\r\n", "x".repeat(1000));
+    thread::spawn(move || while client.write_all(request.as_bytes()).is_ok() {});
+    let mut report = Value::Null;
+    wait_until("it shows", || {
+        report = examine(server.cachectl(), "500ms");
+        find(&report["findings"], "kind", "cpu_saturated").is_some()
+    });
+    finding(&report, "cpu_saturated", "warning", "the most time was keys");
+    let found = finding(&report, "cpu_saturated", "warning", "such as invalidator");
+    assert!(server.run(found["fix"].as_str().unwrap()).ok().contains("invalidator"));
+}
+
+#[test]
+fn paused_writes_are_critical() {
+    let server = Server::redis();
+    let _workers = ["blpop jobs 0", "bzpopmin due 0", "xread block 0 streams log $", "wait 1 0"]
+        .map(|request| connection(&server, &format!("{request}\r\n")));
+    wait_for_answer(&server, "info clients", "blocked_clients:4");
+    assert_no_warning(&doctor(&server));
+    server.raw("client pause 600000 write\r\n");
+    let _writer = connection(&server, "client setname web\r\nset k v\r\n");
+    wait_for_answer(&server, "info clients", "blocked_clients:5");
+    finding(&doctor(&server), "writes_paused", "critical", "such as web are waiting");
+
+    // A pause that ends within the window is no finding.
+    server.raw("config resetstat\r\n");
+    let running = server.cachectl().line(PATIENT).line("doctor --for 2s --json").spawn();
+    wait_for_answer(&server, "info commandstats", "cmdstat_client");
+    server.raw("client unpause\r\n");
+    assert_no_warning(&running.finish().json());
+}
+
+#[test]
+fn the_fix_ends_a_pause_among_many_clients() {
+    let server = Server::redis();
+    let has_hint = server.raw("info clients\r\n").contains("total_blocking_keys");
+    let _idle =
+        Vec::from_iter((0..if has_hint { 501 } else { 0 }).map(|_| connection(&server, "")));
+    server.raw("client pause 600000 write\r\n");
+    let _writer = connection(&server, "multi\r\nincr k\r\nexec\r\n");
+    wait_for_answer(&server, "info clients", "blocked_clients:1");
+    apply_fix(&server, finding(&doctor(&server), "writes_paused", "critical", "CLIENT PAUSE"));
+    wait_for_answer(&server, "exists k", ":1");
+}
+
+#[test]
 fn errors_count_only_while_they_happen() {
     let server = Server::redis();
     let report = under_load(
@@ -152,7 +206,7 @@ fn what_is_denied_is_listed_as_unchecked() {
     };
     let report = as_user("+@read +info");
     assert_eq!(report["status"], "incomplete");
-    for check in ["slow_commands", "client_buffer", "config_drift, writes_refused"] {
+    for check in ["slow_commands", "client_buffer, writes_paused", "config_drift, writes_refused"] {
         assert!(find(&report["unchecked"], "check", check).is_some(), "{report:#}");
     }
     assert!(find(&report["findings"], "kind", "errors").is_none());

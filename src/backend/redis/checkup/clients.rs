@@ -17,7 +17,7 @@ const LARGE_BUFFER: u64 = 8 << 20;
 const LARGE_REPLICATION_BUFFER: u64 = 64 << 20;
 /// CLIENT LIST stops the server for about a millisecond for this many.
 const FEW_CLIENTS: u64 = 500;
-const MOST_NAMED: usize = 3;
+pub const MOST_NAMED: usize = 3;
 /// How far back the slow log and the latency monitor are read.
 const RECENT: Duration = Duration::from_secs(300);
 /// A slow log can be set to take every command.
@@ -28,7 +28,10 @@ const HARMFUL_TOTAL_DELAY: Duration = Duration::from_secs(3);
 pub fn is_worth_listing(info: &RawStats) -> bool {
     let [output, input] = ["client_recent_max_output_buffer", "client_recent_max_input_buffer"];
     let largest = info.count(output).max(info.count(input));
-    info.count("connected_clients") <= FEW_CLIENTS || largest >= LARGE_BUFFER
+    // Clients that wait for no key and no timeout are a sign of paused writes.
+    let may_be_paused = info.get("total_blocking_keys") == Some(0u64)
+        && info.count("blocked_clients") > info.count("clients_in_timeout_table");
+    info.count("connected_clients") <= FEW_CLIENTS || largest >= LARGE_BUFFER || may_be_paused
 }
 
 pub fn check(info: &RawStats, clients: &[ClientInfo]) -> Vec<Finding> {

@@ -1,13 +1,13 @@
 //! Examines every server of a Redis deployment, and applies Redis's own rules.
 
 mod clients;
+mod load;
 mod probe;
 mod replicas;
 mod sentinels;
 mod server;
 mod slots;
 
-use super::node::parse_info;
 use super::{activity, config, info, sections};
 use crate::backend::checkup::{
     Checkup, Finding, NodeState, NodeStatus, Sampled, Scope, Severity, Window,
@@ -20,12 +20,12 @@ use slots::View;
 
 /// The members, and the replicas of a lone primary. The server that named them stays connected.
 pub fn deployment(target: &Target) -> Result<Vec<(Member, Box<dyn Node>)>> {
-    let probes = probe::discover(target)?.into_iter();
+    let probes = probe::discover(target, Scope::Now)?.into_iter();
     Ok(probes.map(|probe| (probe.member, Box::new(probe.server) as _)).collect())
 }
 
 pub fn run(target: &Target, scope: Scope) -> Result<Checkup> {
-    let probes = probe::discover(target)?;
+    let probes = probe::discover(target, scope)?;
     let members: Vec<_> = probes.iter().map(|probe| probe.member.clone()).collect();
     let window =
         scope.window(members.iter().filter(|member| member.role != Role::Sentinel).count());
@@ -50,7 +50,7 @@ type Evidence = (Option<Sampled<RawStats>>, Option<View>);
 
 /// Applies the rules about one server.
 fn examine(mut probe: Probe, scope: Scope, window: Option<&Window>) -> (NodeStatus, Evidence) {
-    let answers = match probe.ask(scope, window) {
+    let answers = match probe.ask(window) {
         Ok(answers) => answers,
         Err(error) => {
             let busy = error.is(ServerError::Unavailable).then(|| {
@@ -76,10 +76,12 @@ fn examine(mut probe: Probe, scope: Scope, window: Option<&Window>) -> (NodeStat
     let log = node.needs("slow_commands", answers.slow_log).unwrap_or_default();
     let events = node.needs("latency_spike", answers.latency_events).unwrap_or_default();
     node.add(clients::check_delays(&info.now, &activity::slow_log(log, database), &events));
-    let listed = node.needs("client_buffer", answers.state.clients).unwrap_or_default();
+    let listed =
+        node.needs("client_buffer, writes_paused", answers.state.clients).unwrap_or_default();
     node.add(clients::check(&info.now, &listed));
+    node.add(load::check(&info, &answers.commands, &listed));
     if scope == Scope::Metrics {
-        node.metrics = sections::metrics(&info.now, &parse_info(&answers.commands));
+        node.metrics = sections::metrics(&info.now, &answers.commands.now);
     }
     let view = node.needs(slots::CHECKS, answers.state.view).flatten();
     (node, (Some(info), view))

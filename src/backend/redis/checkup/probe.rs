@@ -29,6 +29,9 @@ pub struct Probe {
     pub latency: Option<Duration>,
     /// The first sample, where finding the servers has taken it already.
     first: Option<Result<Sampled<RawStats>>>,
+    /// INFO commandstats at the first sample, or nil.
+    first_commands: Reply,
+    scope: Scope,
 }
 
 pub struct Answers {
@@ -38,8 +41,8 @@ pub struct Answers {
     pub state: ServerState,
     pub slow_log: Result<Reply>,
     pub latency_events: Result<Reply>,
-    /// INFO commandstats, or nil if it was not asked for.
-    pub commands: Reply,
+    /// INFO commandstats, which is empty if it was not asked for.
+    pub commands: Sampled<RawStats>,
     /// Redis refuses PING while it refuses writes for a disk error.
     pub refuses_ping: bool,
 }
@@ -51,8 +54,8 @@ pub struct ServerState {
     pub view: Result<Option<View>>,
 }
 
-pub fn discover(target: &Target) -> Result<Vec<Probe>> {
-    let open = |member| Probe::new(member, target);
+pub fn discover(target: &Target, scope: Scope) -> Result<Vec<Probe>> {
+    let open = |member| Probe::new(member, target, scope);
     let mut seed = match &target.servers {
         Servers::Seed(address) | Servers::Node(address) => {
             open(Member::new(address.clone(), Role::Primary))
@@ -105,12 +108,20 @@ fn seen_from_here(address: Address, asked: &Address) -> Address {
 }
 
 impl Probe {
-    fn new(member: Member, target: &Target) -> Self {
+    fn new(member: Member, target: &Target, scope: Scope) -> Self {
         let server = Server::new(target.at(member.address.clone()));
-        Self { member, server, is_known_to_run: false, latency: None, first: None }
+        Self {
+            member,
+            server,
+            is_known_to_run: false,
+            latency: None,
+            first: None,
+            first_commands: Reply::Nil,
+            scope,
+        }
     }
 
-    pub fn ask(&mut self, scope: Scope, window: Option<&Window>) -> Result<Answers> {
+    pub fn ask(&mut self, window: Option<&Window>) -> Result<Answers> {
         let first = self.first.take().unwrap_or_else(|| self.greet().1);
         let end = window.map(Window::start);
         if self.server.link.is_proxy() {
@@ -137,7 +148,7 @@ impl Probe {
             window.map(|_| Request::query(words!["INFO"])),
             Some(activity::get_slow_log()),
             Some(Request::query(words!["LATENCY", "LATEST"])),
-            (scope == Scope::Metrics).then(|| Request::query(words!["INFO", "commandstats"])),
+            (self.scope != Scope::Now).then(command_stats),
             Some(Request::Ping),
         ]);
         let state_sent = self.server.send_all(state_requests.unwrap_or_default());
@@ -147,10 +158,11 @@ impl Probe {
             Err(error) if error.kind() != ErrorKind::Server => return Err(error),
             ping => ping.is_err_and(|error| error.is(ServerError::Unavailable)),
         };
+        let mut commands = Sampled::new(parse_info(&commands.unwrap_or_default()));
         if window.is_some() {
+            commands.before = self.first_commands.as_bytes().map(RawStats::of_lines);
             info = info.followed_by(parse_info(&last?));
         }
-        let commands = commands.unwrap_or_default();
         Ok(Answers { info, own_commands, state, slow_log, latency_events, commands, refuses_ping })
     }
 
@@ -170,8 +182,13 @@ impl Probe {
 
     /// The reply to HELLO, and a first sample.
     fn greet(&mut self) -> (Result<Reply>, Result<Sampled<RawStats>>) {
-        let [hello, info] =
-            self.call_all([activity::name_connection(), Request::query(words!["INFO"])].map(Some));
+        // INFO is last, so that the others are not within the window.
+        let [hello, commands, info] = self.call_all([
+            Some(activity::name_connection()),
+            matches!(self.scope, Scope::Window(_)).then(command_stats),
+            Some(Request::query(words!["INFO"])),
+        ]);
+        self.first_commands = commands.unwrap_or_default();
         let info = match &hello {
             // A server that turns the connection away says why only once.
             Err(error) if error.kind() != ErrorKind::Server => Err(error.clone()),
@@ -198,6 +215,10 @@ impl Probe {
         }
         replies
     }
+}
+
+fn command_stats() -> Request {
+    Request::query(words!["INFO", "commandstats"])
 }
 
 fn state_requests(info: &RawStats) -> [Option<Request>; 4] {

@@ -1,0 +1,143 @@
+//! The rules about why one server's clients wait: it is fully busy, or it has paused writes.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use itertools::Itertools;
+
+use super::clients::MOST_NAMED;
+use crate::backend::checkup::{Finding, Sampled, Severity};
+use crate::backend::redis::info::families;
+use crate::backend::{ClientInfo, ClientState, RawStats};
+use crate::commands;
+use crate::model::{Effect, Keys};
+use crate::syntax::{format_count, format_duration};
+
+/// A healthy server can be fully busy for less than this.
+const SHORTEST_WINDOW: Duration = Duration::from_millis(500);
+const SATURATED: f64 = 0.9;
+
+/// `stats` is INFO commandstats.
+pub fn check(
+    info: &Sampled<RawStats>,
+    stats: &Sampled<RawStats>,
+    clients: &[ClientInfo],
+) -> impl Iterator<Item = Finding> {
+    cpu_saturated(info, stats, clients).into_iter().chain(writes_paused(info, stats, clients))
+}
+
+/// How far one of a command's counters rose in the window.
+fn increase(stats: &Sampled<RawStats>, command: &str, counter: &str) -> u64 {
+    let name = format!("cmdstat_{}", command.replace(' ', "|"));
+    stats.recent(|stats| stats.part(&name, counter).unwrap_or(0))
+}
+
+/// A module can run its commands on other threads.
+fn is_of_module(command: &str) -> bool {
+    command.contains('.')
+}
+
+/// The CPU time of the thread that runs commands, or 0 if it is not known.
+fn main_thread_micros(info: &RawStats) -> u64 {
+    let sum = |names: [&str; 2]| names.into_iter().map(|name| info.get::<f64>(name)).sum();
+    let has_threads = info.count("io_threads_active") > 0 || info.text("kvrocks_version").is_some();
+    let seconds: Option<f64> = sum(["used_cpu_sys_main_thread", "used_cpu_user_main_thread"]);
+    let seconds = seconds.or(sum(["used_cpu_sys", "used_cpu_user"]).filter(|_| !has_threads));
+    // Valkey's main thread spins while it waits for I/O threads, and this leaves that out.
+    let seconds = info.get("used_active_time_main_thread").or(seconds);
+    (seconds.unwrap_or(0.0) * 1e6) as u64
+}
+
+fn cpu_saturated(
+    info: &Sampled<RawStats>,
+    stats: &Sampled<RawStats>,
+    clients: &[ClientInfo],
+) -> Option<Finding> {
+    let window = match info.recent(|info| info.count("server_time_usec")) {
+        0 => info.elapsed,
+        micros => Duration::from_micros(micros),
+    };
+    if window < SHORTEST_WINDOW {
+        return None;
+    }
+    let names = families(&stats.now, "cmdstat_").map(|(name, _)| name);
+    let times = names.map(|name| (Duration::from_micros(increase(stats, name, "usec")), name));
+    let top = times.max().filter(|(time, _)| !time.is_zero());
+    // A command's time is wall time, so it also shows a server that gets less than a core.
+    let in_command = top.filter(|(_, name)| !is_of_module(name)).unwrap_or_default().0;
+    let busy = Duration::from_micros(info.recent(main_thread_micros)).max(in_command);
+    let share = busy.div_duration_f64(window).min(1.0);
+    if share < SATURATED {
+        return None;
+    }
+    let mut message = format!(
+        "The thread that runs commands was busy for {:.0}% of {}, so all clients wait.",
+        share * 100.0,
+        format_duration(window)
+    );
+    let mut fix = "hot --for 2s".to_owned();
+    if let Some((time, name)) = top {
+        let name = name.replace('|', " ");
+        let senders = clients.iter().filter(|client| client.command.as_ref() == Some(&name));
+        let who = most_common(senders.map(ClientInfo::label));
+        message += &format!(
+            " The command that took the most time was {name}: {} in {} calls{}.",
+            format_duration(time),
+            format_count(increase(stats, &name, "calls")),
+            who.as_ref().map(|who| format!(", from clients such as {who}")).unwrap_or_default()
+        );
+        // `hot` counts calls, so it would not put a rare and slow command first.
+        if who.is_some() && time > busy / 2 && !name.contains(' ') {
+            fix = format!("clients --command {name}");
+        }
+    }
+    Some(Finding::new(Severity::Warning, "cpu_saturated", message).fixed_by(&*fix))
+}
+
+fn most_common<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
+    let counts = names.sorted().dedup_with_count().sorted_by_key(|(count, _)| Reverse(*count));
+    Some(counts.take(MOST_NAMED).map(|(_, name)| name).join(", ")).filter(|list| !list.is_empty())
+}
+
+/// A failover or a slot migration pauses writes briefly, so the pause must span the window.
+fn writes_paused(
+    info: &Sampled<RawStats>,
+    stats: &Sampled<RawStats>,
+    clients: &[ClientInfo],
+) -> Option<Finding> {
+    let has_run = |name| ["calls", "rejected_calls"].iter().any(|of| increase(stats, name, of) > 0);
+    let blocked = clients.iter().filter(|client| client.state == ClientState::Blocked);
+    let held = blocked.filter(|client| {
+        client.command.as_deref().is_some_and(|name| blocks_only_in_pause(name) && !has_run(name))
+    });
+    let who = most_common(held.map(ClientInfo::label));
+    // Only Valkey tells of a pause.
+    let is_paused = |info: &RawStats| match info.text("paused_actions") {
+        Some(actions) => actions != "none",
+        None => who.is_some() && info.count("blocked_clients") > 0,
+    };
+    if !info.before.iter().chain([&info.now]).all(is_paused) {
+        return None;
+    }
+    let is_failover =
+        info.now.text("master_failover_state").is_some_and(|state| state != "no-failover");
+    let (why, fix) = match info.now.text("paused_reason") {
+        _ if is_failover => ("for a failover".into(), None),
+        Some("client_pause") => ("by CLIENT PAUSE".into(), Some("client unpause")),
+        Some(reason) => (format!("by the server ({reason})"), None),
+        None => ("probably by CLIENT PAUSE".into(), Some("client unpause")),
+    };
+    let who = who.map(|who| format!(" Clients such as {who} are waiting.")).unwrap_or_default();
+    let message = format!("Writes are paused, {why}: each hangs until the pause ends.{who}");
+    Some(Finding::new(info.if_recent(Severity::Critical), "writes_paused", message).fixed_by(fix))
+}
+
+/// Some writes without a key, such as FLUSHALL, block while another thread works.
+fn blocks_only_in_pause(name: &str) -> bool {
+    let mut words = name.split(' ').map(str::as_bytes);
+    let command = words.next().and_then(|first| commands::find(first, words.next()));
+    let is_plain_write = command.is_some_and(|commands::Command { info, .. }| {
+        info.effect == Effect::Write && !info.blocking && !matches!(info.keys, Keys::None)
+    });
+    is_plain_write && !is_of_module(name) || matches!(name, "exec" | "publish")
+}
