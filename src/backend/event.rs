@@ -4,6 +4,9 @@ use std::time::Duration;
 
 use crate::model::{Bytes, Effect};
 
+/// The client name of the connections that scan and diagnose.
+pub const OWN_NAME: &str = "cachectl";
+
 pub enum Event {
     Operation(Operation),
     /// The server left this many entries out, as it does for a reader that lags.
@@ -22,4 +25,11 @@ pub struct Operation {
     pub effect: Option<Effect>,
     /// Such as a hit or a miss, if the log reports it.
     pub outcome: Option<String>,
+}
+
+impl Operation {
+    /// Whether it gives its connection the name `OWN_NAME`.
+    pub fn is_own_greeting(&self) -> bool {
+        matches!(&self.words[..], [.., option, name] if option == b"SETNAME" && name == OWN_NAME.as_bytes())
+    }
 }

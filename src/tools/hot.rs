@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
 
-use crate::backend::{HotKey, host_of};
+use crate::backend::{HotKey, OWN_NAME, Operation, host_of};
 use crate::model::{Bytes, Column, ErrorKind, Exit, Layout, Priority, Reply, Result};
 use crate::render::report::Shape;
 use crate::render::{Report, Section, message};
@@ -23,8 +23,6 @@ use crate::tools::{Context, Job, Progress};
 
 /// Past this, the less busy half of the keys is dropped.
 const MOST_KEYS: usize = 200_000;
-/// The client name of the connections that scan and diagnose.
-const OWN_NAME: &str = "cachectl";
 const DROPPED_KEYS: &str =
     "There were too many keys to keep them all, so quiet ones may be counted too low.";
 
@@ -86,9 +84,8 @@ impl Counts {
     }
 
     /// Leaves out cachectl's own connections, which name themselves in their greeting.
-    fn add_keyless(&mut self, connection: Connection, words: &[Bytes], is_write: bool) {
-        if matches!(words, [.., option, name] if option == b"SETNAME" && name == OWN_NAME.as_bytes())
-        {
+    fn add_keyless(&mut self, connection: Connection, operation: &Operation, is_write: bool) {
+        if operation.is_own_greeting() {
             self.names.insert(connection.clone(), OWN_NAME.into());
         }
         let client = self.client(&connection);
@@ -267,7 +264,7 @@ fn tally(traffic: &mut Traffic, database: u32, counts: &mut Counts) -> Result<()
             let Some(name) = observed.operation.client.take() else { continue };
             let connection = (observed.node, name);
             if observed.keys().next().is_none() {
-                counts.add_keyless(connection, &observed.operation.words, observed.is_write);
+                counts.add_keyless(connection, &observed.operation, observed.is_write);
                 continue;
             }
             let client = counts.client(&connection);

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::backend::{ClientInfo, ClientState, HotKey, Operation, RawStats, SlowEntry, host_of};
+use crate::backend::{
+    ClientInfo, ClientState, HotKey, OWN_NAME, Operation, RawStats, SlowEntry, host_of,
+};
 use crate::model::{Bytes, Reply, Request};
 use crate::words;
 
 /// A longer log would hold up the server while it is sent.
 const MOST_SLOW_ENTRIES: u32 = 1024;
 
-/// The client name of the connections that scan and diagnose.
-pub const OWN_NAME: &str = "cachectl";
 /// The client of a slow command that a script ran. The script has an entry too.
 pub const IN_SCRIPT: &str = "(script)";
 

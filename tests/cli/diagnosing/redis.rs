@@ -9,6 +9,8 @@ fn a_healthy_server_and_one_that_evicts_have_no_warning() {
     let writes =
         |round| (0..20).map(|key| format!("setrange k{round}:{key} 20000 x\r\n")).collect();
     assert_no_warning(&under_load(&server, writes, "evicting", "info"));
+    // On a server that is exactly full, any client's buffers can evict a key.
+    server.raw("config set maxmemory 4mb\r\n");
     assert!(find(&doctor(&server)["findings"], "kind", "evicting").is_none());
 }
 

@@ -6,9 +6,9 @@ use std::time::{Duration, SystemTime};
 use itertools::Itertools;
 
 use crate::backend::checkup::{Finding, Severity};
-use crate::backend::redis::activity::{IN_SCRIPT, OWN_NAME};
+use crate::backend::redis::activity::IN_SCRIPT;
 use crate::backend::redis::describe::amount;
-use crate::backend::{ClientInfo, ClientState, RawStats, SlowEntry};
+use crate::backend::{ClientInfo, ClientState, OWN_NAME, RawStats, SlowEntry};
 use crate::model::Reply;
 use crate::syntax::{format_count, format_duration, format_size, quote_if_needed};
 
