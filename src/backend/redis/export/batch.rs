@@ -19,8 +19,10 @@ use crate::model::record::{Record, Timestamp};
 use crate::model::{Bytes, KeyType, Result, ServerError};
 use crate::target::Target;
 
+/// The sum of the replies' bounds, which few of them reach. It sets the speed over a slow network.
+const MOST_IN_FLIGHT: usize = 6 << 20;
 /// What stays in flight while answers are handled, so that the server has work meanwhile.
-const KEPT_IN_FLIGHT: usize = REPLY_BUDGET / 8 * 7;
+const KEPT_IN_FLIGHT: usize = MOST_IN_FLIGHT - (256 << 10);
 /// After this many changes or redirects, a key is read by itself.
 const RETRIES: u8 = 3;
 /// A TTL that was told after a stall is asked for again, but a slow consumer stalls every try.
@@ -95,7 +97,7 @@ impl BatchReader {
         let mut asked_at = Timestamp::now();
         while let Some(task) = self.unsent.pop_front() {
             let weight = task.step.weight();
-            if self.weight + weight > REPLY_BUDGET {
+            if self.weight + weight > MOST_IN_FLIGHT {
                 self.nodes.flush()?;
                 self.receive_down_to(KEPT_IN_FLIGHT.saturating_sub(weight), out)?;
                 asked_at = Timestamp::now();

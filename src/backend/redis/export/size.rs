@@ -7,7 +7,7 @@ use crate::backend::redis::describe::length_request;
 use crate::model::{KeyType, Request};
 use crate::words;
 
-/// The most that the server is asked to buffer at once, unless one value is larger.
+/// The most that one reply should take, unless one value is larger.
 pub const REPLY_BUDGET: usize = 4 << 20;
 /// A collection within this much of the server's memory, and this length, is read in one request.
 pub const SMALL: usize = 256 << 10;
