@@ -71,7 +71,12 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Parsed> {
     let (mut found, mut awaits_script, mut has_redis_cli_flags) =
         (Invocation::default(), false, false);
     let (matches, start) = loop {
-        let matches = match parser(has_redis_cli_flags).try_get_matches_from(&arguments) {
+        // Most lines start with the command, and building a parser is a tenth of their time.
+        let has_options =
+            arguments.first().is_some_and(|first| first.as_encoded_bytes().starts_with(b"-"));
+        let parsed =
+            has_options.then(|| parser(has_redis_cli_flags).try_get_matches_from(&arguments));
+        let matches = match parsed.transpose() {
             // They are added only now, so that other command lines do not pay for them.
             Err(_) if !has_redis_cli_flags => {
                 has_redis_cli_flags = true;
@@ -82,15 +87,19 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Parsed> {
                 matches.map_err(|error| invalid(&error).with_hint(redis_cli::hint(&error)))?
             }
         };
-        let start = arguments.len() - matches.get_raw("command").map_or(0, |words| words.len());
+        let start = matches.as_ref().map_or(0, |matches| {
+            arguments.len() - matches.get_raw("command").map_or(0, |words| words.len())
+        });
+        let has_flag = |name| matches.as_ref().is_some_and(|matches| matches.get_flag(name));
         let word = |offset: usize| {
             arguments.get(start + offset).map(|word| word.as_encoded_bytes().to_ascii_lowercase())
         };
         // After `--eval FILE`, any name may be a key's.
-        let names_command = redis_cli::given(&matches, "--eval").is_none();
+        let names_command =
+            matches.as_ref().is_none_or(|matches| redis_cli::given(matches, "--eval").is_none());
         let taken = match word(0).as_deref() {
-            _ if matches.get_flag("help") => return Ok(Parsed::Help),
-            _ if matches.get_flag("version") => return Ok(Parsed::Version),
+            _ if has_flag("help") => return Ok(Parsed::Help),
+            _ if has_flag("version") => return Ok(Parsed::Version),
             // After `run`, a file's name is the script's.
             Some(first)
                 if target.is_none()
@@ -126,8 +135,13 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Parsed> {
     if awaits_script || found.script_file.is_some() && !found.command.is_empty() {
         return Err(Error::usage("`run` takes one file").try_this("usage: run FILE"));
     }
-    found.read_options(&matches, target)?;
-    if has_redis_cli_flags {
+    matches.iter().try_for_each(|matches| found.read_options(matches))?;
+    if let Some(target) = target
+        && found.flags.url.replace(target.to_string_lossy().into()).is_some()
+    {
+        return Err(Error::usage("there are two targets, one of them after -u"));
+    }
+    if let Some(matches) = matches.filter(|_| has_redis_cli_flags) {
         redis_cli::apply(&matches, &mut found)?;
     }
     Ok(Parsed::Invocation(Box::new(found)))
@@ -146,13 +160,8 @@ fn parser(has_redis_cli_flags: bool) -> clap::Command {
 }
 
 impl Invocation {
-    fn read_options(&mut self, matches: &clap::ArgMatches, target: Option<OsString>) -> Result<()> {
+    fn read_options(&mut self, matches: &clap::ArgMatches) -> Result<()> {
         self.flags = Flags::from_arg_matches(matches).map_err(|error| invalid(&error))?;
-        if let Some(target) = target
-            && self.flags.url.replace(target.to_string_lossy().into()).is_some()
-        {
-            return Err(Error::usage("there are two targets, one of them after -u"));
-        }
         let ScriptFlags { stop_on_error, window, value_from_stdin } =
             ScriptFlags::from_arg_matches(matches).map_err(|error| invalid(&error))?;
         self.script = script::Settings { stop_on_error, window };
