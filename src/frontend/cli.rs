@@ -13,7 +13,7 @@ use crate::net::{interrupt, ssh};
 use crate::render::{Printer, message};
 use crate::sandbox::Sandbox;
 use crate::syntax::Word;
-use crate::target::Target;
+use crate::target::{Target, use_built_in_name_services};
 use crate::tools::Stdin;
 
 pub fn main() -> Exit {
@@ -23,6 +23,10 @@ pub fn main() -> Exit {
 }
 
 fn run() -> Result<Exit> {
+    // The home folder is then looked up in the user database.
+    if std::env::var_os("HOME").is_none_or(|home| home.is_empty()) {
+        use_built_in_name_services();
+    }
     let mut out = Printer::stdout()?;
     let text = match arguments::parse(std::env::args_os().skip(1).collect())? {
         Parsed::Invocation(invocation) => return start(*invocation, out),

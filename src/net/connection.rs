@@ -14,6 +14,8 @@ use crate::model::record::Timestamp;
 use crate::target::{Address, Target};
 
 const BUFFER: usize = 64 << 10;
+/// Clearing a whole buffer would cost a one-shot a page fault for every 4 KiB.
+const FIRST_BUFFER: usize = 4 << 10;
 /// Queued requests go out unasked once they reach this size.
 const FLUSH_AT: usize = 16 << 10;
 /// A line of MONITOR holds a whole command.
@@ -71,7 +73,7 @@ impl Connection {
             resumed_at: Timestamp(0),
             trace: target.trace.then(trace::Trace::default),
         };
-        Ok(Self { wire, input: vec![0; BUFFER], start: 0, end: 0 })
+        Ok(Self { wire, input: vec![0; FIRST_BUFFER], start: 0, end: 0 })
     }
 
     pub fn address(&self) -> &Address {
@@ -226,6 +228,9 @@ impl Connection {
     }
 
     fn fill(&mut self) -> Result<(), Fault> {
+        if self.end == FIRST_BUFFER && self.input.len() < BUFFER {
+            self.input.resize(BUFFER, 0);
+        }
         self.input.copy_within(self.start..self.end, 0);
         (self.start, self.end) = (0, self.end - self.start);
         if self.end == self.input.len() {

@@ -1,6 +1,5 @@
 //! Opens a non-blocking socket to an address.
 
-use std::net::ToSocketAddrs;
 use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 use std::{env, fs, io};
@@ -11,7 +10,7 @@ use socket2::{SockAddr, Socket, TcpKeepalive, Type};
 use tempfile::TempDir;
 
 use super::{Fault, interrupt};
-use crate::target::Address;
+use crate::target::{Address, resolve};
 
 /// Lets a blocking command or a feed notice a host that has vanished.
 const KEEPALIVE: TcpKeepalive = TcpKeepalive::new().with_time(Duration::from_secs(15));
@@ -21,7 +20,7 @@ pub fn connect(address: &Address, timeout: Option<Duration>) -> Result<Socket, F
         Address::Unix(path) => return connect_to(&SockAddr::unix(path)?, timeout),
         Address::Tcp { host, port } => (host.as_str(), *port),
     };
-    let candidates: Vec<_> = (host, port).to_socket_addrs()?.collect();
+    let candidates = resolve(host, port)?;
     let mut last = Fault::Io(io::ErrorKind::AddrNotAvailable.into());
     for candidate in &candidates {
         let timeout = timeout.map(|timeout| timeout / candidates.len() as u32);

@@ -1,9 +1,10 @@
 //! Where one server listens.
 
 use std::fmt;
-use std::net::{Ipv6Addr, ToSocketAddrs};
+use std::net::Ipv6Addr;
 use std::path::PathBuf;
 
+use super::name_service;
 use crate::model::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -25,9 +26,7 @@ impl Address {
 
     /// Whether both lead to the same socket, as far as this machine can resolve them.
     pub(super) fn resolves_like(&self, other: &Self) -> bool {
-        let resolve = |host: &str, port: u16| {
-            Vec::from_iter((host, port).to_socket_addrs().into_iter().flatten())
-        };
+        let resolve = |host: &str, port: u16| name_service::resolve(host, port).unwrap_or_default();
         match (self, other) {
             (Self::Unix(one), Self::Unix(other)) => one
                 .canonicalize()

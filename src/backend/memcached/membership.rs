@@ -1,13 +1,13 @@
 //! The servers of a pool: those in its URL, or those that its configuration endpoint lists.
 
 use std::collections::HashMap;
-use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::net::{Ipv4Addr, SocketAddr};
 
 use super::placement::Ring;
 use super::{Server, error};
 use crate::model::{Error, Result, ServerError};
 use crate::net::{Connection, Fault};
-use crate::target::{Address, Placement, PoolMember, Servers, Target};
+use crate::target::{self, Address, Placement, PoolMember, Servers, Target};
 
 #[derive(Default, PartialEq)]
 pub struct Membership {
@@ -73,7 +73,7 @@ fn read_configuration(connection: &mut Connection) -> Result<Result<Membership>,
 }
 
 fn resolve(host: &str) -> Option<Ipv4Addr> {
-    (host, 0).to_socket_addrs().ok()?.find_map(|address| match address {
+    target::resolve(host, 0).ok()?.into_iter().find_map(|address| match address {
         SocketAddr::V4(address) => Some(*address.ip()),
         SocketAddr::V6(_) => None,
     })

@@ -53,12 +53,19 @@ pub struct Writer {
     random: Rng,
     serial: u64,
     states: HashSet<(usize, String)>,
+    /// The keys that were deleted and not recreated since `create_missing_keys`.
+    half_recreated: HashSet<usize>,
 }
 
 impl Writer {
     pub fn new(source: Connection) -> Self {
-        let mut writer =
-            Self { source, random: Rng::with_seed(seed()), serial: 0, states: HashSet::new() };
+        let mut writer = Self {
+            source,
+            random: Rng::with_seed(seed()),
+            serial: 0,
+            states: HashSet::new(),
+            half_recreated: HashSet::new(),
+        };
         writer.serial = writer.random.u64(..1_000_000);
         for number in 0..RESTING {
             let set = redis::Cmd::set(format!("k:resting:{{{}}}:{number}", number % 100), number);
@@ -69,6 +76,7 @@ impl Writer {
     }
 
     fn create_missing_keys(&mut self) {
+        self.half_recreated.clear();
         (0..KEYS).for_each(|number| self.apply(number, "shift"));
     }
 
@@ -76,8 +84,11 @@ impl Writer {
         self.serial += 1;
         match change(&mut self.source, &key(number), what, self.serial) {
             Ok(state) => drop(self.states.insert((number, state))),
-            // A migrating slot or a full server refuses the script. Redis 8 also ends one that has
-            // deleted a key of a migrating slot, when it goes on to recreate the key.
+            // Redis ends a script that has deleted a key of a migrating slot, and goes on to use it.
+            Err(error) if what == "recreate" && error.to_string().contains("non local key") => {
+                self.half_recreated.insert(number);
+            }
+            // A migrating slot or a full server refuses the script.
             Err(error) => assert!(
                 error.is_cluster_error()
                     || ["OOM", "non local key"].iter().any(|text| error.to_string().contains(text)),
@@ -173,6 +184,7 @@ impl Trial {
         for number in 0..KEYS {
             let state = change(&mut copy, &key(number), "look", 0).unwrap();
             let is_right = match &*state {
+                ABSENT if writer.half_recreated.contains(&number) => true,
                 ABSENT => code != 0 || number % 2 == 1 || event == Event::SourceEvicts,
                 _ => writer.states.contains(&(number, state.clone())),
             };
