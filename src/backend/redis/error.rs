@@ -31,6 +31,7 @@ fn classify(text: &str) -> Option<ServerError> {
         "READONLY" => ServerError::ReadOnly,
         "MISCONF" | "LOADING" | "BUSY" | "NOREPLICAS" | "MASTERDOWN" => ServerError::Unavailable,
         "ERR" => generic(detail),
+        "@user_script:" => within_script_error(detail),
         _ => return None,
     })
 }
@@ -64,13 +65,17 @@ fn generic(detail: &str) -> ServerError {
     if let Some(denied) = detail.strip_prefix("ACL failure in script: ") {
         return denial(denied);
     }
-    // Redis 6 puts a script's error after its line, as in `@user_script: 1: -OOM ...`.
     if detail.starts_with("Error running script") {
-        let inner = detail.split(": ").find_map(|part| classify(part.trim_start_matches('-')));
-        return inner.unwrap_or(ServerError::Generic);
+        return within_script_error(detail);
     }
     let known = OPENINGS.iter().find(|(opening, _)| detail.starts_with(opening));
     known.map_or(ServerError::Generic, |(_, class)| class.clone())
+}
+
+/// Redis 6 puts a script's error after its line, as in `@user_script: 1: -OOM ...`.
+fn within_script_error(detail: &str) -> ServerError {
+    let inner = detail.split(": ").find_map(|part| classify(part.trim_start_matches('-')));
+    inner.unwrap_or(ServerError::Generic)
 }
 
 #[cfg(test)]
@@ -89,5 +94,7 @@ mod tests {
     fn redis_6_wraps_the_error_of_a_script() {
         let text = "ERR Error running script (call to f_1): @user_script:1: @user_script: 1: -OOM command not allowed";
         assert_eq!(classify(text), Some(ServerError::OutOfMemory));
+        let returned = "@user_script: 3: -OOM command not allowed";
+        assert_eq!(classify(returned), Some(ServerError::OutOfMemory));
     }
 }
