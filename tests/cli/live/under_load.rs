@@ -285,6 +285,22 @@ fn resharding_failover_and_eviction_give_a_right_copy_or_a_failure() {
     eprintln!("cluster: {total} rounds, {complete} with exit 0");
 }
 
+#[test]
+fn a_scan_just_after_a_failover_is_complete() {
+    let mut cluster = Cluster::start();
+    cluster.add_replica(0, &[]);
+    let seed = &cluster.nodes[1];
+    seed.script((0..100).map(|key| format!("set {key} v\n")).collect::<String>()).ok();
+    cluster.nodes[3].raw("config set repl-diskless-sync-delay 0\r\n");
+    fail_over([&cluster.nodes[0], &cluster.nodes[3]]);
+    let promoted = format!(":{}@", cluster.nodes[3].port);
+    wait_until("the seed knows the new primary", || {
+        let nodes = seed.raw("cluster nodes\r\n");
+        nodes.lines().any(|line| line.contains(&promoted) && line.contains(" 0-"))
+    });
+    assert_eq!(seed.run("keys --count").ok(), "100\n");
+}
+
 /// Moves the key's slot to the other of nodes 1 and 2, if one of them has it.
 pub fn move_slot(cluster: &Cluster, key: &str) {
     let has_slot = |node: &Server| !node.raw(format!("type {key}\r\n")).starts_with('-');

@@ -22,11 +22,16 @@ pub fn start(backend: &mut dyn Backend, query: &Scan) -> Result<Pages> {
     let (is_cluster, node_count) = (primaries.iter().any(Member::has_slots), primaries.len());
     let was_discovered = is_cluster || matches!(target.servers, Servers::Sentinels { .. });
     let (sender, statuses) = mpsc::channel();
-    let pages = merged_scan::start(primaries.iter().map(|Member { address, .. }| {
+    let pages = merged_scan::start(primaries.iter().map(|member| {
+        let (address, is_empty_shard) = (&member.address, is_cluster && !member.has_slots());
         let mut server = Server::new(target.at(address.clone()));
         let (query, sender, name) = (query.clone(), sender.clone(), address.clone());
         let start = move || -> Result<Pages> {
             let status = Status::read(&mut server, is_cluster)?;
+            // For seconds after a failover, other nodes list the old primary as one without slots.
+            if is_empty_shard && status.is_replica {
+                return Ok(Box::new(std::iter::empty()));
+            }
             if was_discovered && status.is_replica {
                 return Err(status::failed_over());
             }
