@@ -18,10 +18,10 @@ use crate::model::record::{Content, Record, Timestamp};
 use crate::model::{Bytes, Item, Request, Result};
 use crate::net::interrupt;
 
-const FIRST_LENGTH: usize = 16;
-const LONGEST: usize = 4000;
+const FIRST_ROUND: usize = 16;
+const LONGEST_ROUND: usize = 4000;
 /// The bytes that a round should have, going by the items of the one before.
-const WEIGHT: usize = 2 << 20;
+const ROUND_BYTES: usize = 2 << 20;
 /// Past this, the round's other items are dropped and asked for again, to keep memory small.
 const MOST_HELD: usize = 16 << 20;
 
@@ -48,9 +48,15 @@ enum Outcome {
     Conflict(&'static str),
 }
 
+impl Outcome {
+    fn has_ttl(&self) -> bool {
+        matches!(self, Self::Found(item) if item.ttl.is_some())
+    }
+}
+
 impl ItemReader {
     pub fn new(pool: &mut dyn Backend) -> Result<Self> {
-        Ok(Self { nodes: servers_of(pool)?, length: FIRST_LENGTH })
+        Ok(Self { nodes: servers_of(pool)?, length: FIRST_ROUND })
     }
 
     /// `lister` is the node whose scan gave the keys, if one did.
@@ -82,7 +88,9 @@ impl ItemReader {
             }
             let mut asked_at = Timestamp::now();
             let mut outcomes = self.round(unread.iter().take(length))?;
-            if self.nodes.iter().any(|node| node.link.has_stalled_since(asked_at)) {
+            if self.nodes.iter().any(|node| node.link.has_stalled_since(asked_at))
+                && outcomes.iter().any(Outcome::has_ttl)
+            {
                 asked_at = Timestamp::now();
                 outcomes = self.round(unread.iter().take(outcomes.len()))?;
             }
@@ -121,8 +129,8 @@ impl ItemReader {
                 outcomes.push(holders.choose(&mut copies));
             }
         }
-        let fitting = WEIGHT * outcomes.len() / weight.max(1);
-        self.length = fitting.clamp(1, LONGEST.min(self.length * 4));
+        let fitting = ROUND_BYTES * outcomes.len() / weight.max(1);
+        self.length = fitting.clamp(1, LONGEST_ROUND.min(self.length * 4));
         Ok(outcomes)
     }
 }

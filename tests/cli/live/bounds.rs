@@ -59,6 +59,23 @@ fn hashes_with_one_large_field_are_read_a_few_at_a_time() {
 }
 
 #[test]
+fn only_a_long_collection_is_measured_twice() {
+    let server = Server::redis();
+    lua(
+        &server,
+        "redis.call('sadd', 'short', 'member')
+        for i = 1, 1000 do redis.call('sadd', 'long', 'member' .. i) end",
+    );
+    for (key, calls) in [("short", 1), ("long", 2)] {
+        server.raw("config resetstat\r\n");
+        server.run(&format!("export - --match {key}")).ok();
+        let statistics = server.raw("info commandstats\r\n");
+        let line = statistics.lines().find(|line| line.starts_with("cmdstat_memory")).unwrap();
+        assert!(line.contains(&format!(":calls={calls},")), "{line}");
+    }
+}
+
+#[test]
 fn idle_times_are_kept_where_the_server_allows_it() {
     let server = Server::redis();
     lua(&server, "redis.call('set', 'string', 'v') redis.call('hset', 'hash', 'f', 'v')

@@ -73,10 +73,19 @@ fn a_hash_that_is_renamed_over_is_not_mixed_with_the_old_one() {
     assert_sees_change(fill, "HSCAN", "redis.call('rename', 'new', 'k')");
 }
 
+const STALL: &str = "local function now() local t = redis.call('time') return t[1] + t[2] / 1e6 end
+    local stop = now() + 2 while now() < stop do end";
+
+#[test]
+fn a_large_value_with_no_ttl_is_read_once_after_a_stall() {
+    let server = server_with(&[]);
+    lua(&server, "redis.call('setrange', 'k', 5e6, 'x')");
+    export_during(&server, "default", ("\nGET\r", |_| true), STALL).ok();
+    assert!(server.raw("info commandstats\r\n").contains("cmdstat_get:calls=1,"));
+}
+
 #[test]
 fn a_stalled_source_shortens_no_ttl() {
-    let stall = "local function now() local t = redis.call('time') return t[1] + t[2] / 1e6 end
-        local stop = now() + 2 while now() < stop do end";
     let long_list = "for i = 1, 6000 do redis.call('rpush', 'k', i) end";
     for fill in
         ["redis.call('set', 'k', 'v')", "redis.call('xadd', 'k', '1-1', 'f', 'v')", long_list]
@@ -85,7 +94,7 @@ fn a_stalled_source_shortens_no_ttl() {
         lua(&server, &format!("{fill} redis.call('pexpireat', 'k', '4000000000000')"));
         let is_due: fn(usize) -> bool =
             if fill == long_list { |number| number <= 2 } else { |number| number == 1 };
-        let archive = export_during(&server, "default", ("PTTL", is_due), stall).ok();
+        let archive = export_during(&server, "default", ("PTTL", is_due), STALL).ok();
         let early_by = 4_000_000_000_000 - archive.lines().filter_map(expiry).next_back().unwrap();
         assert!(early_by < 1500, "{fill}: {early_by} ms");
     }

@@ -196,8 +196,17 @@ impl BatchReader {
                     self.is_memory_usage_denied = !error.is(ServerError::KeyDenied);
                     self.plan(key, route, key_type, None)?
                 }
-                usage => self.plan(key, route, key_type, unsigned(&usage?))?,
+                usage => {
+                    let memory = unsigned(&usage?);
+                    match ReadStep::recount(&key_type, memory) {
+                        Some(step) => Next::Step(step),
+                        None => self.plan(key, route, key_type, memory)?,
+                    }
+                }
             },
+            ReadStep::ExactMemoryUsage(key_type, _) => {
+                self.plan(key, route, key_type, unsigned(&only(answer)?))?
+            }
             ReadStep::FieldNames(memory) => {
                 let names = strings(match only(answer)? {
                     page if memory.is_none() => match cursor::split(page)? {

@@ -125,14 +125,15 @@ impl KeyLink<'_> {
         self.ask([requests])?.remove(0)
     }
 
-    /// As `call_isolated`, with the time from which TTLs in the replies count.
+    /// As `call_isolated`, with the time from which TTLs in the replies count. A TTL that was told
+    /// after a stall is asked for again.
     pub fn call_timed(
         &mut self,
         requests: impl Fn() -> Vec<Request>,
     ) -> Attempt<(Vec<Reply>, Timestamp)> {
         let asked_at = Timestamp::now();
         let replies = self.call_isolated(requests())?;
-        if !self.connection.link().has_stalled_since(asked_at) {
+        if !(self.connection.link().has_stalled_since(asked_at) && may_tell_a_ttl(&replies)) {
             return Ok((replies, asked_at));
         }
         drop(replies);
@@ -170,4 +171,12 @@ impl KeyLink<'_> {
         let query = |requests| Query { requests, is_asking: self.is_asking, may_skip_ttl: false };
         self.connection.call(queries.map(query))
     }
+}
+
+/// Values are strings, and "no TTL" is a negative number.
+fn may_tell_a_ttl(replies: &[Reply]) -> bool {
+    replies.iter().any(|reply| match reply {
+        Reply::List(items) => may_tell_a_ttl(items),
+        reply => matches!(reply, Reply::Int(0..)),
+    })
 }

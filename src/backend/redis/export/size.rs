@@ -4,7 +4,7 @@ use super::nodes::KeyLink;
 use super::replies::{Attempt, malformed, unsigned};
 use crate::backend::records::BATCH_WEIGHT;
 use crate::backend::redis::describe::length_request;
-use crate::model::{KeyType, Request};
+use crate::model::{KeyType, Reply, Request};
 use crate::words;
 
 /// The most that one reply should take, unless one value is larger.
@@ -12,7 +12,7 @@ pub const REPLY_BUDGET: usize = 4 << 20;
 /// A collection within this much of the server's memory, and this length, is read in one request.
 pub const SMALL: usize = 256 << 10;
 pub const SMALL_LENGTH: usize = 4000;
-/// Exact for any collection that is read in one request, and still quick on a huge one.
+/// Exact up to that length, and still quick on a huge collection.
 pub const SAMPLES: usize = SMALL_LENGTH;
 pub const LONGEST_PAGE: usize = 1000;
 /// The page for elements that may be of any size.
@@ -44,27 +44,37 @@ enum Evenness {
     Unknown,
 }
 
+impl Evenness {
+    /// Nodes are all of one size unless an element is larger than that. So the estimate from the
+    /// first nodes is right only if no run of large elements lies further on.
+    fn of_nodes(bytes: Option<usize>, from_head: Option<usize>) -> Self {
+        match bytes.zip(from_head) {
+            Some((bytes, from_head)) if bytes == from_head => Self::Unknown,
+            Some((bytes, from_head)) if bytes.abs_diff(from_head) <= slack(bytes) => Self::Even,
+            _ => Self::Uneven,
+        }
+    }
+}
+
 impl Size {
     /// For a collection or stream.
     pub fn measure(link: &mut KeyLink, key: &[u8], key_type: &KeyType) -> Attempt<Self> {
-        let is_ordered = matches!(key_type, KeyType::List | KeyType::Stream);
         let ask_length = || length_request(key, key_type).ok_or_else(malformed);
-        let usage = memory_usage(key, if is_ordered { ALL_NODES } else { SAMPLES });
-        let [length, bytes, from_head] = link
-            .call_optional([ask_length()?, usage, memory_usage(key, CAUTIOUS_PAGE)])?
-            .map(|reply| reply.as_ref().and_then(unsigned::<usize>));
+        let number = |reply: Option<Reply>| reply.as_ref().and_then(unsigned::<usize>);
+        let (length, bytes, evenness) = if matches!(key_type, KeyType::List | KeyType::Stream) {
+            let [all, head] = [ALL_NODES, CAUTIOUS_PAGE].map(|nodes| memory_usage(key, nodes));
+            let [length, bytes, from_head] =
+                link.call_optional([ask_length()?, all, head])?.map(number);
+            (length, bytes, Evenness::of_nodes(bytes, from_head))
+        } else {
+            let [length, bytes] =
+                link.call_optional([ask_length()?, memory_usage(key, SAMPLES)])?.map(number);
+            (length, bytes, Evenness::Even)
+        };
         let length = match length {
             Some(length) => length,
             // Asking again gives the reason.
             None => unsigned(&link.call(ask_length()?)?).ok_or_else(malformed)?,
-        };
-        // Nodes are all of one size unless an element is larger than that. So the estimate from
-        // the first nodes is right only if no run of large elements lies further on.
-        let evenness = match bytes.zip(from_head) {
-            _ if !is_ordered => Evenness::Even,
-            Some((bytes, from_head)) if bytes == from_head => Evenness::Unknown,
-            Some((bytes, from_head)) if bytes.abs_diff(from_head) <= slack(bytes) => Evenness::Even,
-            _ => Evenness::Uneven,
         };
         Ok(Self { length, bytes, evenness })
     }
