@@ -27,11 +27,11 @@ pub fn start(backend: &mut dyn Backend, query: &Scan) -> Result<Pages> {
         let mut server = Server::new(target.at(address.clone()));
         let (query, sender, name) = (query.clone(), sender.clone(), address.clone());
         let start = move || -> Result<Pages> {
-            let status = Status::read(&mut server, is_cluster)?;
             // For seconds after a failover, other nodes list the old primary as one without slots.
-            if is_empty_shard && status.is_replica {
+            if is_empty_shard && status::says_it_is_a_replica(&mut server)? {
                 return Ok(Box::new(std::iter::empty()));
             }
+            let status = Status::read(&mut server, is_cluster)?;
             if was_discovered && status.is_replica {
                 return Err(status::failed_over());
             }

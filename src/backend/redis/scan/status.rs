@@ -135,7 +135,7 @@ fn version(info: &RawStats, name: &str) -> Option<(u32, u32)> {
     numbers.next()?.zip(numbers.next()?)
 }
 
-fn says_it_is_a_replica(server: &mut Server) -> Result<bool> {
+pub fn says_it_is_a_replica(server: &mut Server) -> Result<bool> {
     let hello = unless_denied(cluster::hello(server))?.unwrap_or_default();
     Ok(hello.field("role").and_then(Reply::as_bytes) == Some(b"replica"))
 }
