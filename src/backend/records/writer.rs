@@ -1,6 +1,6 @@
 //! Stores records in any store, behind `--read-only` and `--prefix`.
 
-use std::mem::take;
+use std::mem::{replace, take};
 
 use super::clock::Clock;
 use super::destination::{Destination, Outcome, Tally};
@@ -23,10 +23,15 @@ pub struct Writer {
     prefix: Bytes,
     /// `None` in a dry run.
     evictions: Option<EvictionWatch>,
-    /// The current key has its outcome, so its further parts are skipped.
-    skips_parts: bool,
-    /// That outcome, until its last part shows that the key is not withdrawn and sent again.
-    uncounted: Option<Outcome>,
+    further_parts: FurtherParts,
+}
+
+/// What happens to the current key's further parts.
+enum FurtherParts {
+    Written,
+    Skipped,
+    /// The outcome counts once the last part shows that the key is not withdrawn and sent again.
+    SkippedBefore(Outcome),
 }
 
 impl Writer {
@@ -42,8 +47,7 @@ impl Writer {
             importer: store.importer(policy)?,
             evictions: (!policy.dry_run).then(|| EvictionWatch::start(&mut *store)).transpose()?,
             destination: Destination::new(store, policy),
-            skips_parts: false,
-            uncounted: None,
+            further_parts: FurtherParts::Written,
         };
         if writer.evicted().is_none() && !policy.allow_eviction {
             writer.destination.written = Some(WrittenKeys::default());
@@ -129,17 +133,22 @@ impl Writer {
     }
 
     fn put(&mut self, mut record: Record, now: Timestamp) -> Result<()> {
-        self.skips_parts &= record.part > 0;
+        if record.part == 0 {
+            self.further_parts = FurtherParts::Written;
+        }
         if !self.prefix.is_empty() {
             record.key = [&self.prefix[..], &record.key].concat();
         }
-        if self.skips_parts || matches!(record.content, Content::Withdrawn) {
+        let is_written = matches!(self.further_parts, FurtherParts::Written);
+        if !is_written || matches!(record.content, Content::Withdrawn) {
             self.importer.discard_parts(&mut self.destination);
-            let outcome = self.uncounted.take_if(|_| !record.more);
-            return match outcome.filter(|_| record.completes_key()) {
-                Some(outcome) => self.conclude(Ok(outcome), record.key),
-                None => Ok(()),
-            };
+            if record.completes_key()
+                && let FurtherParts::SkippedBefore(outcome) =
+                    replace(&mut self.further_parts, FurtherParts::Skipped)
+            {
+                self.conclude(Ok(outcome), record.key)?;
+            }
+            return Ok(());
         }
 
         record.content.drop_expired_fields(now);
@@ -162,11 +171,10 @@ impl Writer {
                 Err(error) => Err(error),
             }
         };
-        self.skips_parts = true;
+        self.further_parts = FurtherParts::Skipped;
         self.importer.discard_parts(&mut self.destination);
-        self.uncounted = None;
         match outcome {
-            Ok(outcome) if record.more => self.uncounted = Some(outcome),
+            Ok(outcome) if record.more => self.further_parts = FurtherParts::SkippedBefore(outcome),
             outcome => self.conclude(outcome, record.key)?,
         }
         Ok(())
