@@ -57,7 +57,8 @@ pub fn strip_prefix(reply: &mut Reply, place: KeysInReply, prefix: &[u8]) {
 
 /// Takes the prefix off a key, and says whether the key had it.
 pub fn strip_key(key: &mut Bytes, prefix: &[u8]) -> bool {
-    let has_prefix = key.starts_with(prefix);
+    // On some processors `memcmp` takes 100 ns for an empty vector, whose address is not mapped.
+    let has_prefix = prefix.is_empty() || key.starts_with(prefix);
     if has_prefix {
         key.drain(..prefix.len());
     }
