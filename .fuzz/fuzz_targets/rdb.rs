@@ -5,11 +5,11 @@
 use std::io::Cursor;
 
 use cachectl::model::Result;
-use cachectl::rdb::{Purpose, Reader};
+use cachectl::rdb::{Purpose, RdbReader};
 
 /// With no `purpose`, the values are passed over.
 fn keys(bytes: &[u8], purpose: Option<Purpose>, found: &mut Vec<(u64, Vec<u8>)>) -> Result<()> {
-    let mut reader = Reader::open(Box::new(Cursor::new(bytes.to_vec())), "input")?;
+    let mut reader = RdbReader::open(Box::new(Cursor::new(bytes.to_vec())), "input")?;
     while let Some(entry) = reader.next_key()? {
         match purpose {
             Some(purpose) => reader.read(&entry, purpose, &mut |_| Ok(()))?,
