@@ -29,7 +29,7 @@ fn set_with(
     stored(&mut editable, &assigned.text)
 }
 
-fn set(bytes: impl AsRef<[u8]>, assignment: &str) -> Result<Vec<u8>, String> {
+pub fn set(bytes: impl AsRef<[u8]>, assignment: &str) -> Result<Vec<u8>, String> {
     set_with(Decoding::default(), bytes, assignment)
 }
 
@@ -321,38 +321,4 @@ fn the_text_of_a_known_string_class_can_be_changed() {
     }
     let other = set(object("shop\nSku", "old"), r#"/$args/0="new""#);
     assert!(other.unwrap_err().contains("$args cannot be changed"));
-}
-
-#[test]
-fn a_content_length_follows_its_body() {
-    // The body is `abc`, or that in base64, and N is its length.
-    for (shape, assignment) in [
-        (r#"{"headers":{"content-length":N},"body":"abc"}"#, r#"/body="abcdé""#),
-        (r#"{"h":{"s":{"content-length":["Content-Length","N"]}},"c":["abc"]}"#, r#"/c/-="dé""#),
-        (r#"[200,{"Content-length":["N"]},["abc"]]"#, r#"/2/0="abcdé""#),
-        (r#"{"h":[{"name":"Content-Length","value":"N"}],"raw":"abc"}"#, r#"/raw="abcdé""#),
-        (r#"{"h":["Age: 3","Content-Length: N"],"body":{"data":"abc"}}"#, r#"/body/data="abcdé""#),
-        (r#"{"content_length":N,"body":"YWJj"}"#, r#"/body="YWJjZMOp""#),
-        ("Content-Length: N\r\n\r\nabc", r#"="Content-Length: 3\r\n\r\nabcdé""#),
-    ] {
-        let new = set(shape.replace('N', "3"), assignment);
-        let new = String::from_utf8(new.unwrap()).unwrap();
-        let expected = shape.replace('N', "6");
-        let body = if assignment.starts_with("/c/-") { r#"abc","dé"# } else { "abcdé" };
-        assert_eq!(new, expected.replace("abc", body).replace("YWJj", "YWJjZMOp"));
-    }
-}
-
-#[test]
-fn a_content_length_of_something_else_is_left_alone() {
-    for (json, pointer) in [
-        (r#"{"headers":{"Content-Length":9},"body":"abc"}"#, "/body"),
-        (r#"{"headers":{"Content-Length":3},"body":"xyz","status":"abc"}"#, "/status"),
-        (r#"{"headers":{"Content-Length":3,"ETag":"abc"},"body":"xyz"}"#, "/headers/ETag"),
-        (r#"[[["Age","abc"],["Content-Length","6"]],"uvwxyz"]"#, "/0/0/1"),
-        (r#"{"body":"abc","old":{"headers":{"Content-Length":3},"body":"xyz"}}"#, "/body"),
-    ] {
-        let new = set(json, &format!(r#"{pointer}="longer""#)).unwrap();
-        assert_eq!(String::from_utf8(new).unwrap(), json.replace("abc", "longer"));
-    }
 }

@@ -1,5 +1,6 @@
 //! The value decoders and encoders, through the library's interface.
 
+mod content_length;
 mod editing;
 mod encoding;
 mod formats;

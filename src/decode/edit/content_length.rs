@@ -1,149 +1,197 @@
 //! Keeps the `Content-Length` of a cached HTTP response equal to the length of its body.
 //!
-//! A response is a list or map with the body as one child and the header in or under another.
-//! Only a header that has the body's old length is changed.
+//! A response is a map with a body and headers under the names below, Rack's
+//! `[status, headers, body]`, or the text of a whole message. Its header is changed only if it has
+//! the body's old length.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use foldhash::HashMap;
 
+use crate::decode::decoded::Content;
+use crate::decode::decoding::decode;
 use crate::decode::error::Result;
-use crate::decode::tree::{Id, Node, Tree};
+use crate::decode::tree::{Entry, Id, Node, Tree};
 
-/// The last word of the key of a body. `args` holds the text of a Python string class.
-const BODY_NAMES: [&str; 9] =
-    ["args", "body", "container", "content", "data", "html", "payload", "response", "text"];
+/// The first of these that a map has is its body.
+const BODY_NAMES: [&str; 7] =
+    ["body", "content", "container", "response", "data", "payload", "html"];
+const HEADERS_NAMES: [&str; 4] = ["headers", "header", "rawheaders", "responseheaders"];
+/// Where the header classes of Django, Werkzeug, Symfony and Rack hold their entries.
+const STORE_NAMES: [&str; 4] = ["store", "list", "headers", "value"];
+/// The index of the body in Rack's response.
+const RACK_BODY: &str = "2";
 
-/// The new length for each old one, in decimal.
-type Lengths = HashMap<String, String>;
+type Measure = fn(&[u8]) -> Option<usize>;
 
-/// The nodes of the edited JSON whose stored length has changed.
+/// The ways in which a header may count a stored body, the likeliest first.
+const MEASURES: [Measure; 3] = [
+    |stored| Some(stored.len()),
+    |stored| Some(BASE64_STANDARD.decode(stored).ok()?.len()),
+    unpacked_length,
+];
+
+/// A body's length before and after the edit, by one measure.
+struct Resize {
+    old: usize,
+    new: usize,
+}
+
+/// The changed nodes of the edited JSON that may be bodies.
 #[derive(Default)]
-pub struct Resized(HashMap<Id, Lengths>);
+pub struct Resized(HashMap<Id, Vec<Resize>>);
 
 impl Resized {
-    /// Notes that the node `edited` is stored as `new` in the place of `old`.
-    pub fn note(&mut self, edited: Id, tree: &Tree, old: Id, new: Id) {
-        let plain: fn(&[u8]) -> Option<usize> = |bytes| Some(bytes.len());
-        let base64 = |bytes: &[u8]| Some(BASE64_STANDARD.decode(bytes).ok()?.len());
-        for measure in [plain, base64] {
-            if let Some((old, new)) = length(tree, old, measure).zip(length(tree, new, measure))
-                && old != new
-            {
-                self.0.entry(edited).or_default().insert(old.to_string(), new.to_string());
-            }
+    /// Notes that the node `edited`, under the key or index `step`, is stored as `new` in the place
+    /// of `old`.
+    pub fn note(&mut self, step: &str, edited: Id, tree: &Tree, old: Id, new: Id) {
+        if step != RACK_BODY && !is_body_name(step) {
+            return;
         }
+        let resize = |measure| {
+            Some(Resize { old: length(tree, old, measure)?, new: length(tree, new, measure)? })
+        };
+        self.0.insert(edited, MEASURES.into_iter().filter_map(resize).collect());
     }
 
-    /// Corrects the headers under `id` in the edited JSON.
+    /// Corrects the responses at and under `id` in the edited JSON.
     pub fn update(&self, tree: &mut Tree, id: Id) -> Result<()> {
-        if self.0.is_empty() {
-            return Ok(());
+        if let Some((body, headers)) = response(tree, id)
+            && let Some(resizes) = self.0.get(&body)
+        {
+            headers.into_iter().try_for_each(|place| place.update(tree, resizes))?;
         }
-        let children = children(tree, id);
-        let is_body = |&(key, _): &(Id, Id)| is_body_name(tree, key);
-        // A child with no such name is not the body if it is beside one that has, or is a header.
-        let needs_name = children.iter().any(|child| is_body(child) && !has_headers(tree, child.1))
-            || children.iter().any(|&(key, child)| is_header(tree, key, child));
-        let bodies = children.iter().filter(|child| !needs_name || is_body(child));
-        let lengths: Lengths =
-            bodies.filter_map(|(_, child)| self.0.get(child).cloned()).flatten().collect();
-        if !lengths.is_empty() {
-            update_headers(tree, id, &lengths)?;
-        }
-        children.into_iter().try_for_each(|(_, child)| self.update(tree, child))
+        (0..tree.children(id).len()).try_for_each(|at| self.update(tree, tree.children(id)[at]))
     }
 }
 
-/// The edited text of a whole HTTP message with its header corrected, if that is needed.
+/// The edited text of a whole HTTP message, with its header corrected.
 pub fn update_message(old: &str, new: &str) -> Option<String> {
     let ((_, old_body), (head, body)) = (old.split_once("\r\n\r\n")?, new.split_once("\r\n\r\n")?);
-    let lengths = Lengths::from_iter([(old_body.len().to_string(), body.len().to_string())]);
-    Some(format!("{}\r\n\r\n{body}", update_lines(head, &lengths)?))
+    let head = update_lines(head, &[Resize { old: old_body.len(), new: body.len() }]);
+    Some(format!("{head}\r\n\r\n{body}"))
 }
 
-/// The bytes in a string, in a list of chunks, or in the body that a map wraps.
-fn length(tree: &Tree, id: Id, measure: fn(&[u8]) -> Option<usize>) -> Option<usize> {
-    match &tree[id] {
-        Node::List(chunks) => chunks.iter().map(|&chunk| measure(tree.as_bytes(chunk)?)).sum(),
-        Node::Map(entries) if !has_headers(tree, id) => {
-            let &[_, body] = entries.iter().find(|&&[key, _]| is_body_name(tree, key))?;
-            length(tree, body, measure)
-        }
+pub fn is_body_name(key: &str) -> bool {
+    BODY_NAMES.iter().any(|name| is_named(key, name))
+}
+
+/// The bytes in a string, in a list of chunks, or in a Python string class.
+fn length(tree: &Tree, id: Id, measure: Measure) -> Option<usize> {
+    match (&tree[id], tree.as_map(id)) {
+        (Node::List(chunks), _) => chunks.iter().map(|&chunk| measure(tree.as_bytes(chunk)?)).sum(),
+        (_, Some(&[_, [Id::ARGS, arguments], ..])) => length(tree, arguments, measure),
         _ => measure(tree.as_bytes(id)?),
     }
 }
 
-fn update_headers(tree: &mut Tree, id: Id, lengths: &Lengths) -> Result<()> {
-    let children = children(tree, id);
-    // As in ["Content-Length", "28"] or {"name": "Content-Length", "value": "28"}.
-    let is_pair = children.iter().any(|&(_, child)| is_header_name(tree, child));
-    for (key, child) in children {
-        let is_other_response = has_headers(tree, child)
-            && self::children(tree, child).iter().any(|&(key, _)| is_body_name(tree, key));
-        if is_pair || is_header_name(tree, key) {
-            update_number(tree, child, lengths)?;
-        } else if let Some(text) = tree.as_text(child) {
-            if let Some(text) = update_lines(text, lengths).filter(|_| !is_body_name(tree, key)) {
-                tree[child] = Node::Text(tree.store(&text)?);
-            }
-        } else if !is_other_response {
-            update_headers(tree, child, lengths)?;
+/// For a cache that compresses or serializes the body by itself.
+fn unpacked_length(stored: &[u8]) -> Option<usize> {
+    let decoded = decode(stored, None, None).ok()?;
+    let string = match &decoded.content {
+        Content::Structure(structure) => structure.tree.as_bytes(structure.root),
+        _ => None,
+    };
+    Some(string.map_or(decoded.unpacked_size, <[u8]>::len))
+}
+
+/// A node that holds a `Content-Length`.
+enum Place {
+    /// The header's value.
+    Value(Id),
+    /// Text with a header on each line.
+    Lines(Id),
+}
+
+impl Place {
+    fn update(self, tree: &mut Tree, resizes: &[Resize]) -> Result<()> {
+        let (id, new) = match self {
+            Self::Value(id) => (id, tree.key_name(id).and_then(|old| new_length(&old, resizes))),
+            Self::Lines(id) => (id, tree.as_text(id).map(|text| update_lines(text, resizes))),
+        };
+        if let Some(new) = new {
+            let span = tree.store(&new)?;
+            tree[id] =
+                if tree.as_text(id).is_some() { Node::Text(span) } else { Node::Number(span) };
         }
+        Ok(())
     }
-    Ok(())
 }
 
-/// A header's value is a number, a string, or a list with one of those.
-fn update_number(tree: &mut Tree, id: Id, lengths: &Lengths) -> Result<()> {
-    if let Some(new) = tree.key_name(id).and_then(|old| lengths.get(&*old)) {
-        let span = tree.store(new)?;
-        tree[id] = if tree.as_text(id).is_some() { Node::Text(span) } else { Node::Number(span) };
+fn new_length(header: &str, resizes: &[Resize]) -> Option<String> {
+    let resize = resizes.iter().find(|resize| resize.old.to_string() == header)?;
+    Some(resize.new.to_string())
+}
+
+fn update_lines(text: &str, resizes: &[Resize]) -> String {
+    let updated = |line: &str| {
+        let (name, value) = line.split_once(':').filter(|(name, _)| is_content_length(name))?;
+        let new = new_length(value.trim(), resizes)?;
+        Some(format!("{name}:{}", value.replacen(value.trim(), &new, 1)))
+    };
+    text.split_inclusive('\n').map(|line| updated(line).unwrap_or_else(|| line.into())).collect()
+}
+
+/// The body of a response, and the places of its length.
+fn response(tree: &Tree, id: Id) -> Option<(Id, Vec<Place>)> {
+    if let Some(&[status, headers, body]) = tree.as_list(id) {
+        let is_status = (100..600).contains(&tree.key_name(status)?.parse::<u16>().ok()?);
+        return is_status.then(|| (body, in_headers(tree, headers)));
     }
-    let items = tree.as_list(id).unwrap_or_default().to_vec();
-    items.into_iter().try_for_each(|item| update_number(tree, item, lengths))
+    let entries = tree.as_map(id)?;
+    let body = values_named(tree, entries, &BODY_NAMES).next()?;
+    Some((body, in_map(tree, entries, &HEADERS_NAMES)))
 }
 
-fn update_lines(text: &str, lengths: &Lengths) -> Option<String> {
-    let line = text.lines().find(|line| header_value(line).is_some())?;
-    let old = header_value(line)?;
-    Some(text.replacen(line, &line.replacen(old, lengths.get(old)?, 1), 1))
-}
-
-fn header_value(line: &str) -> Option<&str> {
-    let (name, value) = line.split_once(':')?;
-    (name.eq_ignore_ascii_case("content-length") && !value.contains('\n')).then(|| value.trim())
-}
-
-/// Whether a child is the header itself: as an entry, a pair or a line.
-fn is_header(tree: &Tree, key: Id, child: Id) -> bool {
-    is_header_name(tree, key)
-        || matches!(tree.as_list(child), Some(&[name, _]) if is_header_name(tree, name))
-        || tree.as_text(child).and_then(header_value).is_some()
-}
-
-fn is_header_name(tree: &Tree, id: Id) -> bool {
-    let name = tree.as_text(id).unwrap_or_default().bytes().filter(|byte| !b"-_@".contains(byte));
-    name.map(|byte| byte.to_ascii_lowercase()).eq(*b"contentlength")
-}
-
-fn is_body_name(tree: &Tree, key: Id) -> bool {
-    BODY_NAMES.iter().any(|name| last_word(tree, key).eq_ignore_ascii_case(name))
-}
-
-fn has_headers(tree: &Tree, id: Id) -> bool {
-    let mut entries = tree.as_map(id).into_iter().flatten();
-    entries.any(|&[key, _]| last_word(tree, key).eq_ignore_ascii_case("headers"))
-}
-
-fn last_word(tree: &Tree, key: Id) -> &str {
-    tree.as_text(key).and_then(|name| name.rsplit(['_', '@', '$', ':']).next()).unwrap_or_default()
-}
-
-/// Each child after its key, which is null in a list.
-fn children(tree: &Tree, id: Id) -> Vec<(Id, Id)> {
-    match tree.as_map(id) {
-        Some(entries) => entries.iter().map(|&[key, value]| (key, value)).collect(),
-        None => tree.children(id).iter().map(|&item| (Id::NULL, item)).collect(),
+/// Headers are a map, a list or lines of text.
+fn in_headers(tree: &Tree, id: Id) -> Vec<Place> {
+    let in_item = |&item: &Id| match &tree[item] {
+        Node::List(pair) => in_pair(tree, pair),
+        Node::Map(entries) => {
+            let parts = values_named(tree, entries, &["name", "value"]);
+            in_pair(tree, &parts.collect::<Vec<_>>())
+        }
+        _ => Some(Place::Lines(item)),
+    };
+    // No header's name has a colon, so this tells names and values in turn from lines.
+    let is_name = |&item: &Id| tree.as_text(item).is_some_and(|name| !name.contains(':'));
+    match &tree[id] {
+        Node::Map(entries) => in_map(tree, entries, &STORE_NAMES),
+        Node::List(items) if items.iter().step_by(2).all(is_name) => {
+            items.chunks(2).filter_map(|pair| in_pair(tree, pair)).collect()
+        }
+        Node::List(items) => items.iter().filter_map(in_item).collect(),
+        _ => vec![Place::Lines(id)],
     }
+}
+
+/// The header among the entries themselves, and in those of these names.
+fn in_map(tree: &Tree, entries: &[Entry], names: &[&str]) -> Vec<Place> {
+    let inner = values_named(tree, entries, names).flat_map(|headers| in_headers(tree, headers));
+    entries.iter().filter_map(|entry| in_pair(tree, entry)).chain(inner).collect()
+}
+
+/// The value may also end a list: `["28"]`, or Django's `["Content-Length", "28"]`.
+fn in_pair(tree: &Tree, pair: &[Id]) -> Option<Place> {
+    let &[name, value] = pair else { return None };
+    let last = tree.as_list(value).and_then(<[Id]>::last).copied();
+    is_content_length(tree.as_text(name)?).then(|| Place::Value(last.unwrap_or(value)))
+}
+
+fn is_content_length(name: &str) -> bool {
+    name.eq_ignore_ascii_case("content-length")
+}
+
+/// In the order of `names`.
+fn values_named(tree: &Tree, entries: &[Entry], names: &[&str]) -> impl Iterator<Item = Id> {
+    names.iter().flat_map(move |name| {
+        let has_name = |key| tree.as_text(key).is_some_and(|key| is_named(key, name));
+        entries.iter().filter(move |&&[key, _]| has_name(key)).map(|&[_, value]| value)
+    })
+}
+
+/// `_headers`, `@headers` and `Headers` are one name, as are `raw_headers` and `rawHeaders`.
+fn is_named(key: &str, name: &str) -> bool {
+    let letters = key.bytes().filter(|byte| !b"_@$".contains(byte));
+    letters.map(|byte| byte.to_ascii_lowercase()).eq(name.bytes())
 }

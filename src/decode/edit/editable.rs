@@ -117,42 +117,49 @@ impl Editable {
     /// A failure changes nothing, so corrected text can be given again.
     pub fn rebuild(&mut self, edited: &[u8]) -> Result<(Contents, String)> {
         let edited = as_utf8(edited)?;
-        let (contents, text) = if let Form::Text(decoded) = &self.form {
-            let text = update_message(&self.text, edited).unwrap_or_else(|| edited.into());
-            (self.string(wrap(&decoded.layers, text.clone().into())?), text)
-        } else {
-            let (mut parsed, mut resized) = (parse_json(edited)?, Resized::default());
-            let asked = compact(&parsed, parsed.root);
-            let mut contents = self.merge(&parsed, &mut resized)?;
-            // The length of a body is known only once it is written.
-            resized.update(&mut parsed.tree, parsed.root)?;
-            let line = compact(&parsed, parsed.root);
-            if line != asked {
-                contents = self.merge(&parsed, &mut resized)?;
+        let stored = &self.stored;
+        let (contents, text) = match &mut self.form {
+            Form::Text(decoded) => {
+                let text = update_message(&self.text, edited).unwrap_or_else(|| edited.into());
+                (string_like(stored, wrap(&decoded.layers, text.clone().into())?), text)
             }
-            (contents, indented(&line))
-        };
-        // Writing an unchanged value again may give other bytes.
-        Ok((if text == self.text { self.stored.clone() } else { contents }, text))
-    }
-
-    fn merge(&mut self, edited: &Structure, resized: &mut Resized) -> Result<Contents> {
-        match &mut self.form {
-            Form::Text(decoded) | Form::Data(decoded) => {
-                rewrite(decoded, edited, edited.root, "", resized).map(|bytes| self.string(bytes))
-            }
-            Form::Collection(old) => {
+            Form::Data(decoded) => with_content_lengths(edited, |edited, resized| {
+                Ok(string_like(stored, rewrite(decoded, edited, edited.root, "", resized)?))
+            })?,
+            Form::Collection(old) => with_content_lengths(edited, |edited, resized| {
                 let root = Some(old.root);
                 let mut merge =
                     Merge { old, edited, format: None, pointer: String::new(), resized };
                 let root = merge.value(root, edited.root)?;
-                collection::from_tree(&self.stored, old, root)
-            }
-        }
+                collection::from_tree(stored, old, root)
+            })?,
+        };
+        // Writing an unchanged value again may give other bytes.
+        Ok((if text == self.text { self.stored.clone() } else { contents }, text))
     }
+}
 
-    fn string(&self, bytes: Vec<u8>) -> Contents {
-        let flags = if let Contents::String(value) = &self.stored { value.flags } else { None };
-        Contents::String(Value { bytes, flags })
+/// What `merge` makes of the edited JSON once its `Content-Length`s are right, and that JSON.
+fn with_content_lengths(
+    edited: &str,
+    mut merge: impl FnMut(&Structure, &mut Resized) -> Result<Contents>,
+) -> Result<(Contents, String)> {
+    let (mut parsed, mut resized) = (parse_json(edited)?, Resized::default());
+    let asked = compact(&parsed, parsed.root);
+    let mut contents = merge(&parsed, &mut resized)?;
+    // The length of a body is known only once it is written.
+    resized.update(&mut parsed.tree, parsed.root)?;
+    let line = compact(&parsed, parsed.root);
+    if line != asked {
+        contents = merge(&parsed, &mut resized).map_err(|reason| {
+            Fault::invalid(format_args!("the Content-Length must change too, but {reason}"))
+        })?;
     }
+    Ok((contents, indented(&line)))
+}
+
+/// A string with the flags of `old`.
+fn string_like(old: &Contents, bytes: Vec<u8>) -> Contents {
+    let flags = if let Contents::String(value) = old { value.flags } else { None };
+    Contents::String(Value { bytes, flags })
 }

@@ -311,7 +311,7 @@ impl Merge<'_> {
         if let (Some(old), &Ok(merged)) = (old, &merged)
             && old != merged
         {
-            self.resized.note(new, &self.old.tree, old, merged);
+            self.resized.note(step, new, &self.old.tree, old, merged);
         }
         merged
     }
