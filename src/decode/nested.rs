@@ -93,7 +93,8 @@ impl Opener<'_> {
     }
 }
 
-fn wrapper(tree: &Tree, root: Id) -> Option<Id> {
+/// The string that holds the whole of a value, if there is one.
+pub fn wrapper(tree: &Tree, root: Id) -> Option<Id> {
     let Some([[Id::CLASS, class], fields @ ..]) = tree.as_map(root) else {
         return tree.as_bytes(root).map(|_| root);
     };

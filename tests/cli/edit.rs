@@ -4,6 +4,8 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::json;
 
 use crate::support::{Cluster, Outcome, Server, both};
@@ -283,4 +285,33 @@ fn a_cached_response_gets_the_length_of_its_new_body() {
     server.script(r#"hset h headers '{"Content-Length":"3"}' body abc"#).ok();
     server.script(r#"edit h --set '/body="longer"'"#).ok();
     assert_eq!(server.run("hget h headers").ok(), r#"{"Content-Length":"6"}"#);
+}
+
+#[test]
+fn a_gzipped_page_is_edited_where_grep_finds_it() {
+    for server in both() {
+        store(&server, "set k --file -", "django-gzip-page.bin");
+        assert_eq!(server.run("grep zed@ --json").json()[0]["at"], "/_container/0");
+        edit(&server, "edit k", "sed -i s/zed@/zoe@/ \"$1\"").ok();
+        assert!(server.run("grep zoe@").ok().contains("/_container/0"));
+
+        server.run(r#"edit k --set '/_container/0="<p>new</p>"'"#).ok();
+        assert_eq!(server.run("get k --deep").json()["_container"][0], "<p>new</p>");
+        let page = server.run("get k --decode").json();
+        let body = BASE64_STANDARD.decode(page["_container"][0]["base64"].as_str().unwrap());
+        let (body, header) = (body.unwrap(), &page["headers"]["_store"]["content-length"][1]);
+        assert!(
+            body.starts_with(b"\x1f\x8b") && *header == json!(body.len().to_string()),
+            "{page}"
+        );
+    }
+}
+
+#[test]
+fn a_field_that_cannot_be_written_is_not_replaced_by_text() {
+    let server = Server::redis();
+    store(&server, "hset h java --file -", "java-object.bin");
+    server.run("hset h count 1").ok();
+    server.run("edit h --set /count=2").ok();
+    server.run("edit h --set /java=2").fails(2, "/java is stored as Java serialization");
 }

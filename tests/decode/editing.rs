@@ -1,11 +1,13 @@
 //! Edited text back into stored values.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use cachectl::decode::{Decoding, Editable, Encoding, Format, decode, encode};
 use cachectl::model::{Contents, Value};
 use fastrand::Rng;
 
 use crate::samples::{read, samples};
-use crate::{guessed, json_of};
+use crate::{guessed, gzip, json_of};
 
 fn open(bytes: &[u8], flags: Option<u32>, decoding: Decoding) -> Result<Editable, String> {
     Editable::new(Contents::String(Value { bytes: bytes.into(), flags }), decoding)
@@ -229,7 +231,7 @@ fn what_cannot_be_kept_is_refused_with_the_reason() {
 #[test]
 fn nested_strings_and_character_sets_are_written_back() {
     let deep = Decoding { deep: true, ..Decoding::default() };
-    let task = set_with(deep, read("celery-task.bin"), r#"/body/1/name="Mira""#).unwrap();
+    let task = set(read("celery-task.bin"), r#"/body/1/name="Mira""#).unwrap();
     assert!(json_of(&guessed(&task)).starts_with(r#"{"body":"W1tdLHsi"#));
     assert!(json_of(&deep.decode(&task, None).unwrap()).contains(r#""name":"Mira""#));
 
@@ -303,8 +305,7 @@ fn no_damaged_value_or_text_makes_editing_panic() {
 #[test]
 fn json_keeps_the_white_space_around_it() {
     assert_eq!(set("\u{feff} [1]\r\n", "/0=2").unwrap(), "\u{feff} [2]\r\n".as_bytes());
-    let deep = Decoding { deep: true, ..Decoding::default() };
-    assert_eq!(set_with(deep, r#"["[1]\n"]"#, "/0/0=2").unwrap(), br#"["[2]\n"]"#);
+    assert_eq!(set(r#"["[1]\n"]"#, "/0/0=2").unwrap(), br#"["[2]\n"]"#);
 }
 
 #[test]
@@ -321,4 +322,82 @@ fn the_text_of_a_known_string_class_can_be_changed() {
     }
     let other = set(object("shop\nSku", "old"), r#"/$args/0="new""#);
     assert!(other.unwrap_err().contains("$args cannot be changed"));
+}
+
+/// The pointers at which `grep` finds exactly this text.
+fn pointers_of(text: &str, bytes: &[u8]) -> Vec<String> {
+    let mut pointers = Vec::new();
+    let note = |piece: cachectl::decode::Piece| {
+        pointers.extend((piece.text == text.as_bytes()).then(|| piece.pointer.to_owned()));
+        false
+    };
+    Decoding::default().search(bytes, None, note).unwrap();
+    pointers
+}
+
+fn php_string(bytes: &[u8]) -> Vec<u8> {
+    [format!("s:{}:\"", bytes.len()).as_bytes(), bytes, b"\";"].concat()
+}
+
+fn in_php_array(bytes: &[u8]) -> Vec<u8> {
+    [&b"a:1:{i:0;"[..], &php_string(bytes), b"}"].concat()
+}
+
+#[test]
+fn a_pointer_from_grep_is_set_inside_the_same_layers() {
+    let (old, new) = ("<p>the old page</p>", "<p>a page that is new</p>");
+    let encodings: [fn(&str) -> Vec<u8>; 8] = [
+        |text| gzip(text.as_bytes()),
+        |text| gzip(format!("{text:?}").as_bytes()),
+        |text| BASE64_STANDARD.encode(text).into(),
+        |text| BASE64_STANDARD.encode(gzip(text.as_bytes())).into(),
+        |text| php_string(text.as_bytes()),
+        |text| php_string(&gzip(text.as_bytes())),
+        |text| format!("[{text:?}]").into(),
+        |text| encode(format!(r#"{{"page":{text:?}}}"#).as_bytes(), Encoding::Msgpack).unwrap(),
+    ];
+    let deep = Decoding { deep: true, ..Decoding::default() };
+    let view = |bytes: &[u8]| {
+        let decoded = deep.decode(bytes, None).unwrap();
+        (decoded.layer_names(), json_of(&decoded))
+    };
+    let replaced =
+        |bytes: Vec<u8>| set(&bytes, &format!("{}={new:?}", pointers_of(old, &bytes)[0])).unwrap();
+    for encoded in encodings {
+        assert_eq!(view(&replaced(encoded(old))), view(&encoded(new)));
+        let array = replaced(in_php_array(&encoded(old)));
+        let start = memchr::memchr(b'"', &array).unwrap() + 1;
+        assert_eq!(view(&array[start..array.len() - 3]), view(&encoded(new)));
+    }
+    assert_eq!(set(r#""old""#, r#"="new""#).unwrap(), br#""new""#);
+}
+
+#[test]
+fn nothing_is_encoded_twice_and_a_scalar_can_replace_json_in_a_string() {
+    let [old, new] = ["the old secret", "a new secret"].map(|text| BASE64_STANDARD.encode(text));
+    assert_eq!(set(&old, &format!("={new:?}")).unwrap(), new.as_bytes());
+    let in_json = |json: &str| format!(r#"{{"a":{json}}}"#).into_bytes();
+    for (old, new) in [
+        (&*format!("{old:?}"), &*format!("{new:?}")),
+        (&*format!("{old:?}"), "null"),
+        (r#""a:1:{i:0;i:1;}""#, r#""a:1:{i:0;i:2;}""#),
+        (r#""[1]""#, r#""[2]""#),
+        (r#""[1]""#, r#""text""#),
+    ] {
+        assert_eq!(set(in_json(old), &format!("/a={new}")).unwrap(), in_json(new));
+    }
+    let beside = set(in_json(&format!("{old:?}")), r#"/b="text""#).unwrap();
+    assert!(beside.ends_with(br#","b":"text"}"#));
+    let zipped = gzip(b"new");
+    let assignment = format!(r#"/0={{"base64":"{}"}}"#, BASE64_STANDARD.encode(&zipped));
+    assert_eq!(set(in_php_array(&gzip(b"old")), &assignment).unwrap(), in_php_array(&zipped));
+}
+
+#[test]
+fn a_nested_string_that_cannot_be_written_is_kept_but_not_changed() {
+    let java = b"\xac\xed\0\x05t\0\x10a string in Java";
+    let refusal = set(in_php_array(java), r#"/0="new""#).unwrap_err();
+    assert!(refusal.contains("/0 is stored as Java serialization"), "{refusal}");
+    assert!(memchr::memmem::find(&set(in_php_array(java), "/-=null").unwrap(), java).is_some());
+    assert!(open(&php_string(java), None, Decoding::default()).is_err());
 }

@@ -2,19 +2,17 @@
 
 use itertools::Itertools;
 
-use super::writable;
+use super::open::{MAX_SIZE, open, refusal};
 use crate::decode::decoded::Structure;
 use crate::decode::decoding::Decoding;
 use crate::decode::error::{Fault, Result};
-use crate::decode::guess::OnDamage;
 use crate::decode::show::json::compact;
 use crate::decode::tree::{Id, Node, Tree, Type};
 use crate::model::{Bytes, Contents};
 
-/// A member that cannot be edited as data, or that is past `max_size` with those before it, is
-/// shown as its bytes.
-pub fn to_tree(contents: &Contents, decoding: Decoding, mut max_size: usize) -> Result<Structure> {
-    let mut tree = Tree::default();
+/// A member that is damaged is shown as its bytes.
+pub fn to_tree(contents: &Contents, decoding: Decoding) -> Result<Structure> {
+    let (mut tree, mut max_size) = (Tree::default(), MAX_SIZE);
     let node = match contents {
         Contents::String(_) => Node::Null,
         Contents::List(items) => list(&mut tree, items)?,
@@ -38,12 +36,13 @@ pub fn to_tree(contents: &Contents, decoding: Decoding, mut max_size: usize) -> 
             continue;
         }
         let bytes = structure.tree.as_bytes(id).unwrap_or_default();
-        if let Ok(mut decoded) = decoding.decode_within(max_size, bytes, None, OnDamage::Fail)
-            && !decoded.layers.is_empty()
-            && writable::check(&mut decoded, decoding.deep).is_ok()
-        {
-            max_size = max_size.saturating_sub(decoded.unpacked_size);
-            structure.nested.insert(id, decoded);
+        match open(decoding, max_size, bytes, None) {
+            Ok(decoded) if !decoded.layers.is_empty() => {
+                max_size = max_size.saturating_sub(decoded.unpacked_size);
+                structure.nested.insert(id, decoded);
+            }
+            Err(error) if error.fault.is_limit() => return Err(refusal(error)),
+            _ => {}
         }
     }
     Ok(structure)

@@ -3,19 +3,15 @@
 use super::content_length::{Resized, update_message};
 use super::indent::indented;
 use super::merge::{Merge, rewrite};
+use super::open::{MAX_SIZE, TOO_LARGE, is_encoded_like, open, refusal};
 use super::{assign, collection, writable};
 use crate::decode::decoded::{Content, Decoded, Structure};
 use crate::decode::decoding::Decoding;
 use crate::decode::encode::{as_utf8, parse_json};
 use crate::decode::error::{Fault, Result};
-use crate::decode::guess::OnDamage;
 use crate::decode::show::json::{compact, compact_within};
 use crate::decode::wrap::wrap;
 use crate::model::{Contents, Value};
-
-/// The most bytes that are edited, after decompression and as JSON.
-const MAX_SIZE: usize = 16_000_000;
-const TOO_LARGE: &str = "it is larger than 16 MB when decoded";
 
 /// A value that can be stored again exactly, with the text that stands for it.
 pub struct Editable {
@@ -50,22 +46,18 @@ impl Editable {
         };
         let (text, form) = match &stored {
             Contents::String(Value { bytes, flags }) => {
-                let decoded = decoding.decode_within(MAX_SIZE, bytes, *flags, OnDamage::Fail);
-                let mut decoded = decoded.map_err(|error| match error.fault.is_limit() {
-                    true => Fault::invalid(format_args!("{TOO_LARGE}, or nested too deeply")),
-                    false => Fault::invalid(format_args!("it is {error}")),
-                })?;
-                writable::check(&mut decoded, decoding.deep)?;
+                let decoded = open(decoding, MAX_SIZE, bytes, *flags).map_err(refusal)?;
+                writable::check(&decoded)?;
                 match &decoded.content {
                     Content::Structure(structure) => (json_of(structure)?, Form::Data(decoded)),
                     Content::Text(text) | Content::String(text) => {
                         (text.clone(), Form::Text(decoded))
                     }
-                    _ => return Err(Fault::invalid("it is binary data")),
+                    _ => return Err(Fault::invalid("it is binary data in no known format")),
                 }
             }
             members => {
-                let structure = collection::to_tree(members, decoding, MAX_SIZE)?;
+                let structure = collection::to_tree(members, decoding)?;
                 (json_of(&structure)?, Form::Collection(structure))
             }
         };
@@ -119,6 +111,11 @@ impl Editable {
         let edited = as_utf8(edited)?;
         let stored = &self.stored;
         let (contents, text) = match &mut self.form {
+            Form::Text(decoded)
+                if !decoded.layers.is_empty() && is_encoded_like(decoded, edited.as_bytes()) =>
+            {
+                (string_like(stored, edited.into()), edited.into())
+            }
             Form::Text(decoded) => {
                 let text = update_message(&self.text, edited).unwrap_or_else(|| edited.into());
                 (string_like(stored, wrap(&decoded.layers, text.clone().into())?), text)

@@ -14,11 +14,13 @@ use super::align::align;
 use crate::decode::show::json::compact;
 
 use super::content_length::Resized;
+use super::open::is_encoded_like;
 use super::python::{PythonValue, object_type};
-use super::writable::serialize_checked;
+use super::writable::{check, serialize_checked};
 use crate::decode::decoded::{Content, Decoded, Structure};
 use crate::decode::error::{Fault, Result};
 use crate::decode::format::Format;
+use crate::decode::nested::wrapper;
 use crate::decode::parse::marshal;
 use crate::decode::pointer::push_step;
 use crate::decode::tree::{Entry, Id, Node, Tree, Type};
@@ -32,6 +34,14 @@ pub fn rewrite(
     pointer: &str,
     resized: &mut Resized,
 ) -> Result<Vec<u8>> {
+    let given = string_at(&edited.tree, new);
+    if let Some(bytes) = given.as_ref().filter(|bytes| is_encoded_like(decoded, bytes)) {
+        return Ok(bytes.clone());
+    }
+    check(decoded).map_err(|reason| {
+        let layers = decoded.layer_names();
+        Fault::invalid(format_args!("{pointer} is stored as {layers}, and cannot change: {reason}"))
+    })?;
     let inner = match &mut decoded.content {
         Content::Structure(old) => {
             let format = decoded.layers.last().map(|layer| layer.format);
@@ -48,7 +58,7 @@ pub fn rewrite(
             let root = merge.value(Some(root), new)?;
             serialize_checked(&decoded.layers, old, root)?
         }
-        _ => edited.tree.as_bytes(new).map_or_else(|| compact(edited, new), Vec::from),
+        _ => given.unwrap_or_else(|| compact(edited, new)),
     };
     wrap(&decoded.layers, inner)
 }
@@ -71,7 +81,9 @@ impl Merge<'_> {
             if compact(self.old, old) == compact(self.edited, new) {
                 return Ok(old);
             }
-            if let Some(inner) = self.old.nested.get_mut(&old) {
+            if self.keeps_encoding(old, new)
+                && let Some(inner) = self.old.nested.get_mut(&old)
+            {
                 let bytes = rewrite(inner, self.edited, new, &self.pointer, self.resized)?;
                 return self.string(Some(old), &bytes);
             }
@@ -146,6 +158,20 @@ impl Merge<'_> {
         self.old.tree.add_typed(node, stored)
     }
 
+    /// Whether `new` goes inside the encoding of the string `old`. If not, it takes its place.
+    fn keeps_encoding(&self, old: Id, new: Id) -> bool {
+        let Some(inner) = self.old.nested.get(&old) else { return false };
+        let is_whole_value =
+            self.format.is_none() || wrapper(&self.old.tree, self.old.root) == Some(old);
+        // JSON in a string is also just text, which other text may replace.
+        let is_bare_json = matches!(&inner.layers[..], [only] if only.format == Format::Json);
+        match self.edited.tree[new] {
+            Node::List(_) | Node::Map(_) => true,
+            Node::Null => is_whole_value,
+            _ => is_whole_value || !is_bare_json,
+        }
+    }
+
     fn string(&mut self, old: Option<Id>, bytes: &[u8]) -> Result<Id> {
         let stored = old.and_then(|old| self.old.tree.type_of(old)).filter(|stored| {
             matches!(stored, Type::Binary | Type::ByteArray | Type::Ascii | Type::Symbol)
@@ -162,10 +188,8 @@ impl Merge<'_> {
 
     /// The bytes that `{"base64":"..."}` stands for, in a format that has binary strings.
     fn base64(&self, entries: &[Entry]) -> Result<Option<Vec<u8>>> {
-        let text = |id| self.edited.tree.as_text(id);
-        let &[[key, value]] = entries else { return Ok(None) };
-        let encoded = text(value)
-            .filter(|_| text(key) == Some("base64") && self.format != Some(Format::Json));
+        let encoded =
+            base64_in(&self.edited.tree, entries).filter(|_| self.format != Some(Format::Json));
         let bytes = encoded.map(|encoded| BASE64_STANDARD.decode(encoded)).transpose();
         bytes.map_err(|error| self.refusal(format_args!("is not base64: {error}")))
     }
@@ -217,7 +241,7 @@ impl Merge<'_> {
             self.align(&removed, &added).into_iter().map(|origin| origin.map(|at| removed[at]));
         let own: Vec<_> = old.iter().copied().filter(|[key, _]| !key.is_added_key()).collect();
         let sibling_key = self.typical(&column(&own, 0));
-        let sibling = self.typical(&column(&own, 1)).filter(|&id| self.is_structured(id));
+        let sibling = self.typical(&column(&own, 1));
 
         let mut entries = Vec::new();
         for &[key, value] in new {
@@ -225,11 +249,12 @@ impl Merge<'_> {
             entries.push(match by_name.get(name) {
                 Some(&[key, old]) => [key, self.inside(name, Some(old), value)?],
                 None => {
+                    let is_model = |&old: &Id| self.is_model_for(old, value);
                     let is_same = |&old: &Id| {
-                        self.is_structured(old)
-                            || compact(self.old, old) == compact(self.edited, value)
+                        is_model(&old) || compact(self.old, old) == compact(self.edited, value)
                     };
-                    let origin = renamed.next().flatten().filter(is_same).or(sibling);
+                    let origin =
+                        renamed.next().flatten().filter(is_same).or(sibling.filter(is_model));
                     [self.new_key(name, sibling_key, stored)?, self.inside(name, origin, value)?]
                 }
             });
@@ -298,9 +323,13 @@ impl Merge<'_> {
         others.iter().all(|other| kind(other) == wanted).then_some(*last)
     }
 
-    fn is_structured(&self, id: Id) -> bool {
-        matches!(self.old.tree[id], Node::List(_) | Node::Map(_))
-            || self.old.nested.contains_key(&id)
+    /// Whether `new`, under a new key, takes the types of `old`. The fields of a hash share an
+    /// encoding, but one encoded string in a value says nothing about a scalar beside it.
+    fn is_model_for(&self, old: Id, new: Id) -> bool {
+        let is_container = |node: &Node| matches!(node, Node::List(_) | Node::Map(_));
+        is_container(&self.old.tree[old])
+            || self.old.nested.contains_key(&old)
+                && (self.format.is_none() || is_container(&self.edited.tree[new]))
     }
 
     fn inside(&mut self, step: &str, old: Option<Id>, new: Id) -> Result<Id> {
@@ -320,6 +349,18 @@ impl Merge<'_> {
         let place = if self.pointer.is_empty() { "the value" } else { &self.pointer };
         Fault::invalid(format_args!("{place} {problem}"))
     }
+}
+
+/// The bytes of an edited string, which JSON shows as `{"base64":"..."}` unless they are UTF-8.
+fn string_at(tree: &Tree, id: Id) -> Option<Vec<u8>> {
+    let Some(entries) = tree.as_map(id) else { return tree.as_bytes(id).map(Vec::from) };
+    let bytes = BASE64_STANDARD.decode(base64_in(tree, entries)?).ok()?;
+    str::from_utf8(&bytes).is_err().then_some(bytes)
+}
+
+fn base64_in<'a>(tree: &'a Tree, entries: &[Entry]) -> Option<&'a str> {
+    let &[[key, value]] = entries else { return None };
+    tree.as_text(value).filter(|_| tree.as_text(key) == Some("base64"))
 }
 
 fn pairs(tree: &Tree, items: &[Id]) -> Option<Vec<Entry>> {

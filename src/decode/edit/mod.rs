@@ -10,6 +10,7 @@ mod content_length;
 mod editable;
 mod indent;
 mod merge;
+mod open;
 mod python;
 mod writable;
 

@@ -2,29 +2,27 @@
 
 use crate::decode::decoded::{Content, Decoded, Structure};
 use crate::decode::error::{Fault, Result};
+use crate::decode::nested::wrapper;
 use crate::decode::parse::parse;
 use crate::decode::tree::Id;
 use crate::decode::wrap::layer::Layer;
 use crate::decode::wrap::wrap;
 use crate::decode::write::serialize;
 
-/// Writes the unchanged value as a trial. A nested string that cannot be written is left closed
-/// if `may_close`, and is otherwise a reason to refuse.
-pub fn check(decoded: &mut Decoded, may_close: bool) -> Result<()> {
-    let inner = match &mut decoded.content {
-        Content::Text(text) | Content::String(text) => text.clone().into_bytes(),
-        Content::Binary(_) => return Err(Fault::invalid("it is binary data in no known format")),
-        Content::Picture(..) => return Err(Fault::invalid("it is a picture")),
-        Content::Structure(structure) => {
-            if may_close {
-                structure.nested.retain(|_, inner| check(inner, true).is_ok());
-            } else {
-                structure.nested.values_mut().try_for_each(|inner| check(inner, false))?;
-            }
-            serialize_checked(&decoded.layers, structure, structure.root)?
+/// Writes the unchanged value as a trial. A string inside it is checked only when it is changed,
+/// unless it holds the whole value.
+pub fn check(decoded: &Decoded) -> Result<()> {
+    let structure = match &decoded.content {
+        Content::Text(text) | Content::String(text) => {
+            return wrap(&decoded.layers, text.clone().into()).map(drop);
         }
+        Content::Binary(_) => return Ok(()),
+        Content::Picture(..) => return Err(Fault::invalid("it is a picture")),
+        Content::Structure(structure) => structure,
     };
-    wrap(&decoded.layers, inner).map(drop)
+    let whole = wrapper(&structure.tree, structure.root).and_then(|id| structure.nested.get(&id));
+    whole.map_or(Ok(()), check)?;
+    wrap(&decoded.layers, serialize_checked(&decoded.layers, structure, structure.root)?).map(drop)
 }
 
 /// Serializes a node in the format of the innermost layer, and checks that it can be read back.

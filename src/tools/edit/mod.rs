@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStringExt;
 
 use super::{Context, Job};
 use crate::backend::Client;
-use crate::decode::{Assigned, Decoding, Editable, EncodeError, ValueView};
+use crate::decode::{Assigned, Editable, EncodeError, ValueView};
 use crate::model::{Contents, Error, Exit, Location, Reply, Result};
 use crate::render::{Report, message};
 use crate::syntax::quote_if_needed;
@@ -16,6 +16,9 @@ use crate::syntax::quote_if_needed;
 /// Change a value in your editor, and store it in the same serialization
 ///
 /// The compression, memcached's flags, the TTL and the types of all that you leave alone are kept.
+/// A compressed or serialized string inside the value is opened too, as in `grep`, and is encoded
+/// again if you change it.
+///
 /// If the key is absent, or has changed meanwhile, nothing is stored and the exit code is 1.
 #[derive(clap::Args)]
 pub struct Edit {
@@ -55,7 +58,7 @@ impl Job for Edit {
                 .map_err(|error| edited.keep_after(error))?
                 .ok_or_else(|| edited.keep_after(conflict))
         } else {
-            let Assigned { text, warnings } = assign(&mut editable, &self.set, decoding)?;
+            let Assigned { text, warnings } = assign(&editable, &self.set)?;
             let report = store(context.backend, &location, &mut editable, text.as_bytes())?;
             report
                 .inspect(|_| warnings.iter().for_each(|text| message::warning(text)))
@@ -71,19 +74,13 @@ impl Job for Edit {
     }
 }
 
-/// A pointer may lead through a string that holds an encoded value, as those of `grep` do.
-fn assign(editable: &mut Editable, assignments: &[String], decoding: Decoding) -> Result<Assigned> {
-    editable.text_with(assignments).or_else(|reason| {
-        let stored = editable.stored().clone();
+fn assign(editable: &Editable, assignments: &[String]) -> Result<Assigned> {
+    editable.text_with(assignments).map_err(|reason| {
         let lacks_slash = assignments.iter().any(|text| !text.starts_with(['/', '=']));
-        let hint = (lacks_slash && matches!(stored, Contents::Hash(_))).then(|| {
+        let hint = (lacks_slash && matches!(editable.stored(), Contents::Hash(_))).then(|| {
             "`--set /FIELD=...` sets a field, and `edit KEY FIELD --set /email=...` a part of its value".to_owned()
         });
-        let assigned = Editable::new(stored, Decoding { deep: true, ..decoding }).and_then(|deep| {
-            *editable = deep;
-            editable.text_with(assignments)
-        });
-        assigned.map_err(|_| not_stored(reason).with_hint(hint))
+        not_stored(reason).with_hint(hint)
     })
 }
 

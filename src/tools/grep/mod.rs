@@ -27,8 +27,9 @@ use crate::tools::{Context, Job};
 /// Search the values of all keys, after decompressing and decoding them
 ///
 /// It searches strings, hash fields and values, list items, members and stream entries. A row has
-/// the key, the place in it, and the matching line. The exit code is 1 if nothing matched, and 4 if
-/// a value could not be searched.
+/// the key, the place in it, and the matching line. That may be one line of a longer string, all of
+/// which `edit --set` replaces. The exit code is 1 if nothing matched, and 4 if a value could not be
+/// searched.
 #[derive(clap::Args)]
 pub struct Grep {
     #[command(flatten)]
