@@ -27,7 +27,7 @@ mod write;
 
 pub use decoded::Decoded;
 pub use decoding::{Decoding, ValueView, decode, decode_name, decode_preview};
-pub use edit::{Assigned, Editable};
+pub use edit::{Assigned, Editable, is_body_name};
 pub use encode::{Encoding, encode};
 pub use error::{DecodeError, Fault as EncodeError};
 pub use format::Format;

@@ -315,3 +315,23 @@ fn a_field_that_cannot_be_written_is_not_replaced_by_text() {
     server.run("edit h --set /count=2").ok();
     server.run("edit h --set /java=2").fails(2, "/java is stored as Java serialization");
 }
+
+#[test]
+fn a_body_in_a_field_of_its_own_corrects_the_header_in_another() {
+    let server = Server::redis();
+    for (field, headers, body) in [
+        ("headers", r#"{"Content-Length":"N"}"#, "abc"),
+        ("headers", r#"a:1:{s:14:"content-length";a:1:{i:0;i:N;}}"#, r#"s:3:"abc";"#),
+        ("Content-Length", "N", "abc"),
+    ] {
+        let old = headers.replace('N', "3");
+        server.script(format!("delete h\nhset h {field} '{old}' body '{body}' tag abc"));
+        server.run(r#"edit h tag --set '="other"'"#).ok();
+        assert_eq!(server.run(&format!("hget h {field}")).ok(), old);
+        assert!(server.run(r#"edit h body --set '="longer"'"#).ok().contains('6'));
+        assert_eq!(server.run(&format!("hget h {field}")).ok(), headers.replace('N', "6"));
+        assert_eq!(server.run("hget h body --decode").json(), "longer");
+    }
+    edit(&server, "edit h body", "client hset h body theirs; echo mine > \"$1\"").exits(1);
+    assert_eq!(server.run("hmget h body Content-Length").ok(), "body\ttheirs\nContent-Length\t6\n");
+}

@@ -1,5 +1,7 @@
 //! The text of a value or collection, and the way back from it.
 
+use serde_json::Value as Json;
+
 use super::content_length::{Resized, update_message};
 use super::indent::indented;
 use super::merge::{Merge, rewrite};
@@ -9,6 +11,7 @@ use crate::decode::decoded::{Content, Decoded, Structure};
 use crate::decode::decoding::Decoding;
 use crate::decode::encode::{as_utf8, parse_json};
 use crate::decode::error::{Fault, Result};
+use crate::decode::pointer::push_step;
 use crate::decode::show::json::{compact, compact_within};
 use crate::decode::wrap::wrap;
 use crate::model::{Contents, Value};
@@ -103,6 +106,14 @@ impl Editable {
             };
         }
         Ok(Assigned { text, warnings })
+    }
+
+    /// The text of a hash after the field `name` has been edited by itself, from `field` to `text`.
+    pub fn text_with_field(&self, name: &str, field: &Self, text: &str) -> Result<String> {
+        let mut pointer = String::new();
+        push_step(&mut pointer, name);
+        let json = if field.is_json() { text.into() } else { Json::from(text).to_string() };
+        assign::assign(&self.text, &pointer, &json, &mut Vec::new()).map(|line| indented(&line))
     }
 
     /// What to store for the edited text, and that text in the layout of [`Self::text`].

@@ -14,4 +14,5 @@ mod open;
 mod python;
 mod writable;
 
+pub use content_length::is_body_name;
 pub use editable::{Assigned, Editable};

@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStringExt;
 
 use super::{Context, Job};
 use crate::backend::Client;
-use crate::decode::{Assigned, Editable, EncodeError, ValueView};
+use crate::decode::{Assigned, Decoding, Editable, EncodeError, ValueView, is_body_name};
 use crate::model::{Contents, Error, Exit, Location, Reply, Result};
 use crate::render::{Report, message};
 use crate::syntax::quote_if_needed;
@@ -53,13 +53,14 @@ impl Job for Edit {
             context.out.flush()?;
             let file_name = if editable.is_json() { "value.json" } else { "value.txt" };
             let mut edited = editor::edit(editable.text(), file_name)?;
-            let report = store(context.backend, &location, &mut editable, &edited.text);
+            let report = store(context.backend, &location, &mut editable, &edited.text, decoding);
             report
                 .map_err(|error| edited.keep_after(error))?
                 .ok_or_else(|| edited.keep_after(conflict))
         } else {
             let Assigned { text, warnings } = assign(&editable, &self.set)?;
-            let report = store(context.backend, &location, &mut editable, text.as_bytes())?;
+            let report =
+                store(context.backend, &location, &mut editable, text.as_bytes(), decoding)?;
             report
                 .inspect(|_| warnings.iter().for_each(|text| message::warning(text)))
                 .ok_or(conflict)
@@ -90,14 +91,46 @@ fn store(
     location: &Location,
     editable: &mut Editable,
     edited: &[u8],
+    decoding: Decoding,
 ) -> Result<Option<Report>> {
-    let (contents, mut text) = editable.rebuild(edited).map_err(not_stored)?;
+    let format = editable.format_name();
+    let (contents, text) = editable.rebuild(edited).map_err(not_stored)?;
     if contents == *editable.stored() {
-        text = editable.text().into();
-    } else if !client.compare_and_swap(location, editable.stored(), &contents)? {
-        return Ok(None);
+        return Ok(Some(report::report(format, editable.text(), editable.text())));
     }
-    Ok(Some(report::report(editable.format_name(), editable.text(), &text)))
+    let swap = |client: &mut Client, location: &_, old: &Editable, new: &_, text: &_| {
+        let is_stored = client.compare_and_swap(location, old.stored(), new)?;
+        Ok(is_stored.then(|| report::report(format.clone(), old.text(), text)))
+    };
+    let key = Location { key: location.key.clone(), field: None };
+    if let Some((mut hash, asked)) = hash_around_body(client, location, editable, &text, decoding) {
+        let (fields, corrected) = hash.rebuild(asked.as_bytes()).map_err(not_stored)?;
+        if corrected != asked {
+            return swap(client, &key, &hash, &fields, &corrected);
+        }
+    }
+    swap(client, location, editable, &contents, &text)
+}
+
+/// A field that is named like a response's body may have its `Content-Length` in another. This is
+/// the hash, if it can be edited whole, and its text with the edited `text` in that field.
+fn hash_around_body(
+    client: &mut Client,
+    Location { key, field }: &Location,
+    body: &Editable,
+    text: &str,
+    decoding: Decoding,
+) -> Option<(Editable, String)> {
+    let name = str::from_utf8(field.as_ref()?).ok().filter(|name| is_body_name(name))?;
+    let stored = client.read_for_swap(&Location { key: key.clone(), field: None }).ok()??;
+    let (Contents::Hash(fields), Contents::String(old)) = (&stored, body.stored()) else {
+        return None;
+    };
+    // If the field has changed meanwhile, its own swap reports that.
+    fields.get(name.as_bytes()).filter(|current| **current == old.bytes)?;
+    let hash = Editable::new(stored, decoding).ok()?;
+    let text = hash.text_with_field(name, body, text).ok()?;
+    Some((hash, text))
 }
 
 fn not_stored(reason: EncodeError) -> Error {
