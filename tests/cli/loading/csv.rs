@@ -94,6 +94,48 @@ fn a_last_row_of_totals_is_not_stored() {
 }
 
 #[test]
+fn a_footer_or_an_unseen_space_is_one_error() {
+    let server = Server::redis();
+    for (rows, cause) in [
+        ("1,a\n2\u{a0},b\n", "line 3: `id` has a space around it (U+00A0)"),
+        ("\u{200b}1,a\n", "line 2: `id` has a space around it (U+200B)"),
+        ("1,a\n\u{a0},b\n", "line 3: `id` is empty"),
+        ("1,a\n\nExported on 2027-01-04,\n", "line 4: the row looks like a footer"),
+        ("1,a\r\n,\r\nPage 1 of 1,\r\nConfidential,\r\n", "line 4: the row looks like a footer"),
+        ("1,a\nTotal\n", "line 3: the row has 1 cell"),
+    ] {
+        let outcome = import(&server, KEY, format!("id,name\n{rows}"));
+        outcome.fails(3, cause);
+        outcome.fails(3, "has 1 error");
+    }
+    assert!(keys(&server).is_empty());
+}
+
+#[test]
+fn rows_that_only_resemble_a_footer_are_stored() {
+    let server = Server::redis();
+    for file in [
+        "id,name\n1,a\n\n2,\n",
+        "id,name\r\nOslo,a\r\nNew York,\r\n",
+        "id,name\r\r\nOslo,a\r\r\nNew York,\r\r\n",
+        "id,name\n\nNew York,\nOslo,a\n",
+        "id\nOslo\n\nNew York\n",
+    ] {
+        assert_eq!(import(&server, &format!("{KEY} --replace --json"), file).json()["restored"], 2);
+    }
+}
+
+#[test]
+fn a_formula_that_keeps_zeros_is_its_text() {
+    let server = Server::redis();
+    import(&server, KEY, "id,zip,sum\n=\"007\",\"=\"\"01234\"\"\",=\"a\"&\"b\"\n").ok();
+    assert_eq!(
+        server.run("hgetall user:007 --json").json(),
+        json!({"id": "007", "zip": "01234", "sum": "=\"a\"&\"b\""})
+    );
+}
+
+#[test]
 fn a_repeat_is_found_among_more_keys_than_are_held_in_memory() {
     let server = Server::redis();
     let rows: String = (0..1000).chain([0]).map(|id| format!("{id}\n")).collect();

@@ -1,5 +1,6 @@
 //! Makes a key of each row of CSV.
 
+mod ending;
 mod header;
 mod rows;
 mod template;
@@ -7,6 +8,7 @@ mod template;
 use std::time::Duration;
 
 use encoding_rs::Encoding;
+use ending::Ending;
 use header::Header;
 use itertools::Itertools;
 use rows::{Row, next_row};
@@ -71,7 +73,7 @@ impl CsvOptions {
         let (delimiter, header_line) = (header.delimiter, header.line);
         let mapping =
             self.mapping(key, header, now).map_err(|why| scanner.error(header_line, why))?;
-        let mut totals_line = None;
+        let mut ending = Ending::default();
         while let Some(row) = next_row(&mut scanner, delimiter)? {
             let line = row.line;
             if line < header_line {
@@ -79,18 +81,18 @@ impl CsvOptions {
             } else if row.cells.iter().any(|cell| str::from_utf8(cell).is_err()) {
                 return Err(not_utf8(scanner.error(line, "the text is not UTF-8")));
             } else if line > header_line {
-                totals_line = mapping.is_totals(&row).then_some(line);
+                ending.follow(&row, &mapping.header, &mapping.key);
                 match mapping.record(row) {
                     Ok(record) => spool.add(line, record)?,
-                    Err(why) => spool.reject(line, &why),
+                    Err(why) => {
+                        ending.forget(line);
+                        spool.reject(line, &why);
+                    }
                 }
             }
         }
-        if let Some(line) = totals_line {
-            spool.reject(
-                line,
-                "the last row looks like totals; remove it, or move it up if it is data",
-            );
+        if let Some((line, why)) = ending.fault() {
+            spool.reject(line, why);
         }
         Ok(())
     }
@@ -168,13 +170,6 @@ impl Mapping {
         Ok(Record::whole(key, self.expires_at, content))
     }
 
-    /// A spreadsheet labels that row in its first cell.
-    fn is_totals(&self, row: &Row) -> bool {
-        let label = row.cells.iter().find(|cell| !cell.trim_ascii().is_empty());
-        let in_key = self.key.columns().filter_map(|&index| row.cells.get(index));
-        label.into_iter().chain(in_key).any(|cell| is_total(cell))
-    }
-
     fn check(&self, Row { cells, is_misquoted, .. }: &Row) -> Result<(), String> {
         let names = &self.header.names;
         if *is_misquoted {
@@ -198,7 +193,9 @@ impl Mapping {
         }
         self.key.columns().try_for_each(|&index| {
             let name = || quote_if_needed(names[index].as_bytes());
-            match cell(index) {
+            let text = str::from_utf8(&cells[index]).unwrap_or_default();
+            let mut ends = text.chars().next().into_iter().chain(text.chars().next_back());
+            match text.trim_matches(is_space).as_bytes() {
                 [] => Err(format!("`{}` is empty, and the key needs it", name())),
                 number if is_rounded(number) => Err(format!(
                     "`{}` is {}, a number that a spreadsheet has rounded; save that column as text",
@@ -210,9 +207,10 @@ impl Mapping {
                     name(),
                     quote_if_needed(error)
                 )),
-                text if text != cells[index] => Err(format!(
-                    "`{}` has a space around it, which would be part of the key",
-                    name()
+                _ if let Some(space) = ends.find(|end| is_space(*end)) => Err(format!(
+                    "`{}` has a space around it (U+{:04X}), which would be part of the key",
+                    name(),
+                    u32::from(space)
                 )),
                 _ => Ok(()),
             }
@@ -236,21 +234,9 @@ fn is_formula_error(cell: &[u8]) -> bool {
     cell.starts_with(b"#") && ERRORS.split(' ').any(|error| cell == error.as_bytes())
 }
 
-fn is_total(cell: &[u8]) -> bool {
-    const LABELS: [&str; 9] = [
-        "total",
-        "totals",
-        "grand total",
-        "sum",
-        "summe",
-        "gesamtergebnis",
-        "total général",
-        "total general",
-        "totale",
-    ];
-    let cell = cell.trim_ascii();
-    let cell = cell.strip_suffix(b":").unwrap_or(cell);
-    LABELS.iter().any(|label| cell.eq_ignore_ascii_case(label.as_bytes()))
+/// Also the no-break and zero-width spaces that come with text from a web page.
+fn is_space(character: char) -> bool {
+    character.is_whitespace() || matches!(character, '\u{200b}' | '\u{2060}' | '\u{feff}')
 }
 
 fn not_utf8(error: Error) -> Error {

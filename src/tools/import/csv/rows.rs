@@ -22,6 +22,13 @@ pub struct Row {
     pub cells: Vec<Bytes>,
     /// A cell begins with a quote, and has text after its closing quote.
     pub is_misquoted: bool,
+    pub follows_blank_row: bool,
+}
+
+impl Row {
+    pub fn filled_cells(&self) -> impl Iterator<Item = &[u8]> {
+        self.cells.iter().map(|cell| cell.trim_ascii()).filter(|cell| !cell.is_empty())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,17 +41,24 @@ enum Place {
 
 /// The next row that has anything but white space in it.
 pub fn next_row(scanner: &mut Scanner, delimiter: Delimiter) -> Result<Option<Row>> {
+    let mut follows_blank_row = false;
     while scanner.peek()?.is_some() {
         let row = read_row(scanner, delimiter)?;
-        if row.cells.iter().any(|cell| !cell.trim_ascii().is_empty()) {
-            return Ok(Some(row));
+        if row.filled_cells().next().is_some() {
+            return Ok(Some(Row { follows_blank_row, ..row }));
         }
+        follows_blank_row = true;
     }
     Ok(None)
 }
 
 fn read_row(scanner: &mut Scanner, delimiter: Delimiter) -> Result<Row> {
-    let mut row = Row { line: scanner.line, cells: Vec::new(), is_misquoted: false };
+    let mut row = Row {
+        line: scanner.line,
+        cells: Vec::new(),
+        is_misquoted: false,
+        follows_blank_row: false,
+    };
     let (mut cell, mut place, mut size) = (Bytes::new(), Place::CellStart, 0);
     while size < LONGEST_ROW {
         size += 1;
@@ -58,16 +72,18 @@ fn read_row(scanner: &mut Scanner, delimiter: Delimiter) -> Result<Row> {
                 cell.push(byte);
                 Place::Quoted
             }
-            // The LF of a CRLF then makes a blank row.
-            (_, None | Some(b'\r' | b'\n')) => {
-                row.cells.push(cell);
+            (_, end @ (None | Some(b'\r' | b'\n'))) => {
+                if end == Some(b'\r') && scanner.peek()? == Some(b'\n') {
+                    scanner.byte()?;
+                }
+                row.cells.push(without_formula(cell));
                 return Ok(row);
             }
             (_, Some(byte)) if byte == delimiter.byte => {
                 if delimiter.takes_space && scanner.peek()? == Some(b' ') {
                     scanner.byte()?;
                 }
-                row.cells.push(std::mem::take(&mut cell));
+                row.cells.push(without_formula(std::mem::take(&mut cell)));
                 size += size_of::<Bytes>();
                 Place::CellStart
             }
@@ -82,4 +98,12 @@ fn read_row(scanner: &mut Scanner, delimiter: Delimiter) -> Result<Row> {
     Err(scanner
         .error(row.line, "the row is longer than 16 MiB, the limit")
         .try_this("look for a quote that is never closed"))
+}
+
+/// `="007"` is how a file makes a spreadsheet show the text `007`, and not the number 7.
+fn without_formula(cell: Bytes) -> Bytes {
+    match &cell[..] {
+        [b'=', b'"', text @ .., b'"'] if !text.contains(&b'"') => text.into(),
+        _ => cell,
+    }
 }
