@@ -1,21 +1,26 @@
 //! Tells a command's data from its options.
 
 use std::path::Path;
+use std::vec::IntoIter;
 
+use super::grammar::{self, Parses};
 use super::{Command, Opt, Options};
 use crate::model::{Bytes, Effect, Error, Result};
 use crate::syntax::{Word, did_you_mean, holds_secret, option_name, quote_if_needed};
+
+/// The placeholders for which Redis takes no word that is one of our options.
+const NEVER_OPTIONS: [&str; 3] = ["parameter", "score", "longitude"];
 
 /// Splits the words after a command's name into data and options. A value from `--file` is
 /// fetched by `read_file` and stands among the data.
 pub fn bind(
     command: &Command,
-    mut words: impl ExactSizeIterator<Item = Word>,
+    mut words: IntoIter<Word>,
     read_file: impl FnOnce(&Path) -> Result<Bytes>,
 ) -> Result<(Vec<Bytes>, Option<Box<Options>>)> {
     let mut data = Vec::with_capacity(words.len() + 2);
     let mut options: Option<Box<Options>> = None;
-    let mut options_ended = false;
+    let (mut options_ended, mut may_be_value) = (false, command.takes_many_values);
     let value_at = command.value_at;
     while let Some(word) = words.next() {
         if !options_ended && words.len() > 0 && starts_comment(command, &word, &data) {
@@ -41,13 +46,19 @@ pub fn bind(
             data.push(word.bytes);
         } else if word.bytes == b"--" {
             options_ended = true;
-        } else if !data.is_empty() && command.takes_many_values {
-            refuse_if_ours(name)?;
+        } else if !data.is_empty() && may_be_value && Opt::named(name).is_none() {
             data.push(word.bytes);
-        } else if name == b"--file" && value_at.is_some() {
-            return Err(Error::usage("there is both a value and --file")
-                .try_this("put `--file FILE` in the value's place"));
         } else {
+            if !data.is_empty() && may_be_value {
+                if !ends_values(command, &data, filled, words.as_slice()) {
+                    return Err(ambiguous(name));
+                }
+                may_be_value = false;
+            }
+            if name == b"--file" && value_at.is_some() {
+                return Err(Error::usage("there is both a value and --file")
+                    .try_this("put `--file FILE` in the value's place"));
+            }
             match command.all_options().find(|opt| opt.name.as_bytes() == name) {
                 Some(opt) => take_option(opt, &word, &mut words, options.get_or_insert_default())?,
                 // A password may start with dashes, and must not be repeated in an error.
@@ -97,12 +108,31 @@ fn take_option(
     }
 }
 
-fn refuse_if_ours(name: &[u8]) -> Result<()> {
-    match Opt::named(name) {
-        None => Ok(()),
-        Some(Opt { name, .. }) => Err(Error::usage(format!("`{name}` could be an option or one of the values"))
-            .try_this(format!("for the option, put `{name}` right after the command's name; for a value, write `-- {name}`"))),
+/// Whether an option's name cannot be data between `data` and `rest`, as when it would be a field
+/// with no value. `filled` also counts a value from `--file`.
+fn ends_values(command: &Command, data: &[Bytes], filled: usize, rest: &[Word]) -> bool {
+    let usage = grammar::parse(command.usage);
+    let mut parses = Parses::new(&usage);
+    for at in 0..filled {
+        parses.take(data.get(at).map_or(b"", Vec::as_slice));
     }
+    if !parses.may_end() {
+        return false;
+    }
+    if parses.take(b"").is_some_and(|term| NEVER_OPTIONS.contains(&term.text.as_str())) {
+        return true;
+    }
+    for word in rest {
+        parses.take(&word.bytes);
+    }
+    !parses.may_end()
+}
+
+fn ambiguous(name: &[u8]) -> Error {
+    let name = quote_if_needed(name);
+    Error::usage(format!("`{name}` could be an option or one of the values")).try_this(format!(
+        "for the option, put `{name}` right after the command's name; for a value, write `-- {name}`"
+    ))
 }
 
 fn unknown_option(command: &Command, name: &[u8]) -> Error {

@@ -3,6 +3,7 @@
 mod bind;
 mod command;
 mod directives;
+pub mod grammar;
 mod memcached;
 mod options;
 mod redis;

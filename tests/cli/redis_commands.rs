@@ -400,6 +400,32 @@ fn values_may_look_like_options_or_come_from_a_file() {
 }
 
 #[test]
+fn an_option_may_follow_pairs_where_it_cannot_be_data() {
+    let server = Server::redis();
+    std::fs::write(server.path("value"), "v").unwrap();
+    for line in [
+        "config set maxmemory 100mb --yes",
+        "config set maxmemory 0 --yes",
+        "config set maxmemory-policy noeviction --yes --format json",
+        "config set maxmemory 0 --yes --json",
+        "mset a 1 b 2 --yes",
+        "hset h f v --yes --format json",
+        "hset h g --file value --yes",
+        "zadd z NX CH 1 a --format json",
+        "geoadd g 10 50 a --yes",
+        "xadd x MAXLEN ~ 5 * f v --yes",
+    ] {
+        server.run(line).ok();
+    }
+    assert_eq!(server.run("hgetall h --json").json(), json!({"f": "v", "g": "v"}));
+    for line in
+        ["hset h f v --format json", "mset a 1 b --yes", "zadd z NX 1 --yes", "sadd s a --yes"]
+    {
+        server.run(line).fails(2, "could be an option or one of the values");
+    }
+}
+
+#[test]
 fn other_commands_pass_through() {
     let server = filled();
     assert_eq!(server.run("--json command getkeys mset a 1 b 2").json(), json!(["a", "b"]));

@@ -2,9 +2,8 @@
 
 use itertools::Itertools;
 
-use super::grammar::Parses;
 use super::signature::Signature;
-use crate::commands;
+use crate::commands::{self, grammar::Parses};
 use crate::engine::help::{Entry, FILE, Parameter};
 use crate::model::{Bytes, KeyType, Kind};
 use crate::syntax::{Word, tokens};

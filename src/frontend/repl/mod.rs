@@ -2,7 +2,6 @@
 
 mod candidates;
 mod complete;
-mod grammar;
 mod helper;
 mod history_filter;
 mod input;

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::grammar::{self, Term};
+use crate::commands::grammar::{self, Term};
 use crate::commands::{self, Action, Command, Directive};
 use crate::engine::find_tool;
 use crate::engine::help::{Entry, Parameter};

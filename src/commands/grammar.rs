@@ -98,6 +98,12 @@ impl<'a> Parses<'a> {
         self.first_terms().map(|(term, _)| term)
     }
 
+    /// Whether the words may end here.
+    pub fn may_end(&self) -> bool {
+        let is_optional = |term: &&Term| matches!(term.form, Form::Group { is_optional: true, .. });
+        self.0.iter().any(|terms| terms.iter().all(is_optional))
+    }
+
     /// The part of the usage that is still to type.
     pub fn remainder(&self) -> String {
         self.0.first().into_iter().flatten().map(|term| &term.text).join(" ")
