@@ -12,6 +12,8 @@ use crate::syntax::{Word, as_argument, escape_controls, format_count, quote};
 use crate::tools::prefixes::segments::{parts, segments, split_label};
 
 const MOST_LISTED: usize = 60;
+/// How many names are listed of too many that all have one prefix.
+const EXAMPLES: usize = 10;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Candidate {
@@ -117,7 +119,11 @@ fn listing(candidates: &[Candidate], shared: usize) -> Vec<String> {
             (format!("{} ({})", as_argument(&label), format_count(group.len() as u64)), group.len())
         }
     };
-    let mut rows: Vec<_> = groups.into_iter().sorted().take(MOST_LISTED).map(row).collect();
+    let mut rows: Vec<_> = match groups.len() {
+        // One prefix would not tell what to type next.
+        1 => candidates.iter().take(EXAMPLES).map(|candidate| (shown(candidate), 1)).collect(),
+        _ => groups.into_iter().sorted().take(MOST_LISTED).map(row).collect(),
+    };
     let left = candidates.len() - rows.iter().map(|(_, count)| count).sum::<usize>();
     rows.extend((left > 0).then(|| (format!("({} more)", format_count(left as u64)), left)));
     rows.into_iter().map(|(text, _)| text).collect()
@@ -134,6 +140,10 @@ fn folded(name: &[u8], shared: usize) -> Bytes {
             continue;
         }
         segment.write_to(&mut label);
+        // An id may begin within what all share, which stays in view.
+        if !label.starts_with(&name[..shared]) {
+            return [&name[..shared], "…".as_bytes()].concat();
+        }
         if split_label(&label[length..]).0 != b"*" {
             break;
         }

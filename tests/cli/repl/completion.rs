@@ -131,6 +131,20 @@ fn a_memcached_dump_is_reused() {
 }
 
 #[test]
+fn many_names_of_one_prefix_are_listed_by_example() {
+    let (server, prefix) = (Server::memcached(), ":1:django.contrib.sessions.cache");
+    let mut rng = fastrand::Rng::with_seed(4);
+    let mut token = || (0..32).map(|_| rng.digit(36)).collect::<String>();
+    server
+        .script((0..200).map(|_| format!("set {prefix}{} v\n", token())).collect::<String>())
+        .ok();
+    let mut repl = Repl::start(server.cachectl());
+    assert_eq!(repl.completed("inspect :1:dj"), format!("inspect {prefix}"));
+    let listed = repl.listed(&format!("inspect {prefix}"));
+    assert!(listed.matches(prefix).count() == 10 && listed.contains("(190 more)"), "{listed}");
+}
+
+#[test]
 fn a_key_is_found_among_more_than_are_kept() {
     // memcached 1.6.18 can stall in a dump soon after a load that makes its hash table grow.
     for server in [Server::redis(), Server::memcached_with(&["-o", "hashpower=19"])] {
