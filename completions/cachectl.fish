@@ -111,7 +111,6 @@ start|-x||Take the command’s last value from stdin
 start|--help||Show the options and the commands
 start|--version||Show the version
 =data|<file>||
-diff|<file>||
 start|keys|keys|List the keys that match, without blocking the server
 keys|--match|=1|A further glob; may be repeated, and a key must match one of them
 keys|-l||Add each key’s type, TTL and size
@@ -327,6 +326,7 @@ transfer|--until-idle|=1|Stop following once the source has been quiet this long
 transfer|--delete||Make it a mirror: delete the keys that the source lacks; implies --replace
 transfer|--snapshot||Read one moment’s state from a dump that each primary streams; the server forks for it
 start|diff|diff|Compare the keys here with another server’s, or with a dump or an archive
+diff|<file>||
 diff|--match|=1|Only the keys that match a glob, as in ’session:*’; may be repeated
 diff|--keys-from|=5|Only the keys in this file, one on each line as `keys` prints them; - is stdin
 diff|--keys-from=|=5|

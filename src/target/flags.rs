@@ -16,7 +16,7 @@ use crate::signals;
 #[command(next_help_heading = "Connecting", about = None, long_about = None)]
 pub struct Flags {
     /// A server's URL, a @profile or a dump [env: CACHECTL_URL]
-    #[arg(short, long, value_name = "TARGET")]
+    #[arg(short, long, value_name = "TARGET", value_hint = clap::ValueHint::AnyPath)]
     pub url: Option<String>,
     /// Redis host; a bare -h prints help
     #[arg(short, long)]

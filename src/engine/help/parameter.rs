@@ -1,5 +1,7 @@
 //! What clap knows of a command's options and arguments, in one form for help and completion.
 
+use std::any::TypeId;
+
 use itertools::Itertools;
 
 use crate::commands::Opt;
@@ -16,6 +18,8 @@ pub struct Parameter {
     pub names: Vec<String>,
     /// The placeholder for a value that is a word of its own.
     pub value: Option<String>,
+    /// Its value may be the name of a file.
+    pub takes_file: bool,
     /// The values to offer for completion.
     pub choices: Vec<String>,
     /// As it is typed, such as `-n, --db N`.
@@ -51,10 +55,11 @@ impl Parameter {
             (names, Some(value)) if arg.is_require_equals_set() => format!("{names}[={value}]"),
             (names, Some(value)) => format!("{names} {value}").trim_start().into(),
         };
+        let is_path = arg.get_value_hint() == clap::ValueHint::AnyPath;
         let value = (takes_value && !arg.is_require_equals_set()).then(|| {
             match &*value_name.map_or(arg.get_id().as_str(), |name| name).to_lowercase() {
-                _ if arg.get_value_hint() == clap::ValueHint::AnyPath => FILE.into(),
-                "destination" | "other" => "target".into(),
+                "destination" | "other" | "target" => "target".into(),
+                _ if is_path => FILE.into(),
                 name => name.into(),
             }
         });
@@ -73,13 +78,25 @@ impl Parameter {
         let opt = Opt::named(arg.get_id().as_str().as_bytes());
         choices.extend(opt.iter().flat_map(|opt| opt.choices).map(ToString::to_string));
         // A module's type is valid too, so clap has no list of these.
-        if arg.get_id() == "key_type" {
+        if arg.get_value_parser().type_id() == TypeId::of::<KeyType>() {
             choices.extend(KeyType::KNOWN.iter().map(|known| known.name().to_owned()));
         }
         let heading = arg.get_help_heading().unwrap_or("Options").into();
         let (is_required, repeats) =
             (arg.is_required_set(), matches!(arg.get_action(), clap::ArgAction::Append));
-        Self { names, value, choices, label, summary, help, heading, is_required, repeats }
+        let takes_file = is_path || value.as_deref() == Some(FILE);
+        Self {
+            names,
+            value,
+            takes_file,
+            choices,
+            label,
+            summary,
+            help,
+            heading,
+            is_required,
+            repeats,
+        }
     }
 
     pub fn long(&self) -> Option<&String> {

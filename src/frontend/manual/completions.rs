@@ -50,8 +50,6 @@ fn table() -> Table {
     table.add(START, "--help", "", "Show the options and the commands");
     table.add(START, "--version", "", "Show the version");
     table.add(DATA, FILE, "", "");
-    // Its argument is a target, which may be a dump or an archive.
-    table.add("diff", FILE, "", "");
     // Tools come first, since they hide the Redis commands of their names.
     for tool in tools::all() {
         let command = tool.own_command();
@@ -120,9 +118,7 @@ impl Table {
 
     fn add_parameters(&mut self, state: &str, parameters: Vec<Parameter>) {
         for parameter in parameters {
-            let is_file =
-                parameter.value.as_deref() == Some(help::FILE) || parameter.matches(b"--url");
-            let values = if is_file { &vec![FILE.into()] } else { &parameter.choices };
+            let values = if parameter.takes_file { &vec![FILE.into()] } else { &parameter.choices };
             // The values of a positional argument follow the command itself.
             let value_state =
                 if parameter.names.is_empty() { state } else { &self.value_state(values) };

@@ -166,6 +166,10 @@ fn names_key(placeholder: &str) -> bool {
 fn expected_for(placeholder: &str, signature: &Signature, key: Option<&Bytes>) -> Vec<Expected> {
     let is_tool = tools::all().any(|tool| tool.name == signature.name);
     let selects_keys = is_tool || signature.name == "scan";
+    let takes_file = || {
+        let is_named = |parameter: &&Parameter| parameter.value.as_deref() == Some(placeholder);
+        signature.options.iter().filter(is_named).any(|parameter| parameter.takes_file)
+    };
     let one = match (placeholder, &signature.key_type, key) {
         (_, key_type, _) if names_key(placeholder) => Expected::Key(key_type.clone()),
         ("field", Some(collection @ KeyType::Hash), Some(key))
@@ -181,6 +185,7 @@ fn expected_for(placeholder: &str, signature: &Signature, key: Option<&Bytes>) -
             return INFO_SECTIONS.split(' ').map(|name| Expected::Keyword(name.into())).collect();
         }
         (FILE, ..) => Expected::File,
+        ("target", ..) if takes_file() => return vec![Expected::Profile, Expected::File],
         ("target", ..) => Expected::Profile,
         ("type", ..) if selects_keys => {
             return KeyType::KNOWN.map(|known| Expected::Keyword(known.name().into())).into();

@@ -30,6 +30,7 @@ use crate::tools::{Context, Job};
 #[derive(clap::Args)]
 pub struct Diff {
     /// A URL, a @profile, an RDB file or an archive; - is stdin
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
     other: OsString,
     #[command(flatten)]
     selection: Selection,
