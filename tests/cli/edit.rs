@@ -277,7 +277,7 @@ fn a_cached_response_gets_the_length_of_its_new_body() {
     let server = Server::redis();
     store(&server, "set k --file -", "flask-response.bin");
     let diff = server.run(r#"edit k --set '/response/0/email="zed.longer@example.org"'"#).ok();
-    assert!(diff.contains(r#"\"28\""#) && diff.contains(r#"\"35\""#), "{diff}");
+    assert!(diff.contains("\t\"28\"\n") && diff.contains("\t\"35\"\n"), "{diff}");
     let value = server.run("get k --decode").json();
     assert_eq!(value["headers"]["_list"][1], json!(["Content-Length", "35"]));
     assert_eq!(value["response"], json!(["{\"email\":\"zed.longer@example.org\"}\n"]));
@@ -334,4 +334,14 @@ fn a_body_in_a_field_of_its_own_corrects_the_header_in_another() {
     }
     edit(&server, "edit h body", "client hset h body theirs; echo mine > \"$1\"").exits(1);
     assert_eq!(server.run("hmget h body Content-Length").ok(), "body\ttheirs\nContent-Length\t6\n");
+}
+
+#[test]
+fn a_pipe_gets_each_changed_line_escaped_once() {
+    let server = Server::redis();
+    server.script(r#"set k '{"a":"<p>\n"}'"#).ok();
+    assert_eq!(
+        server.run(r#"edit k --set '/a="\t"'"#).ok(),
+        "line\tremoved\t2\t\"a\": \"<p>\\n\"\nline\tadded\t2\t\"a\": \"\\t\"\n"
+    );
 }

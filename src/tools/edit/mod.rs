@@ -96,11 +96,11 @@ fn store(
     let format = editable.format_name();
     let (contents, text) = editable.rebuild(edited).map_err(not_stored)?;
     if contents == *editable.stored() {
-        return Ok(Some(report::report(format, editable.text(), editable.text())));
+        return Ok(Some(report::report(format, editable, editable.text())));
     }
     let swap = |client: &mut Client, location: &_, old: &Editable, new: &_, text: &_| {
         let is_stored = client.compare_and_swap(location, old.stored(), new)?;
-        Ok(is_stored.then(|| report::report(format.clone(), old.text(), text)))
+        Ok(is_stored.then(|| report::report(format.clone(), old, text)))
     };
     let key = Location { key: location.key.clone(), field: None };
     if let Some((mut hash, asked)) = hash_around_body(client, location, editable, &text, decoding) {
