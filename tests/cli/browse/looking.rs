@@ -144,3 +144,11 @@ fn the_sandbox_has_a_shop_to_browse() {
         browser.press("\r", "PHP session");
     }
 }
+
+#[test]
+fn a_long_headline_is_cut_before_the_ttl_is() {
+    let server = Server::redis();
+    let value = include_bytes!("../../values/php-memcached-serialize-fastlz.bin");
+    server.cachectl().line("set page --file - --ttl 101m30s").stdin(value).run().ok();
+    Browser::of(&server).press("\r", "… · TTL 1h 41m");
+}

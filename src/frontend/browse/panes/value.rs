@@ -17,7 +17,7 @@ use crate::frontend::browse::data::reader::{Answer, Body, Extent, Loaded, Read, 
 use crate::frontend::browse::widgets::list::{Column, Hit, List, Motion};
 use crate::frontend::browse::widgets::{Focus, error_lines, frame, name, type_label};
 use crate::model::{Bytes, Ttl};
-
+use crate::render::terminal::fit;
 use crate::syntax::{format_count, format_size};
 
 /// The next page is read when the selection comes this close to the last member.
@@ -206,19 +206,24 @@ impl ValuePane {
             Content::Text(text, _) => draw_document(text, body, screen),
             Content::Members(members) => members.draw(body, screen, focus),
         };
-        self.description(headline).render(Rect { height: inner.height.min(1), ..inner }, screen);
+        self.description(headline, inner.width.into())
+            .render(Rect { height: inner.height.min(1), ..inner }, screen);
         frame(area, screen, &title, &footer, focus);
     }
 
-    fn description(&self, headline: Option<String>) -> Line<'static> {
+    /// Where it is too long for `width`, the headline is cut before the TTL is.
+    fn description(&self, headline: Option<String>, width: usize) -> Line<'static> {
         let Some(entry) = &self.entry else { return Line::default() };
         let ttl = match entry.ttl_at(Instant::now()) {
             Some(Ttl::Persistent) => "no expiry".into(),
             ttl => format!("TTL {}", ttl_label(ttl)),
         };
-        let facts = [headline.or(entry.info.bytes.map(format_size)), Some(ttl)];
-        let facts = facts.into_iter().flatten().map(|fact| format!(" · {fact}").dim());
-        [type_label(entry.info.key_type.as_ref())].into_iter().chain(facts).collect()
+        let label = type_label(entry.info.key_type.as_ref());
+        let room = width.saturating_sub(label.width());
+        let ttl = fit(&format!(" · {ttl}"), room);
+        let headline = headline.or(entry.info.bytes.map(format_size));
+        let headline = headline.map(|text| fit(&format!(" · {text}"), room - ttl.width()));
+        Line::from_iter([label, headline.unwrap_or_default().dim(), ttl.dim()])
     }
 }
 
