@@ -12,8 +12,15 @@ use crate::tools::Stdin;
 /// What `ttl` answers.
 const NO_EXPIRY: i64 = -1;
 const ABSENT: i64 = -2;
-/// Stands for a wanted TTL of any length.
-const ANY_TTL: i64 = i64::MAX;
+
+/// What a goal asks of a key's TTL.
+#[derive(Clone, Copy)]
+enum WantedTtl {
+    Absent,
+    NoExpiry,
+    AnyExpiry,
+    Seconds(i64),
+}
 
 /// A connection of the tutorial's own, which nothing that the learner types can redirect.
 pub struct Checker(pub Client);
@@ -64,11 +71,13 @@ impl Checker {
                 (found.as_bytes() != Some(value.as_bytes()))
                     .then(|| format!("{key} should hold {description}"))
             }
-            Goal::Lasts(key, seconds) => self.wrong_ttl(key, seconds)?,
-            Goal::Expires(key) => self.wrong_ttl(key, ANY_TTL)?,
-            Goal::Stays(key) => self.wrong_ttl(key, NO_EXPIRY)?,
-            Goal::Gone(key) => self.wrong_ttl(key, ABSENT)?,
-            Goal::AllLast(pattern, seconds) => self.wrong_ttls(pattern, seconds)?,
+            Goal::Lasts(key, seconds) => self.wrong_ttl(key, WantedTtl::Seconds(seconds))?,
+            Goal::Expires(key) => self.wrong_ttl(key, WantedTtl::AnyExpiry)?,
+            Goal::Stays(key) => self.wrong_ttl(key, WantedTtl::NoExpiry)?,
+            Goal::Gone(key) => self.wrong_ttl(key, WantedTtl::Absent)?,
+            Goal::AllLast(pattern, seconds) => {
+                self.wrong_ttls(pattern, WantedTtl::Seconds(seconds))?
+            }
             Goal::Connected(name) => {
                 self.client_id(name)?.is_none().then(|| format!("{name} should stay connected"))
             }
@@ -78,23 +87,23 @@ impl Checker {
         })
     }
 
-    fn wrong_ttl(&mut self, key: &str, wanted: i64) -> Result<Option<String>> {
+    fn wrong_ttl(&mut self, key: &str, wanted: WantedTtl) -> Result<Option<String>> {
         let ttl = self.ask(&format!("ttl {key}"))?.as_int().unwrap_or(ABSENT);
         let found = match ttl {
             ABSENT => "is absent".into(),
             NO_EXPIRY => "is there with no expiry".into(),
             seconds => format!("has {seconds} s left"),
         };
-        Ok((!fits(ttl, wanted)).then(|| format!("{key} {found}, and should {}", describe(wanted))))
+        Ok((!wanted.fits(ttl)).then(|| format!("{key} {found}, and should {}", wanted.describe())))
     }
 
-    fn wrong_ttls(&mut self, pattern: &str, wanted: i64) -> Result<Option<String>> {
+    fn wrong_ttls(&mut self, pattern: &str, wanted: WantedTtl) -> Result<Option<String>> {
         let keys = self.ask(&format!("call keys {pattern}"))?.into_items();
         let lines =
             keys.iter().filter_map(Reply::as_bytes).map(|key| format!("ttl {}", quote(key)));
         let ttls = self.ask_all(lines)?;
-        let wrong = ttls.iter().filter(|ttl| !fits(ttl.as_int().unwrap_or(ABSENT), wanted)).count();
-        let wanted = describe(wanted);
+        let wrong = ttls.iter().filter(|ttl| !wanted.fits(ttl.as_int().unwrap_or(ABSENT))).count();
+        let wanted = wanted.describe();
         Ok(match wrong {
             _ if keys.is_empty() => {
                 Some(format!("the keys {pattern} are gone, and should {wanted}"))
@@ -108,21 +117,24 @@ impl Checker {
     }
 }
 
-/// Some time has passed since the TTL was set, and memcached's clock may round it up by a second.
-fn fits(ttl: i64, wanted: i64) -> bool {
-    match wanted {
-        ABSENT | NO_EXPIRY => ttl == wanted,
-        ANY_TTL => ttl >= 0,
-        seconds => (seconds - seconds / 10..=seconds + 1).contains(&ttl),
+impl WantedTtl {
+    /// Some time has passed since the TTL was set, and memcached's clock may round it up by a second.
+    fn fits(self, ttl: i64) -> bool {
+        match self {
+            Self::Absent => ttl == ABSENT,
+            Self::NoExpiry => ttl == NO_EXPIRY,
+            Self::AnyExpiry => ttl >= 0,
+            Self::Seconds(seconds) => (seconds - seconds / 10..=seconds + 1).contains(&ttl),
+        }
     }
-}
 
-fn describe(ttl: i64) -> String {
-    match ttl {
-        ABSENT => "be absent".into(),
-        NO_EXPIRY => "never expire".into(),
-        ANY_TTL => "keep its expiry".into(),
-        seconds => format!("expire in {seconds} s"),
+    fn describe(self) -> String {
+        match self {
+            Self::Absent => "be absent".into(),
+            Self::NoExpiry => "never expire".into(),
+            Self::AnyExpiry => "keep its expiry".into(),
+            Self::Seconds(seconds) => format!("expire in {seconds} s"),
+        }
     }
 }
 
