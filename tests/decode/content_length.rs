@@ -30,6 +30,13 @@ fn a_content_length_follows_its_body() {
 }
 
 #[test]
+fn a_response_in_the_body_of_another_corrects_both() {
+    let around = |body: &str| json!({"headers": {"Content-Length": body.len()}, "body": body});
+    let twice = |body| around(&around(body).to_string()).to_string();
+    assert_eq!(set_text(&twice("abc"), r#"/body/body="ten or more""#), twice("ten or more"));
+}
+
+#[test]
 fn an_empty_body_is_not_taken_for_base64() {
     assert_eq!(
         set_text(r#"{"headers":{"Content-Length":"0"},"body":""}"#, r#"/body="pong""#),

@@ -1,5 +1,7 @@
 //! The text of a value or collection, and the way back from it.
 
+use std::mem::replace;
+
 use serde_json::Value as Json;
 
 use super::content_length::{Resized, update_message};
@@ -11,6 +13,7 @@ use crate::decode::decoded::{Content, Decoded, Structure};
 use crate::decode::decoding::Decoding;
 use crate::decode::encode::{as_utf8, parse_json};
 use crate::decode::error::{Fault, Result};
+use crate::decode::limits::MAX_LAYERS;
 use crate::decode::pointer::push_step;
 use crate::decode::show::json::{compact, compact_within};
 use crate::decode::wrap::wrap;
@@ -152,14 +155,17 @@ fn with_content_lengths(
     edited: &str,
     mut merge: impl FnMut(&Structure, &mut Resized) -> Result<Contents>,
 ) -> Result<(Contents, String)> {
-    let (mut parsed, mut resized) = (parse_json(edited)?, Resized::default());
-    let asked = compact(&parsed, parsed.root);
-    let mut contents = merge(&parsed, &mut resized)?;
-    // The length of a body is known only once it is written.
-    resized.update(&mut parsed.tree, parsed.root)?;
-    let line = compact(&parsed, parsed.root);
-    if line != asked {
-        contents = merge(&parsed, &mut resized).map_err(|reason| {
+    let (asked, mut resized) = (parse_json(edited)?, Resized::default());
+    let mut line = compact(&asked, asked.root);
+    let mut contents = merge(&asked, &mut resized)?;
+    // The length of a body is known only once it is written, and it may hold a response itself.
+    for _ in 0..=MAX_LAYERS {
+        let mut corrected = parse_json(edited)?;
+        resized.update(&mut corrected.tree, corrected.root)?;
+        if replace(&mut line, compact(&corrected, corrected.root)) == line {
+            break;
+        }
+        contents = merge(&corrected, &mut resized).map_err(|reason| {
             Fault::invalid(format_args!("the Content-Length must change too, but {reason}"))
         })?;
     }
