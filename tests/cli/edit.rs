@@ -4,6 +4,8 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::json;
 
 use crate::support::{Cluster, Outcome, Server, both};
@@ -275,7 +277,7 @@ fn a_cached_response_gets_the_length_of_its_new_body() {
     let server = Server::redis();
     store(&server, "set k --file -", "flask-response.bin");
     let diff = server.run(r#"edit k --set '/response/0/email="zed.longer@example.org"'"#).ok();
-    assert!(diff.contains(r#"\"28\""#) && diff.contains(r#"\"35\""#), "{diff}");
+    assert!(diff.contains("\t\"28\"\n") && diff.contains("\t\"35\"\n"), "{diff}");
     let value = server.run("get k --decode").json();
     assert_eq!(value["headers"]["_list"][1], json!(["Content-Length", "35"]));
     assert_eq!(value["response"], json!(["{\"email\":\"zed.longer@example.org\"}\n"]));
@@ -283,4 +285,63 @@ fn a_cached_response_gets_the_length_of_its_new_body() {
     server.script(r#"hset h headers '{"Content-Length":"3"}' body abc"#).ok();
     server.script(r#"edit h --set '/body="longer"'"#).ok();
     assert_eq!(server.run("hget h headers").ok(), r#"{"Content-Length":"6"}"#);
+}
+
+#[test]
+fn a_gzipped_page_is_edited_where_grep_finds_it() {
+    for server in both() {
+        store(&server, "set k --file -", "django-gzip-page.bin");
+        assert_eq!(server.run("grep zed@ --json").json()[0]["at"], "/_container/0");
+        edit(&server, "edit k", "sed -i s/zed@/zoe@/ \"$1\"").ok();
+        assert!(server.run("grep zoe@").ok().contains("/_container/0"));
+
+        server.run(r#"edit k --set '/_container/0="<p>new</p>"'"#).ok();
+        assert_eq!(server.run("get k --deep").json()["_container"][0], "<p>new</p>");
+        let page = server.run("get k --decode").json();
+        let body = BASE64_STANDARD.decode(page["_container"][0]["base64"].as_str().unwrap());
+        let (body, header) = (body.unwrap(), &page["headers"]["_store"]["content-length"][1]);
+        assert!(
+            body.starts_with(b"\x1f\x8b") && *header == json!(body.len().to_string()),
+            "{page}"
+        );
+    }
+}
+
+#[test]
+fn a_field_that_cannot_be_written_is_not_replaced_by_text() {
+    let server = Server::redis();
+    store(&server, "hset h java --file -", "java-object.bin");
+    server.run("hset h count 1").ok();
+    server.run("edit h --set /count=2").ok();
+    server.run("edit h --set /java=2").fails(2, "/java is stored as Java serialization");
+}
+
+#[test]
+fn a_body_in_a_field_of_its_own_corrects_the_header_in_another() {
+    let server = Server::redis();
+    for (field, headers, body) in [
+        ("headers", r#"{"Content-Length":"N"}"#, "abc"),
+        ("headers", r#"a:1:{s:14:"content-length";a:1:{i:0;i:N;}}"#, r#"s:3:"abc";"#),
+        ("Content-Length", "N", "abc"),
+    ] {
+        let old = headers.replace('N', "3");
+        server.script(format!("delete h\nhset h {field} '{old}' body '{body}' tag abc"));
+        server.run(r#"edit h tag --set '="other"'"#).ok();
+        assert_eq!(server.run(&format!("hget h {field}")).ok(), old);
+        assert!(server.run(r#"edit h body --set '="longer"'"#).ok().contains('6'));
+        assert_eq!(server.run(&format!("hget h {field}")).ok(), headers.replace('N', "6"));
+        assert_eq!(server.run("hget h body --decode").json(), "longer");
+    }
+    edit(&server, "edit h body", "client hset h body theirs; echo mine > \"$1\"").exits(1);
+    assert_eq!(server.run("hmget h body Content-Length").ok(), "body\ttheirs\nContent-Length\t6\n");
+}
+
+#[test]
+fn a_pipe_gets_each_changed_line_escaped_once() {
+    let server = Server::redis();
+    server.script(r#"set k '{"a":"<p>\n"}'"#).ok();
+    assert_eq!(
+        server.run(r#"edit k --set '/a="\t"'"#).ok(),
+        "line\tremoved\t2\t\"a\": \"<p>\\n\"\nline\tadded\t2\t\"a\": \"\\t\"\n"
+    );
 }

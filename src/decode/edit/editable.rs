@@ -1,21 +1,23 @@
 //! The text of a value or collection, and the way back from it.
 
+use std::mem::replace;
+
+use serde_json::Value as Json;
+
 use super::content_length::{Resized, update_message};
 use super::indent::indented;
 use super::merge::{Merge, rewrite};
+use super::open::{MAX_SIZE, TOO_LARGE, is_encoded_like, open, refusal};
 use super::{assign, collection, writable};
 use crate::decode::decoded::{Content, Decoded, Structure};
 use crate::decode::decoding::Decoding;
 use crate::decode::encode::{as_utf8, parse_json};
 use crate::decode::error::{Fault, Result};
-use crate::decode::guess::OnDamage;
+use crate::decode::limits::MAX_LAYERS;
+use crate::decode::pointer::push_step;
 use crate::decode::show::json::{compact, compact_within};
 use crate::decode::wrap::wrap;
 use crate::model::{Contents, Value};
-
-/// The most bytes that are edited, after decompression and as JSON.
-const MAX_SIZE: usize = 16_000_000;
-const TOO_LARGE: &str = "it is larger than 16 MB when decoded";
 
 /// A value that can be stored again exactly, with the text that stands for it.
 pub struct Editable {
@@ -50,22 +52,18 @@ impl Editable {
         };
         let (text, form) = match &stored {
             Contents::String(Value { bytes, flags }) => {
-                let decoded = decoding.decode_within(MAX_SIZE, bytes, *flags, OnDamage::Fail);
-                let mut decoded = decoded.map_err(|error| match error.fault.is_limit() {
-                    true => Fault::invalid(format_args!("{TOO_LARGE}, or nested too deeply")),
-                    false => Fault::invalid(format_args!("it is {error}")),
-                })?;
-                writable::check(&mut decoded, decoding.deep)?;
+                let decoded = open(decoding, MAX_SIZE, bytes, *flags).map_err(refusal)?;
+                writable::check(&decoded)?;
                 match &decoded.content {
                     Content::Structure(structure) => (json_of(structure)?, Form::Data(decoded)),
                     Content::Text(text) | Content::String(text) => {
                         (text.clone(), Form::Text(decoded))
                     }
-                    _ => return Err(Fault::invalid("it is binary data")),
+                    _ => return Err(Fault::invalid("it is binary data in no known format")),
                 }
             }
             members => {
-                let structure = collection::to_tree(members, decoding, MAX_SIZE)?;
+                let structure = collection::to_tree(members, decoding)?;
                 (json_of(&structure)?, Form::Collection(structure))
             }
         };
@@ -113,46 +111,69 @@ impl Editable {
         Ok(Assigned { text, warnings })
     }
 
+    /// The text of a hash after the field `name` has been edited by itself, from `field` to `text`.
+    pub fn text_with_field(&self, name: &str, field: &Self, text: &str) -> Result<String> {
+        let mut pointer = String::new();
+        push_step(&mut pointer, name);
+        let json = if field.is_json() { text.into() } else { Json::from(text).to_string() };
+        assign::assign(&self.text, &pointer, &json, &mut Vec::new()).map(|line| indented(&line))
+    }
+
     /// What to store for the edited text, and that text in the layout of [`Self::text`].
     /// A failure changes nothing, so corrected text can be given again.
     pub fn rebuild(&mut self, edited: &[u8]) -> Result<(Contents, String)> {
         let edited = as_utf8(edited)?;
-        let (contents, text) = if let Form::Text(decoded) = &self.form {
-            let text = update_message(&self.text, edited).unwrap_or_else(|| edited.into());
-            (self.string(wrap(&decoded.layers, text.clone().into())?), text)
-        } else {
-            let (mut parsed, mut resized) = (parse_json(edited)?, Resized::default());
-            let asked = compact(&parsed, parsed.root);
-            let mut contents = self.merge(&parsed, &mut resized)?;
-            // The length of a body is known only once it is written.
-            resized.update(&mut parsed.tree, parsed.root)?;
-            let line = compact(&parsed, parsed.root);
-            if line != asked {
-                contents = self.merge(&parsed, &mut resized)?;
+        let stored = &self.stored;
+        let (contents, text) = match &mut self.form {
+            Form::Text(decoded)
+                if !decoded.layers.is_empty() && is_encoded_like(decoded, edited.as_bytes()) =>
+            {
+                (string_like(stored, edited.into()), edited.into())
             }
-            (contents, indented(&line))
-        };
-        // Writing an unchanged value again may give other bytes.
-        Ok((if text == self.text { self.stored.clone() } else { contents }, text))
-    }
-
-    fn merge(&mut self, edited: &Structure, resized: &mut Resized) -> Result<Contents> {
-        match &mut self.form {
-            Form::Text(decoded) | Form::Data(decoded) => {
-                rewrite(decoded, edited, edited.root, "", resized).map(|bytes| self.string(bytes))
+            Form::Text(decoded) => {
+                let text = update_message(&self.text, edited).unwrap_or_else(|| edited.into());
+                (string_like(stored, wrap(&decoded.layers, text.clone().into())?), text)
             }
-            Form::Collection(old) => {
+            Form::Data(decoded) => with_content_lengths(edited, |edited, resized| {
+                Ok(string_like(stored, rewrite(decoded, edited, edited.root, "", resized)?))
+            })?,
+            Form::Collection(old) => with_content_lengths(edited, |edited, resized| {
                 let root = Some(old.root);
                 let mut merge =
                     Merge { old, edited, format: None, pointer: String::new(), resized };
                 let root = merge.value(root, edited.root)?;
-                collection::from_tree(&self.stored, old, root)
-            }
-        }
+                collection::from_tree(stored, old, root)
+            })?,
+        };
+        // Writing an unchanged value again may give other bytes.
+        Ok((if text == self.text { self.stored.clone() } else { contents }, text))
     }
+}
 
-    fn string(&self, bytes: Vec<u8>) -> Contents {
-        let flags = if let Contents::String(value) = &self.stored { value.flags } else { None };
-        Contents::String(Value { bytes, flags })
+/// What `merge` makes of the edited JSON once its `Content-Length`s are right, and that JSON.
+fn with_content_lengths(
+    edited: &str,
+    mut merge: impl FnMut(&Structure, &mut Resized) -> Result<Contents>,
+) -> Result<(Contents, String)> {
+    let (asked, mut resized) = (parse_json(edited)?, Resized::default());
+    let mut line = compact(&asked, asked.root);
+    let mut contents = merge(&asked, &mut resized)?;
+    // The length of a body is known only once it is written, and it may hold a response itself.
+    for _ in 0..=MAX_LAYERS {
+        let mut corrected = parse_json(edited)?;
+        resized.update(&mut corrected.tree, corrected.root)?;
+        if replace(&mut line, compact(&corrected, corrected.root)) == line {
+            break;
+        }
+        contents = merge(&corrected, &mut resized).map_err(|reason| {
+            Fault::invalid(format_args!("the Content-Length must change too, but {reason}"))
+        })?;
     }
+    Ok((contents, indented(&line)))
+}
+
+/// A string with the flags of `old`.
+fn string_like(old: &Contents, bytes: Vec<u8>) -> Contents {
+    let flags = if let Contents::String(value) = old { value.flags } else { None };
+    Contents::String(Value { bytes, flags })
 }

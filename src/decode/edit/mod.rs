@@ -10,7 +10,9 @@ mod content_length;
 mod editable;
 mod indent;
 mod merge;
+mod open;
 mod python;
 mod writable;
 
+pub use content_length::is_body_name;
 pub use editable::{Assigned, Editable};

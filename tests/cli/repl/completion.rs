@@ -43,6 +43,9 @@ fn subcommands_keywords_options_files_and_profiles_complete() {
         ("keys --type z", "keys --type zset "),
         ("transfer @s", "transfer @staging "),
         ("import my", "import \"my value.txt\" "),
+        ("diff my", "diff \"my value.txt\" "),
+        ("diff @s", "diff @staging "),
+        ("transfer my", "transfer my"),
         ("format c", "format csv "),
         ("info repl", "info replication "),
         ("config get maxmemory-po", "config get maxmemory-policy "),
@@ -128,6 +131,20 @@ fn a_memcached_dump_is_reused() {
     server.run("set page:unseen v").ok();
     repl.run("set page:3 v");
     assert_eq!(repl.listed("get page:"), "page:1 page:2 page:3");
+}
+
+#[test]
+fn many_names_of_one_prefix_are_listed_by_example() {
+    let (server, prefix) = (Server::memcached(), ":1:django.contrib.sessions.cache");
+    let mut rng = fastrand::Rng::with_seed(4);
+    let mut token = || (0..32).map(|_| rng.digit(36)).collect::<String>();
+    server
+        .script((0..200).map(|_| format!("set {prefix}{} v\n", token())).collect::<String>())
+        .ok();
+    let mut repl = Repl::start(server.cachectl());
+    assert_eq!(repl.completed("inspect :1:dj"), format!("inspect {prefix}"));
+    let listed = repl.listed(&format!("inspect {prefix}"));
+    assert!(listed.matches(prefix).count() == 10 && listed.contains("(190 more)"), "{listed}");
 }
 
 #[test]
