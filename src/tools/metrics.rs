@@ -57,7 +57,7 @@ fn up(is_up: bool) -> Metric {
 }
 
 fn of_node(node: &NodeStatus, checkup: &Checkup) -> Vec<Metric> {
-    let mut metrics = vec![up(node.latency.is_some())];
+    let mut metrics = vec![up(node.latency().is_some())];
     metrics.extend([Severity::Warning, Severity::Critical].map(|severity| {
         let found = checkup
             .findings_of(&node.member.address)
@@ -68,7 +68,7 @@ fn of_node(node: &NodeStatus, checkup: &Checkup) -> Vec<Metric> {
     let mut add = |name, help, value: Option<f64>| {
         metrics.extend(value.map(|value| Metric::new(name, help, value)))
     };
-    let latency = node.latency.map(|time| time.as_secs_f64());
+    let latency = node.latency().map(|time| time.as_secs_f64());
     add("latency_seconds", "The time of a round trip.", latency);
     let lag = node.replication.as_ref().and_then(|link| Some(link.lag_bytes? as f64));
     add("replication_lag_bytes", "Writes of its primary that a replica has not applied.", lag);

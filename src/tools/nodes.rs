@@ -106,7 +106,7 @@ fn row(node: &NodeStatus, checkup: &Checkup, target: &Target) -> [Reply; 12] {
         Reply::text(node.member.address.to_string()),
         Reply::text(role.into_str()),
         Reply::text(state),
-        node.latency.map_or(Reply::Nil, cells::millis),
+        node.latency().map_or(Reply::Nil, cells::millis),
         health.map_or(Reply::Nil, |health| count(health.items)),
         if node.member.has_slots() { count(node.member.slot_count()) } else { Reply::Nil },
         node.weight(target).map_or(Reply::Nil, count),

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{Finding, Sampled, Unchecked};
+use crate::backend::transport::round_trips::RoundTrips;
 use crate::backend::{Health, Member, Metric, Settings};
 use crate::model::{Error, ErrorKind, Result, ServerError};
 use crate::target::{Address, Servers, Target};
@@ -10,8 +11,8 @@ use crate::target::{Address, Servers, Target};
 pub struct NodeStatus {
     pub member: Member,
     pub state: NodeState,
-    /// The shortest round trip. `None` if it does not answer.
-    pub latency: Option<Duration>,
+    /// `None` if it does not answer.
+    pub(super) round_trips: Option<RoundTrips>,
     pub replication: Option<Replication>,
     /// What the store measures beyond `Health`, under `Scope::Metrics`.
     pub metrics: Vec<Metric>,
@@ -50,11 +51,11 @@ impl NodeStatus {
     pub(in crate::backend) fn new(
         member: Member,
         state: NodeState,
-        latency: Option<Duration>,
+        round_trips: Option<RoundTrips>,
     ) -> Self {
         Self {
             member,
-            latency: latency.filter(|_| !matches!(state, NodeState::Down(_))),
+            round_trips: round_trips.filter(|_| !matches!(state, NodeState::Down(_))),
             state,
             replication: None,
             metrics: Vec::new(),
@@ -76,6 +77,11 @@ impl NodeStatus {
     ) -> Option<T> {
         let unchecked = |reason| Unchecked { check, node: self.member.address.clone(), reason };
         answer.map_err(|reason| self.unchecked.push(unchecked(reason))).ok()
+    }
+
+    /// `None` if it does not answer.
+    pub fn latency(&self) -> Option<Duration> {
+        self.round_trips.map(RoundTrips::latency)
     }
 
     pub fn samples(&self) -> Option<&Sampled<Health>> {

@@ -1,8 +1,10 @@
 //! The rules that hold for every store.
 
+use std::time::Duration;
+
 use super::{Finding, NodeState, NodeStatus, Sampled, Severity};
 use crate::backend::{Agreement, Difference, Eviction, Health, Role, differences};
-use crate::syntax::{format_count, format_size};
+use crate::syntax::{format_count, format_duration, format_size};
 use crate::target::Target;
 
 const NEARLY_FULL: f64 = 0.9;
@@ -12,12 +14,17 @@ const FEW_COMMANDS_PER_CONNECTION: u64 = 5;
 /// Small nodes differ by more than any ratio, so a smaller excess is ignored.
 const NOTABLE_SKEW: f64 = 10e6;
 const SKEW_RATIO: f64 = 2.0;
+/// A lost packet can delay an answer by less.
+const HARMFUL_STALL: Duration = Duration::from_secs(1);
 
 pub fn apply(nodes: &[NodeStatus], target: &Target) -> Vec<Finding> {
     let each = nodes.iter().flat_map(|node| {
         let rules = [evicting, memory_limit, no_eviction, connection_limit, connection_churn];
         let found = rules.into_iter().filter_map(|rule| rule(node.samples()?));
-        found.chain(node_down(node)).map(|finding| finding.at(&node.member.address))
+        found
+            .chain(node_down(node))
+            .chain(stalled(node))
+            .map(|finding| finding.at(&node.member.address))
     });
     each.chain(memory_skew(nodes, target)).chain(config_drift(nodes)).collect()
 }
@@ -31,6 +38,16 @@ fn node_down(node: &NodeStatus) -> Option<Finding> {
         Role::Sentinel => (Severity::Warning, "sentinel does not answer"),
     };
     Some(Finding::new(severity, "node_down", format!("This {what}: {error}.")))
+}
+
+fn stalled(node: &NodeStatus) -> Option<Finding> {
+    let round_trips = node.round_trips?;
+    let severity = Severity::warning_if(round_trips.stall()? >= HARMFUL_STALL);
+    let message = format!(
+        "cachectl waited {} for an answer. The server was paused or held up by a command, or its host or the network stalled.",
+        format_duration(round_trips.longest)
+    );
+    Some(Finding::new(severity, "stalled", message))
 }
 
 fn evicting(samples: &Sampled<Health>) -> Option<Finding> {

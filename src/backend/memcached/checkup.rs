@@ -39,17 +39,18 @@ pub fn run(members: Vec<Member>, target: &Target, scope: Scope) -> Result<Checku
 }
 
 fn examine(member: Member, target: &Target, scope: Scope, window: Option<&Window>) -> NodeStatus {
-    let (mut server, mut latency) = (Server::new(target.at(member.address.clone())), None);
-    let (stats, settings) = match sample(&mut server, window, &mut latency) {
+    let mut server = Server::new(target.at(member.address.clone()));
+    let (answers, round_trips) = (sample(&mut server, window), server.link.round_trips);
+    let (stats, settings) = match answers {
         Ok(answers) => answers,
-        Err(error) => return NodeStatus::new(member, error.into(), latency),
+        Err(error) => return NodeStatus::new(member, error.into(), round_trips),
     };
     let eviction = match settings.as_ref().map(|settings| settings.text("evictions")) {
         Ok(Some("off")) => Eviction::Never("memcached runs with -M"),
         _ => Eviction::Possible,
     };
     let health = stats.map(|stats| Health { eviction, ..statistics::health(stats) });
-    let mut node = NodeStatus::new(member, NodeState::Measured(health.into()), latency);
+    let mut node = NodeStatus::new(member, NodeState::Measured(health.into()), round_trips);
     node.settings = node.needs("config_drift, no_eviction", settings).map(statistics::settings);
     node.add(writes_refused(&stats, eviction).into_iter().chain(errors(&stats)));
     node.add(starved_slabs(&stats));
@@ -63,34 +64,26 @@ fn examine(member: Member, target: &Target, scope: Scope, window: Option<&Window
 fn sample(
     server: &mut Server,
     window: Option<&Window>,
-    latency: &mut Option<Duration>,
 ) -> Result<(Sampled<RawStats>, Result<RawStats>)> {
-    let first = read(server, latency).map(|(stats, settings)| (Sampled::new(stats), settings));
+    let first = read(server).map(|(stats, settings)| (Sampled::new(stats), settings));
     let end = window.map(Window::start);
     if server.link.is_proxy() {
+        // Only to time a round trip.
         server.link.reset();
-        let (connected, start) = (server.connect(), Instant::now());
-        *latency =
-            connected.and_then(|()| server.call(Request::Ping)).ok().map(|_| start.elapsed());
+        let _ = server.call(Request::Ping);
     }
     let (Some(end), Ok(_)) = (end, &first) else { return first };
     interrupt::sleep(end.saturating_duration_since(Instant::now()))?;
-    let (stats, settings) = read(server, latency)?;
+    let (stats, settings) = read(server)?;
     Ok((first?.0.followed_by(stats), settings))
 }
 
 /// In one round trip: `stats` with the slabs and items where the server has them, and the settings.
-fn read(
-    server: &mut Server,
-    latency: &mut Option<Duration>,
-) -> Result<(RawStats, Result<RawStats>)> {
+fn read(server: &mut Server) -> Result<(RawStats, Result<RawStats>)> {
     let commands = ["stats", "stats slabs", "stats items", "stats settings"];
     commands.into_iter().try_for_each(|command| server.transmit_line(command).map(drop))?;
-    let start = Instant::now();
-    let general = server.link.read(false, read_stats)?;
-    *latency = Some(start.elapsed().min(latency.unwrap_or(Duration::MAX)));
     let mut next = || server.link.read(false, read_stats);
-    let parts = [general?, next()?.unwrap_or_default(), next()?.unwrap_or_default()];
+    let parts = [next()??, next()?.unwrap_or_default(), next()?.unwrap_or_default()];
     Ok((parts.iter().flat_map(RawStats::iter).collect(), next()?))
 }
 

@@ -88,6 +88,11 @@ pub fn says_it_is_member(server: &mut Server, hello: Result<Reply>) -> Result<bo
 }
 
 pub fn members(server: &mut Server) -> Result<Vec<Member>> {
+    members_and_own_address(server).map(|(members, _)| members)
+}
+
+/// The members, and the address under which `server` itself is among them.
+pub fn members_and_own_address(server: &mut Server) -> Result<(Vec<Member>, Option<Address>)> {
     server.link.ensure_idle()?;
     let [listing, slots] = server
         .call_all(["NODES", "SLOTS"].map(|name| Some(Request::query(words!["CLUSTER", name]))));
@@ -112,11 +117,13 @@ pub fn members(server: &mut Server) -> Result<Vec<Member>> {
     let unreadable =
         || Error::incomplete("this is a cluster, and its list of nodes cannot be read");
     let mut members = members.filter(has_primary).ok_or_else(unreadable)?;
+    let own = lines.iter().zip(&members).find(|(line, _)| line.has_flag("myself"));
+    let own = own.map(|(_, member)| member.address.clone());
     members.sort_by_key(|member| {
         (member.role, member.slots.first().map(|slots| *slots.start()), member.address.clone())
     });
     check_distinct(&members, &server.link.target.route)?;
-    Ok(members)
+    Ok((members, own))
 }
 
 /// Two primaries at one address would have one of them read twice, and the other never.

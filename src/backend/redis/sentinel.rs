@@ -86,7 +86,7 @@ fn ask_in_turn<A: Send + 'static, T>(
 pub struct Sentinel {
     address: Address,
     service: String,
-    link: Link,
+    pub link: Link,
     /// The servers' login, for a sentinel that requires one and was given none of its own.
     unused_login: Option<Login>,
 }

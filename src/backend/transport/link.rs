@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::diagnosis;
 use super::protocol::Protocol;
+use super::round_trips::RoundTrips;
 use crate::model::record::Timestamp;
 use crate::model::{Effect, Error, ErrorKind, Reply, Request, Result, ServerError};
 use crate::net::{Connection, Fault, ssh};
@@ -27,6 +28,10 @@ pub struct Link {
     /// When the last awaited reply came; `None` while some are awaited.
     idle_since: Option<Instant>,
     awaited: usize,
+    /// When the idle link was given a request, until the first reply.
+    asked_at: Option<Instant>,
+    /// Of all its connections, logins included. `None` until a reply has come.
+    pub round_trips: Option<RoundTrips>,
     is_proxy: bool,
     /// How often it has connected. After each time the server may be a new process.
     pub connects: u64,
@@ -51,6 +56,8 @@ impl Link {
             state: LinkState::Closed,
             idle_since: None,
             awaited: 0,
+            asked_at: None,
+            round_trips: None,
             is_proxy: false,
             connects: 0,
             skip: None,
@@ -123,6 +130,9 @@ impl Link {
     pub fn expecting(&mut self, replies: usize) -> Result<&mut Connection> {
         match &mut self.state {
             LinkState::Open(connection) => {
+                if self.awaited == 0 {
+                    self.asked_at = Some(Instant::now());
+                }
                 self.awaited += replies;
                 self.idle_since = None;
                 Ok(connection)
@@ -170,6 +180,9 @@ impl Link {
         let skipped = self.skip.take().map_or(Ok(()), |skip| skip(connection));
         match skipped.and_then(|()| read(connection)) {
             Ok(reply) => {
+                if let Some(asked_at) = self.asked_at.take() {
+                    self.round_trips = Some(RoundTrips::with(self.round_trips, asked_at.elapsed()));
+                }
                 self.awaited = self.awaited.saturating_sub(1);
                 self.idle_since = (self.awaited == 0).then(Instant::now);
                 Ok(reply)

@@ -4,4 +4,5 @@ mod diagnosis;
 pub mod link;
 pub mod merged_scan;
 pub mod protocol;
+pub mod round_trips;
 pub mod split;

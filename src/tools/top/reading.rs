@@ -55,7 +55,7 @@ impl Reading {
             nodes.clone().filter_map(|node| node.samples().map(Ok).or(node.error().map(Err)));
         let mut reading = Self::sum(known);
         if let Ok(health) = &mut reading.health {
-            health.latency = nodes.filter_map(|node| node.latency).max().unwrap_or_default();
+            health.latency = nodes.filter_map(|node| node.latency()).max().unwrap_or_default();
         }
         reading
     }

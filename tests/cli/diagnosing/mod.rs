@@ -6,6 +6,7 @@ mod every_node;
 mod memcached;
 mod redis;
 mod replicas;
+mod stalls;
 mod tools;
 
 use std::io::Write;

@@ -5,6 +5,7 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread;
+use std::time::Duration;
 
 use super::{Cachectl, Server, cachectl};
 
@@ -16,6 +17,8 @@ pub enum Mischief {
     CutRepliesAfter(usize),
     StallRepliesAfter(usize),
     GarbleRepliesAfter(usize),
+    /// Each round trip takes this much longer, as on a far link.
+    Delay(Duration),
 }
 
 pub struct Proxy {
@@ -56,7 +59,7 @@ impl Proxy {
 
 fn relay(client: TcpStream, server: TcpStream, mischief: Mischief, round_trips: Arc<AtomicUsize>) {
     let (request_limit, reply_limit) = match mischief {
-        Mischief::None => (usize::MAX, usize::MAX),
+        Mischief::None | Mischief::Delay(_) => (usize::MAX, usize::MAX),
         Mischief::CutRequestsAfter(bytes) => (bytes, usize::MAX),
         Mischief::CutRepliesAfter(bytes)
         | Mischief::StallRepliesAfter(bytes)
@@ -68,6 +71,9 @@ fn relay(client: TcpStream, server: TcpStream, mischief: Mischief, round_trips: 
     thread::spawn(move || {
         pass(&from, &to, request_limit, || {
             round_trips.fetch_add(clients_turn.swap(0, SeqCst), SeqCst);
+            if let Mischief::Delay(delay) = mischief {
+                thread::sleep(delay);
+            }
         });
         let _ = to.shutdown(Shutdown::Write);
     });

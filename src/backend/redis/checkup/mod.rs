@@ -59,7 +59,7 @@ fn examine(mut probe: Probe, scope: Scope, window: Option<&Window>) -> (NodeStat
             });
             let state =
                 if probe.is_known_to_run { NodeState::Unknown(error) } else { error.into() };
-            let mut node = NodeStatus::new(probe.member, state, probe.latency);
+            let mut node = NodeStatus::new(probe.member, state, probe.server.link.round_trips);
             node.add(busy);
             return (node, (None, None));
         }
@@ -69,7 +69,8 @@ fn examine(mut probe: Probe, scope: Scope, window: Option<&Window>) -> (NodeStat
     health.before.iter_mut().for_each(|before| {
         before.operations = before.operations.saturating_add(answers.own_commands)
     });
-    let mut node = NodeStatus::new(probe.member, NodeState::Measured(health.into()), probe.latency);
+    let state = NodeState::Measured(health.into());
+    let mut node = NodeStatus::new(probe.member, state, probe.server.link.round_trips);
     let config = node.needs("config_drift, writes_refused", answers.state.config);
     node.add(server::check(&info, config.as_ref(), answers.refuses_ping));
     node.settings = config.map(config::settings);

@@ -9,7 +9,7 @@ use crate::backend::checkup::{Sampled, Scope, Window};
 use crate::backend::redis::node::{needs, parse_info};
 use crate::backend::redis::{Server, activity, cluster, config, info, sentinel};
 use crate::backend::{ClientInfo, Member, RawStats, Role};
-use crate::model::{Error, ErrorKind, Reply, Request, Result, ServerError};
+use crate::model::{ErrorKind, Reply, Request, Result, ServerError};
 use crate::net::interrupt;
 use crate::target::{Address, Servers, Target};
 use crate::words;
@@ -25,8 +25,6 @@ pub struct Probe {
     pub server: Server,
     /// Its primary has just listed it as connected.
     pub is_known_to_run: bool,
-    /// The shortest round trip so far.
-    pub latency: Option<Duration>,
     /// The first sample, where finding the servers has taken it already.
     first: Option<Result<Sampled<RawStats>>>,
     /// INFO commandstats at the first sample, or nil.
@@ -68,12 +66,13 @@ pub fn discover(target: &Target, scope: Scope) -> Result<Vec<Probe>> {
     let (hello, first) = seed.greet();
     let has_hello = hello.is_ok();
     if cluster::says_it_is_member(&mut seed.server, hello)? {
-        let mut probes: Vec<_> =
-            cluster::members(&mut seed.server)?.into_iter().map(open).collect();
-        if let Some(same) =
-            probes.iter_mut().find(|probe| probe.member.address == seed.member.address)
-        {
-            same.server = seed.server;
+        let (members, own) = cluster::members_and_own_address(&mut seed.server)?;
+        let mut probes: Vec<_> = members.into_iter().map(open).collect();
+        match probes.iter_mut().find(|probe| Some(&probe.member.address) == own.as_ref()) {
+            Some(same) if same.member.address == seed.member.address => same.server = seed.server,
+            // Under the address that it announces, it must still answer for a stall.
+            Some(same) => same.server.link.round_trips = seed.server.link.round_trips,
+            None => {}
         }
         return Ok(probes);
     }
@@ -114,7 +113,6 @@ impl Probe {
             member,
             server,
             is_known_to_run: false,
-            latency: None,
             first: None,
             first_commands: Reply::Nil,
             scope,
@@ -127,7 +125,7 @@ impl Probe {
         if self.server.link.is_proxy() {
             // Only to time a round trip.
             self.server.link.reset();
-            let _ = self.call_all([Some(Request::Ping)]);
+            let _ = self.server.call(&Request::Ping);
         }
         let (mut info, mut state, mut own_commands) = (first?, None, 0);
         let mut state_requests = Some(state_requests(&info.now));
@@ -143,21 +141,27 @@ impl Probe {
             }
             interrupt::sleep(end.saturating_duration_since(Instant::now()))?;
         }
-        // INFO is first, so that it does not count the errors of the others.
+        // INFO is first, so that it does not count the errors of the others. The first reply is
+        // timed, so it must be a small one.
         let sent = self.server.send_all([
             window.map(|_| Request::query(words!["INFO"])),
+            Some(Request::Ping),
             Some(activity::get_slow_log()),
             Some(Request::query(words!["LATENCY", "LATEST"])),
             (self.scope != Scope::Now).then(command_stats),
-            Some(Request::Ping),
         ]);
         let state_sent = self.server.send_all(state_requests.unwrap_or_default());
-        let [last, slow_log, latency_events, commands, ping] = self.receive_timed(sent);
+        let [last, ping, slow_log, latency_events, commands] =
+            sent.map(|sent| self.server.receive_sent(sent));
         let state = state.unwrap_or_else(|| self.receive_state(state_sent));
-        let refuses_ping = match ping {
-            Err(error) if error.kind() != ErrorKind::Server => return Err(error),
-            ping => ping.is_err_and(|error| error.is(ServerError::Unavailable)),
-        };
+        let errors =
+            [&ping, &slow_log, &latency_events, &commands].map(|reply| reply.as_ref().err());
+        if let Some(lost) =
+            errors.into_iter().flatten().find(|error| error.kind() != ErrorKind::Server)
+        {
+            return Err(lost.clone());
+        }
+        let refuses_ping = ping.is_err_and(|error| error.is(ServerError::Unavailable));
         let mut commands = Sampled::new(parse_info(&commands.unwrap_or_default()));
         if window.is_some() {
             commands.before = self.first_commands.as_bytes().map(RawStats::of_lines);
@@ -183,7 +187,7 @@ impl Probe {
     /// The reply to HELLO, and a first sample.
     fn greet(&mut self) -> (Result<Reply>, Result<Sampled<RawStats>>) {
         // INFO is last, so that the others are not within the window.
-        let [hello, commands, info] = self.call_all([
+        let [hello, commands, info] = self.server.call_all([
             Some(activity::name_connection()),
             matches!(self.scope, Scope::Window(_)).then(command_stats),
             Some(Request::query(words!["INFO"])),
@@ -195,25 +199,6 @@ impl Probe {
             _ => info.map_err(|error| needs(error, "info")),
         };
         (hello, info.map(|info| Sampled::new(parse_info(&info))))
-    }
-
-    fn call_all<const N: usize>(&mut self, requests: [Option<Request>; N]) -> [Result<Reply>; N] {
-        let sent = self.server.send_all(requests);
-        self.receive_timed(sent)
-    }
-
-    /// Requests leave when the first reply is awaited, so this times their round trip.
-    fn receive_timed<const N: usize>(
-        &mut self,
-        sent: [Option<Result<Request>>; N],
-    ) -> [Result<Reply>; N] {
-        let start = Instant::now();
-        let replies = sent.map(|sent| self.server.receive_sent(sent));
-        let is_lost = |error: &Error| error.kind() != ErrorKind::Server;
-        if !replies.iter().any(|reply| reply.as_ref().is_err_and(is_lost)) {
-            self.latency = Some(start.elapsed().min(self.latency.unwrap_or(Duration::MAX)));
-        }
-        replies
     }
 }
 

@@ -1,7 +1,5 @@
 //! The rules about sentinels.
 
-use std::time::Instant;
-
 use crate::backend::checkup::Severity::{Critical, Warning};
 use crate::backend::checkup::{Finding, NodeState, NodeStatus};
 use crate::backend::redis::sentinel::{GET_PRIMARY, Sentinel};
@@ -12,18 +10,18 @@ use crate::target::Target;
 /// `members` are those that the first sentinel to answer has listed.
 pub fn examine(member: Member, service: &str, target: &Target, members: &[Member]) -> NodeStatus {
     let mut sentinel = Sentinel::new(&member.address, service, target);
-    let (connected, start) = (sentinel.connect(), Instant::now());
-    let (named, quorum) = match connected.and_then(|()| sentinel.ask([GET_PRIMARY, "CKQUORUM"])) {
-        Ok([_, Err(error)]) if error.kind() != ErrorKind::Server => {
-            return NodeStatus::new(member, error.into(), None);
-        }
-        Ok([named, quorum]) => (sentinel.primary_in(named), quorum),
-        Err(error) if error.is(ServerError::LoginRequired) => {
-            return NodeStatus::new(member, NodeState::Unknown(error), None);
-        }
-        Err(error) => return NodeStatus::new(member, error.into(), None),
-    };
-    let mut node = NodeStatus::new(member, NodeState::Up, Some(start.elapsed()));
+    let (named, quorum) =
+        match sentinel.connect().and_then(|()| sentinel.ask([GET_PRIMARY, "CKQUORUM"])) {
+            Ok([_, Err(error)]) if error.kind() != ErrorKind::Server => {
+                return NodeStatus::new(member, error.into(), None);
+            }
+            Ok([named, quorum]) => (sentinel.primary_in(named), quorum),
+            Err(error) if error.is(ServerError::LoginRequired) => {
+                return NodeStatus::new(member, NodeState::Unknown(error), None);
+            }
+            Err(error) => return NodeStatus::new(member, error.into(), None),
+        };
+    let mut node = NodeStatus::new(member, NodeState::Up, sentinel.link.round_trips);
     match quorum {
         Err(error) if error.is(ServerError::NoQuorum) => {
             let message = format!("This sentinel cannot start a failover: {error}");
