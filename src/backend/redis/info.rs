@@ -37,6 +37,12 @@ fn software(info: &RawStats) -> String {
     names.into_iter().find_map(named).unwrap_or_else(|| "Redis".into())
 }
 
+/// The major and minor number in a field such as `redis_version`.
+pub fn version(info: &RawStats, name: &str) -> Option<(u32, u32)> {
+    let mut numbers = info.text(name)?.split('.').map(|number| number.parse().ok());
+    numbers.next()?.zip(numbers.next()?)
+}
+
 pub fn eviction(info: &RawStats) -> Eviction {
     let expiring = families(info, "db").filter_map(|(_, parts)| parts.get::<u64>("expires"));
     match info.text("maxmemory_policy").unwrap_or_default() {

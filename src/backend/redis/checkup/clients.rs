@@ -8,6 +8,7 @@ use itertools::Itertools;
 use crate::backend::checkup::{Finding, Severity};
 use crate::backend::redis::activity::IN_SCRIPT;
 use crate::backend::redis::describe::amount;
+use crate::backend::redis::info::version;
 use crate::backend::{ClientInfo, ClientState, OWN_NAME, RawStats, SlowEntry};
 use crate::model::Reply;
 use crate::syntax::{format_count, format_duration, format_size, quote_if_needed};
@@ -78,14 +79,14 @@ pub fn check_delays(info: &RawStats, log: &[SlowEntry], latency_events: &Reply) 
     let events = latency_events.items().unwrap_or_default();
     let spikes = events.iter().filter_map(|event| latency_spike(event, now));
     let mut log: Vec<_> = log.iter().collect();
-    if info.text("valkey_version").is_some_and(|version| version.starts_with("9.")) {
+    if version(info, "valkey_version") >= Some((9, 0)) {
         drop_commands_of_scripts(&mut log);
     }
     slow_commands(&log, now).into_iter().chain(spikes).collect()
 }
 
-/// Valkey 9 logs a script's commands as its caller's, just before the script, whose time includes
-/// theirs. The log starts with its newest entry.
+/// From version 9, Valkey logs a script's commands as its caller's, just before the script, whose
+/// time includes theirs. The log starts with its newest entry.
 fn drop_commands_of_scripts(log: &mut Vec<&SlowEntry>) {
     let mut open_script: Option<(&SlowEntry, Duration)> = None;
     log.retain(|&entry| {

@@ -27,8 +27,8 @@ pub struct Probe {
     pub is_known_to_run: bool,
     /// The first sample, where finding the servers has taken it already.
     first: Option<Result<Sampled<RawStats>>>,
-    /// INFO commandstats at the first sample, or nil.
-    first_commands: Reply,
+    /// INFO commandstats at the first sample, if it was asked for and given.
+    first_commands: Option<RawStats>,
     scope: Scope,
 }
 
@@ -109,14 +109,7 @@ fn seen_from_here(address: Address, asked: &Address) -> Address {
 impl Probe {
     fn new(member: Member, target: &Target, scope: Scope) -> Self {
         let server = Server::new(target.at(member.address.clone()));
-        Self {
-            member,
-            server,
-            is_known_to_run: false,
-            first: None,
-            first_commands: Reply::Nil,
-            scope,
-        }
+        Self { member, server, is_known_to_run: false, first: None, first_commands: None, scope }
     }
 
     pub fn ask(&mut self, window: Option<&Window>) -> Result<Answers> {
@@ -164,7 +157,7 @@ impl Probe {
         let refuses_ping = ping.is_err_and(|error| error.is(ServerError::Unavailable));
         let mut commands = Sampled::new(parse_info(&commands.unwrap_or_default()));
         if window.is_some() {
-            commands.before = self.first_commands.as_bytes().map(RawStats::of_lines);
+            commands.before = self.first_commands.take();
             info = info.followed_by(parse_info(&last?));
         }
         Ok(Answers { info, own_commands, state, slow_log, latency_events, commands, refuses_ping })
@@ -192,7 +185,8 @@ impl Probe {
             matches!(self.scope, Scope::Window(_)).then(command_stats),
             Some(Request::query(words!["INFO"])),
         ]);
-        self.first_commands = commands.unwrap_or_default();
+        self.first_commands =
+            commands.ok().as_ref().and_then(Reply::as_bytes).map(RawStats::of_lines);
         let info = match &hello {
             // A server that turns the connection away says why only once.
             Err(error) if error.kind() != ErrorKind::Server => Err(error.clone()),
