@@ -109,24 +109,78 @@ fn paused_writes_are_critical() {
     finding(&doctor(&server), "writes_paused", "critical", "such as web are waiting");
 
     // A pause that ends within the window is no finding.
+    assert_no_warning(&doctor_during(&server, "2s", || server.raw("client unpause\r\n")));
+}
+
+/// The report of a `doctor` in whose window `act` runs.
+fn doctor_during<T>(server: &Server, window: &str, act: impl FnOnce() -> T) -> Value {
     server.raw("config resetstat\r\n");
-    let running = server.cachectl().line(PATIENT).line("doctor --for 2s --json").spawn();
-    wait_for_answer(&server, "info commandstats", "cmdstat_client");
-    server.raw("client unpause\r\n");
-    assert_no_warning(&running.finish().json());
+    let running = server.cachectl().line(PATIENT).line("doctor --json --for").arg(window).spawn();
+    wait_for_answer(server, "info commandstats", "cmdstat_hello");
+    let _held = act();
+    parsed(&running.finish())
 }
 
 #[test]
-fn the_fix_ends_a_pause_among_many_clients() {
+fn a_pause_that_begins_within_the_window_is_critical() {
+    for window in ["2s", "3s"] {
+        let server = Server::redis();
+        let report = doctor_during(&server, window, || {
+            server.raw("set k v\r\nclient pause 600000 write\r\n");
+            connection(&server, "set k w\r\n")
+        });
+        finding(&report, "writes_paused", "critical", "are waiting");
+    }
+}
+
+#[test]
+fn the_pause_of_a_failover_is_critical_only_if_it_lasts() {
+    let (primary, replica) =
+        (Server::redis_with(&["--repl-diskless-sync-delay", "0"]), Server::redis());
+    replica.raw(format!("replicaof 127.0.0.1 {}\r\n", primary.port));
+    wait_for_answer(&primary, "info replication", "state=online");
+    // The failover waits for the replica to apply this write.
+    replica.signal(rustix::process::Signal::STOP);
+    primary.raw("set k v\r\n");
+    let doctor = || primary.cachectl().line(PATIENT).arg("--node").arg(primary.address());
+    let running = doctor().line("doctor --for 3s --json").spawn();
+    wait_for_answer(&primary, "info commandstats", "cmdstat_hello");
+    let _writer = connection(&primary, "failover\r\nset k w\r\n");
+    finding(&parsed(&running.finish()), "writes_paused", "info", "failover");
+    let report = parsed(&doctor().line("doctor --for 1ms --json").run());
+    finding(&report, "writes_paused", "critical", "failover");
+}
+
+#[test]
+fn a_pause_among_many_clients_is_never_ok_and_the_fix_ends_it() {
     let server = Server::redis();
-    let has_hint = server.raw("info clients\r\n").contains("total_blocking_keys");
-    let _idle =
-        Vec::from_iter((0..if has_hint { 501 } else { 0 }).map(|_| connection(&server, "")));
-    server.raw("client pause 600000 write\r\n");
-    let _writer = connection(&server, "multi\r\nincr k\r\nexec\r\n");
+    let _idle = [(); 501].map(|()| connection(&server, ""));
+    wait_for_answer(&server, "info clients", "connected_clients:502");
+    let worker = connection(&server, "blpop jobs 0\r\n");
     wait_for_answer(&server, "info clients", "blocked_clients:1");
+    assert_no_warning(&doctor(&server));
+    drop(worker);
+    wait_for_answer(&server, "info clients", "blocked_clients:0");
+
+    // Nothing in the first sample calls for a list of the clients.
+    let report = doctor_during(&server, "2s", || {
+        connection(&server, "client pause 600000 write\r\nset k v\r\n")
+    });
+    if server.raw("info clients\r\n").contains("paused_actions") {
+        finding(&report, "writes_paused", "critical", "CLIENT PAUSE");
+    } else {
+        assert_eq!(report["status"], "incomplete", "{report:#}");
+        assert_eq!(report["unchecked"][0]["check"], "writes_paused");
+    }
+    server.raw("client unpause\r\n");
+
+    let _worker = connection(&server, "blpop jobs 0\r\n");
+    wait_for_answer(&server, "info clients", "blocked_clients:1");
+    server.raw("client pause 600000 write\r\n");
+    let _writer = connection(&server, "multi\r\nincr n\r\nexec\r\n");
+    wait_for_answer(&server, "info clients", "blocked_clients:2");
     apply_fix(&server, finding(&doctor(&server), "writes_paused", "critical", "CLIENT PAUSE"));
-    wait_for_answer(&server, "exists k", ":1");
+    wait_for_answer(&server, "exists n", ":1");
 }
 
 #[test]

@@ -18,7 +18,9 @@ const LARGE_BUFFER: u64 = 8 << 20;
 const LARGE_REPLICATION_BUFFER: u64 = 64 << 20;
 /// CLIENT LIST stops the server for about a millisecond for this many.
 const FEW_CLIENTS: u64 = 500;
-pub const MOST_NAMED: usize = 3;
+/// Up to this many are listed on a weak suspicion.
+const MANY_CLIENTS: u64 = 2000;
+const MOST_NAMED: usize = 3;
 /// How far back the slow log and the latency monitor are read.
 const RECENT: Duration = Duration::from_secs(300);
 /// A slow log can be set to take every command.
@@ -29,10 +31,20 @@ const HARMFUL_TOTAL_DELAY: Duration = Duration::from_secs(3);
 pub fn is_worth_listing(info: &RawStats) -> bool {
     let [output, input] = ["client_recent_max_output_buffer", "client_recent_max_input_buffer"];
     let largest = info.count(output).max(info.count(input));
-    // Clients that wait for no key and no timeout are a sign of paused writes.
-    let may_be_paused = info.get("total_blocking_keys") == Some(0u64)
-        && info.count("blocked_clients") > info.count("clients_in_timeout_table");
-    info.count("connected_clients") <= FEW_CLIENTS || largest >= LARGE_BUFFER || may_be_paused
+    let (clients, waiting) = (info.count("connected_clients"), waiting_for_ever(info));
+    let waits_for_no_key = info.get("total_blocking_keys") == Some(0u64);
+    let may_be_paused = waiting > 0 && (clients <= MANY_CLIENTS || waits_for_no_key);
+    clients <= FEW_CLIENTS || largest >= LARGE_BUFFER || may_be_paused
+}
+
+/// The clients that are blocked with no timeout, as those in a pause are.
+pub fn waiting_for_ever(info: &RawStats) -> u64 {
+    info.count("blocked_clients").saturating_sub(info.count("clients_in_timeout_table"))
+}
+
+pub fn most_common<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
+    let counts = names.sorted().dedup_with_count().sorted_by_key(|(count, _)| Reverse(*count));
+    Some(counts.take(MOST_NAMED).map(|(_, name)| name).join(", ")).filter(|list| !list.is_empty())
 }
 
 pub fn check(info: &RawStats, clients: &[ClientInfo]) -> Vec<Finding> {

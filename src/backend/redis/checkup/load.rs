@@ -1,30 +1,16 @@
-//! The rules about why one server's clients wait: it is fully busy, or it has paused writes.
+//! The rules about a server that is so busy that its clients wait.
 
-use std::cmp::Reverse;
 use std::time::Duration;
 
-use itertools::Itertools;
-
-use super::clients::MOST_NAMED;
+use super::clients::most_common;
 use crate::backend::checkup::{Finding, Sampled, Severity};
 use crate::backend::redis::info::families;
-use crate::backend::{ClientInfo, ClientState, RawStats};
-use crate::commands;
-use crate::model::{Effect, Keys};
+use crate::backend::{ClientInfo, RawStats};
 use crate::syntax::{format_count, format_duration};
 
 /// A healthy server can be fully busy for less than this.
 const SHORTEST_WINDOW: Duration = Duration::from_millis(500);
 const SATURATED: f64 = 0.9;
-
-/// `stats` is INFO commandstats.
-pub fn check(
-    info: &Sampled<RawStats>,
-    stats: &Sampled<RawStats>,
-    clients: &[ClientInfo],
-) -> impl Iterator<Item = Finding> {
-    cpu_saturated(info, stats, clients).into_iter().chain(writes_paused(info, stats, clients))
-}
 
 /// How far one of a command's counters rose in the window.
 fn increase(stats: &Sampled<RawStats>, command: &str, counter: &str) -> u64 {
@@ -48,7 +34,8 @@ fn main_thread_micros(info: &RawStats) -> u64 {
     (seconds.unwrap_or(0.0) * 1e6) as u64
 }
 
-fn cpu_saturated(
+/// `stats` is INFO commandstats.
+pub fn cpu_saturated(
     info: &Sampled<RawStats>,
     stats: &Sampled<RawStats>,
     clients: &[ClientInfo],
@@ -92,52 +79,4 @@ fn cpu_saturated(
         }
     }
     Some(Finding::new(Severity::Warning, "cpu_saturated", message).fixed_by(&*fix))
-}
-
-fn most_common<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
-    let counts = names.sorted().dedup_with_count().sorted_by_key(|(count, _)| Reverse(*count));
-    Some(counts.take(MOST_NAMED).map(|(_, name)| name).join(", ")).filter(|list| !list.is_empty())
-}
-
-/// A failover or a slot migration pauses writes briefly, so the pause must span the window.
-fn writes_paused(
-    info: &Sampled<RawStats>,
-    stats: &Sampled<RawStats>,
-    clients: &[ClientInfo],
-) -> Option<Finding> {
-    let has_run = |name| ["calls", "rejected_calls"].iter().any(|of| increase(stats, name, of) > 0);
-    let blocked = clients.iter().filter(|client| client.state == ClientState::Blocked);
-    let held = blocked.filter(|client| {
-        client.command.as_deref().is_some_and(|name| blocks_only_in_pause(name) && !has_run(name))
-    });
-    let who = most_common(held.map(ClientInfo::label));
-    // Only Valkey tells of a pause.
-    let is_paused = |info: &RawStats| match info.text("paused_actions") {
-        Some(actions) => actions != "none",
-        None => who.is_some() && info.count("blocked_clients") > 0,
-    };
-    if !info.before.iter().chain([&info.now]).all(is_paused) {
-        return None;
-    }
-    let is_failover =
-        info.now.text("master_failover_state").is_some_and(|state| state != "no-failover");
-    let (why, fix) = match info.now.text("paused_reason") {
-        _ if is_failover => ("for a failover".into(), None),
-        Some("client_pause") => ("by CLIENT PAUSE".into(), Some("client unpause")),
-        Some(reason) => (format!("by the server ({reason})"), None),
-        None => ("probably by CLIENT PAUSE".into(), Some("client unpause")),
-    };
-    let who = who.map(|who| format!(" Clients such as {who} are waiting.")).unwrap_or_default();
-    let message = format!("Writes are paused, {why}: each hangs until the pause ends.{who}");
-    Some(Finding::new(info.if_recent(Severity::Critical), "writes_paused", message).fixed_by(fix))
-}
-
-/// Some writes without a key, such as FLUSHALL, block while another thread works.
-fn blocks_only_in_pause(name: &str) -> bool {
-    let mut words = name.split(' ').map(str::as_bytes);
-    let command = words.next().and_then(|first| commands::find(first, words.next()));
-    let is_plain_write = command.is_some_and(|commands::Command { info, .. }| {
-        info.effect == Effect::Write && !info.blocking && !matches!(info.keys, Keys::None)
-    });
-    is_plain_write && !is_of_module(name) || matches!(name, "exec" | "publish")
 }

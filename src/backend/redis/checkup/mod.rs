@@ -2,6 +2,7 @@
 
 mod clients;
 mod load;
+mod pause;
 mod probe;
 mod replicas;
 mod sentinels;
@@ -77,10 +78,16 @@ fn examine(mut probe: Probe, scope: Scope, window: Option<&Window>) -> (NodeStat
     let log = node.needs("slow_commands", answers.slow_log).unwrap_or_default();
     let events = node.needs("latency_spike", answers.latency_events).unwrap_or_default();
     node.add(clients::check_delays(&info.now, &activity::slow_log(log, database), &events));
-    let listed =
-        node.needs("client_buffer, writes_paused", answers.state.clients).unwrap_or_default();
+    let listed = match answers.clients {
+        Some(listed) => node.needs("client_buffer, writes_paused", listed).unwrap_or_default(),
+        None => {
+            node.needs("writes_paused", pause::rule_out_without_clients(&info));
+            Vec::new()
+        }
+    };
     node.add(clients::check(&info.now, &listed));
-    node.add(load::check(&info, &answers.commands, &listed));
+    node.add(load::cpu_saturated(&info, &answers.commands, &listed));
+    node.add(pause::check(&info, &listed));
     if scope == Scope::Metrics {
         node.metrics = sections::metrics(&info.now, &answers.commands.now);
     }

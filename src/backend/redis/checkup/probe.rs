@@ -39,6 +39,8 @@ pub struct Answers {
     pub state: ServerState,
     pub slow_log: Result<Reply>,
     pub latency_events: Result<Reply>,
+    /// As of the last sample. `None` if there are too many to list.
+    pub clients: Option<Result<Vec<ClientInfo>>>,
     /// INFO commandstats, which is empty if it was not asked for.
     pub commands: Sampled<RawStats>,
     /// Redis refuses PING while it refuses writes for a disk error.
@@ -48,7 +50,6 @@ pub struct Answers {
 /// What is read once, as it is no counter or log.
 pub struct ServerState {
     pub config: Result<RawStats>,
-    pub clients: Result<Vec<ClientInfo>>,
     pub view: Result<Option<View>>,
 }
 
@@ -134,6 +135,7 @@ impl Probe {
             }
             interrupt::sleep(end.saturating_duration_since(Instant::now()))?;
         }
+        let lists_clients = is_worth_listing(&info.now);
         // INFO is first, so that it does not count the errors of the others. The first reply is
         // timed, so it must be a small one.
         let sent = self.server.send_all([
@@ -142,13 +144,14 @@ impl Probe {
             Some(activity::get_slow_log()),
             Some(Request::query(words!["LATENCY", "LATEST"])),
             (self.scope != Scope::Now).then(command_stats),
+            lists_clients.then(activity::list_clients),
         ]);
         let state_sent = self.server.send_all(state_requests.unwrap_or_default());
-        let [last, ping, slow_log, latency_events, commands] =
+        let [last, ping, slow_log, latency_events, commands, clients] =
             sent.map(|sent| self.server.receive_sent(sent));
         let state = state.unwrap_or_else(|| self.receive_state(state_sent));
-        let errors =
-            [&ping, &slow_log, &latency_events, &commands].map(|reply| reply.as_ref().err());
+        let errors = [&ping, &slow_log, &latency_events, &commands, &clients]
+            .map(|reply| reply.as_ref().err());
         if let Some(lost) =
             errors.into_iter().flatten().find(|error| error.kind() != ErrorKind::Server)
         {
@@ -160,21 +163,27 @@ impl Probe {
             commands.before = self.first_commands.take();
             info = info.followed_by(parse_info(&last?));
         }
-        Ok(Answers { info, own_commands, state, slow_log, latency_events, commands, refuses_ping })
+        let clients = lists_clients.then(|| clients.map(activity::clients));
+        Ok(Answers {
+            info,
+            own_commands,
+            state,
+            slow_log,
+            latency_events,
+            clients,
+            commands,
+            refuses_ping,
+        })
     }
 
-    fn receive_state(&mut self, sent: [Option<Result<Request>>; 4]) -> ServerState {
-        let is_cluster = sent[2].is_some();
-        let [config, clients, nodes, state] = sent.map(|sent| self.server.receive_sent(sent));
+    fn receive_state(&mut self, sent: [Option<Result<Request>>; 3]) -> ServerState {
+        let is_cluster = sent[1].is_some();
+        let [config, nodes, state] = sent.map(|sent| self.server.receive_sent(sent));
         let read = |answers| {
             is_cluster.then(|| View::read(&mut self.server, &self.member.address, &answers))
         };
         let view = nodes.and_then(|nodes| Ok([nodes, state?])).map(read);
-        ServerState {
-            config: config.map(config::parse),
-            clients: clients.map(activity::clients),
-            view,
-        }
+        ServerState { config: config.map(config::parse), view }
     }
 
     /// The reply to HELLO, and a first sample.
@@ -200,17 +209,16 @@ fn command_stats() -> Request {
     Request::query(words!["INFO", "commandstats"])
 }
 
-fn state_requests(info: &RawStats) -> [Option<Request>; 4] {
+fn state_requests(info: &RawStats) -> [Option<Request>; 3] {
     let is_cluster = info.count("cluster_enabled") == 1;
     let cluster = |name: &str| is_cluster.then(|| Request::query(words!["CLUSTER", name]));
-    let clients = is_worth_listing(info).then(activity::list_clients);
-    [Some(config::get_all()), clients, cluster("NODES"), cluster("INFO")]
+    [Some(config::get_all()), cluster("NODES"), cluster("INFO")]
 }
 
 impl ServerState {
     /// Nothing was refused, and no open slot called for more commands.
     fn is_plain(&self) -> bool {
         let is_settled = |view: &Option<View>| !view.as_ref().is_some_and(View::has_open_slots);
-        self.config.is_ok() && self.clients.is_ok() && self.view.as_ref().is_ok_and(is_settled)
+        self.config.is_ok() && self.view.as_ref().is_ok_and(is_settled)
     }
 }
