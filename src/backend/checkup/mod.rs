@@ -14,7 +14,7 @@ pub use finding::{Finding, Severity, Unchecked};
 pub use hash_fit::HashFit;
 pub use node_status::{NodeState, NodeStatus, Replication};
 pub use sampled::Sampled;
-pub(super) use sampled::Window;
+pub(super) use sampled::{SHORTEST_LOAD, Window};
 
 use super::Role;
 use crate::target::{Address, Target};

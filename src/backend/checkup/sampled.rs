@@ -7,6 +7,9 @@ use super::Severity;
 
 use crate::syntax::format_duration;
 
+/// A healthy server can be fully busy for less than this.
+pub const SHORTEST_LOAD: Duration = Duration::from_millis(500);
+
 #[derive(Clone)]
 pub struct Sampled<T> {
     /// `None` if there was no window.

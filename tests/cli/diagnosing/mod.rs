@@ -114,8 +114,8 @@ fn wait_for_answer(server: &Server, request: &str, text: &str) {
 
 /// A script that keeps the server busy, with its keys.
 fn slow_script(millis: u32, keys: &str) -> String {
-    let now =
-        "local function now() local t = redis.call('time') return t[1] * 1000 + t[2] / 1000 end";
+    // Newer servers freeze TIME within a script, and only they have `os.clock`.
+    let now = "local function now() local os, t = rawget(_G, 'os'), redis.call('time') return os and os.clock() * 1000 or t[1] * 1000 + t[2] / 1000 end";
     let count = keys.split_whitespace().count();
     format!(
         "eval \"{now} local stop = now() + {millis} while now() < stop do end\" {count} {keys}\r\n"

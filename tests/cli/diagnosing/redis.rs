@@ -1,4 +1,5 @@
 use std::fs;
+use std::io::Read;
 
 use super::*;
 
@@ -94,6 +95,47 @@ fn a_server_that_is_busy_with_quick_commands_names_them() {
     finding(&report, "cpu_saturated", "warning", "the most time was keys");
     let found = finding(&report, "cpu_saturated", "warning", "such as invalidator");
     assert!(server.run(found["fix"].as_str().unwrap()).ok().contains("invalidator"));
+}
+
+#[test]
+fn slow_commands_that_fill_the_window_are_a_warning() {
+    let server = Server::redis();
+    // Each is short, and with a new log for each try their total is small too.
+    let mut report = Value::Null;
+    wait_until("it shows", || {
+        server.raw("slowlog reset\r\n");
+        report = doctor_during(&server, "1s", || server.raw(slow_script(30, "").repeat(25)));
+        report.to_string().contains("They filled")
+    });
+    finding(&report, "slow_commands", "warning", "They filled");
+}
+
+#[test]
+fn time_on_other_threads_holds_up_no_other_client() {
+    let server = Server::redis();
+    server.raw("eval \"for i = 1, 6e5 do redis.call('set', i, 1) end\" 0\r\nslowlog reset\r\n");
+    server.raw("config set lazyfree-lazy-user-flush no\r\nflushall\r\n");
+    // Redis flushes on another thread since before it had vector sets.
+    if !server.has_command("VSIM") {
+        let report = doctor(&server);
+        assert!(!report.to_string().contains("other threads"), "{report:#}");
+        return;
+    }
+    finding(&doctor(&server), "slow_commands", "info", "other threads");
+
+    server.raw("eval \"for i = 1, 3000 do local t = {} for j = 1, 128 do t[j] = math.random() end t[129] = 'e' .. i redis.call('vadd', 'v', 'values', 128, unpack(t)) end\" 0\r\nslowlog reset\r\n");
+    for _ in 0..3 {
+        let mut client = connection(&server, "");
+        let mut reply = [0; 100];
+        // These end with the server.
+        thread::spawn(move || {
+            while client.write_all(b"vsim v ele e1 count 1 ef 3000\r\n").is_ok()
+                && client.read(&mut reply).is_ok()
+            {}
+        });
+    }
+    let report = examine(server.cachectl(), "1s");
+    assert!(find(&report["findings"], "kind", "cpu_saturated").is_none(), "{report:#}");
 }
 
 #[test]

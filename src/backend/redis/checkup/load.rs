@@ -3,24 +3,20 @@
 use std::time::Duration;
 
 use super::clients::most_common;
-use crate::backend::checkup::{Finding, Sampled, Severity};
+use super::threads::holds_all_clients;
+use crate::backend::checkup::{Finding, SHORTEST_LOAD, Sampled, Severity};
 use crate::backend::redis::info::families;
 use crate::backend::{ClientInfo, RawStats};
 use crate::syntax::{format_count, format_duration};
 
-/// A healthy server can be fully busy for less than this.
-const SHORTEST_WINDOW: Duration = Duration::from_millis(500);
 const SATURATED: f64 = 0.9;
+/// The microseconds that the main thread has spent in commands, from Redis 7.2.
+const IN_COMMANDS: &str = "eventloop_duration_cmd_sum";
 
 /// How far one of a command's counters rose in the window.
 fn increase(stats: &Sampled<RawStats>, command: &str, counter: &str) -> u64 {
     let name = format!("cmdstat_{}", command.replace(' ', "|"));
     stats.recent(|stats| stats.part(&name, counter).unwrap_or(0))
-}
-
-/// A module can run its commands on other threads.
-fn is_of_module(command: &str) -> bool {
-    command.contains('.')
 }
 
 /// The CPU time of the thread that runs commands, or 0 if it is not known.
@@ -44,14 +40,17 @@ pub fn cpu_saturated(
         0 => info.elapsed,
         micros => Duration::from_micros(micros),
     };
-    if window < SHORTEST_WINDOW {
+    if window < SHORTEST_LOAD {
         return None;
     }
     let names = families(&stats.now, "cmdstat_").map(|(name, _)| name);
     let times = names.map(|name| (Duration::from_micros(increase(stats, name, "usec")), name));
     let top = times.max().filter(|(time, _)| !time.is_zero());
     // A command's time is wall time, so it also shows a server that gets less than a core.
-    let in_command = top.filter(|(_, name)| !is_of_module(name)).unwrap_or_default().0;
+    let in_command = match info.now.text(IN_COMMANDS) {
+        Some(_) => Duration::from_micros(info.recent(|info| info.count(IN_COMMANDS))),
+        None => top.filter(|(_, name)| holds_all_clients(name, &info.now)).unwrap_or_default().0,
+    };
     let busy = Duration::from_micros(info.recent(main_thread_micros)).max(in_command);
     let share = busy.div_duration_f64(window).min(1.0);
     if share < SATURATED {

@@ -1,6 +1,7 @@
 //! Examines every server of a Redis deployment, and applies Redis's own rules.
 
 mod clients;
+mod delays;
 mod load;
 mod pause;
 mod probe;
@@ -8,6 +9,7 @@ mod replicas;
 mod sentinels;
 mod server;
 mod slots;
+mod threads;
 
 use super::{activity, config, info, sections};
 use crate::backend::checkup::{
@@ -77,7 +79,7 @@ fn examine(mut probe: Probe, scope: Scope, window: Option<&Window>) -> (NodeStat
     node.settings = config.map(config::settings);
     let log = node.needs("slow_commands", answers.slow_log).unwrap_or_default();
     let events = node.needs("latency_spike", answers.latency_events).unwrap_or_default();
-    node.add(clients::check_delays(&info.now, &activity::slow_log(log, database), &events));
+    node.add(delays::check(&info, &activity::slow_log(log, database), &events));
     let listed = match answers.clients {
         Some(listed) => node.needs("client_buffer, writes_paused", listed).unwrap_or_default(),
         None => {
