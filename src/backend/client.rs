@@ -242,6 +242,11 @@ impl Client {
         Ok(found)
     }
 
+    pub fn sizes<'a>(&mut self, keys: impl Iterator<Item = &'a Bytes>) -> Vec<Option<u64>> {
+        let stored: Vec<_> = keys.map(|key| self.stored(key)).collect();
+        self.store.sizes(&stored)
+    }
+
     pub fn member_names(&self, key: &[u8], key_type: &KeyType, pattern: Glob) -> Result<Names> {
         self.store.member_names(self.stored(key), key_type, pattern)
     }

@@ -146,6 +146,11 @@ pub trait Driver: Backend {
     /// `None` if there is no such key. The preview has at most `members` members.
     fn describe(&mut self, key: &[u8], members: u64) -> Result<Option<Description>>;
 
+    /// The memory that each key takes, in one round trip. `None` if it is gone, or is not told.
+    fn sizes(&mut self, keys: &[Bytes]) -> Vec<Option<u64>> {
+        vec![None; keys.len()]
+    }
+
     /// The matching fields or members of a collection, on a connection of its own.
     fn member_names(&self, _key: Bytes, _key_type: &KeyType, _pattern: Glob) -> Result<Names> {
         Ok(Box::new(std::iter::empty()))

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
 
-use crate::backend::{HotKey, OWN_NAME, Operation, host_of};
+use crate::backend::{Client, HotKey, OWN_NAME, Operation, host_of};
 use crate::model::{Bytes, Column, ErrorKind, Exit, Layout, Priority, Reply, Result};
 use crate::render::report::Shape;
 use crate::render::{Report, Section, message};
@@ -23,6 +23,8 @@ use crate::tools::{Context, Job, Progress};
 
 /// Past this, the less busy half of the keys is dropped.
 const MOST_KEYS: usize = 200_000;
+/// Only this many of the busiest keys are measured, so as not to hold up the server.
+const MOST_MEASURED: usize = 100;
 const DROPPED_KEYS: &str =
     "There were too many keys to keep them all, so quiet ones may be counted too low.";
 
@@ -116,19 +118,26 @@ impl Counts {
         }
     }
 
-    fn into_report(mut self, top: usize, depth: u8, elapsed: Duration) -> Report {
+    /// `backend` is asked for the sizes of the keys.
+    fn into_report(
+        mut self,
+        top: usize,
+        depth: u8,
+        elapsed: Duration,
+        backend: Option<&mut Client>,
+    ) -> Report {
         let mut keys: Vec<_> = self.keys.into_iter().collect();
         keys.iter().for_each(|(key, used)| self.prefixes.add(key, used.tally));
         keys.sort_unstable_by(|(one, of_one), (other, of_other)| {
             of_other.tally.weight.cmp(&of_one.tally.weight).then(one.cmp(other))
         });
         let total = self.prefixes.total().weight;
-        let row = |name: Bytes, Tally { weight, marked, .. }, total, last: Option<Reply>| {
+        let row = |name: Bytes, Tally { weight, marked, .. }, total, last: Vec<Reply>| {
             let per_second = rate(weight as f64 / elapsed.as_secs_f64());
             let cells = [Reply::Text(name), count(weight), per_second, share(weight, total)];
             cells.into_iter().chain([count(marked)]).chain(last)
         };
-        let columns = |name, last: Option<Column>| {
+        let columns = |name, last: Vec<Column>| {
             let columns = [
                 Column::new(name),
                 Column::new("operations").titled("ops"),
@@ -139,19 +148,27 @@ impl Counts {
             Vec::from_iter(columns.into_iter().chain(last))
         };
 
-        let client = |used: &KeyUse| Some(Reply::text(&*self.clients[used.main_client].0));
-        let rows = keys
-            .into_iter()
-            .take(top)
-            .map(|(key, used)| row(key, used.tally, total, client(&used)));
-        let last = Column::new("client").only_in(&[Layout::Page, Layout::Document]);
-        let keys = Section::new("keys", &columns("key", Some(last)), rows).each_called("key");
+        keys.truncate(top);
+        let measured = keys.iter().map(|(key, _)| key).take(MOST_MEASURED);
+        let mut sizes = backend.map(|backend| backend.sizes(measured)).into_iter().flatten();
+        let rows = keys.into_iter().map(|(key, used)| {
+            let bytes = sizes.next().flatten().map_or(Reply::Nil, size);
+            row(
+                key,
+                used.tally,
+                total,
+                vec![bytes, Reply::text(&*self.clients[used.main_client].0)],
+            )
+        });
+        let last = [Column::new("bytes").titled("size"), Column::new("client")];
+        let last = last.map(|column| column.only_in(&[Layout::Page, Layout::Document]));
+        let keys = Section::new("keys", &columns("key", last.into()), rows).each_called("key");
 
         let rows = self.prefixes.heaviest(top, depth).into_iter();
         let rows =
-            rows.map(|at| row(at.pattern, at.tally, total, Some(Reply::Int(at.depth.into()))));
+            rows.map(|at| row(at.pattern, at.tally, total, vec![Reply::Int(at.depth.into())]));
         let last = Column::new("depth").only_in(&[]);
-        let prefixes = Section::new("prefixes", &columns("prefix", Some(last)), rows);
+        let prefixes = Section::new("prefixes", &columns("prefix", vec![last]), rows);
 
         self.clients.retain(|(_, tally)| tally.weight > 0);
         self.clients.sort_by_key(|(_, tally)| Reverse(tally.weight));
@@ -159,8 +176,9 @@ impl Counts {
             .clients
             .into_iter()
             .take(top)
-            .map(|(name, tally)| row(name.into(), tally, total + self.keyless, None));
-        let clients = Section::new("clients", &columns("client", None), rows).each_called("client");
+            .map(|(name, tally)| row(name.into(), tally, total + self.keyless, Vec::new()));
+        let clients =
+            Section::new("clients", &columns("client", Vec::new()), rows).each_called("client");
 
         let seconds = Reply::Float(elapsed.as_millis() as f64 / 1000.0);
         let (operations, time) = (format_count(total), format_duration(elapsed));
@@ -219,7 +237,12 @@ impl Job for Hot {
         let (elapsed, missed) = (start.elapsed().min(self.duration), traffic.watch.skipped);
         drop(traffic);
         let caveat = counts.has_dropped_keys.then_some(DROPPED_KEYS);
-        let report = counts.into_report(self.top as usize, self.depth, elapsed);
+        let report = counts.into_report(
+            self.top as usize,
+            self.depth,
+            elapsed,
+            watched.is_ok().then_some(client),
+        );
         let mut report = ranking.into_iter().fold(report, Report::section);
         report.caveat = caveat.map(String::from);
         context.out.report(caveat.into_iter().fold(report, Report::note))?;

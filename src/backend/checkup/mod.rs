@@ -13,6 +13,7 @@ use std::time::Duration;
 pub use finding::{Finding, Severity, Unchecked};
 pub use hash_fit::HashFit;
 pub use node_status::{NodeState, NodeStatus, Replication};
+pub(super) use rules::large_replies;
 pub use sampled::Sampled;
 pub(super) use sampled::{SHORTEST_LOAD, Window};
 

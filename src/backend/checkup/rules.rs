@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Finding, NodeState, NodeStatus, Sampled, Severity};
+use super::{Finding, NodeState, NodeStatus, SHORTEST_LOAD, Sampled, Severity};
 use crate::backend::{Agreement, Difference, Eviction, Health, Role, differences};
 use crate::syntax::{format_count, format_duration, format_size};
 use crate::target::Target;
@@ -16,6 +16,10 @@ const NOTABLE_SKEW: f64 = 10e6;
 const SKEW_RATIO: f64 = 2.0;
 /// A lost packet can delay an answer by less.
 const HARMFUL_STALL: Duration = Duration::from_secs(1);
+/// An average over all commands, the small ones included.
+const LARGE_REPLY: u64 = 50_000;
+const NOTABLE_BYTES_PER_SECOND: u64 = 50_000_000;
+const HARMFUL_BYTES_PER_SECOND: u64 = 500_000_000;
 
 pub fn apply(nodes: &[NodeStatus], target: &Target) -> Vec<Finding> {
     let each = nodes.iter().flat_map(|node| {
@@ -116,6 +120,22 @@ fn connection_churn(samples: &Sampled<Health>) -> Option<Finding> {
             samples.period()
         );
         Finding::new(Severity::Info, "connection_churn", message)
+    })
+}
+
+/// Each store tells how many `bytes` went to its clients in the window.
+pub fn large_replies(samples: &Sampled<Health>, bytes: u64) -> Option<Finding> {
+    let average = bytes.checked_div(samples.recent(|health| health.operations))?;
+    let rate = (bytes as f64 / samples.elapsed.as_secs_f64()) as u64;
+    let is_load = samples.elapsed >= SHORTEST_LOAD && rate >= NOTABLE_BYTES_PER_SECOND;
+    (is_load && average >= LARGE_REPLY).then(|| {
+        let message = format!(
+            "Large replies load the server: it sent {} a second, {} for each command on average. The fix lists the busiest keys with their sizes.",
+            format_size(rate),
+            format_size(average)
+        );
+        let severity = Severity::warning_if(rate >= HARMFUL_BYTES_PER_SECOND);
+        Finding::new(severity, "large_replies", message).fixed_by("hot --for 2s")
     })
 }
 

@@ -6,7 +6,7 @@ use super::replies::read_stats;
 use super::statistics::{self, numbered};
 use super::{Server, detection};
 use crate::backend::checkup::{
-    Checkup, Finding, NodeState, NodeStatus, Sampled, Scope, Severity, Window,
+    Checkup, Finding, NodeState, NodeStatus, Sampled, Scope, Severity, Window, large_replies,
 };
 use crate::backend::{Backend, Eviction, Health, Member, RawStats, on_each};
 use crate::model::{Request, Result};
@@ -50,10 +50,12 @@ fn examine(member: Member, target: &Target, scope: Scope, window: Option<&Window
         _ => Eviction::Possible,
     };
     let health = stats.map(|stats| Health { eviction, ..statistics::health(stats) });
+    let large = large_replies(&health, health.recent(|health| health.bytes_out));
     let mut node = NodeStatus::new(member, NodeState::Measured(health.into()), round_trips);
     node.settings = node.needs("config_drift, no_eviction", settings).map(statistics::settings);
     node.add(writes_refused(&stats, eviction).into_iter().chain(errors(&stats)));
     node.add(starved_slabs(&stats));
+    node.add(large);
     if scope == Scope::Metrics {
         node.metrics = statistics::metrics(&stats.now);
     }

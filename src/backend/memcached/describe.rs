@@ -4,7 +4,7 @@ use super::capacity::item_size;
 use super::replies::item_in;
 use crate::backend::Backend;
 use crate::backend::description::{Description, Form, LARGEST_FETCH, shorten_string};
-use crate::model::{Item, KeyInfo, KeyType, Reply, Request, Result};
+use crate::model::{Bytes, Item, KeyInfo, KeyType, Reply, Request, Result};
 
 pub fn describe(backend: &mut dyn Backend, key: &[u8]) -> Result<Option<Description>> {
     let mut peek =
@@ -19,6 +19,12 @@ pub fn describe(backend: &mut dyn Backend, key: &[u8]) -> Result<Option<Descript
         is_cut: shorten_string(&mut preview),
         preview,
     }))
+}
+
+pub fn sizes(backend: &mut dyn Backend, keys: &[Bytes]) -> Vec<Option<u64>> {
+    let peeks = keys.iter().map(|key| Request::Peek { key: key.clone(), with_value: false });
+    let items = backend.call_all(peeks).into_iter().map(|answer| item_in(answer.ok()?));
+    keys.iter().zip(items).map(|(key, item)| item.map(|item| listed_size(key, &item))).collect()
 }
 
 pub fn key_info(key: &[u8], item: &Item) -> KeyInfo {

@@ -17,7 +17,7 @@ use crate::backend::{
     Backend, Bulk, Capabilities, Change, Description, Driver, Filter, Node, Pages, RawStats, Scan,
     Swap,
 };
-use crate::model::{Contents, Location, Result};
+use crate::model::{Bytes, Contents, Location, Result};
 use crate::syntax::Glob;
 use crate::target::{Address, Servers, Target};
 
@@ -86,6 +86,10 @@ impl<M: Memcached> Driver for M {
 
     fn describe(&mut self, key: &[u8], _members: u64) -> Result<Option<Description>> {
         describe::describe(self, key)
+    }
+
+    fn sizes(&mut self, keys: &[Bytes]) -> Vec<Option<u64>> {
+        describe::sizes(self, keys)
     }
 
     fn export(&mut self, pattern: &Glob, out: &mut Batcher) -> Result<()> {

@@ -7,7 +7,9 @@ use crate::backend::Backend;
 use crate::backend::description::{
     Description, Form, WHOLE_STRING, arrange, shorten_members, shorten_string,
 };
-use crate::model::{Effect, Error, KeyInfo, KeyType, Keys, Reply, Request, Result, ServerError};
+use crate::model::{
+    Bytes, Effect, Error, KeyInfo, KeyType, Keys, Reply, Request, Result, ServerError,
+};
 use crate::words;
 
 /// A key that changes its type meanwhile is read again.
@@ -81,6 +83,11 @@ fn read_content(backend: &mut dyn Backend, found: &mut Description, members: u64
     found.preview = arrange(key_type, 0, shown);
     found.is_cut = shorten_members(&mut found.preview) || lacks_members;
     Ok(())
+}
+
+pub fn sizes(backend: &mut dyn Backend, keys: &[Bytes]) -> Vec<Option<u64>> {
+    let answers = backend.call_all(keys.iter().map(|key| memory_request(key)));
+    answers.into_iter().map(|answer| amount(&answer.ok()?)).collect()
 }
 
 pub fn memory_request(key: &[u8]) -> Request {

@@ -86,6 +86,10 @@ impl Driver for Router {
         describe::describe(&mut Router::new(self.target().without_touching()), key, members)
     }
 
+    fn sizes(&mut self, keys: &[Bytes]) -> Vec<Option<u64>> {
+        describe::sizes(&mut Router::new(self.target().clone()), keys)
+    }
+
     fn member_names(&self, key: Bytes, key_type: &KeyType, pattern: Glob) -> Result<Names> {
         names::of_members(open(self.target().without_touching()), key, key_type, pattern)
     }

@@ -41,6 +41,15 @@ fn doctor(server: &Server) -> Value {
     examine(server.cachectl(), "50ms")
 }
 
+/// The report of a `doctor` in whose window `act` runs.
+fn doctor_during<T>(server: &Server, window: &str, act: impl FnOnce() -> T) -> Value {
+    server.raw("config resetstat\r\n");
+    let running = server.cachectl().line(PATIENT).line("doctor --json --for").arg(window).spawn();
+    wait_for_answer(server, "info commandstats", "cmdstat_hello");
+    let _held = act();
+    parsed(&running.finish())
+}
+
 fn find<'a>(rows: &'a Value, column: &str, value: &str) -> Option<&'a Value> {
     rows.as_array().unwrap().iter().find(|row| row[column] == value)
 }

@@ -154,15 +154,6 @@ fn paused_writes_are_critical() {
     assert_no_warning(&doctor_during(&server, "2s", || server.raw("client unpause\r\n")));
 }
 
-/// The report of a `doctor` in whose window `act` runs.
-fn doctor_during<T>(server: &Server, window: &str, act: impl FnOnce() -> T) -> Value {
-    server.raw("config resetstat\r\n");
-    let running = server.cachectl().line(PATIENT).line("doctor --json --for").arg(window).spawn();
-    wait_for_answer(server, "info commandstats", "cmdstat_hello");
-    let _held = act();
-    parsed(&running.finish())
-}
-
 #[test]
 fn a_pause_that_begins_within_the_window_is_critical() {
     for window in ["2s", "3s"] {

@@ -1,4 +1,5 @@
 use std::fs;
+use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 
 use super::*;
@@ -132,4 +133,40 @@ fn a_quiet_doctor_prints_only_when_it_fails() {
     assert!(check("").ok().contains("no_eviction"));
     assert_eq!(check("--quiet").ok(), "");
     assert!(check("-q --require items>0").exits(1).contains("items is 0"));
+}
+
+#[test]
+fn large_replies_lead_to_the_large_key() {
+    for server in both() {
+        server.script(format!("set app:big {}\nset app:small v\n", "x".repeat(900_000))).ok();
+        let mut client = connection(&server, "");
+        let mut replies = std::io::BufReader::with_capacity(1 << 20, client.try_clone().unwrap());
+        // This ends with the server.
+        thread::spawn(move || {
+            while client.write_all(b"get app:small\r\nget app:big\r\n").is_ok()
+                && replies.read_exact(&mut vec![0; 900_000]).is_ok()
+            {}
+        });
+        let mut report = Value::Null;
+        wait_until("it shows", || {
+            report = examine(server.cachectl(), "500ms");
+            find(&report["findings"], "kind", "large_replies").is_some()
+        });
+        let fix = find(&report["findings"], "kind", "large_replies").unwrap()["fix"].as_str();
+        let hot =
+            parsed(&server.run(&format!("--prefix app: --read-only {} --json", fix.unwrap())));
+        let bytes = |key| find(&hot["keys"], "key", key).unwrap()["bytes"].as_u64().unwrap();
+        assert!(bytes("big") >= 900_000 && bytes("small") < 1000, "{hot}");
+    }
+}
+
+#[test]
+fn what_replicas_are_sent_is_no_large_reply() {
+    let (primary, replica) =
+        (Server::redis_with(&["--repl-diskless-sync-delay", "0"]), Server::redis());
+    replica.raw(format!("replicaof 127.0.0.1 {}\r\n", primary.port));
+    wait_for_answer(&primary, "info replication", "state=online");
+    let write = format!("*3\r\n$3\r\nset\r\n$1\r\nk\r\n$4000000\r\n{}\r\n", "x".repeat(4_000_000));
+    let report = doctor_during(&primary, "1s", || primary.raw(write.repeat(25)));
+    assert!(find(&report["findings"], "kind", "large_replies").is_none(), "{report:#}");
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::clients::most_common;
 use super::threads::holds_all_clients;
 use crate::backend::checkup::{Finding, SHORTEST_LOAD, Sampled, Severity};
-use crate::backend::redis::info::families;
+use crate::backend::redis::info::{families, replicas};
 use crate::backend::{ClientInfo, RawStats};
 use crate::syntax::{format_count, format_duration};
 
@@ -78,4 +78,20 @@ pub fn cpu_saturated(
         }
     }
     Some(Finding::new(Severity::Warning, "cpu_saturated", message).fixed_by(&*fix))
+}
+
+/// What was sent in the window, except to replicas. Redis 6 cannot tell while one of them syncs.
+pub fn reply_bytes(info: &Sampled<RawStats>) -> Option<u64> {
+    const TO_REPLICAS: &str = "total_net_repl_output_bytes";
+    let increase = |name| info.recent(|info| info.count(name));
+    let is_syncing =
+        |info| replicas(info).any(|(_, replica)| replica.text("state") != Some("online"));
+    let to_replicas = match info.now.text(TO_REPLICAS) {
+        Some(_) => increase(TO_REPLICAS),
+        None if increase("sync_full") > 0 || info.before.as_ref().is_some_and(is_syncing) => {
+            return None;
+        }
+        None => increase("master_repl_offset").saturating_mul(info.now.count("connected_slaves")),
+    };
+    Some(increase("total_net_output_bytes").saturating_sub(to_replicas))
 }

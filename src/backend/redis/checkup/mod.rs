@@ -13,7 +13,7 @@ mod threads;
 
 use super::{activity, config, info, sections};
 use crate::backend::checkup::{
-    Checkup, Finding, NodeState, NodeStatus, Sampled, Scope, Severity, Window,
+    Checkup, Finding, NodeState, NodeStatus, Sampled, Scope, Severity, Window, large_replies,
 };
 use crate::backend::{Member, Node, RawStats, Role, on_each};
 use crate::model::{Result, ServerError};
@@ -72,6 +72,7 @@ fn examine(mut probe: Probe, scope: Scope, window: Option<&Window>) -> (NodeStat
     health.before.iter_mut().for_each(|before| {
         before.operations = before.operations.saturating_add(answers.own_commands)
     });
+    let large = load::reply_bytes(&info).and_then(|bytes| large_replies(&health, bytes));
     let state = NodeState::Measured(health.into());
     let mut node = NodeStatus::new(probe.member, state, probe.server.link.round_trips);
     let config = node.needs("config_drift, writes_refused", answers.state.config);
@@ -89,6 +90,7 @@ fn examine(mut probe: Probe, scope: Scope, window: Option<&Window>) -> (NodeStat
     };
     node.add(clients::check(&info.now, &listed));
     node.add(load::cpu_saturated(&info, &answers.commands, &listed));
+    node.add(large);
     node.add(pause::check(&info, &listed));
     if scope == Scope::Metrics {
         node.metrics = sections::metrics(&info.now, &answers.commands.now);
