@@ -13,6 +13,8 @@ pub struct ClientInfo {
     /// What the server's traffic log calls this connection.
     pub log_name: String,
     pub name: Option<String>,
+    /// It is one with which cachectl scans or diagnoses.
+    pub is_own: bool,
     pub user: Option<String>,
     pub state: ClientState,
     /// The command that it ran last, or is running.

@@ -4,9 +4,6 @@ use std::time::Duration;
 
 use crate::model::{Bytes, Effect};
 
-/// The client name of the connections that scan and diagnose.
-pub const OWN_NAME: &str = "cachectl";
-
 pub enum Event {
     Operation(Operation),
     /// The server left this many entries out, as it does for a reader that lags.
@@ -25,11 +22,13 @@ pub struct Operation {
     pub effect: Option<Effect>,
     /// Such as a hit or a miss, if the log reports it.
     pub outcome: Option<String>,
+    /// Set if it only opens its connection.
+    pub greeting: Option<Greeting>,
 }
 
-impl Operation {
-    /// Whether it gives its connection the name `OWN_NAME`.
-    pub fn is_own_greeting(&self) -> bool {
-        matches!(&self.words[..], [.., option, name] if option == b"SETNAME" && name == OWN_NAME.as_bytes())
-    }
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Greeting {
+    /// cachectl's own, from a connection that the log tells apart from all others.
+    Own,
+    Other,
 }

@@ -45,7 +45,7 @@ pub use data_node::DataNode;
 pub use description::{Description, Form};
 pub use driver::TransactionPhase;
 use driver::{Backend, Driver, Dumps, Swap};
-pub use event::{Event, OWN_NAME, Operation};
+pub use event::{Event, Greeting, Operation};
 pub use file::{FileFormat, FileInfo};
 pub use filter::{Filter, Need, Verdict};
 pub use health::{Eviction, Health};

@@ -5,9 +5,9 @@ use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
 use foldhash::fast::RandomState;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
-use crate::backend::{Client, HotKey, OWN_NAME, Operation, host_of};
+use crate::backend::{Client, Greeting, HotKey, host_of};
 use crate::model::{Bytes, Column, ErrorKind, Exit, Layout, Priority, Reply, Result};
 use crate::render::report::Shape;
 use crate::render::{Report, Section, message};
@@ -60,6 +60,7 @@ struct Counts {
     has_dropped_keys: bool,
     /// The name or host of each connection that was open at the start.
     names: HashMap<Connection, String, RandomState>,
+    own: HashSet<Connection, RandomState>,
     /// The position in `clients` of each name or host.
     positions: HashMap<String, usize, RandomState>,
     clients: Vec<(String, Tally)>,
@@ -85,15 +86,14 @@ impl Counts {
         })
     }
 
-    /// Leaves out cachectl's own connections, which name themselves in their greeting.
-    fn add_keyless(&mut self, connection: Connection, operation: &Operation, is_write: bool) {
-        if operation.is_own_greeting() {
-            self.names.insert(connection.clone(), OWN_NAME.into());
-        }
-        let client = self.client(&connection);
-        let (name, tally) = &mut self.clients[client];
-        if name != OWN_NAME {
-            *tally += Tally { keys: 0, weight: 1, marked: is_write.into() };
+    /// Leaves out greetings, and cachectl's own connections.
+    fn add_keyless(&mut self, connection: Connection, greeting: Option<Greeting>, is_write: bool) {
+        if greeting == Some(Greeting::Own) {
+            self.names.insert(connection.clone(), env!("CARGO_PKG_NAME").into());
+            self.own.insert(connection);
+        } else if greeting.is_none() && !self.own.contains(&connection) {
+            let client = self.client(&connection);
+            self.clients[client].1 += Tally { keys: 0, weight: 1, marked: is_write.into() };
             self.keyless += 1;
         }
     }
@@ -226,9 +226,12 @@ impl Job for Hot {
         let mut counts = Counts::default();
         for (node, (clients, _)) in &known {
             let position = traffic.watch.addresses.iter().position(|watched| watched == node);
-            counts.names.extend(clients.iter().filter_map(|client| {
-                Some(((position?, client.log_name.clone()), client.label().into()))
-            }));
+            let Some(position) = position else { continue };
+            for client in clients {
+                let connection = (position, client.log_name.clone());
+                counts.own.extend(client.is_own.then(|| connection.clone()));
+                counts.names.insert(connection, client.label().into());
+            }
         }
         let duration = format_duration(self.duration);
         message::note(&format!("Watching {} for {duration}.", client.target()));
@@ -287,7 +290,7 @@ fn tally(traffic: &mut Traffic, database: u32, counts: &mut Counts) -> Result<()
             let Some(name) = observed.operation.client.take() else { continue };
             let connection = (observed.node, name);
             if observed.keys().next().is_none() {
-                counts.add_keyless(connection, &observed.operation, observed.is_write);
+                counts.add_keyless(connection, observed.operation.greeting, observed.is_write);
                 continue;
             }
             let client = counts.client(&connection);

@@ -123,5 +123,6 @@ fn parse_entry(line: &[u8]) -> Option<Operation> {
         words: vec![command.into(), key_field(line).filter(|key| !key.starts_with(PROBE_PREFIX))?],
         effect: Some(if command == b"get" { Effect::Read } else { Effect::Write }),
         outcome: text(b"status=").map(|status| status.replace('_', " ")),
+        greeting: None,
     })
 }

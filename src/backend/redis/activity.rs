@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::backend::{
-    ClientInfo, ClientState, HotKey, OWN_NAME, Operation, RawStats, SlowEntry, host_of,
-};
+use crate::backend::{ClientInfo, ClientState, HotKey, Operation, RawStats, SlowEntry, host_of};
 use crate::model::{Bytes, Reply, Request};
 use crate::words;
 
 /// A longer log would hold up the server while it is sent.
 const MOST_SLOW_ENTRIES: u32 = 1024;
+
+/// The client name of the connections that scan and diagnose.
+pub const OWN_NAME: &str = "cachectl";
 
 /// The client of a slow command that a script ran. The script has an entry too.
 pub const IN_SCRIPT: &str = "(script)";
@@ -18,6 +19,10 @@ pub const IN_SCRIPT: &str = "(script)";
 /// Makes the slow log say which commands were ours. Unlike CLIENT SETNAME, it is open to every user.
 pub fn name_connection() -> Request {
     Request::query(words!["HELLO", 2, "SETNAME", OWN_NAME])
+}
+
+pub fn is_own_greeting(words: &[Bytes]) -> bool {
+    name_connection().as_native().is_some_and(|greeting| greeting.words == words)
 }
 
 pub fn list_clients() -> Request {
@@ -46,6 +51,7 @@ fn client(line: &str) -> Option<ClientInfo> {
         address: field("addr")?.into(),
         log_name: field("addr")?.into(),
         name: field("name").map(Into::into),
+        is_own: field("name") == Some(OWN_NAME),
         user: field("user").map(Into::into),
         state,
         command: field("cmd").filter(|name| *name != "NULL").map(|name| name.replace('|', " ")),
@@ -85,6 +91,7 @@ pub fn slow_log(log: Reply, database: u32) -> Vec<SlowEntry> {
             words,
             effect: None,
             outcome: None,
+            greeting: None,
         };
         Some(SlowEntry { operation, duration: Duration::from_micros(number(micros)?) })
     };

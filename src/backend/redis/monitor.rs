@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::resp;
-use crate::backend::{Event, Operation};
-use crate::model::Reply;
+use super::{activity, resp};
+use crate::backend::{Event, Greeting, Operation};
+use crate::model::{Bytes, Reply};
 use crate::net::{Connection, Fault};
 use crate::syntax::split;
 
@@ -29,13 +29,25 @@ fn parse(line: &[u8]) -> Option<Operation> {
     let (time, rest) = str::from_utf8(line).ok()?.split_once(" [")?;
     let (source, words) = rest.split_at(rest.find("] \"")?);
     let (database, client) = source.split_once(' ')?;
+    let words = split(&words.as_bytes()[2..]).ok()?;
+    let words: Vec<_> = words.into_iter().map(|word| word.bytes).collect();
     Some(Operation {
         time: Duration::try_from_secs_f64(time.parse().ok()?).ok()?,
         client: Some(client.into()),
         // Kvrocks has no databases, and puts a namespace here.
         database: database.parse().unwrap_or(0),
-        words: split(&words.as_bytes()[2..]).ok()?.into_iter().map(|word| word.bytes).collect(),
+        greeting: greeting(&words, client),
+        words,
         effect: None,
         outcome: None,
     })
+}
+
+fn greeting(words: &[Bytes], client: &str) -> Option<Greeting> {
+    if !words.first()?.eq_ignore_ascii_case(b"hello") {
+        return None;
+    }
+    // All clients of a Unix socket have the same name here.
+    let is_own = activity::is_own_greeting(words) && !client.starts_with("unix:");
+    Some(if is_own { Greeting::Own } else { Greeting::Other })
 }

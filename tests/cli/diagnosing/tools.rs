@@ -81,27 +81,43 @@ fn hot_counts_commands_without_a_key_for_their_clients() {
         wait_for_answer(&server, "client list", &format!("name={name}"));
         client
     });
-    let watchers = ["hot", "hot --match a:*", "--prefix a: hot"].map(|line| {
+    let watchers = ["--prefix a: hot", "hot --match a:*", "hot"].map(|line| {
         let hot = server.cachectl().line(line).line("--for 60s --json").spawn();
         hot.wait_for("Watching");
         hot
     });
     doctor(&server);
+    server.run("keys *").ok();
     clients[0].write_all(b"keys a:*\r\nscan 0\r\neval 'return 1' 0\r\n").unwrap();
     clients[1].write_all(b"get a:1\r\n").unwrap();
     thread::sleep(Duration::from_secs(1));
-    let [all, matched, prefixed] = watchers.map(|hot| {
+    let [prefixed, matched, all] = watchers.map(|hot| {
         hot.signal(rustix::process::Signal::INT);
         parsed(&hot.finish())
     });
     let [invalidator, web] =
         ["invalidator", "web"].map(|name| find(&all["clients"], "client", name).unwrap());
-    assert!(invalidator["operations"] == 3 && web["share"].as_f64() <= Some(0.25), "{all}");
-    assert!(all["operations"] == 1 && find(&all["clients"], "client", "cachectl").is_none());
+    assert!(invalidator["operations"] == 3 && web["share"] == 0.25, "{all}");
+    assert!(all["operations"] == 1 && all["keyless_operations"] == 3, "{all}");
     for report in [matched, prefixed] {
         assert!(report["clients"][0]["client"] == "web" && report["clients"][1].is_null());
         assert_eq!(report["keyless_operations"], 0);
     }
+}
+
+#[test]
+fn hot_does_not_take_all_clients_of_a_unix_socket_for_its_own() {
+    let server = Server::redis_with(&["--unixsocket", "socket"]);
+    let url = format!("redis+unix://{}", server.path("socket").display());
+    let run = |line| cachectl().arg(&url).line(line).run().ok();
+    let hot = server.cachectl().line("hot --for 60s --json").spawn();
+    hot.wait_for("Watching");
+    run("nodes");
+    run("set k v");
+    thread::sleep(Duration::from_secs(1));
+    hot.signal(rustix::process::Signal::INT);
+    let report = parsed(&hot.finish());
+    assert!(report["keys"][0]["client"] == "unix" && report["keyless_operations"] != 0, "{report}");
 }
 
 #[test]

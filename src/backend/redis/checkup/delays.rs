@@ -4,10 +4,10 @@ use std::time::{Duration, SystemTime};
 
 use super::threads::holds_all_clients;
 use crate::backend::checkup::{Finding, SHORTEST_LOAD, Sampled, Severity};
-use crate::backend::redis::activity::IN_SCRIPT;
+use crate::backend::redis::activity::{IN_SCRIPT, OWN_NAME};
 use crate::backend::redis::describe::amount;
 use crate::backend::redis::info::version;
-use crate::backend::{OWN_NAME, RawStats, SlowEntry};
+use crate::backend::{RawStats, SlowEntry};
 use crate::model::Reply;
 use crate::syntax::{format_duration, quote_if_needed};
 
