@@ -120,18 +120,23 @@ fn writes_refused(stats: &Sampled<RawStats>, eviction: Eviction) -> Option<Findi
         by_class.max(stats.count("store_no_memory"))
     };
     let limit = stats.now.count("limit_maxbytes");
-    let (severity, count, period) = match (stats.recent(refusals), refusals(&stats.now)) {
+    let (recent, total) = (stats.recent(refusals), refusals(&stats.now));
+    // memcached never gives a page back, so a server that had none left still has none, unless its limit has risen.
+    let has_no_pages = eviction != Eviction::Possible
+        && stats.now.count("total_malloced") >= limit - limit / 10
+        && stats.now.count("slab_global_page_pool") == 0;
+    let is_exhausted =
+        |class: &RawStats| class.count("outofmemory") > 0 && class.count("free_chunks") == 0;
+    let is_full = has_no_pages && numbered(&stats.now).values().any(is_exhausted);
+    let (severity, count, period) = match (recent, total) {
         (_, 0) => return None,
-        // memcached never gives a page back, so a server that was full still is, unless its limit has risen.
-        (0, total) => {
-            let is_full = stats.now.count("total_malloced") >= limit - limit / 10;
-            let severity = Severity::warning_if(is_full && eviction != Eviction::Possible);
-            (severity, total, "since the server started".into())
-        }
-        (recent, _) => (Severity::Critical, recent, stats.period()),
+        (0, _) if is_full => (Severity::Critical, total, "since the server started".into()),
+        (0, _) => (Severity::warning_if(has_no_pages), total, "since the server started".into()),
+        _ => (Severity::Critical, recent, stats.period()),
     };
     let message = format!(
-        "{} writes were refused for lack of memory {period}. The limit is {}. Raise it, or start memcached without -M.",
+        "{}{} writes were refused for lack of memory {period}. The limit is {}. Raise it, or start memcached without -M.",
+        if is_full { "Writes are refused, as the server is full: " } else { "" },
         format_count(count),
         format_size(limit)
     );

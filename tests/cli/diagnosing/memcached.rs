@@ -20,6 +20,9 @@ fn refused_writes_are_found() {
     let report =
         under_load(&server, |round| items(10_000, round * 50, 50), "writes_refused", "critical");
     finding(&report, "no_eviction", "info", "-M");
+    finding(&doctor(&server), "writes_refused", "critical", "the server is full");
+    server.run("doctor --for 1ms --fail-on critical --quiet").exits(1);
+    server.raw("delete 10000:0\r\n");
     finding(&doctor(&server), "writes_refused", "warning", "since the server started");
     let report = under_load(&server, |_| items(1_100_000, 0, 1), "errors", "warning");
     finding(&report, "errors", "warning", "item_size_max");
