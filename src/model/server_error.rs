@@ -16,8 +16,9 @@ pub enum ServerError {
     ClusterDown,
     CrossSlot,
     LoginRequired,
-    /// The server takes no connection from us: protected mode, or too many clients.
+    /// The server takes no connection from us, as in protected mode.
     ConnectionRefused,
+    TooManyClients,
     /// An ACL denies this key or channel. Others may be allowed.
     KeyDenied,
     /// An ACL denies the command, whatever its keys.

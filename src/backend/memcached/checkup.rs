@@ -9,7 +9,7 @@ use crate::backend::checkup::{
     Checkup, Finding, NodeState, NodeStatus, Sampled, Scope, Severity, Window, large_replies,
 };
 use crate::backend::{Backend, Eviction, Health, Member, RawStats, on_each};
-use crate::model::{Request, Result};
+use crate::model::{Request, Result, ServerError};
 use crate::net::interrupt;
 use crate::syntax::{format_count, format_duration, format_size};
 use crate::target::{Servers, Target};
@@ -43,6 +43,11 @@ fn examine(member: Member, target: &Target, scope: Scope, window: Option<&Window
     let (answers, round_trips) = (sample(&mut server, window), server.link.round_trips);
     let (stats, settings) = match answers {
         Ok(answers) => answers,
+        Err(error) if error.is(ServerError::TooManyClients) => {
+            let error =
+                error.reworded(|why| format!("{} refused the connection: {why}", member.address));
+            return NodeStatus::new(member, error.into(), round_trips);
+        }
         Err(error) => return NodeStatus::new(member, error.into(), round_trips),
     };
     let eviction = match settings.as_ref().map(|settings| settings.text("evictions")) {

@@ -1,7 +1,7 @@
 //! memcached's error replies, parsed once.
 
 use crate::model::{Error, ServerError};
-use crate::syntax::{escape_controls, quote_if_needed};
+use crate::syntax::escape_controls;
 
 pub fn parse(line: &[u8]) -> Error {
     let error = Error::server(escape_controls(line));
@@ -20,7 +20,9 @@ pub fn parse(line: &[u8]) -> Error {
         }
         b"SERVER_ERROR object too large for cache" => too_large(),
         _ if line.starts_with(b"ERROR Too many open connections") => {
-            Error::unreachable(quote_if_needed(line)).caused_by(ServerError::ConnectionRefused)
+            Error::unreachable(escape_controls(line))
+                .try_this("close idle clients, or restart memcached with a larger -c")
+                .caused_by(ServerError::TooManyClients)
         }
         _ if line.to_ascii_lowercase().starts_with(b"server_error out of memory") => error
             .try_this("free some memory, or restart memcached with a larger -m or without -M")

@@ -56,7 +56,7 @@ const OPENINGS: &[(&str, ServerError)] = &[
     ("no such key", ServerError::NoSuchKey),
     ("MULTI calls can not be nested", ServerError::NestedMulti),
     ("Command 'multi' not allowed inside a transaction", ServerError::NestedMulti),
-    ("max number of clients", ServerError::ConnectionRefused),
+    ("max number of clients", ServerError::TooManyClients),
     ("The user executing the script can't access", ServerError::KeyDenied),
     ("The user executing the script can't run", ServerError::CommandDenied),
 ];

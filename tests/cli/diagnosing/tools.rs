@@ -186,3 +186,17 @@ fn what_replicas_are_sent_is_no_large_reply() {
     let report = doctor_during(&primary, "1s", || primary.raw(write.repeat(25)));
     assert!(find(&report["findings"], "kind", "large_replies").is_none(), "{report:#}");
 }
+
+#[test]
+fn a_server_that_takes_no_more_clients_is_named_with_a_hint() {
+    let servers = [
+        (Server::redis_with(&["--maxclients", "5"]), "maxclients"),
+        (Server::memcached_with(&["-c", "40", "-t", "1"]), "larger -c"),
+    ];
+    for (server, hint) in servers {
+        let _clients = [(); 40].map(|()| connection(&server, ""));
+        let outcome = server.run("doctor --quiet");
+        outcome.fails(4, &format!("{} refused the connection", server.address()));
+        outcome.fails(4, hint);
+    }
+}

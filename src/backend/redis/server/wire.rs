@@ -55,6 +55,10 @@ fn explain(link: &Link, reply: Reply, request: &Request) -> Result<Reply> {
             .reworded(|why| format!("{} requires a login: {why}", link.target.label()))
             .try_this("give the password in the URL, in CACHECTL_PASSWORD or with --askpass"),
         Some(ServerError::ConnectionRefused) => error.with_kind(ErrorKind::Unreachable),
+        Some(ServerError::TooManyClients) => error
+            .with_kind(ErrorKind::Unreachable)
+            .reworded(|why| format!("{} refused the connection: {why}", link.target.label()))
+            .try_this("close idle clients or raise maxclients; once a connection is free, `clients --by host` shows who has the others"),
         _ => match secret_words(request) {
             Some(words) => error.reworded(|message| without_arguments(message, words)),
             None => error,
