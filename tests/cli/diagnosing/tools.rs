@@ -3,7 +3,7 @@ use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 
 use super::*;
-use crate::support::both;
+use crate::support::{Cluster, both};
 
 #[test]
 fn metrics_are_in_prometheus_format() {
@@ -199,4 +199,14 @@ fn a_server_that_takes_no_more_clients_is_named_with_a_hint() {
         outcome.fails(4, &format!("{} refused the connection", server.address()));
         outcome.fails(4, hint);
     }
+}
+
+#[test]
+fn hot_measures_the_keys_of_every_node() {
+    let cluster = Cluster::start();
+    let hot = cluster.seed().cachectl().line("hot --for 3s --json").spawn();
+    hot.wait_for("Watching");
+    cluster.seed().script("set a v\nset b v\nset c v\n").ok();
+    let report = hot.finish().json();
+    assert!((0..3).all(|row| report["keys"][row]["bytes"].is_u64()), "{report}");
 }
