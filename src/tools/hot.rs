@@ -5,9 +5,9 @@ use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
 use foldhash::fast::RandomState;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
-use crate::backend::{HotKey, OWN_NAME, Operation, host_of};
+use crate::backend::{Client, Greeting, HotKey, host_of};
 use crate::model::{Bytes, Column, ErrorKind, Exit, Layout, Priority, Reply, Result};
 use crate::render::report::Shape;
 use crate::render::{Report, Section, message};
@@ -23,6 +23,8 @@ use crate::tools::{Context, Job, Progress};
 
 /// Past this, the less busy half of the keys is dropped.
 const MOST_KEYS: usize = 200_000;
+/// Only this many of the busiest keys are measured, so as not to hold up the server.
+const MOST_MEASURED: usize = 100;
 const DROPPED_KEYS: &str =
     "There were too many keys to keep them all, so quiet ones may be counted too low.";
 
@@ -58,6 +60,7 @@ struct Counts {
     has_dropped_keys: bool,
     /// The name or host of each connection that was open at the start.
     names: HashMap<Connection, String, RandomState>,
+    own: HashSet<Connection, RandomState>,
     /// The position in `clients` of each name or host.
     positions: HashMap<String, usize, RandomState>,
     clients: Vec<(String, Tally)>,
@@ -83,15 +86,14 @@ impl Counts {
         })
     }
 
-    /// Leaves out cachectl's own connections, which name themselves in their greeting.
-    fn add_keyless(&mut self, connection: Connection, operation: &Operation, is_write: bool) {
-        if operation.is_own_greeting() {
-            self.names.insert(connection.clone(), OWN_NAME.into());
-        }
-        let client = self.client(&connection);
-        let (name, tally) = &mut self.clients[client];
-        if name != OWN_NAME {
-            *tally += Tally { keys: 0, weight: 1, marked: is_write.into() };
+    /// Leaves out greetings, and cachectl's own connections.
+    fn add_keyless(&mut self, connection: Connection, greeting: Option<Greeting>, is_write: bool) {
+        if greeting == Some(Greeting::Own) {
+            self.names.insert(connection.clone(), env!("CARGO_PKG_NAME").into());
+            self.own.insert(connection);
+        } else if greeting.is_none() && !self.own.contains(&connection) {
+            let client = self.client(&connection);
+            self.clients[client].1 += Tally { keys: 0, weight: 1, marked: is_write.into() };
             self.keyless += 1;
         }
     }
@@ -116,19 +118,26 @@ impl Counts {
         }
     }
 
-    fn into_report(mut self, top: usize, depth: u8, elapsed: Duration) -> Report {
+    /// `backend` is asked for the sizes of the keys.
+    fn into_report(
+        mut self,
+        top: usize,
+        depth: u8,
+        elapsed: Duration,
+        backend: Option<&mut Client>,
+    ) -> Report {
         let mut keys: Vec<_> = self.keys.into_iter().collect();
         keys.iter().for_each(|(key, used)| self.prefixes.add(key, used.tally));
         keys.sort_unstable_by(|(one, of_one), (other, of_other)| {
             of_other.tally.weight.cmp(&of_one.tally.weight).then(one.cmp(other))
         });
         let total = self.prefixes.total().weight;
-        let row = |name: Bytes, Tally { weight, marked, .. }, total, last: Option<Reply>| {
+        let row = |name: Bytes, Tally { weight, marked, .. }, total, last: Vec<Reply>| {
             let per_second = rate(weight as f64 / elapsed.as_secs_f64());
             let cells = [Reply::Text(name), count(weight), per_second, share(weight, total)];
             cells.into_iter().chain([count(marked)]).chain(last)
         };
-        let columns = |name, last: Option<Column>| {
+        let columns = |name, last: Vec<Column>| {
             let columns = [
                 Column::new(name),
                 Column::new("operations").titled("ops"),
@@ -139,19 +148,27 @@ impl Counts {
             Vec::from_iter(columns.into_iter().chain(last))
         };
 
-        let client = |used: &KeyUse| Some(Reply::text(&*self.clients[used.main_client].0));
-        let rows = keys
-            .into_iter()
-            .take(top)
-            .map(|(key, used)| row(key, used.tally, total, client(&used)));
-        let last = Column::new("client").only_in(&[Layout::Page, Layout::Document]);
-        let keys = Section::new("keys", &columns("key", Some(last)), rows).each_called("key");
+        keys.truncate(top);
+        let measured = keys.iter().map(|(key, _)| key).take(MOST_MEASURED);
+        let mut sizes = backend.map(|backend| backend.sizes(measured)).into_iter().flatten();
+        let rows = keys.into_iter().map(|(key, used)| {
+            let bytes = sizes.next().flatten().map_or(Reply::Nil, size);
+            row(
+                key,
+                used.tally,
+                total,
+                vec![bytes, Reply::text(&*self.clients[used.main_client].0)],
+            )
+        });
+        let last = [Column::new("bytes").titled("size"), Column::new("client")];
+        let last = last.map(|column| column.only_in(&[Layout::Page, Layout::Document]));
+        let keys = Section::new("keys", &columns("key", last.into()), rows).each_called("key");
 
         let rows = self.prefixes.heaviest(top, depth).into_iter();
         let rows =
-            rows.map(|at| row(at.pattern, at.tally, total, Some(Reply::Int(at.depth.into()))));
+            rows.map(|at| row(at.pattern, at.tally, total, vec![Reply::Int(at.depth.into())]));
         let last = Column::new("depth").only_in(&[]);
-        let prefixes = Section::new("prefixes", &columns("prefix", Some(last)), rows);
+        let prefixes = Section::new("prefixes", &columns("prefix", vec![last]), rows);
 
         self.clients.retain(|(_, tally)| tally.weight > 0);
         self.clients.sort_by_key(|(_, tally)| Reverse(tally.weight));
@@ -159,8 +176,9 @@ impl Counts {
             .clients
             .into_iter()
             .take(top)
-            .map(|(name, tally)| row(name.into(), tally, total + self.keyless, None));
-        let clients = Section::new("clients", &columns("client", None), rows).each_called("client");
+            .map(|(name, tally)| row(name.into(), tally, total + self.keyless, Vec::new()));
+        let clients =
+            Section::new("clients", &columns("client", Vec::new()), rows).each_called("client");
 
         let seconds = Reply::Float(elapsed.as_millis() as f64 / 1000.0);
         let (operations, time) = (format_count(total), format_duration(elapsed));
@@ -208,9 +226,12 @@ impl Job for Hot {
         let mut counts = Counts::default();
         for (node, (clients, _)) in &known {
             let position = traffic.watch.addresses.iter().position(|watched| watched == node);
-            counts.names.extend(clients.iter().filter_map(|client| {
-                Some(((position?, client.log_name.clone()), client.label().into()))
-            }));
+            let Some(position) = position else { continue };
+            for client in clients {
+                let connection = (position, client.log_name.clone());
+                counts.own.extend(client.is_own.then(|| connection.clone()));
+                counts.names.insert(connection, client.label().into());
+            }
         }
         let duration = format_duration(self.duration);
         message::note(&format!("Watching {} for {duration}.", client.target()));
@@ -219,7 +240,12 @@ impl Job for Hot {
         let (elapsed, missed) = (start.elapsed().min(self.duration), traffic.watch.skipped);
         drop(traffic);
         let caveat = counts.has_dropped_keys.then_some(DROPPED_KEYS);
-        let report = counts.into_report(self.top as usize, self.depth, elapsed);
+        let report = counts.into_report(
+            self.top as usize,
+            self.depth,
+            elapsed,
+            watched.is_ok().then_some(client),
+        );
         let mut report = ranking.into_iter().fold(report, Report::section);
         report.caveat = caveat.map(String::from);
         context.out.report(caveat.into_iter().fold(report, Report::note))?;
@@ -264,7 +290,7 @@ fn tally(traffic: &mut Traffic, database: u32, counts: &mut Counts) -> Result<()
             let Some(name) = observed.operation.client.take() else { continue };
             let connection = (observed.node, name);
             if observed.keys().next().is_none() {
-                counts.add_keyless(connection, &observed.operation, observed.is_write);
+                counts.add_keyless(connection, observed.operation.greeting, observed.is_write);
                 continue;
             }
             let client = counts.client(&connection);

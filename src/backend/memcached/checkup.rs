@@ -6,10 +6,10 @@ use super::replies::read_stats;
 use super::statistics::{self, numbered};
 use super::{Server, detection};
 use crate::backend::checkup::{
-    Checkup, Finding, NodeState, NodeStatus, Sampled, Scope, Severity, Window,
+    Checkup, Finding, NodeState, NodeStatus, Sampled, Scope, Severity, Window, large_replies,
 };
 use crate::backend::{Backend, Eviction, Health, Member, RawStats, on_each};
-use crate::model::{Request, Result};
+use crate::model::{Request, Result, ServerError};
 use crate::net::interrupt;
 use crate::syntax::{format_count, format_duration, format_size};
 use crate::target::{Servers, Target};
@@ -39,20 +39,28 @@ pub fn run(members: Vec<Member>, target: &Target, scope: Scope) -> Result<Checku
 }
 
 fn examine(member: Member, target: &Target, scope: Scope, window: Option<&Window>) -> NodeStatus {
-    let (mut server, mut latency) = (Server::new(target.at(member.address.clone())), None);
-    let (stats, settings) = match sample(&mut server, window, &mut latency) {
+    let mut server = Server::new(target.at(member.address.clone()));
+    let (answers, round_trips) = (sample(&mut server, window), server.link.round_trips);
+    let (stats, settings) = match answers {
         Ok(answers) => answers,
-        Err(error) => return NodeStatus::new(member, error.into(), latency),
+        Err(error) if error.is(ServerError::TooManyClients) => {
+            let error =
+                error.reworded(|why| format!("{} refused the connection: {why}", member.address));
+            return NodeStatus::new(member, error.into(), round_trips);
+        }
+        Err(error) => return NodeStatus::new(member, error.into(), round_trips),
     };
     let eviction = match settings.as_ref().map(|settings| settings.text("evictions")) {
         Ok(Some("off")) => Eviction::Never("memcached runs with -M"),
         _ => Eviction::Possible,
     };
     let health = stats.map(|stats| Health { eviction, ..statistics::health(stats) });
-    let mut node = NodeStatus::new(member, NodeState::Measured(health.into()), latency);
+    let large = large_replies(&health, health.recent(|health| health.bytes_out));
+    let mut node = NodeStatus::new(member, NodeState::Measured(health.into()), round_trips);
     node.settings = node.needs("config_drift, no_eviction", settings).map(statistics::settings);
     node.add(writes_refused(&stats, eviction).into_iter().chain(errors(&stats)));
     node.add(starved_slabs(&stats));
+    node.add(large);
     if scope == Scope::Metrics {
         node.metrics = statistics::metrics(&stats.now);
     }
@@ -63,34 +71,26 @@ fn examine(member: Member, target: &Target, scope: Scope, window: Option<&Window
 fn sample(
     server: &mut Server,
     window: Option<&Window>,
-    latency: &mut Option<Duration>,
 ) -> Result<(Sampled<RawStats>, Result<RawStats>)> {
-    let first = read(server, latency).map(|(stats, settings)| (Sampled::new(stats), settings));
+    let first = read(server).map(|(stats, settings)| (Sampled::new(stats), settings));
     let end = window.map(Window::start);
     if server.link.is_proxy() {
+        // Only to time a round trip.
         server.link.reset();
-        let (connected, start) = (server.connect(), Instant::now());
-        *latency =
-            connected.and_then(|()| server.call(Request::Ping)).ok().map(|_| start.elapsed());
+        let _ = server.call(Request::Ping);
     }
     let (Some(end), Ok(_)) = (end, &first) else { return first };
     interrupt::sleep(end.saturating_duration_since(Instant::now()))?;
-    let (stats, settings) = read(server, latency)?;
+    let (stats, settings) = read(server)?;
     Ok((first?.0.followed_by(stats), settings))
 }
 
 /// In one round trip: `stats` with the slabs and items where the server has them, and the settings.
-fn read(
-    server: &mut Server,
-    latency: &mut Option<Duration>,
-) -> Result<(RawStats, Result<RawStats>)> {
+fn read(server: &mut Server) -> Result<(RawStats, Result<RawStats>)> {
     let commands = ["stats", "stats slabs", "stats items", "stats settings"];
     commands.into_iter().try_for_each(|command| server.transmit_line(command).map(drop))?;
-    let start = Instant::now();
-    let general = server.link.read(false, read_stats)?;
-    *latency = Some(start.elapsed().min(latency.unwrap_or(Duration::MAX)));
     let mut next = || server.link.read(false, read_stats);
-    let parts = [general?, next()?.unwrap_or_default(), next()?.unwrap_or_default()];
+    let parts = [next()??, next()?.unwrap_or_default(), next()?.unwrap_or_default()];
     Ok((parts.iter().flat_map(RawStats::iter).collect(), next()?))
 }
 
@@ -125,18 +125,23 @@ fn writes_refused(stats: &Sampled<RawStats>, eviction: Eviction) -> Option<Findi
         by_class.max(stats.count("store_no_memory"))
     };
     let limit = stats.now.count("limit_maxbytes");
-    let (severity, count, period) = match (stats.recent(refusals), refusals(&stats.now)) {
+    let (recent, total) = (stats.recent(refusals), refusals(&stats.now));
+    // memcached never gives a page back, so a server that had none left still has none, unless its limit has risen.
+    let has_no_pages = eviction != Eviction::Possible
+        && stats.now.count("total_malloced") >= limit - limit / 10
+        && stats.now.count("slab_global_page_pool") == 0;
+    let is_exhausted =
+        |class: &RawStats| class.count("outofmemory") > 0 && class.count("free_chunks") == 0;
+    let is_full = has_no_pages && numbered(&stats.now).values().any(is_exhausted);
+    let (severity, count, period) = match (recent, total) {
         (_, 0) => return None,
-        // memcached never gives a page back, so a server that was full still is, unless its limit has risen.
-        (0, total) => {
-            let is_full = stats.now.count("total_malloced") >= limit - limit / 10;
-            let severity = Severity::warning_if(is_full && eviction != Eviction::Possible);
-            (severity, total, "since the server started".into())
-        }
-        (recent, _) => (Severity::Critical, recent, stats.period()),
+        (0, _) if is_full => (Severity::Critical, total, "since the server started".into()),
+        (0, _) => (Severity::warning_if(has_no_pages), total, "since the server started".into()),
+        _ => (Severity::Critical, recent, stats.period()),
     };
     let message = format!(
-        "{} writes were refused for lack of memory {period}. The limit is {}. Raise it, or start memcached without -M.",
+        "{}{} writes were refused for lack of memory {period}. The limit is {}. Raise it, or start memcached without -M.",
+        if is_full { "Writes are refused, as the server is full: " } else { "" },
         format_count(count),
         format_size(limit)
     );

@@ -6,6 +6,7 @@ mod every_node;
 mod memcached;
 mod redis;
 mod replicas;
+mod stalls;
 mod tools;
 
 use std::io::Write;
@@ -38,6 +39,15 @@ fn examine(program: Cachectl, window: &str) -> Value {
 #[track_caller]
 fn doctor(server: &Server) -> Value {
     examine(server.cachectl(), "50ms")
+}
+
+/// The report of a `doctor` in whose window `act` runs.
+fn doctor_during<T>(server: &Server, window: &str, act: impl FnOnce() -> T) -> Value {
+    server.raw("config resetstat\r\n");
+    let running = server.cachectl().line(PATIENT).line("doctor --json --for").arg(window).spawn();
+    wait_for_answer(server, "info commandstats", "cmdstat_hello");
+    let _held = act();
+    parsed(&running.finish())
 }
 
 fn find<'a>(rows: &'a Value, column: &str, value: &str) -> Option<&'a Value> {
@@ -113,8 +123,8 @@ fn wait_for_answer(server: &Server, request: &str, text: &str) {
 
 /// A script that keeps the server busy, with its keys.
 fn slow_script(millis: u32, keys: &str) -> String {
-    let now =
-        "local function now() local t = redis.call('time') return t[1] * 1000 + t[2] / 1000 end";
+    // Newer servers freeze TIME within a script, and only they have `os.clock`.
+    let now = "local function now() local os, t = rawget(_G, 'os'), redis.call('time') return os and os.clock() * 1000 or t[1] * 1000 + t[2] / 1000 end";
     let count = keys.split_whitespace().count();
     format!(
         "eval \"{now} local stop = now() + {millis} while now() < stop do end\" {count} {keys}\r\n"

@@ -1,8 +1,9 @@
 use std::fs;
+use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 
 use super::*;
-use crate::support::both;
+use crate::support::{Cluster, both};
 
 #[test]
 fn metrics_are_in_prometheus_format() {
@@ -80,27 +81,43 @@ fn hot_counts_commands_without_a_key_for_their_clients() {
         wait_for_answer(&server, "client list", &format!("name={name}"));
         client
     });
-    let watchers = ["hot", "hot --match a:*", "--prefix a: hot"].map(|line| {
+    let watchers = ["--prefix a: hot", "hot --match a:*", "hot"].map(|line| {
         let hot = server.cachectl().line(line).line("--for 60s --json").spawn();
         hot.wait_for("Watching");
         hot
     });
     doctor(&server);
+    server.run("keys *").ok();
     clients[0].write_all(b"keys a:*\r\nscan 0\r\neval 'return 1' 0\r\n").unwrap();
     clients[1].write_all(b"get a:1\r\n").unwrap();
     thread::sleep(Duration::from_secs(1));
-    let [all, matched, prefixed] = watchers.map(|hot| {
+    let [prefixed, matched, all] = watchers.map(|hot| {
         hot.signal(rustix::process::Signal::INT);
         parsed(&hot.finish())
     });
     let [invalidator, web] =
         ["invalidator", "web"].map(|name| find(&all["clients"], "client", name).unwrap());
-    assert!(invalidator["operations"] == 3 && web["share"].as_f64() <= Some(0.25), "{all}");
-    assert!(all["operations"] == 1 && find(&all["clients"], "client", "cachectl").is_none());
+    assert!(invalidator["operations"] == 3 && web["share"] == 0.25, "{all}");
+    assert!(all["operations"] == 1 && all["keyless_operations"] == 3, "{all}");
     for report in [matched, prefixed] {
         assert!(report["clients"][0]["client"] == "web" && report["clients"][1].is_null());
         assert_eq!(report["keyless_operations"], 0);
     }
+}
+
+#[test]
+fn hot_does_not_take_all_clients_of_a_unix_socket_for_its_own() {
+    let server = Server::redis_with(&["--unixsocket", "socket"]);
+    let url = format!("redis+unix://{}", server.path("socket").display());
+    let run = |line| cachectl().arg(&url).line(line).run().ok();
+    let hot = server.cachectl().line("hot --for 60s --json").spawn();
+    hot.wait_for("Watching");
+    run("nodes");
+    run("set k v");
+    thread::sleep(Duration::from_secs(1));
+    hot.signal(rustix::process::Signal::INT);
+    let report = parsed(&hot.finish());
+    assert!(report["keys"][0]["client"] == "unix" && report["keyless_operations"] != 0, "{report}");
 }
 
 #[test]
@@ -132,4 +149,64 @@ fn a_quiet_doctor_prints_only_when_it_fails() {
     assert!(check("").ok().contains("no_eviction"));
     assert_eq!(check("--quiet").ok(), "");
     assert!(check("-q --require items>0").exits(1).contains("items is 0"));
+}
+
+#[test]
+fn large_replies_lead_to_the_large_key() {
+    for server in both() {
+        server.script(format!("set app:big {}\nset app:small v\n", "x".repeat(900_000))).ok();
+        let mut client = connection(&server, "");
+        let mut replies = std::io::BufReader::with_capacity(1 << 20, client.try_clone().unwrap());
+        // This ends with the server.
+        thread::spawn(move || {
+            while client.write_all(b"get app:small\r\nget app:big\r\n").is_ok()
+                && replies.read_exact(&mut vec![0; 900_000]).is_ok()
+            {}
+        });
+        let mut report = Value::Null;
+        wait_until("it shows", || {
+            report = examine(server.cachectl(), "500ms");
+            find(&report["findings"], "kind", "large_replies").is_some()
+        });
+        let fix = find(&report["findings"], "kind", "large_replies").unwrap()["fix"].as_str();
+        let hot =
+            parsed(&server.run(&format!("--prefix app: --read-only {} --json", fix.unwrap())));
+        let bytes = |key| find(&hot["keys"], "key", key).unwrap()["bytes"].as_u64().unwrap();
+        assert!(bytes("big") >= 900_000 && bytes("small") < 1000, "{hot}");
+    }
+}
+
+#[test]
+fn what_replicas_are_sent_is_no_large_reply() {
+    let (primary, replica) =
+        (Server::redis_with(&["--repl-diskless-sync-delay", "0"]), Server::redis());
+    replica.raw(format!("replicaof 127.0.0.1 {}\r\n", primary.port));
+    wait_for_answer(&primary, "info replication", "state=online");
+    let write = format!("*3\r\n$3\r\nset\r\n$1\r\nk\r\n$4000000\r\n{}\r\n", "x".repeat(4_000_000));
+    let report = doctor_during(&primary, "1s", || primary.raw(write.repeat(25)));
+    assert!(find(&report["findings"], "kind", "large_replies").is_none(), "{report:#}");
+}
+
+#[test]
+fn a_server_that_takes_no_more_clients_is_named_with_a_hint() {
+    let servers = [
+        (Server::redis_with(&["--maxclients", "5"]), "maxclients"),
+        (Server::memcached_with(&["-c", "40", "-t", "1"]), "larger -c"),
+    ];
+    for (server, hint) in servers {
+        let _clients = [(); 40].map(|()| connection(&server, ""));
+        let outcome = server.run("doctor --quiet");
+        outcome.fails(4, &format!("{} refused the connection", server.address()));
+        outcome.fails(4, hint);
+    }
+}
+
+#[test]
+fn hot_measures_the_keys_of_every_node() {
+    let cluster = Cluster::start();
+    let hot = cluster.seed().cachectl().line("hot --for 3s --json").spawn();
+    hot.wait_for("Watching");
+    cluster.seed().script("set a v\nset b v\nset c v\n").ok();
+    let report = hot.finish().json();
+    assert!((0..3).all(|row| report["keys"][row]["bytes"].is_u64()), "{report}");
 }

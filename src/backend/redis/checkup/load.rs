@@ -1,40 +1,22 @@
-//! The rules about why one server's clients wait: it is fully busy, or it has paused writes.
+//! The rules about a server that is so busy that its clients wait.
 
-use std::cmp::Reverse;
 use std::time::Duration;
 
-use itertools::Itertools;
-
-use super::clients::MOST_NAMED;
-use crate::backend::checkup::{Finding, Sampled, Severity};
-use crate::backend::redis::info::families;
-use crate::backend::{ClientInfo, ClientState, RawStats};
-use crate::commands;
-use crate::model::{Effect, Keys};
+use super::clients::most_common;
+use super::threads::holds_all_clients;
+use crate::backend::checkup::{Finding, SHORTEST_LOAD, Sampled, Severity};
+use crate::backend::redis::info::{families, replicas};
+use crate::backend::{ClientInfo, RawStats};
 use crate::syntax::{format_count, format_duration};
 
-/// A healthy server can be fully busy for less than this.
-const SHORTEST_WINDOW: Duration = Duration::from_millis(500);
 const SATURATED: f64 = 0.9;
-
-/// `stats` is INFO commandstats.
-pub fn check(
-    info: &Sampled<RawStats>,
-    stats: &Sampled<RawStats>,
-    clients: &[ClientInfo],
-) -> impl Iterator<Item = Finding> {
-    cpu_saturated(info, stats, clients).into_iter().chain(writes_paused(info, stats, clients))
-}
+/// The microseconds that the main thread has spent in commands, from Redis 7.2.
+const IN_COMMANDS: &str = "eventloop_duration_cmd_sum";
 
 /// How far one of a command's counters rose in the window.
 fn increase(stats: &Sampled<RawStats>, command: &str, counter: &str) -> u64 {
     let name = format!("cmdstat_{}", command.replace(' ', "|"));
     stats.recent(|stats| stats.part(&name, counter).unwrap_or(0))
-}
-
-/// A module can run its commands on other threads.
-fn is_of_module(command: &str) -> bool {
-    command.contains('.')
 }
 
 /// The CPU time of the thread that runs commands, or 0 if it is not known.
@@ -48,7 +30,8 @@ fn main_thread_micros(info: &RawStats) -> u64 {
     (seconds.unwrap_or(0.0) * 1e6) as u64
 }
 
-fn cpu_saturated(
+/// `stats` is INFO commandstats.
+pub fn cpu_saturated(
     info: &Sampled<RawStats>,
     stats: &Sampled<RawStats>,
     clients: &[ClientInfo],
@@ -57,14 +40,17 @@ fn cpu_saturated(
         0 => info.elapsed,
         micros => Duration::from_micros(micros),
     };
-    if window < SHORTEST_WINDOW {
+    if window < SHORTEST_LOAD {
         return None;
     }
     let names = families(&stats.now, "cmdstat_").map(|(name, _)| name);
     let times = names.map(|name| (Duration::from_micros(increase(stats, name, "usec")), name));
     let top = times.max().filter(|(time, _)| !time.is_zero());
     // A command's time is wall time, so it also shows a server that gets less than a core.
-    let in_command = top.filter(|(_, name)| !is_of_module(name)).unwrap_or_default().0;
+    let in_command = match info.now.text(IN_COMMANDS) {
+        Some(_) => Duration::from_micros(info.recent(|info| info.count(IN_COMMANDS))),
+        None => top.filter(|(_, name)| holds_all_clients(name, &info.now)).unwrap_or_default().0,
+    };
     let busy = Duration::from_micros(info.recent(main_thread_micros)).max(in_command);
     let share = busy.div_duration_f64(window).min(1.0);
     if share < SATURATED {
@@ -94,50 +80,18 @@ fn cpu_saturated(
     Some(Finding::new(Severity::Warning, "cpu_saturated", message).fixed_by(&*fix))
 }
 
-fn most_common<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
-    let counts = names.sorted().dedup_with_count().sorted_by_key(|(count, _)| Reverse(*count));
-    Some(counts.take(MOST_NAMED).map(|(_, name)| name).join(", ")).filter(|list| !list.is_empty())
-}
-
-/// A failover or a slot migration pauses writes briefly, so the pause must span the window.
-fn writes_paused(
-    info: &Sampled<RawStats>,
-    stats: &Sampled<RawStats>,
-    clients: &[ClientInfo],
-) -> Option<Finding> {
-    let has_run = |name| ["calls", "rejected_calls"].iter().any(|of| increase(stats, name, of) > 0);
-    let blocked = clients.iter().filter(|client| client.state == ClientState::Blocked);
-    let held = blocked.filter(|client| {
-        client.command.as_deref().is_some_and(|name| blocks_only_in_pause(name) && !has_run(name))
-    });
-    let who = most_common(held.map(ClientInfo::label));
-    // Only Valkey tells of a pause.
-    let is_paused = |info: &RawStats| match info.text("paused_actions") {
-        Some(actions) => actions != "none",
-        None => who.is_some() && info.count("blocked_clients") > 0,
+/// What was sent in the window, except to replicas. Redis 6 cannot tell while one of them syncs.
+pub fn reply_bytes(info: &Sampled<RawStats>) -> Option<u64> {
+    const TO_REPLICAS: &str = "total_net_repl_output_bytes";
+    let increase = |name| info.recent(|info| info.count(name));
+    let is_syncing =
+        |info| replicas(info).any(|(_, replica)| replica.text("state") != Some("online"));
+    let to_replicas = match info.now.text(TO_REPLICAS) {
+        Some(_) => increase(TO_REPLICAS),
+        None if increase("sync_full") > 0 || info.before.as_ref().is_some_and(is_syncing) => {
+            return None;
+        }
+        None => increase("master_repl_offset").saturating_mul(info.now.count("connected_slaves")),
     };
-    if !info.before.iter().chain([&info.now]).all(is_paused) {
-        return None;
-    }
-    let is_failover =
-        info.now.text("master_failover_state").is_some_and(|state| state != "no-failover");
-    let (why, fix) = match info.now.text("paused_reason") {
-        _ if is_failover => ("for a failover".into(), None),
-        Some("client_pause") => ("by CLIENT PAUSE".into(), Some("client unpause")),
-        Some(reason) => (format!("by the server ({reason})"), None),
-        None => ("probably by CLIENT PAUSE".into(), Some("client unpause")),
-    };
-    let who = who.map(|who| format!(" Clients such as {who} are waiting.")).unwrap_or_default();
-    let message = format!("Writes are paused, {why}: each hangs until the pause ends.{who}");
-    Some(Finding::new(info.if_recent(Severity::Critical), "writes_paused", message).fixed_by(fix))
-}
-
-/// Some writes without a key, such as FLUSHALL, block while another thread works.
-fn blocks_only_in_pause(name: &str) -> bool {
-    let mut words = name.split(' ').map(str::as_bytes);
-    let command = words.next().and_then(|first| commands::find(first, words.next()));
-    let is_plain_write = command.is_some_and(|commands::Command { info, .. }| {
-        info.effect == Effect::Write && !info.blocking && !matches!(info.keys, Keys::None)
-    });
-    is_plain_write && !is_of_module(name) || matches!(name, "exec" | "publish")
+    Some(increase("total_net_output_bytes").saturating_sub(to_replicas))
 }

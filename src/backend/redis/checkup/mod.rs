@@ -1,16 +1,19 @@
 //! Examines every server of a Redis deployment, and applies Redis's own rules.
 
 mod clients;
+mod delays;
 mod load;
+mod pause;
 mod probe;
 mod replicas;
 mod sentinels;
 mod server;
 mod slots;
+mod threads;
 
 use super::{activity, config, info, sections};
 use crate::backend::checkup::{
-    Checkup, Finding, NodeState, NodeStatus, Sampled, Scope, Severity, Window,
+    Checkup, Finding, NodeState, NodeStatus, Sampled, Scope, Severity, Window, large_replies,
 };
 use crate::backend::{Member, Node, RawStats, Role, on_each};
 use crate::model::{Result, ServerError};
@@ -59,7 +62,7 @@ fn examine(mut probe: Probe, scope: Scope, window: Option<&Window>) -> (NodeStat
             });
             let state =
                 if probe.is_known_to_run { NodeState::Unknown(error) } else { error.into() };
-            let mut node = NodeStatus::new(probe.member, state, probe.latency);
+            let mut node = NodeStatus::new(probe.member, state, probe.server.link.round_trips);
             node.add(busy);
             return (node, (None, None));
         }
@@ -69,17 +72,26 @@ fn examine(mut probe: Probe, scope: Scope, window: Option<&Window>) -> (NodeStat
     health.before.iter_mut().for_each(|before| {
         before.operations = before.operations.saturating_add(answers.own_commands)
     });
-    let mut node = NodeStatus::new(probe.member, NodeState::Measured(health.into()), probe.latency);
+    let large = load::reply_bytes(&info).and_then(|bytes| large_replies(&health, bytes));
+    let state = NodeState::Measured(health.into());
+    let mut node = NodeStatus::new(probe.member, state, probe.server.link.round_trips);
     let config = node.needs("config_drift, writes_refused", answers.state.config);
     node.add(server::check(&info, config.as_ref(), answers.refuses_ping));
     node.settings = config.map(config::settings);
     let log = node.needs("slow_commands", answers.slow_log).unwrap_or_default();
     let events = node.needs("latency_spike", answers.latency_events).unwrap_or_default();
-    node.add(clients::check_delays(&info.now, &activity::slow_log(log, database), &events));
-    let listed =
-        node.needs("client_buffer, writes_paused", answers.state.clients).unwrap_or_default();
+    node.add(delays::check(&info, &activity::slow_log(log, database), &events));
+    let listed = match answers.clients {
+        Some(listed) => node.needs("client_buffer, writes_paused", listed).unwrap_or_default(),
+        None => {
+            node.needs("writes_paused", pause::rule_out_without_clients(&info));
+            Vec::new()
+        }
+    };
     node.add(clients::check(&info.now, &listed));
-    node.add(load::check(&info, &answers.commands, &listed));
+    node.add(load::cpu_saturated(&info, &answers.commands, &listed));
+    node.add(large);
+    node.add(pause::check(&info, &listed));
     if scope == Scope::Metrics {
         node.metrics = sections::metrics(&info.now, &answers.commands.now);
     }

@@ -9,7 +9,7 @@ use crate::backend::checkup::{Sampled, Scope, Window};
 use crate::backend::redis::node::{needs, parse_info};
 use crate::backend::redis::{Server, activity, cluster, config, info, sentinel};
 use crate::backend::{ClientInfo, Member, RawStats, Role};
-use crate::model::{Error, ErrorKind, Reply, Request, Result, ServerError};
+use crate::model::{ErrorKind, Reply, Request, Result, ServerError};
 use crate::net::interrupt;
 use crate::target::{Address, Servers, Target};
 use crate::words;
@@ -25,12 +25,10 @@ pub struct Probe {
     pub server: Server,
     /// Its primary has just listed it as connected.
     pub is_known_to_run: bool,
-    /// The shortest round trip so far.
-    pub latency: Option<Duration>,
     /// The first sample, where finding the servers has taken it already.
     first: Option<Result<Sampled<RawStats>>>,
-    /// INFO commandstats at the first sample, or nil.
-    first_commands: Reply,
+    /// INFO commandstats at the first sample, if it was asked for and given.
+    first_commands: Option<RawStats>,
     scope: Scope,
 }
 
@@ -41,6 +39,8 @@ pub struct Answers {
     pub state: ServerState,
     pub slow_log: Result<Reply>,
     pub latency_events: Result<Reply>,
+    /// As of the last sample. `None` if there are too many to list.
+    pub clients: Option<Result<Vec<ClientInfo>>>,
     /// INFO commandstats, which is empty if it was not asked for.
     pub commands: Sampled<RawStats>,
     /// Redis refuses PING while it refuses writes for a disk error.
@@ -50,7 +50,6 @@ pub struct Answers {
 /// What is read once, as it is no counter or log.
 pub struct ServerState {
     pub config: Result<RawStats>,
-    pub clients: Result<Vec<ClientInfo>>,
     pub view: Result<Option<View>>,
 }
 
@@ -68,12 +67,13 @@ pub fn discover(target: &Target, scope: Scope) -> Result<Vec<Probe>> {
     let (hello, first) = seed.greet();
     let has_hello = hello.is_ok();
     if cluster::says_it_is_member(&mut seed.server, hello)? {
-        let mut probes: Vec<_> =
-            cluster::members(&mut seed.server)?.into_iter().map(open).collect();
-        if let Some(same) =
-            probes.iter_mut().find(|probe| probe.member.address == seed.member.address)
-        {
-            same.server = seed.server;
+        let (members, own) = cluster::members_and_own_address(&mut seed.server)?;
+        let mut probes: Vec<_> = members.into_iter().map(open).collect();
+        match probes.iter_mut().find(|probe| Some(&probe.member.address) == own.as_ref()) {
+            Some(same) if same.member.address == seed.member.address => same.server = seed.server,
+            // Under the address that it announces, it must still answer for a stall.
+            Some(same) => same.server.link.round_trips = seed.server.link.round_trips,
+            None => {}
         }
         return Ok(probes);
     }
@@ -110,15 +110,7 @@ fn seen_from_here(address: Address, asked: &Address) -> Address {
 impl Probe {
     fn new(member: Member, target: &Target, scope: Scope) -> Self {
         let server = Server::new(target.at(member.address.clone()));
-        Self {
-            member,
-            server,
-            is_known_to_run: false,
-            latency: None,
-            first: None,
-            first_commands: Reply::Nil,
-            scope,
-        }
+        Self { member, server, is_known_to_run: false, first: None, first_commands: None, scope }
     }
 
     pub fn ask(&mut self, window: Option<&Window>) -> Result<Answers> {
@@ -127,7 +119,7 @@ impl Probe {
         if self.server.link.is_proxy() {
             // Only to time a round trip.
             self.server.link.reset();
-            let _ = self.call_all([Some(Request::Ping)]);
+            let _ = self.server.call(&Request::Ping);
         }
         let (mut info, mut state, mut own_commands) = (first?, None, 0);
         let mut state_requests = Some(state_requests(&info.now));
@@ -143,52 +135,67 @@ impl Probe {
             }
             interrupt::sleep(end.saturating_duration_since(Instant::now()))?;
         }
-        // INFO is first, so that it does not count the errors of the others.
+        let lists_clients = is_worth_listing(&info.now);
+        // INFO is first, so that it does not count the errors of the others. The first reply is
+        // timed, so it must be a small one.
         let sent = self.server.send_all([
             window.map(|_| Request::query(words!["INFO"])),
+            Some(Request::Ping),
             Some(activity::get_slow_log()),
             Some(Request::query(words!["LATENCY", "LATEST"])),
             (self.scope != Scope::Now).then(command_stats),
-            Some(Request::Ping),
+            lists_clients.then(activity::list_clients),
         ]);
         let state_sent = self.server.send_all(state_requests.unwrap_or_default());
-        let [last, slow_log, latency_events, commands, ping] = self.receive_timed(sent);
+        let [last, ping, slow_log, latency_events, commands, clients] =
+            sent.map(|sent| self.server.receive_sent(sent));
         let state = state.unwrap_or_else(|| self.receive_state(state_sent));
-        let refuses_ping = match ping {
-            Err(error) if error.kind() != ErrorKind::Server => return Err(error),
-            ping => ping.is_err_and(|error| error.is(ServerError::Unavailable)),
-        };
+        let errors = [&ping, &slow_log, &latency_events, &commands, &clients]
+            .map(|reply| reply.as_ref().err());
+        if let Some(lost) =
+            errors.into_iter().flatten().find(|error| error.kind() != ErrorKind::Server)
+        {
+            return Err(lost.clone());
+        }
+        let refuses_ping = ping.is_err_and(|error| error.is(ServerError::Unavailable));
         let mut commands = Sampled::new(parse_info(&commands.unwrap_or_default()));
         if window.is_some() {
-            commands.before = self.first_commands.as_bytes().map(RawStats::of_lines);
+            commands.before = self.first_commands.take();
             info = info.followed_by(parse_info(&last?));
         }
-        Ok(Answers { info, own_commands, state, slow_log, latency_events, commands, refuses_ping })
+        let clients = lists_clients.then(|| clients.map(activity::clients));
+        Ok(Answers {
+            info,
+            own_commands,
+            state,
+            slow_log,
+            latency_events,
+            clients,
+            commands,
+            refuses_ping,
+        })
     }
 
-    fn receive_state(&mut self, sent: [Option<Result<Request>>; 4]) -> ServerState {
-        let is_cluster = sent[2].is_some();
-        let [config, clients, nodes, state] = sent.map(|sent| self.server.receive_sent(sent));
+    fn receive_state(&mut self, sent: [Option<Result<Request>>; 3]) -> ServerState {
+        let is_cluster = sent[1].is_some();
+        let [config, nodes, state] = sent.map(|sent| self.server.receive_sent(sent));
         let read = |answers| {
             is_cluster.then(|| View::read(&mut self.server, &self.member.address, &answers))
         };
         let view = nodes.and_then(|nodes| Ok([nodes, state?])).map(read);
-        ServerState {
-            config: config.map(config::parse),
-            clients: clients.map(activity::clients),
-            view,
-        }
+        ServerState { config: config.map(config::parse), view }
     }
 
     /// The reply to HELLO, and a first sample.
     fn greet(&mut self) -> (Result<Reply>, Result<Sampled<RawStats>>) {
         // INFO is last, so that the others are not within the window.
-        let [hello, commands, info] = self.call_all([
+        let [hello, commands, info] = self.server.call_all([
             Some(activity::name_connection()),
             matches!(self.scope, Scope::Window(_)).then(command_stats),
             Some(Request::query(words!["INFO"])),
         ]);
-        self.first_commands = commands.unwrap_or_default();
+        self.first_commands =
+            commands.ok().as_ref().and_then(Reply::as_bytes).map(RawStats::of_lines);
         let info = match &hello {
             // A server that turns the connection away says why only once.
             Err(error) if error.kind() != ErrorKind::Server => Err(error.clone()),
@@ -196,42 +203,22 @@ impl Probe {
         };
         (hello, info.map(|info| Sampled::new(parse_info(&info))))
     }
-
-    fn call_all<const N: usize>(&mut self, requests: [Option<Request>; N]) -> [Result<Reply>; N] {
-        let sent = self.server.send_all(requests);
-        self.receive_timed(sent)
-    }
-
-    /// Requests leave when the first reply is awaited, so this times their round trip.
-    fn receive_timed<const N: usize>(
-        &mut self,
-        sent: [Option<Result<Request>>; N],
-    ) -> [Result<Reply>; N] {
-        let start = Instant::now();
-        let replies = sent.map(|sent| self.server.receive_sent(sent));
-        let is_lost = |error: &Error| error.kind() != ErrorKind::Server;
-        if !replies.iter().any(|reply| reply.as_ref().is_err_and(is_lost)) {
-            self.latency = Some(start.elapsed().min(self.latency.unwrap_or(Duration::MAX)));
-        }
-        replies
-    }
 }
 
 fn command_stats() -> Request {
     Request::query(words!["INFO", "commandstats"])
 }
 
-fn state_requests(info: &RawStats) -> [Option<Request>; 4] {
+fn state_requests(info: &RawStats) -> [Option<Request>; 3] {
     let is_cluster = info.count("cluster_enabled") == 1;
     let cluster = |name: &str| is_cluster.then(|| Request::query(words!["CLUSTER", name]));
-    let clients = is_worth_listing(info).then(activity::list_clients);
-    [Some(config::get_all()), clients, cluster("NODES"), cluster("INFO")]
+    [Some(config::get_all()), cluster("NODES"), cluster("INFO")]
 }
 
 impl ServerState {
     /// Nothing was refused, and no open slot called for more commands.
     fn is_plain(&self) -> bool {
         let is_settled = |view: &Option<View>| !view.as_ref().is_some_and(View::has_open_slots);
-        self.config.is_ok() && self.clients.is_ok() && self.view.as_ref().is_ok_and(is_settled)
+        self.config.is_ok() && self.view.as_ref().is_ok_and(is_settled)
     }
 }
