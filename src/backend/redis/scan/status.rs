@@ -2,12 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use crate::backend::RawStats;
 use crate::backend::redis::denied::{unless_denied, unless_refused};
+use crate::backend::redis::info::{self, version};
 use crate::backend::redis::node::parse_info;
 use crate::backend::redis::replication::Info;
-use crate::backend::redis::{Server, cluster};
-use crate::backend::redis::{activity, info};
+use crate::backend::redis::{Server, activity, cluster};
 use crate::model::{Error, Reply, Request, Result};
 use crate::words;
 
@@ -128,11 +127,6 @@ pub fn slots_moved() -> Error {
 pub fn failed_over() -> Error {
     Error::incomplete("the primary changed during the scan, so it may have missed keys")
         .try_this("run it again")
-}
-
-fn version(info: &RawStats, name: &str) -> Option<(u32, u32)> {
-    let mut numbers = info.text(name)?.split('.').map(|number| number.parse().ok());
-    numbers.next()?.zip(numbers.next()?)
 }
 
 pub fn says_it_is_a_replica(server: &mut Server) -> Result<bool> {
