@@ -1,5 +1,7 @@
 //! One row of the registry.
 
+use std::sync::LazyLock;
+
 use itertools::Itertools;
 
 use super::options::{Opt, Options};
@@ -11,7 +13,18 @@ pub struct Family {
     pub title: &'static str,
     /// The type of key that its commands work on, where they share one.
     pub key_type: Option<KeyType>,
-    pub commands: &'static [Command],
+    /// Built when first needed. A static table would have to be relocated at every start.
+    pub commands: LazyLock<Vec<Command>>,
+}
+
+impl Family {
+    pub const fn new(
+        title: &'static str,
+        key_type: Option<KeyType>,
+        commands: fn() -> Vec<Command>,
+    ) -> Self {
+        Self { title, key_type, commands: LazyLock::new(commands) }
+    }
 }
 
 #[derive(Clone, Copy)]

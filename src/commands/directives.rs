@@ -12,10 +12,10 @@ const fn row(
     Command::read(name, usage, summary).keys(Keys::None).action(Action::Directive(directive))
 }
 
-pub const FAMILY: Family = Family {
-    title: "Session",
-    key_type: None,
-    commands: &[
+pub static FAMILY: Family = Family::new("Session", None, commands);
+
+fn commands() -> Vec<Command> {
+    vec![
         row(Directive::Browse, "browse", "[pattern]", "Look through the keys and values on a full screen")
             .notes("The bottom line shows what can be pressed, and ? lists all keys. It needs a terminal, and takes the common options, such as --read-only."),
         row(Directive::Call, "call", "word [word ...]", "Send words to Redis with no option parsing")
@@ -49,5 +49,5 @@ pub const FAMILY: Family = Family {
             .notes("`tutorial operations` causes real faults on a Redis, for you to find and fix."),
         row(Directive::Completions, "completions", "<BASH|ZSH|FISH|POWERSHELL|NUSHELL>", "Print the completion script for a shell")
             .examples(&["completions bash"]),
-    ],
-};
+    ]
+}

@@ -5,10 +5,10 @@ use super::{Arguments, Command, Family};
 use crate::model::{Kind, Request, Result};
 use crate::syntax::quote_if_needed;
 
-pub const FAMILY: Family = Family {
-    title: "memcached administration",
-    key_type: None,
-    commands: &[
+pub static FAMILY: Family = Family::new("memcached administration", None, commands);
+
+fn commands() -> Vec<Command> {
+    vec![
         admin("slabs reassign", "from to", "Move one page of memory between slab classes")
             .destroys("evict the items of one slab page")
             .notes("`stats slabs` lists the classes. With -1 as the first, the server picks the class that gives the page."),
@@ -36,8 +36,8 @@ pub const FAMILY: Family = Family {
             .notes("Classes are numbers with commas between them."),
         admin("verbosity", "level", "Set how much the server writes to its log")
             .examples(&["verbosity 0"]),
-    ],
-};
+    ]
+}
 
 const fn admin(name: &'static str, usage: &'static str, summary: &'static str) -> Command {
     Command::write(name, usage, summary)

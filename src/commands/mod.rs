@@ -25,12 +25,12 @@ use crate::model::{Bytes, Kind};
 /// Every family, in the order that help lists them.
 pub fn families() -> impl Iterator<Item = &'static Family> {
     std::iter::once(&verbs::FAMILY)
-        .chain(redis::FAMILIES)
+        .chain(redis::FAMILIES.iter().copied())
         .chain([&memcached::FAMILY, &directives::FAMILY])
 }
 
 pub fn all() -> impl Iterator<Item = &'static Command> {
-    families().flat_map(|family| family.commands)
+    families().flat_map(|family| family.commands.iter())
 }
 
 /// The command that a line starts with. `second` picks among subcommands such as `config get`.
@@ -45,7 +45,7 @@ pub fn find(first: &[u8], second: Option<&[u8]>) -> Option<&'static Command> {
         index
     });
     let is_it = |command: &&Command| command.is_named(first, second);
-    // A one-shot of a shared verb never pays for building the index.
+    // A one-shot of a shared verb never pays for the other families and the index.
     let verb = verbs::FAMILY.commands.iter().find(is_it);
     verb.or_else(|| BY_STEM.get(&stem(first))?.iter().copied().find(is_it))
 }

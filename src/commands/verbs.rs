@@ -16,10 +16,10 @@ use crate::syntax::parse_duration;
 const STORE: &[Opt] = &[Opt::TTL, Opt::KEEP_TTL, Opt::FLAGS, Opt::ENCODE, Opt::FORCE];
 const COUNT: &[Opt] = &[Opt::INITIAL, Opt::TTL];
 
-pub const FAMILY: Family = Family {
-    title: "Both backends",
-    key_type: None,
-    commands: &[
+pub static FAMILY: Family = Family::new("Both backends", None, commands);
+
+fn commands() -> Vec<Command> {
+    vec![
         Command::read("get", "key [key ...]", "Read a value, or several as a map")
             .action(Verb(get))
             .keys(Keys::ALL)
@@ -123,8 +123,8 @@ pub const FAMILY: Family = Family {
             .only_on(Kind::Memcached)
             .value_at(1).options(STORE)
             .examples(&["cas greeting hello 1"]),
-    ],
-};
+    ]
+}
 
 fn get(mut arguments: Arguments) -> Result<Request> {
     match (arguments.data.len(), &arguments.options.out) {

@@ -118,7 +118,7 @@ fn the_examples_of_tools_run() {
 fn every_command_of_a_data_type_has_an_example() {
     let families = commands::families()
         .filter(|family| family.key_type.is_some() || family.title == "Keyspace");
-    for row in families.flat_map(|family| family.commands) {
+    for row in families.flat_map(|family| family.commands.iter()) {
         assert!(row.examples.iter().any(|example| example.contains(row.name)), "{}", row.name);
     }
 }

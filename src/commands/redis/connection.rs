@@ -7,10 +7,10 @@ use crate::commands::{Command, Family};
 use crate::model::Effect::{Session, Transaction};
 use crate::model::Keys;
 
-pub const TRANSACTIONS: Family = Family {
-    title: "Transactions",
-    key_type: None,
-    commands: &[
+pub static TRANSACTIONS: Family = Family::new("Transactions", None, transactions_commands);
+
+fn transactions_commands() -> Vec<Command> {
+    vec![
         Command::new(Transaction, "multi", "", "Start to queue commands, for `exec` to run as one step")
             .keyless()
             .notes("A transaction lives on one connection, so it needs the REPL or a script.")
@@ -28,13 +28,13 @@ pub const TRANSACTIONS: Family = Family {
         Command::new(Transaction, "unwatch", "", "Stop watching keys")
             .keyless()
             .examples(&["watch stock:kettle\nunwatch"]),
-    ],
-};
+    ]
+}
 
-pub const FAMILY: Family = Family {
-    title: "Connection",
-    key_type: None,
-    commands: &[
+pub static FAMILY: Family = Family::new("Connection", None, commands);
+
+fn commands() -> Vec<Command> {
+    vec![
         Command::new(Session, "select", "index", "Switch to another database")
             .keyless()
             .notes("It lasts for the REPL or the script. For one command, put -n before its name, or the index in the URL.")
@@ -80,5 +80,5 @@ pub const FAMILY: Family = Family {
         Command::write("client unpause", "", "End a pause early")
             .keyless().touches_unnamed_keys()
             .examples(&["client unpause"]),
-    ],
-};
+    ]
+}

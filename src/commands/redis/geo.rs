@@ -11,10 +11,10 @@ const POSITION: Column =
     ("position", |pair| record(pair, &[("longitude", float), ("latitude", float)]));
 const OLDER: &str = "An older form of `geosearch`.";
 
-pub const FAMILY: Family = Family {
-    title: "Geo",
-    key_type: Some(KeyType::SortedSet),
-    commands: &[
+pub static FAMILY: Family = Family::new("Geo", Some(KeyType::SortedSet), commands);
+
+fn commands() -> Vec<Command> {
+    vec![
         Command::write("geoadd", "key [NX|XX] [CH] longitude latitude member [longitude latitude member ...]", "Add places, and count those that are new")
             .many_values()
             .examples(&["geoadd stores 12.4964 41.9028 rome"]),
@@ -46,8 +46,8 @@ pub const FAMILY: Family = Family {
         Command::read("georadiusbymember_ro", "key member radius <M|KM|FT|MI> [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] [ASC|DESC]", "Find the places around another")
             .shape(places::<5>).notes(OLDER)
             .examples(&["georadiusbymember_ro stores oslo 900 km WITHDIST"]),
-    ],
-};
+    ]
+}
 
 /// The places found, with a column for each detail that the options from word `OPTIONS` on ask for.
 fn places<const OPTIONS: usize>(reply: Reply, request: &Request) -> Reply {

@@ -14,10 +14,10 @@ const EXPIRE_NOTES: &str = "For each field the answer is 1 if the expiry was set
 const TTL_NOTES: &str =
     "Outside a table -1 is no expiry, and -2 no such field. Needs Redis 7.4 or Valkey 9.";
 
-pub const FAMILY: Family = Family {
-    title: "Hashes",
-    key_type: Some(KeyType::Hash),
-    commands: &[
+pub static FAMILY: Family = Family::new("Hashes", Some(KeyType::Hash), commands);
+
+fn commands() -> Vec<Command> {
+    vec![
         Command::write("hset", "key field value [field value ...]", "Store fields, and count those that are new")
             .value_at(2).many_values()
             .examples(&["hset user:1 plan team theme dark"]),
@@ -100,8 +100,8 @@ pub const FAMILY: Family = Family {
         ttl("hpexpiretime", "Show when fields expire, as a Unix time in milliseconds")
             .shape(|reply, request| per_field(reply, request, ("expires", |time| measured(time, Unit::UnixMillis))))
             .examples(&["hpexpiretime user:1 FIELDS 1 plan"]),
-    ],
-};
+    ]
+}
 
 /// A command that changes the expiry of fields.
 const fn expiry(name: &'static str, usage: &'static str, summary: &'static str) -> Command {

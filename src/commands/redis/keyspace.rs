@@ -10,10 +10,10 @@ use crate::model::{Keys, Unit};
 const CODES: &str = "Outside a table -1 is no expiry, and -2 no such key.";
 const PAST: &str = "A time in the past removes the key.";
 
-pub const FAMILY: Family = Family {
-    title: "Keyspace",
-    key_type: None,
-    commands: &[
+pub static FAMILY: Family = Family::new("Keyspace", None, commands);
+
+fn commands() -> Vec<Command> {
+    vec![
         Command::read("type", "key", "Show what type of value a key holds")
             .answer(NoIfStatus("none"))
             .examples(&["type user:1"]),
@@ -113,5 +113,5 @@ pub const FAMILY: Family = Family {
             .shape(|reply, _| record(reply, &[("local", unchanged), ("replicas", unchanged)]))
             .notes("Needs Redis 7.2.")
             .examples(&["waitaof 0 0 100"]),
-    ],
-};
+    ]
+}

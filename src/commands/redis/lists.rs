@@ -10,10 +10,10 @@ use crate::model::{KeyType, KeysInReply, Reply, Request, parse};
 pub const WAITS: &str =
     "The timeout is in seconds, and 0 waits for ever. When it runs out the answer is a miss.";
 
-pub const FAMILY: Family = Family {
-    title: "Lists",
-    key_type: Some(KeyType::List),
-    commands: &[
+pub static FAMILY: Family = Family::new("Lists", Some(KeyType::List), commands);
+
+fn commands() -> Vec<Command> {
+    vec![
         push("lpush", "Add elements at the head, and answer with the length")
             .notes("They go in one by one, so the last of them ends up first.")
             .examples(&["lpush recent:pages /checkout"]),
@@ -78,8 +78,8 @@ pub const FAMILY: Family = Family {
             .keys(COUNTED_SECOND).keys_in_reply(KeysInReply::First).shape(|reply, _| popped(reply, &[KEY, VALUE]))
             .blocking().notes(WAITS)
             .examples(&["blmpop 5 2 queue:urgent queue:emails LEFT"]),
-    ],
-};
+    ]
+}
 
 const fn push(name: &'static str, summary: &'static str) -> Command {
     Command::write(name, "key element [element ...]", summary).value_at(1).many_values()

@@ -25,24 +25,24 @@ mod strings;
 
 use super::{Family, Opt};
 
-pub static FAMILIES: &[Family] = &[
-    strings::FAMILY,
-    hashes::FAMILY,
-    lists::FAMILY,
-    sets::FAMILY,
-    sorted_sets::FAMILY,
-    keyspace::FAMILY,
-    streams::FAMILY,
-    strings::BITMAPS,
-    strings::HYPERLOGLOG,
-    geo::FAMILY,
-    pubsub::FAMILY,
-    scripting::FAMILY,
-    connection::TRANSACTIONS,
-    connection::FAMILY,
-    server::FAMILY,
-    server::ACCESS,
-    server::CLUSTER,
+pub static FAMILIES: &[&Family] = &[
+    &strings::FAMILY,
+    &hashes::FAMILY,
+    &lists::FAMILY,
+    &sets::FAMILY,
+    &sorted_sets::FAMILY,
+    &keyspace::FAMILY,
+    &streams::FAMILY,
+    &strings::BITMAPS,
+    &strings::HYPERLOGLOG,
+    &geo::FAMILY,
+    &pubsub::FAMILY,
+    &scripting::FAMILY,
+    &connection::TRANSACTIONS,
+    &connection::FAMILY,
+    &server::FAMILY,
+    &server::ACCESS,
+    &server::CLUSTER,
 ];
 
 /// The options of a read that answers with one stored value.

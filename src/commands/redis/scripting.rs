@@ -22,10 +22,10 @@ macro_rules! with_library {
     };
 }
 
-pub const FAMILY: Family = Family {
-    title: "Scripting",
-    key_type: None,
-    commands: &[
+pub static FAMILY: Family = Family::new("Scripting", None, commands);
+
+fn commands() -> Vec<Command> {
+    vec![
         run(Write, "eval", BY_TEXT, "Run a Lua script, as one atomic step")
             .value_at(0)
             .notes("The script finds the keys in KEYS and the other arguments in ARGV. It could reach any key, so --prefix refuses it.")
@@ -77,8 +77,8 @@ pub const FAMILY: Family = Family {
             .examples(&["function stats"]),
         Command::write("function kill", "", "Stop the running function, unless it has written")
             .keyless().touches_unnamed_keys(),
-    ],
-};
+    ]
+}
 
 /// A command that runs code, which can reach keys besides those that it is given.
 const fn run(

@@ -7,10 +7,10 @@ use crate::commands::Answer::NoIfZero;
 use crate::commands::{Command, Family};
 use crate::model::{Effect, Unit};
 
-pub const FAMILY: Family = Family {
-    title: "Server",
-    key_type: None,
-    commands: &[
+pub static FAMILY: Family = Family::new("Server", None, commands);
+
+fn commands() -> Vec<Command> {
+    vec![
         read("info", "[section ...]", "Show the server's own report on its state")
             .shape(info)
             .notes("Sections include server, clients, memory, persistence, stats, replication, cpu, commandstats and keyspace. `call info` gives the text as the server wrote it.")
@@ -105,13 +105,13 @@ pub const FAMILY: Family = Family {
         write("shutdown", "[NOSAVE|SAVE] [NOW] [FORCE] [ABORT]", "Stop the server")
             .touches_unnamed_keys().blocking().destroys("stop the server, and lose whatever is not saved")
             .examples(&["shutdown NOSAVE --yes"]),
-    ],
-};
+    ]
+}
 
-pub const ACCESS: Family = Family {
-    title: "Users",
-    key_type: None,
-    commands: &[
+pub static ACCESS: Family = Family::new("Users", None, access_commands);
+
+fn access_commands() -> Vec<Command> {
+    vec![
         read("acl whoami", "", "Show which user this connection is")
             .shape(text)
             .examples(&["acl whoami"]),
@@ -140,14 +140,14 @@ pub const ACCESS: Family = Family {
         write("acl log", "[count|RESET]", "List or forget the latest refused commands and logins")
             .touches_unnamed_keys().shape(records)
             .examples(&["acl log 5"]),
-    ],
-};
+    ]
+}
 
 /// These have no examples, as the sandbox is not a cluster.
-pub const CLUSTER: Family = Family {
-    title: "Cluster",
-    key_type: None,
-    commands: &[
+pub static CLUSTER: Family = Family::new("Cluster", None, cluster_commands);
+
+fn cluster_commands() -> Vec<Command> {
+    vec![
         read("cluster info", "", "Show the state of the cluster").shape(info),
         read("cluster nodes", "", "List the nodes, as one node sees them"),
         read("cluster shards", "", "List the shards, with their slots and nodes").shape(records),
@@ -159,8 +159,8 @@ pub const CLUSTER: Family = Family {
         read("cluster getkeysinslot", "slot count", "List the node's keys in a slot")
             .touches_unnamed_keys()
             .shape(text),
-    ],
-};
+    ]
+}
 
 const fn read(name: &'static str, usage: &'static str, summary: &'static str) -> Command {
     Command::read(name, usage, summary).keyless()

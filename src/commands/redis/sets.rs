@@ -6,10 +6,10 @@ use crate::commands::Answer::{NoIfEmpty, NoIfZero};
 use crate::commands::{Command, Family};
 use crate::model::{KeyType, Keys};
 
-pub const FAMILY: Family = Family {
-    title: "Sets",
-    key_type: Some(KeyType::Set),
-    commands: &[
+pub static FAMILY: Family = Family::new("Sets", Some(KeyType::Set), commands);
+
+fn commands() -> Vec<Command> {
+    vec![
         Command::write("sadd", "key member [member ...]", "Add members, and count those that are new")
             .value_at(1).many_values()
             .examples(&["sadd tags:kettle sale cordless"]),
@@ -59,8 +59,8 @@ pub const FAMILY: Family = Family {
             .examples(&["sunionstore tags:all tags:kettle tags:teapot"]),
         store("sdiffstore", "Store the members that only the first set has")
             .examples(&["sdiffstore tags:own tags:kettle tags:teapot"]),
-    ],
-};
+    ]
+}
 
 pub const REPLACES: &str =
     "Whatever the destination held is replaced. The answer is the number of members stored.";

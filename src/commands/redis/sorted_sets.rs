@@ -17,10 +17,10 @@ const COMBINE: &str = "numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGR
 const COMBINE_INTO: &str = "destination numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE <SUM|MIN|MAX|COUNT>]";
 const TAKEN: &[Column] = &[KEY, MEMBER, SCORE];
 
-pub const FAMILY: Family = Family {
-    title: "Sorted sets",
-    key_type: Some(KeyType::SortedSet),
-    commands: &[
+pub static FAMILY: Family = Family::new("Sorted sets", Some(KeyType::SortedSet), commands);
+
+fn commands() -> Vec<Command> {
+    vec![
         Command::write("zadd", "key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]", "Add members or change their scores, and count the new ones")
             .many_values().shape(score)
             .notes("NX only adds and XX only updates. GT and LT only raise or lower a score. CH counts changed members too.")
@@ -132,8 +132,8 @@ pub const FAMILY: Family = Family {
         Command::write("zdiffstore", "destination numkeys key [key ...]", "Store the members that only the first sorted set has")
             .keys(STORE_COUNTED).notes(REPLACES)
             .examples(&["zdiffstore leaderboard:fair 2 leaderboard banned"]),
-    ],
-};
+    ]
+}
 
 fn rank(reply: Reply, _: &Request) -> Reply {
     record(reply, &[("rank", unchanged), SCORE])

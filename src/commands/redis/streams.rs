@@ -14,10 +14,10 @@ const FIELDS: Column = ("fields", fields);
 const IDLE: Column = ("idle", |idle| measured(idle, Unit::Millis));
 const DELIVERIES: Column = ("deliveries", unchanged);
 
-pub const FAMILY: Family = Family {
-    title: "Streams",
-    key_type: Some(KeyType::Stream),
-    commands: &[
+pub static FAMILY: Family = Family::new("Streams", Some(KeyType::Stream), commands);
+
+fn commands() -> Vec<Command> {
+    vec![
         Command::write("xadd", "key [NOMKSTREAM] [<MAXLEN|MINID> [=|~] threshold [LIMIT count]] id field value [field value ...]", "Append an entry, and answer with its id")
             .many_values().shape(text)
             .notes("The id * lets the server choose one from its clock.")
@@ -96,8 +96,8 @@ pub const FAMILY: Family = Family {
         Command::read("xinfo consumers", "key group", "List the consumers of a group")
             .keys(SECOND).shape(records)
             .examples(&["xinfo consumers orders billing"]),
-    ],
-};
+    ]
+}
 
 /// Entries as rows, or the list of ids that `JUSTID` asks for.
 fn entries(reply: Reply) -> Reply {

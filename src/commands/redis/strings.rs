@@ -8,10 +8,10 @@ use crate::commands::Answer::NoIfZero;
 use crate::commands::{Command, Family};
 use crate::model::{KeyType, Keys};
 
-pub const FAMILY: Family = Family {
-    title: "Strings",
-    key_type: Some(KeyType::String),
-    commands: &[
+pub static FAMILY: Family = Family::new("Strings", Some(KeyType::String), commands);
+
+fn commands() -> Vec<Command> {
+    vec![
         Command::write("setex", "key seconds value", "Store a value that expires after some seconds")
             .value_at(2)
             .examples(&["setex session:42 900 alive"]),
@@ -77,13 +77,13 @@ pub const FAMILY: Family = Family {
             .value_at(1).answer(NoIfZero)
             .notes("Needs Valkey 9. Redis has `delex`.")
             .examples(&["delifeq lock:report worker-1"]),
-    ],
-};
+    ]
+}
 
-pub const BITMAPS: Family = Family {
-    title: "Bitmaps",
-    key_type: Some(KeyType::String),
-    commands: &[
+pub static BITMAPS: Family = Family::new("Bitmaps", Some(KeyType::String), bitmaps_commands);
+
+fn bitmaps_commands() -> Vec<Command> {
+    vec![
         Command::write("setbit", "key offset bit", "Set one bit to 0 or 1, and answer with the old one")
             .examples(&["setbit active:today 42 1"]),
         Command::read("getbit", "key offset", "Read one bit")
@@ -101,13 +101,14 @@ pub const BITMAPS: Family = Family {
             .examples(&["bitfield counters INCRBY u8 0 5 GET u8 8"]),
         Command::read("bitfield_ro", "key [GET encoding offset ...]", "Read integers packed into a value")
             .examples(&["bitfield_ro active:today GET u8 0"]),
-    ],
-};
+    ]
+}
 
-pub const HYPERLOGLOG: Family = Family {
-    title: "HyperLogLog",
-    key_type: Some(KeyType::String),
-    commands: &[
+pub static HYPERLOGLOG: Family =
+    Family::new("HyperLogLog", Some(KeyType::String), hyperloglog_commands);
+
+fn hyperloglog_commands() -> Vec<Command> {
+    vec![
         Command::write(
             "pfadd",
             "key [element ...]",
@@ -126,5 +127,5 @@ pub const HYPERLOGLOG: Family = Family {
         Command::write("pfmerge", "destination [source ...]", "Merge estimates into one")
             .keys(Keys::ALL)
             .examples(&["pfmerge visitors:week visitors"]),
-    ],
-};
+    ]
+}
