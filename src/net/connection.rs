@@ -23,6 +23,7 @@ const LONGEST_LINE: usize = 64 << 20;
 const LONGEST_BLOCK: u64 = 1 << 30;
 /// The timeout starts again only after this many bytes have moved, so a trickle cannot outlast it.
 const PROGRESS: usize = 1 << 10;
+const SHORT_LINE: usize = 16;
 /// A longer time between two reads is a stall.
 const STALL: Duration = Duration::from_millis(500);
 
@@ -174,7 +175,7 @@ impl Connection {
     pub fn line(&mut self) -> Result<&[u8], Fault> {
         let mut searched = 0;
         let length = loop {
-            if let Some(at) = memchr::memchr(b'\n', &self.input[self.start + searched..self.end]) {
+            if let Some(at) = line_end(&self.input[self.start + searched..self.end]) {
                 break searched + at;
             }
             searched = self.end - self.start;
@@ -239,6 +240,12 @@ impl Connection {
         self.end += self.wire.read(&mut self.input[self.end..])?;
         Ok(())
     }
+}
+
+/// Most lines are too short for `memchr` to pay, whose first call alone is slow on a virtual machine.
+fn line_end(bytes: &[u8]) -> Option<usize> {
+    let near = bytes.iter().take(SHORT_LINE).position(|byte| *byte == b'\n');
+    if near.is_some() || bytes.len() <= SHORT_LINE { near } else { memchr::memchr(b'\n', bytes) }
 }
 
 impl Wire {
