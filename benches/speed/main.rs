@@ -43,6 +43,10 @@ fn main() -> ExitCode {
     if !std::env::args().any(|word| word == "--bench") {
         return ExitCode::SUCCESS;
     }
+    // Cargo's library path would slow every program's start, and taking it out of each command
+    // would put a copy of the environment on the clock.
+    // SAFETY: there is no other thread yet.
+    unsafe { std::env::remove_var("LD_LIBRARY_PATH") };
     let mut wanted: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
     if wanted.is_empty() {
         wanted.push("peers".into());

@@ -62,8 +62,7 @@ impl Job {
 
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.words[0]);
-        // Cargo's library path would slow every program's start.
-        command.args(&self.words[1..]).env_remove("LD_LIBRARY_PATH");
+        command.args(&self.words[1..]);
         command.stdin(
             self.stdin.as_ref().map_or(Stdio::null(), |file| File::open(file).unwrap().into()),
         );
