@@ -16,115 +16,114 @@ use crate::syntax::parse_duration;
 const STORE: &[Opt] = &[Opt::TTL, Opt::KEEP_TTL, Opt::FLAGS, Opt::ENCODE, Opt::FORCE];
 const COUNT: &[Opt] = &[Opt::INITIAL, Opt::TTL];
 
-pub static FAMILY: Family = Family::new("Both backends", None, commands);
+pub static FAMILY: Family = Family::new("Both backends", None, || VERBS.into());
 
-fn commands() -> Vec<Command> {
-    vec![
-        Command::read("get", "key [key ...]", "Read a value, or several as a map")
-            .action(Verb(get))
-            .keys(Keys::ALL)
-            .options(&[Opt::OUT, Opt::FORCE])
-            .shape(values_by_key)
-            .answer(Answer::NoIfAnyNil)
-            .notes("In a pipe one value is printed as its exact bytes, with no newline added.")
-            .examples(&["get greeting", "get greeting page:views"]),
-        Command::write("set", "key value [NX|XX] [GET] [EX seconds|PX milliseconds|EXAT time|PXAT time|KEEPTTL]", "Store a value")
-            .action(Verb(|arguments| store(StoreMode::Set, arguments)))
-            .value_at(1).options(STORE)
-            .notes("Without --ttl or --keep-ttl the key no longer expires. The upper-case words are Redis's own. A value too large for memcached is refused, and the old one stays.")
-            .examples(&["set greeting hello", "set session:42 alive --ttl 15m"]),
-        Command::write("add", "key value", "Store a value only if the key is absent")
-            .action(Verb(|arguments| store(StoreMode::Add, arguments)))
-            .value_at(1).options(STORE)
-            .examples(&["add lock:report worker-1 --ttl 30s"]),
-        Command::write("replace", "key value", "Store a value only if the key is present")
-            .action(Verb(|arguments| store(StoreMode::Replace, arguments)))
-            .value_at(1).options(STORE)
-            .notes("Without --ttl or --keep-ttl the key no longer expires.")
-            .examples(&["replace greeting howdy --keep-ttl"]),
-        Command::write("append", "key value", "Add bytes to the end of a value")
-            .action(Verb(|arguments| store(StoreMode::Append, arguments)))
-            .value_at(1)
-            .notes("Redis creates an absent key and answers with the new length. memcached misses on an absent key, and answers OK.")
-            .examples(&["append greeting \" Again!\""]),
-        Command::write("prepend", "key value", "Add bytes to the start of a value")
-            .action(Verb(|arguments| store(StoreMode::Prepend, arguments)))
-            .value_at(1)
-            .notes("Redis creates an absent key and answers with the new length; it runs a script, so the user needs EVAL. memcached misses on an absent key, and answers OK.")
-            .examples(&["prepend greeting \"Well. \""]),
-        Command::write("incr", "key [by]", "Raise a counter")
-            .aliases(&["increment"])
-            .action(Verb(|arguments| count(1, arguments)))
-            .options(COUNT)
-            .shape(counter)
-            .notes("Redis counts an absent key from 0 and refuses to pass 2^63. memcached misses on an absent key and wraps at 2^64. On Redis --initial runs a script, so the user needs EVAL.")
-            .examples(&["incr page:views", "incr rate:client-7 1 --initial 1 --ttl 1m"]),
-        Command::write("decr", "key [by]", "Lower a counter")
-            .aliases(&["decrement"])
-            .action(Verb(|arguments| count(-1, arguments)))
-            .options(COUNT)
-            .shape(counter)
-            .notes("Redis counts an absent key from 0 and goes below 0. memcached misses on an absent key and stops at 0.")
-            .examples(&["decr stock:kettle 2"]),
-        Command::write("delete", "key [key ...]", "Remove keys, and count those that were there")
-            .aliases(&["del"])
-            .action(Verb(|arguments| Ok(Request::Delete(arguments.data))))
-            .keys(Keys::ALL)
-            .answer(Answer::NoIfZero)
-            .examples(&["delete greeting"]),
-        Command::read("mget", "key [key ...]", "Read values as a map, even for one key")
-            .action(Verb(|arguments| Ok(Request::GetMany(arguments.data))))
-            .keys(Keys::ALL)
-            .shape(values_by_key)
-            .answer(Answer::NoIfAnyNil)
-            .notes("On Redis a key that is not a string counts as a miss.")
-            .examples(&["mget greeting page:views"]),
-        Command::read("exists", "key [key ...]", "Count the keys that are present")
-            .action(Verb(|arguments| Ok(Request::Exists(arguments.data))))
-            .keys(Keys::ALL)
-            .answer(Answer::NoIfZero)
-            .examples(&["exists greeting"]),
-        Command::read("ttl", "key", "Show how long a key has left")
-            .action(Verb(|mut arguments| arguments.exactly().map(|[key]| Request::Ttl(key))))
-            .shape(|reply, _| reply.as_int().map_or(reply, |seconds| Reply::Quantity(seconds, Unit::Seconds)))
-            .answer(Answer::NoIfNoKey)
-            .notes("Outside a table the answer is in seconds: -1 for no expiry, -2 for no such key.")
-            .examples(&["ttl session:7f3a9c"]),
-        Command::write("expire", "key duration [NX|XX|GT|LT]", "Set how long a key has left")
-            .action(Verb(expire))
-            .answer(Answer::NoIfZero)
-            .notes("A duration of 0 expires the key now. The upper-case words are Redis's own. memcached cannot hold an expiry after January 2038.")
-            .examples(&["expire greeting 1h30m"]),
-        Command::write("persist", "key", "Remove a key's expiry")
-            .action(Verb(|mut arguments| arguments.exactly().map(|[key]| Request::Persist(key))))
-            .answer(Answer::NoIfZero)
-            .examples(&["persist session:7f3a9c"]),
-        Command::write("flush", "", "Remove every key of the current database, on every node")
-            .action(Verb(|mut arguments| arguments.exactly().map(|[]| Request::Flush { all_databases: arguments.options.all })))
-            .keys(Keys::None)
-            .touches_unnamed_keys()
-            .options(&[Opt::ALL])
-            .destroys("delete every key")
-            .notes("Under --prefix only the keys with that prefix go. memcached frees the items lazily, so its item count lags.")
-            .examples(&["flush --yes"]),
-        Command::read("ping", "[message]", "Check that the server answers")
-            .action(Verb(ping))
-            .keys(Keys::None)
-            .shape(|reply, _| reply.as_bytes().map(Reply::text).unwrap_or(reply))
-            .notes("Only Redis takes a message, which it sends back.")
-            .examples(&["ping"]),
-        Command::read("gets", "key", "Read a value with the token that `cas` needs")
-            .action(Verb(|mut arguments| arguments.exactly().map(|[key]| Request::Gets(key))))
-            .only_on(Kind::Memcached)
-            .shape(value_and_token)
-            .examples(&["gets greeting"]),
-        Command::write("cas", "key value token", "Store a value only if nobody has changed it since `gets`")
-            .action(Verb(swap))
-            .only_on(Kind::Memcached)
-            .value_at(1).options(STORE)
-            .examples(&["cas greeting hello 1"]),
-    ]
-}
+/// Nearly every run looks at these few rows, so they are put together at compile time.
+const VERBS: &[Command] = &[
+    Command::read("get", "key [key ...]", "Read a value, or several as a map")
+        .action(Verb(get))
+        .keys(Keys::ALL)
+        .options(&[Opt::OUT, Opt::FORCE])
+        .shape(values_by_key)
+        .answer(Answer::NoIfAnyNil)
+        .notes("In a pipe one value is printed as its exact bytes, with no newline added.")
+        .examples(&["get greeting", "get greeting page:views"]),
+    Command::write("set", "key value [NX|XX] [GET] [EX seconds|PX milliseconds|EXAT time|PXAT time|KEEPTTL]", "Store a value")
+        .action(Verb(|arguments| store(StoreMode::Set, arguments)))
+        .value_at(1).options(STORE)
+        .notes("Without --ttl or --keep-ttl the key no longer expires. The upper-case words are Redis's own. A value too large for memcached is refused, and the old one stays.")
+        .examples(&["set greeting hello", "set session:42 alive --ttl 15m"]),
+    Command::write("add", "key value", "Store a value only if the key is absent")
+        .action(Verb(|arguments| store(StoreMode::Add, arguments)))
+        .value_at(1).options(STORE)
+        .examples(&["add lock:report worker-1 --ttl 30s"]),
+    Command::write("replace", "key value", "Store a value only if the key is present")
+        .action(Verb(|arguments| store(StoreMode::Replace, arguments)))
+        .value_at(1).options(STORE)
+        .notes("Without --ttl or --keep-ttl the key no longer expires.")
+        .examples(&["replace greeting howdy --keep-ttl"]),
+    Command::write("append", "key value", "Add bytes to the end of a value")
+        .action(Verb(|arguments| store(StoreMode::Append, arguments)))
+        .value_at(1)
+        .notes("Redis creates an absent key and answers with the new length. memcached misses on an absent key, and answers OK.")
+        .examples(&["append greeting \" Again!\""]),
+    Command::write("prepend", "key value", "Add bytes to the start of a value")
+        .action(Verb(|arguments| store(StoreMode::Prepend, arguments)))
+        .value_at(1)
+        .notes("Redis creates an absent key and answers with the new length; it runs a script, so the user needs EVAL. memcached misses on an absent key, and answers OK.")
+        .examples(&["prepend greeting \"Well. \""]),
+    Command::write("incr", "key [by]", "Raise a counter")
+        .aliases(&["increment"])
+        .action(Verb(|arguments| count(1, arguments)))
+        .options(COUNT)
+        .shape(counter)
+        .notes("Redis counts an absent key from 0 and refuses to pass 2^63. memcached misses on an absent key and wraps at 2^64. On Redis --initial runs a script, so the user needs EVAL.")
+        .examples(&["incr page:views", "incr rate:client-7 1 --initial 1 --ttl 1m"]),
+    Command::write("decr", "key [by]", "Lower a counter")
+        .aliases(&["decrement"])
+        .action(Verb(|arguments| count(-1, arguments)))
+        .options(COUNT)
+        .shape(counter)
+        .notes("Redis counts an absent key from 0 and goes below 0. memcached misses on an absent key and stops at 0.")
+        .examples(&["decr stock:kettle 2"]),
+    Command::write("delete", "key [key ...]", "Remove keys, and count those that were there")
+        .aliases(&["del"])
+        .action(Verb(|arguments| Ok(Request::Delete(arguments.data))))
+        .keys(Keys::ALL)
+        .answer(Answer::NoIfZero)
+        .examples(&["delete greeting"]),
+    Command::read("mget", "key [key ...]", "Read values as a map, even for one key")
+        .action(Verb(|arguments| Ok(Request::GetMany(arguments.data))))
+        .keys(Keys::ALL)
+        .shape(values_by_key)
+        .answer(Answer::NoIfAnyNil)
+        .notes("On Redis a key that is not a string counts as a miss.")
+        .examples(&["mget greeting page:views"]),
+    Command::read("exists", "key [key ...]", "Count the keys that are present")
+        .action(Verb(|arguments| Ok(Request::Exists(arguments.data))))
+        .keys(Keys::ALL)
+        .answer(Answer::NoIfZero)
+        .examples(&["exists greeting"]),
+    Command::read("ttl", "key", "Show how long a key has left")
+        .action(Verb(|mut arguments| arguments.exactly().map(|[key]| Request::Ttl(key))))
+        .shape(|reply, _| reply.as_int().map_or(reply, |seconds| Reply::Quantity(seconds, Unit::Seconds)))
+        .answer(Answer::NoIfNoKey)
+        .notes("Outside a table the answer is in seconds: -1 for no expiry, -2 for no such key.")
+        .examples(&["ttl session:7f3a9c"]),
+    Command::write("expire", "key duration [NX|XX|GT|LT]", "Set how long a key has left")
+        .action(Verb(expire))
+        .answer(Answer::NoIfZero)
+        .notes("A duration of 0 expires the key now. The upper-case words are Redis's own. memcached cannot hold an expiry after January 2038.")
+        .examples(&["expire greeting 1h30m"]),
+    Command::write("persist", "key", "Remove a key's expiry")
+        .action(Verb(|mut arguments| arguments.exactly().map(|[key]| Request::Persist(key))))
+        .answer(Answer::NoIfZero)
+        .examples(&["persist session:7f3a9c"]),
+    Command::write("flush", "", "Remove every key of the current database, on every node")
+        .action(Verb(|mut arguments| arguments.exactly().map(|[]| Request::Flush { all_databases: arguments.options.all })))
+        .keys(Keys::None)
+        .touches_unnamed_keys()
+        .options(&[Opt::ALL])
+        .destroys("delete every key")
+        .notes("Under --prefix only the keys with that prefix go. memcached frees the items lazily, so its item count lags.")
+        .examples(&["flush --yes"]),
+    Command::read("ping", "[message]", "Check that the server answers")
+        .action(Verb(ping))
+        .keys(Keys::None)
+        .shape(|reply, _| reply.as_bytes().map(Reply::text).unwrap_or(reply))
+        .notes("Only Redis takes a message, which it sends back.")
+        .examples(&["ping"]),
+    Command::read("gets", "key", "Read a value with the token that `cas` needs")
+        .action(Verb(|mut arguments| arguments.exactly().map(|[key]| Request::Gets(key))))
+        .only_on(Kind::Memcached)
+        .shape(value_and_token)
+        .examples(&["gets greeting"]),
+    Command::write("cas", "key value token", "Store a value only if nobody has changed it since `gets`")
+        .action(Verb(swap))
+        .only_on(Kind::Memcached)
+        .value_at(1).options(STORE)
+        .examples(&["cas greeting hello 1"]),
+];
 
 fn get(mut arguments: Arguments) -> Result<Request> {
     match (arguments.data.len(), &arguments.options.out) {
