@@ -356,12 +356,16 @@ SECTIONS { .text.hot : {
 *.a:write.o(.text*)
 *.a:dl-object.o(.text*)
 *.a:dl-lookup.o(.text*)
+*.a:dl-setup_hash.o(.text*)
 *.a:pthread_mutex_lock.o(.text*)
 *.a:pthread_mutex_unlock.o(.text*)
 *.a:strcmp-[ae]v*.o(.text*)
 *.a:strtol_l.o(.text*)
-*(.text.main)
-} } INSERT AFTER .text;
+*(.text.main) *crt1.o(.text) *crtbegin*.o(.text)
+}
+.init : { KEEP(*(SORT_NONE(.init))) }
+.fini : { KEEP(*(SORT_NONE(.fini))) }
+} INSERT AFTER .text;
 SECTIONS { .rodata.hot : {
 *(.rodata*._RNvYNtNtNtNtCs*_8cachectl7backend4file6driver9FileStoreNtNtB*_6driver7Backend17transaction_phaseB*_)
 *(.rodata*._RNvYNtNtNtNtCs*_8cachectl7backend4file6driver9FileStoreNtNtB*_6driver6Driver13only_node_forB*_)
@@ -719,9 +723,10 @@ SECTIONS { .rodata.hot : {
 *.a:write.o(.rodata*)
 *.a:dl-object.o(.rodata*)
 *.a:dl-lookup.o(.rodata*)
+*.a:dl-setup_hash.o(.rodata*)
 *.a:pthread_mutex_lock.o(.rodata*)
 *.a:pthread_mutex_unlock.o(.rodata*)
 *.a:strcmp-[ae]v*.o(.rodata*)
 *.a:strtol_l.o(.rodata*)
-*(.rodata.cst*) *(.rodata.str1.8) *(.rodata.str*)
+*(.rodata.cst*)
 } } INSERT BEFORE .rodata;
