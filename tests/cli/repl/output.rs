@@ -51,5 +51,8 @@ fn tab_folds_keys_as_analyze_does() {
     assert_eq!(repl.listed("get u|"), "u|*|cart (40) u|*|seen (40)");
     let session = |n| format!("set session:{n:08x}-e29b-41d4-a716-446655440000 v\n");
     server.script((0..200_u32).map(|n| session(n * 21_000_000)).collect::<String>()).ok();
-    assert_eq!(Repl::start(server.cachectl()).listed("get session:"), "session:* (200)");
+    // Names that all fold into one group are listed by example instead.
+    server.script("set session:index v\n".to_owned()).ok();
+    let listed = Repl::start(server.cachectl()).listed("get session:");
+    assert_eq!(listed, "session:* (200) session:index");
 }
