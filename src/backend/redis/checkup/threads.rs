@@ -2,7 +2,6 @@
 
 use crate::backend::RawStats;
 use crate::backend::redis::info::version;
-use crate::commands;
 
 /// The modules of Redis whose commands are known to stay on that thread.
 const SINGLE_THREADED: &[&str] = &["json", "bf", "cf", "cms", "topk", "tdigest"];
@@ -17,7 +16,23 @@ pub fn holds_all_clients(name: &str, info: &RawStats) -> bool {
         None if matches!(name, "flushall" | "flushdb") => {
             version(info, "redis_version") < Some((7, 4))
         }
-        None => commands::all()
-            .any(|command| command.first_word() == name || command.aliases.contains(&name)),
+        // Vector sets are a module whose commands have no prefix.
+        None => !matches!(name, "vsim" | "vadd"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_holds_all_clients_unless_it_is_known_not_to() {
+        let info = RawStats::of_lines(b"redis_version:8.0.0");
+        for name in ["keys", "DEBUG", "lolwut", "client|list", "json.get", "vemb"] {
+            assert!(holds_all_clients(name, &info), "{name}");
+        }
+        for name in ["VSIM", "vadd", "ft.search", "flushall"] {
+            assert!(!holds_all_clients(name, &info), "{name}");
+        }
     }
 }
